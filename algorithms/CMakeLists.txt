@@ -1,0 +1,13 @@
+file(GLOB builtin CONFIGURE_DEPENDS builtin/*.cpp)
+collsim_library(algorithms
+  algorithm.cpp binding.cpp collective.cpp group.cpp interpreter.cpp plan.cpp problem.cpp
+  registry.cpp ring_layout.cpp schedule.cpp schedule_builder.cpp tour.cpp verifier.cpp
+  verifier/contributors.cpp verifier/history.cpp verifier/memory.cpp verifier/structure.cpp
+  ${builtin})
+target_link_libraries(collsim_algorithms PUBLIC collsim_topologies)
+
+# Apart, so that a program that only runs schedules needs no LP solver.
+collsim_library(bounds
+  bound.cpp bounds/allgather.cpp bounds/allreduce.cpp bounds/alltoall.cpp bounds/broadcast.cpp
+  bounds/concurrent_flow.cpp bounds/cut_words.cpp bounds/methods.cpp)
+target_link_libraries(collsim_bounds PUBLIC collsim_algorithms PRIVATE PkgConfig::Clp)

@@ -1,0 +1,56 @@
+#include "algorithms/algorithm.hpp"
+
+#include <algorithm>
+
+#include "algorithms/verifier.hpp"
+#include "topologies/error.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim {
+
+std::vector<OptionInfo> Algorithm::describe_options() const {
+  std::vector<OptionInfo> result;
+  result.reserve(options.size() + 1);
+  for (const AlgorithmOption& option : options) {
+    result.push_back({option.key,
+                      option.fallback == automatic ? "auto" : std::to_string(option.fallback),
+                      option.help});
+  }
+  result.push_back({"slices", "auto", "pipeline slices a chunk; auto chooses for the size"});
+  return result;
+}
+
+AlgorithmChoice configure(const Algorithm& algorithm, const std::string& spec) {
+  const Options given(spec, algorithm.describe_options());
+  Settings settings;
+  for (const AlgorithmOption& option : algorithm.options) {
+    settings[option.key] =
+        given.integer_or_auto(option.key, option.least, option.most).value_or(option.fallback);
+  }
+  return {spec, algorithm, std::move(settings),
+          given.integer_or_auto("slices", 1, max_slices).value_or(automatic)};
+}
+
+Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem) {
+  constexpr std::int64_t most_steps = 40'000'000;
+  const std::vector<Collective>& collectives = choice.algorithm.collectives;
+  if (std::ranges::find(collectives, problem.collective()) == collectives.end()) {
+    std::vector<std::string> names;
+    names.reserve(collectives.size());
+    for (const Collective collective : collectives) names.push_back(to_string(collective));
+    throw InputError("it does not do {}, only {}", to_string(problem.collective()), listed(names));
+  }
+  Schedule schedule = choice.algorithm.build(problem, choice.settings);
+  if (schedule.step_count() > most_steps) {
+    throw InputError("it has {} steps, above the limit of {}; use fewer ranks or channels",
+                     schedule.step_count(), most_steps);
+  }
+  try {
+    verify(schedule, problem);
+  } catch (const ScheduleFault& fault) {
+    throw ScheduleFault(fault.fault(), fmt::format("{}: {}", choice.label, fault.what()));
+  }
+  return schedule;
+}
+
+}  // namespace collsim

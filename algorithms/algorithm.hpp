@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "algorithms/problem.hpp"
+#include "algorithms/schedule.hpp"
+#include "topologies/options.hpp"
+
+namespace collsim {
+
+/// The value of an option that is left to the algorithm.
+inline constexpr int automatic = 0;
+inline constexpr int max_slices = 65'536;
+
+struct AlgorithmOption {
+  std::string key;
+  int fallback = automatic;
+  int least = 1;
+  int most = 1;
+  std::string help;
+};
+
+/// Each of an algorithm's options, within its range or `automatic`.
+using Settings = std::map<std::string, int>;
+
+struct Algorithm {
+  std::string name;
+  std::string summary;
+  std::vector<Collective> collectives;
+  std::vector<AlgorithmOption> options;
+  /// May throw an InputError that says why it does not suit the problem.
+  std::function<Schedule(const Problem&, const Settings&)> build;
+
+  /// Its own options and `slices`, as `list` shows them.
+  std::vector<OptionInfo> describe_options() const;
+};
+
+/// An algorithm with its options set.
+struct AlgorithmChoice {
+  std::string label;  ///< as the user wrote it
+  Algorithm algorithm;
+  Settings settings;
+  int slices = automatic;
+};
+
+/// Reads the options of NAME[:key=value,...].
+AlgorithmChoice configure(const Algorithm& algorithm, const std::string& spec);
+
+/// The verified schedule. An InputError if the algorithm does not apply.
+Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem);
+
+}  // namespace collsim

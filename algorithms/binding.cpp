@@ -1,0 +1,41 @@
+#include "algorithms/binding.hpp"
+
+#include <algorithm>
+
+namespace collsim {
+
+std::uint64_t Binding::elements(const Chunks& chunks, int slice) const {
+  const std::uint64_t length =
+      part_start(block_elements, slices, slice + 1) - part_start(block_elements, slices, slice);
+  const auto before = [&](int chunk) {
+    return (chunk / chunks_per_block * length) +
+           part_start(length, chunks_per_block, chunk % chunks_per_block);
+  };
+  std::uint64_t total = 0;
+  for (const Run& run : chunks) total += before(run.first + run.count) - before(run.first);
+  return total;
+}
+
+std::vector<Extent> Binding::extents(const Chunks& chunks, int slice) const {
+  const std::uint64_t start = part_start(block_elements, slices, slice);
+  const std::uint64_t length = part_start(block_elements, slices, slice + 1) - start;
+  std::vector<Extent> result;
+  for (const Run& run : chunks) {
+    for (int chunk = run.first, end = run.first + run.count; chunk < end;) {
+      const int within = chunk % chunks_per_block;
+      const int count = std::min(end - chunk, chunks_per_block - within);
+      const std::uint64_t from = part_start(length, chunks_per_block, within);
+      const std::uint64_t to = part_start(length, chunks_per_block, within + count);
+      const std::uint64_t block_start = chunk / chunks_per_block * block_elements;
+      if (to > from) result.push_back({run.buffer, block_start + start + from, to - from});
+      chunk += count;
+    }
+  }
+  return result;
+}
+
+std::uint64_t Binding::buffer_elements(int chunks) const {
+  return (chunks + chunks_per_block - 1) / chunks_per_block * block_elements;
+}
+
+}  // namespace collsim

@@ -1,0 +1,96 @@
+#include "algorithms/bounds/cut_words.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "algorithms/bounds/methods.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim::bounds {
+namespace {
+
+/// The side of a cut that has fewer ranks, which is the one to name.
+struct NamedSide {
+  NodeSet nodes;
+  bool is_inside;
+};
+
+NamedSide smaller_side(const Problem& problem, const Cut& cut) {
+  const bool is_inside = 2 * ranks_inside(problem, cut) <= problem.ranks();
+  NodeSet nodes(problem.fabric().nodes().size(), !is_inside);
+  for (const NodeId node : cut.nodes) nodes[node] = is_inside;
+  return {std::move(nodes), is_inside};
+}
+
+/// Whole hosts by their names, and other GPUs by their ids.
+std::string name_of(const Fabric& fabric, const NodeSet& side) {
+  std::set<std::string> split_hosts{""};
+  for (const NodeId gpu : fabric.gpus()) {
+    if (!side[gpu]) split_hosts.insert(fabric.node(gpu).host);
+  }
+  std::vector<std::string> names;
+  std::set<std::string> named;
+  for (const NodeId gpu : fabric.gpus()) {
+    const Node& node = fabric.node(gpu);
+    const std::string& name = split_hosts.contains(node.host) ? node.id : node.host;
+    if (side[gpu] && named.insert(name).second) names.push_back(name);
+  }
+  return names.size() == 1 ? names.front() : fmt::format("{{{}}}", listed(names, 6));
+}
+
+}  // namespace
+
+Cut snapped_to_hosts(const Problem& problem, const Cut& cut) {
+  const Fabric& fabric = problem.fabric();
+  NamedSide side = smaller_side(problem, cut);
+  std::set<std::string> hosts;
+  for (const NodeId node : problem.nodes()) {
+    if (side.nodes[node]) hosts.insert(fabric.node(node).host);
+  }
+  if (hosts.contains("")) return cut;
+  for (const NodeId node : fabric.nodes().ids()) {
+    side.nodes[node] = hosts.contains(fabric.node(node).host) == side.is_inside;
+  }
+  const Cut snapped = cut_around(fabric, side.nodes, cut.direction);
+  const bool same = snapped.bandwidth == cut.bandwidth &&
+                    ranks_inside(problem, snapped) == ranks_inside(problem, cut);
+  return same ? snapped : cut;
+}
+
+std::string in_words(Bandwidth bandwidth) {
+  return fmt::format("{:.6g} GB/s", bandwidth.gigabytes_per_second());
+}
+
+std::string describe_links(const Fabric& fabric, const std::vector<LinkId>& links) {
+  std::map<std::string, int> classes;
+  for (const LinkId link : links) ++classes[fabric.link(link).link_class];
+  if (classes.size() == 1) {
+    const std::string& name = classes.begin()->first;
+    return "the " + counted(links.size(), name.empty() ? "link" : name + " link");
+  }
+  std::vector<std::string> kinds;
+  kinds.reserve(classes.size());
+  for (const auto& [name, count] : classes)
+    kinds.push_back(fmt::format("{} {}", count, name.empty() ? "other" : name));
+  return fmt::format("the {} links ({})", links.size(), listed(kinds));
+}
+
+std::string describe_cut(const Problem& problem, const Cut& cut) {
+  const Fabric& fabric = problem.fabric();
+  const NamedSide side = smaller_side(problem, cut);
+  const bool leaving = side.is_inside == (cut.direction == Direction::forward);
+  const std::string where =
+      fmt::format("{} {}", leaving ? "leaving" : "entering", name_of(fabric, side.nodes));
+  if (cut.links.size() == 1) {
+    const Link& link = fabric.link(cut.links.front());
+    return fmt::format("{} {} ({} to {}), {}", describe_links(fabric, cut.links), where,
+                       fabric.node(link.from).id, fabric.node(link.to).id, in_words(cut.bandwidth));
+  }
+  return fmt::format("{} {}, {} in all", describe_links(fabric, cut.links), where,
+                     in_words(cut.bandwidth));
+}
+
+}  // namespace collsim::bounds

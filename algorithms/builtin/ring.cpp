@@ -1,0 +1,100 @@
+// Ring: each rank passes chunks to the next, round one ring for each channel, as in NCCL. It needs
+// the least bandwidth and the most steps. Broadcast and reduce use each ring as a chain.
+//
+// On a star (N ranks, size M, bandwidth B, latency a from rank to rank, one slice):
+//   allgather, reducescatter   (N-1) (a + M/(N B))
+//   allreduce                  twice that
+//   broadcast, reduce          (N-1) (a + M/B)
+#include <algorithm>
+#include <memory>
+
+#include "algorithms/algorithm.hpp"
+#include "algorithms/ring_layout.hpp"
+
+namespace collsim {
+namespace {
+
+/// A rank's place on one ring.
+struct Seat {
+  Shape shape;
+  std::shared_ptr<const std::vector<Rank>> order;
+  int channels;
+  int channel;
+  int position;
+
+  ConnectionId leaving(int at) const {
+    return ConnectionId((channel * shape.ranks) + shape.wrap(at).value);
+  }
+};
+
+// An allreduce has turns 0 to 2N-2. Its first N are a reducescatter, and its last N an allgather.
+// There are N^2 steps to a channel, so they are made on demand.
+Lane circulate(const Seat& seat) {
+  const int own_turn = seat.shape.ranks - 1;
+  const bool gathers = seat.shape.collective == Collective::allgather;
+  const bool scatters = seat.shape.collective == Collective::reducescatter;
+  const int first = gathers ? own_turn : 0;
+  const int last = scatters ? own_turn : 2 * own_turn;
+  return {last - first + 1, [=](int index) {
+            const int turn = first + index;
+            const Rank owner = (*seat.order)[seat.shape.wrap(seat.position - 1 - turn).value];
+            const int chunk = (owner.value * seat.channels) + seat.channel;
+            Step step;
+            if (turn > first) step.receive = seat.leaving(seat.position - 1);
+            if (turn <= own_turn) step.operand = {{Buffer::input, gathers ? seat.channel : chunk}};
+            if (turn >= own_turn) step.store = {{Buffer::output, scatters ? seat.channel : chunk}};
+            if (turn < last) step.send = seat.leaving(seat.position);
+            return step;
+          }};
+}
+
+Lane chain(const Seat& seat, int root_position) {
+  const bool reduces = seat.shape.collective == Collective::reduce;
+  const int place = seat.shape.wrap(seat.position - root_position - (reduces ? 1 : 0)).value;
+  const bool last = place == seat.shape.ranks - 1;
+  Step step;
+  if (place > 0) step.receive = seat.leaving(seat.position - 1);
+  if (reduces || place == 0) step.operand = {{Buffer::input, seat.channel}};
+  if (!reduces || last) step.store = {{Buffer::output, seat.channel}};
+  if (!last) step.send = seat.leaving(seat.position);
+  return Lane({step});
+}
+
+Schedule build(const Problem& problem, const Settings& settings) {
+  const Shape& shape = problem.shape();
+  const std::vector<Ring> rings = lay_rings(problem, settings.at("channels"));
+  const auto channels = static_cast<int>(rings.size());
+  Schedule schedule{
+      .shape = shape,
+      .chunks_per_block = channels * (shape.collective == Collective::allreduce ? shape.ranks : 1),
+      .choices = {{"channels", channels}}};
+  schedule.programs.resize(shape.ranks);
+  for (int channel = 0; channel < channels; ++channel) {
+    const auto order = std::make_shared<const std::vector<Rank>>(rings[channel].order);
+    const auto root = static_cast<int>(std::ranges::find(*order, shape.root) - order->begin());
+    for (int position = 0; position < shape.ranks; ++position) {
+      const Rank rank = (*order)[position];
+      if (shape.ranks > 1) {
+        schedule.connections.add({rank, (*order)[(position + 1) % shape.ranks], channel,
+                                  rings[channel].paths[position]});
+      }
+      const Seat seat{shape, order, channels, channel, position};
+      schedule.programs[rank].lanes.add(is_rooted(shape.collective) ? chain(seat, root)
+                                                                    : circulate(seat));
+    }
+  }
+  return schedule;
+}
+
+}  // namespace
+
+Algorithm ring_algorithm() {
+  using enum Collective;
+  return {"ring",
+          "rings laid along the fabric, one for each channel",
+          {allreduce, allgather, reducescatter, broadcast, reduce},
+          {{"channels", automatic, 1, 128, "rings; auto takes the fewest that fill the fabric"}},
+          build};
+}
+
+}  // namespace collsim

@@ -1,0 +1,56 @@
+#include "algorithms/group.hpp"
+
+#include <numeric>
+
+#include "topologies/error.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim {
+
+Group::Group(const std::vector<int>& members, int world_size) : ranks_(world_size) {
+  if (members.empty()) throw InputError("the group is empty; name at least one rank");
+  for (const int member : members) {
+    if (member < 0 || member >= world_size) {
+      throw InputError("rank {} is out of range; the fabric has ranks 0 to {}", member,
+                       world_size - 1);
+    }
+    const GlobalRank rank(member);
+    if (ranks_[rank].valid()) throw InputError("duplicate rank {}; name each rank once", member);
+    ranks_[rank] = members_.add(rank);
+  }
+}
+
+Group Group::everyone(int world_size) {
+  std::vector<int> members(world_size);
+  std::iota(members.begin(), members.end(), 0);
+  return {members, world_size};
+}
+
+Group Group::parse(std::string_view text, int world_size) {
+  std::vector<int> members;
+  if (trim(text).empty()) return {members, world_size};
+  const auto rank_of = [&](const std::string& digits) {
+    try {
+      return parse_integer(digits, 0, world_size - 1);
+    } catch (const InputError&) {
+      throw InputError("\"{}\" in \"{}\" is not a rank; list ranks from 0 to {}, as in 0-3,5",
+                       digits, text, world_size - 1);
+    }
+  };
+  for (const std::string& item : split(text, ',')) {
+    const std::size_t dash = item.find('-', 1);
+    const int first = rank_of(item.substr(0, dash));
+    const int last = dash == std::string::npos ? first : rank_of(item.substr(dash + 1));
+    for (int rank = first; rank != last; rank += first < last ? 1 : -1) members.push_back(rank);
+    members.push_back(last);
+    if (std::ssize(members) > world_size) break;  // one is repeated, as the constructor will say
+  }
+  return {members, world_size};
+}
+
+std::optional<Rank> Group::local(GlobalRank rank) const {
+  if (!rank.valid() || rank.value >= ranks_.count() || !ranks_[rank].valid()) return std::nullopt;
+  return ranks_[rank];
+}
+
+}  // namespace collsim

@@ -1,0 +1,46 @@
+#include "algorithms/plan.hpp"
+
+#include <algorithm>
+
+#include "algorithms/schedule_builder.hpp"
+#include "topologies/error.hpp"
+
+namespace collsim {
+
+void Plan::move(StreamId stream, Rank from, Rank to, Spans chunks, Path path) {
+  constexpr std::size_t most_moves = 300'000;
+  constexpr std::int64_t most_chunks = 20'000'000;
+  if (from == to || chunks.empty()) return;
+  for (const Span& span : chunks) chunks_moved_ += span.count;
+  if (moves_.size() == most_moves || chunks_moved_ > most_chunks) {
+    throw InputError("it needs over {} messages or {} chunk moves, the limit; use fewer ranks",
+                     most_moves, most_chunks);
+  }
+  moves_.push_back({stream, from, to, std::move(chunks), std::move(path)});
+}
+
+Plan Plan::reversed() const {
+  Plan result = *this;
+  std::ranges::reverse(result.moves_);
+  for (Move& move : result.moves_) {
+    std::swap(move.from, move.to);
+    move.path.clear();
+  }
+  return result;
+}
+
+Schedule build_schedule(const Problem& problem, const Plan& reductions, const Plan& copies) {
+  ScheduleBuilder builder(problem, copies.chunks_per_block());
+  builder.add(reductions, ScheduleBuilder::Effect::combine);
+  builder.add(copies, ScheduleBuilder::Effect::replace);
+  return std::move(builder).finish();
+}
+
+Schedule build_schedule(const Problem& problem, const Plan& spread) {
+  const Plan nothing(spread.chunks_per_block());
+  if (!is_reducing(problem.collective())) return build_schedule(problem, nothing, spread);
+  return build_schedule(problem, spread.reversed(),
+                        problem.collective() == Collective::allreduce ? spread : nothing);
+}
+
+}  // namespace collsim

@@ -1,0 +1,28 @@
+#include "algorithms/problem.hpp"
+
+#include "topologies/error.hpp"
+
+namespace collsim {
+
+Problem::Problem(const Fabric& fabric, const Group& group, Collective collective, Rank root,
+                 bool in_place)
+    : fabric_(&fabric), group_(group), shape_{collective, group.size(), root, in_place} {
+  if (!root.valid() || root.value >= ranks()) {
+    throw InputError("root {} is out of range; it is a position in the group, from 0 to {}",
+                     root.value, ranks() - 1);
+  }
+  if (in_place && collective == Collective::alltoall) {
+    throw InputError("alltoall cannot run in place; give it an output buffer");
+  }
+  for (const GlobalRank member : group.members()) nodes_.add(fabric.gpus().at(member.value));
+  if (collective != Collective::reduce)
+    require_paths(fabric, node(root), nodes_, Direction::forward);
+  if (collective != Collective::broadcast) {
+    require_paths(fabric, node(root), nodes_, Direction::backward);
+  }
+}
+
+Problem::Problem(const Fabric& fabric, Collective collective)
+    : Problem(fabric, Group::everyone(static_cast<int>(fabric.gpus().size())), collective) {}
+
+}  // namespace collsim

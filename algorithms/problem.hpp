@@ -1,0 +1,37 @@
+#pragma once
+
+#include "algorithms/collective.hpp"
+#include "algorithms/group.hpp"
+#include "topologies/fabric.hpp"
+
+namespace collsim {
+
+/// A collective, and where its ranks sit on a fabric. GPUs outside the group only forward.
+class Problem {
+ public:
+  /// An InputError if the root is not in the group, or data cannot get where it must.
+  /// `fabric` must outlive the problem.
+  Problem(const Fabric& fabric, const Group& group, Collective collective, Rank root = Rank(0),
+          bool in_place = false);
+  /// On all the fabric's GPUs.
+  Problem(const Fabric& fabric, Collective collective);
+  Problem(Fabric&&, const Group&, Collective, Rank = Rank(0), bool = false) = delete;
+  Problem(Fabric&&, Collective) = delete;
+
+  const Fabric& fabric() const { return *fabric_; }
+  const Group& group() const { return group_; }
+  const Shape& shape() const { return shape_; }
+  Collective collective() const { return shape_.collective; }
+  int ranks() const { return shape_.ranks; }
+  Rank root() const { return shape_.root; }
+  const IdVector<Rank, NodeId>& nodes() const { return nodes_; }
+  NodeId node(Rank rank) const { return nodes_[rank]; }
+
+ private:
+  const Fabric* fabric_;
+  Group group_;
+  Shape shape_;
+  IdVector<Rank, NodeId> nodes_;
+};
+
+}  // namespace collsim

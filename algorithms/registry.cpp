@@ -1,0 +1,42 @@
+#include "algorithms/registry.hpp"
+
+#include "topologies/error.hpp"
+
+namespace collsim {
+
+// Each name is a function, NAME_algorithm, in a file of builtin/.
+// clang-format off
+#define COLLSIM_EACH_ALGORITHM(ENTRY) \
+  ENTRY(ring)                         \
+  ENTRY(halving_doubling)             \
+  ENTRY(bcube)                        \
+  ENTRY(binomial)                     \
+  ENTRY(tree)                         \
+  ENTRY(star)                         \
+  ENTRY(double_binary_tree)           \
+  ENTRY(direct)                       \
+  ENTRY(bruck)                        \
+  ENTRY(hierarchical)
+// clang-format on
+
+#define COLLSIM_DECLARE(name) Algorithm name##_algorithm();
+#define COLLSIM_CALL(name) name##_algorithm(),
+
+COLLSIM_EACH_ALGORITHM(COLLSIM_DECLARE)
+
+const std::vector<Algorithm>& algorithms() {
+  static const std::vector<Algorithm> all{COLLSIM_EACH_ALGORITHM(COLLSIM_CALL)};
+  return all;
+}
+
+AlgorithmChoice choose_algorithm(const std::string& spec) {
+  const std::string name = spec_name(spec);
+  std::vector<std::string> names;
+  for (const Algorithm& algorithm : algorithms()) {
+    if (algorithm.name == name) return at_place(spec, [&] { return configure(algorithm, spec); });
+    names.push_back(algorithm.name);
+  }
+  throw InputError("unknown algorithm \"{}\"; {}", name, suggest(name, names));
+}
+
+}  // namespace collsim

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "algorithms/algorithm.hpp"
+
+namespace collsim {
+
+/// The built-in algorithms, in the order in which tables show them.
+const std::vector<Algorithm>& algorithms();
+
+/// The built-in algorithm that NAME[:key=value,...] asks for.
+AlgorithmChoice choose_algorithm(const std::string& spec);
+
+}  // namespace collsim

@@ -1,0 +1,114 @@
+// What every rank does, in a form that is verified, simulated and run. See docs/schedules.md.
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "algorithms/collective.hpp"
+#include "topologies/fabric.hpp"
+
+namespace collsim {
+
+using ConnectionId = Id<struct ConnectionTag>;
+using LaneId = Id<struct LaneTag>;
+
+/// Messages a connection holds when a schedule is verified. Executors never give it fewer.
+inline constexpr int schedule_slots = 2;
+
+enum class Buffer : std::uint8_t { input, output, scratch };
+
+/// Adjacent chunks of one buffer.
+struct Run {
+  Buffer buffer = Buffer::input;
+  int first = 0;
+  int count = 1;
+  bool operator==(const Run&) const = default;
+};
+
+/// Chunks in the order in which a message carries them.
+using Chunks = boost::container::small_vector<Run, 1>;
+
+int chunk_count(const Chunks& chunks);
+/// Adds `run`, joined to the last one where they touch.
+void append(Chunks& chunks, Run run);
+
+/// A step of the same rank.
+struct StepRef {
+  LaneId lane;
+  int index = 0;
+  bool operator==(const StepRef&) const = default;
+};
+
+/// Combines whichever it has of a message, an operand and the present contents of `store`. Then
+/// stores the result, sends it, or both. It ends when the last byte has left.
+struct Step {
+  ConnectionId receive{};
+  Chunks operand{};
+  bool accumulate = false;  ///< whether what `store` holds is combined too
+  Chunks store{};
+  ConnectionId send{};
+  boost::container::small_vector<StepRef, 1> waits{};
+
+  /// How many values it combines.
+  int inputs() const {
+    return (receive.valid() ? 1 : 0) + (operand.empty() ? 0 : 1) + (accumulate ? 1 : 0);
+  }
+  /// Chunks of the size of what it moves.
+  const Chunks& payload() const { return operand.empty() ? store : operand; }
+};
+
+/// Steps that run in order. They are stored or, for long regular lanes, made on demand.
+class Lane {
+ public:
+  Lane() = default;
+  explicit Lane(std::vector<Step> steps) : steps_(std::move(steps)) {}
+  Lane(int size, std::function<Step(int)> make) : made_(size), make_(std::move(make)) {}
+
+  int size() const { return made_ + static_cast<int>(steps_.size()); }
+  Step step(int index) const { return index < made_ ? make_(index) : steps_[index - made_]; }
+  void add(Step step) { steps_.push_back(std::move(step)); }
+
+ private:
+  int made_ = 0;
+  std::function<Step(int)> make_;
+  std::vector<Step> steps_;
+};
+
+/// A rank's lanes, which run together.
+struct Program {
+  IdVector<LaneId, Lane> lanes;
+  int scratch_chunks = 0;
+};
+
+/// A FIFO from one lane to one lane of another rank.
+struct Connection {
+  Rank from;
+  Rank to;
+  int channel = 0;
+  Path path{};
+  int weight = 1;  ///< its shares of a contended link
+};
+
+/// Holds no byte sizes and no slices: executors bind those. Chunk i of any buffer has the size of
+/// chunk i % chunks_per_block of a block.
+struct Schedule {
+  Shape shape;
+  int chunks_per_block = 1;
+  IdVector<Rank, Program> programs{};
+  IdVector<ConnectionId, Connection> connections{};
+  std::map<std::string, int> choices{};  ///< what the algorithm chose for options left to it
+
+  int buffer_chunks(Rank rank, Buffer buffer) const;
+  /// Where `run` really lies, given that input and output may overlap.
+  Run unaliased(Rank rank, Run run) const;
+  std::int64_t step_count() const;
+};
+
+/// "rank 3, lane 0, step 7"
+std::string describe(Rank rank, StepRef step);
+
+}  // namespace collsim

@@ -1,0 +1,204 @@
+#include "algorithms/schedule_builder.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "topologies/error.hpp"
+#include "topologies/routing.hpp"
+
+namespace collsim {
+namespace {
+
+/// Keeps the last of the steps that are waited for in each other lane.
+void tidy_waits(Step& step, LaneId own) {
+  auto& waits = step.waits;
+  std::ranges::sort(waits, {}, [](StepRef wait) { return std::pair(wait.lane, -wait.index); });
+  const auto repeats = std::ranges::unique(waits, {}, &StepRef::lane);
+  waits.erase(repeats.begin(), repeats.end());
+  const auto mine = std::ranges::find(waits, own, &StepRef::lane);
+  if (mine != waits.end()) waits.erase(mine);
+  waits.shrink_to_fit();
+}
+
+}  // namespace
+
+ScheduleBuilder::ScheduleBuilder(const Problem& problem, int chunks_per_block)
+    : problem_(&problem),
+      schedule_{.shape = problem.shape(), .chunks_per_block = chunks_per_block},
+      ranks_(problem.ranks()) {
+  schedule_.programs.resize(problem.ranks());
+  for (const Rank rank : ranks_.ids()) {
+    ranks_[rank].replaced.resize(schedule_.buffer_chunks(rank, Buffer::input));
+  }
+}
+
+std::optional<Run> ScheduleBuilder::input_place(Rank rank, int chunk) const {
+  const int size = schedule_.buffer_chunks(rank, Buffer::input);
+  const Collective collective = problem_->collective();
+  if (collective == Collective::allgather || collective == Collective::alltoall) {
+    chunk -= rank.value * size;
+  }
+  if (chunk < 0 || chunk >= size) return std::nullopt;
+  return Run{Buffer::input, chunk, 1};
+}
+
+// A chunk is worked on in the output if that is where it ends up, and otherwise in scratch.
+Run ScheduleBuilder::work_place(Rank rank, int chunk) {
+  const Shape& shape = schedule_.shape;
+  const int per_block = schedule_.chunks_per_block;
+  const int block = chunk / per_block;
+  const bool exchange = shape.collective == Collective::alltoall;
+  if (chunk < 0 || block / shape.blocks() >= (exchange ? shape.ranks : 1)) {
+    throw RunError("the plan moves chunk {}, which the collective does not have", chunk);
+  }
+  if (exchange || shape.collective == Collective::reducescatter) {
+    if (block % shape.ranks == rank.value) {
+      return {Buffer::output, (block / shape.ranks * per_block) + (chunk % per_block), 1};
+    }
+  } else if (shape.output_blocks(rank) > 0) {
+    return {Buffer::output, chunk, 1};
+  }
+  int& scratch = schedule_.programs[rank].scratch_chunks;
+  const auto [entry, fresh] = ranks_[rank].scratch_of_block.try_emplace(block, scratch);
+  if (fresh) scratch += per_block;
+  return {Buffer::scratch, entry->second + (chunk % per_block), 1};
+}
+
+Chunks ScheduleBuilder::places(Rank rank, const Spans& spans, bool to_write) {
+  RankState& state = ranks_[rank];
+  Chunks result;
+  for (const Span& span : spans) {
+    for (int chunk = span.first; chunk < span.first + span.count; ++chunk) {
+      const std::optional<Run> input = to_write ? std::nullopt : input_place(rank, chunk);
+      append(result, input && !state.replaced[input->first] ? *input : work_place(rank, chunk));
+    }
+  }
+  return result;
+}
+
+ScheduleBuilder::Accesses& ScheduleBuilder::accesses(Rank rank, Buffer buffer, int chunk) {
+  const Run real = schedule_.unaliased(rank, {buffer, chunk, 1});
+  std::vector<Accesses>& all = ranks_[rank].buffers.at(static_cast<std::size_t>(real.buffer));
+  if (real.first >= std::ssize(all)) all.resize(schedule_.buffer_chunks(rank, real.buffer));
+  return all[real.first];
+}
+
+void ScheduleBuilder::add_step(Rank rank, LaneId lane, Step step) {
+  Lane& steps = schedule_.programs[rank].lanes[lane];
+  const StepRef self{lane, steps.size()};
+  const auto wait_for = [&](StepRef earlier) {
+    if (earlier.lane.valid() && (step.waits.empty() || step.waits.back() != earlier)) {
+      step.waits.push_back(earlier);
+    }
+  };
+  for (const Run& run : step.operand) {
+    if (run.buffer == Buffer::input && !schedule_.shape.in_place) continue;
+    for (int chunk = run.first; chunk < run.first + run.count; ++chunk) {
+      Accesses& past = accesses(rank, run.buffer, chunk);
+      wait_for(past.writer);
+      past.readers.push_back(self);
+    }
+  }
+  for (const Run& run : step.store) {
+    for (int chunk = run.first; chunk < run.first + run.count; ++chunk) {
+      Accesses& past = accesses(rank, run.buffer, chunk);
+      wait_for(past.writer);
+      for (const StepRef& reader : past.readers) wait_for(reader);
+      past = {self, {}};
+    }
+  }
+  tidy_waits(step, lane);
+  steps.add(std::move(step));
+}
+
+LaneId ScheduleBuilder::new_lane(Rank rank) {
+  return schedule_.programs[rank].lanes.add({});
+}
+
+void ScheduleBuilder::add_move(const Move& move, ConnectionId connection, Effect effect) {
+  Traffic& traffic = traffic_[connection];
+  Step send{.operand = places(move.from, move.chunks, false), .send = connection};
+  traffic.chunks += chunk_count(send.operand);
+  add_step(move.from, traffic.send_lane, std::move(send));
+
+  Step receive{.receive = connection, .store = places(move.to, move.chunks, true)};
+  if (effect == Effect::combine) receive.operand = places(move.to, move.chunks, false);
+  add_step(move.to, traffic.receive_lane, std::move(receive));
+  for (const Span& span : move.chunks) {
+    for (int chunk = span.first; chunk < span.first + span.count; ++chunk) {
+      if (const auto input = input_place(move.to, chunk))
+        ranks_[move.to].replaced[input->first] = true;
+    }
+  }
+}
+
+void ScheduleBuilder::add(const Plan& plan, Effect effect) {
+  std::map<std::tuple<StreamId, Rank, Rank, Path>, ConnectionId> connections;
+  std::map<std::pair<StreamId, Rank>, std::vector<LaneId>> send_lanes;  // one for each connection
+  const int first_round = rounds_;
+  for (const Move& move : plan.moves()) {
+    for (const Rank rank : {move.from, move.to}) {
+      if (!rank.valid() || rank.value >= problem_->ranks()) {
+        throw RunError("the plan names rank {}, which the group does not have", rank.value);
+      }
+    }
+    ConnectionId& id = connections[{move.stream, move.from, move.to, move.path}];
+    if (!id.valid()) {
+      const Stream& stream = plan.streams()[move.stream];
+      id = schedule_.connections.add(
+          {move.from, move.to, channels_ + move.stream.value, move.path, stream.weight});
+      std::vector<LaneId>& lanes = send_lanes[{move.stream, move.from}];
+      const bool shares = stream.sends_at_once > 0 && std::ssize(lanes) >= stream.sends_at_once;
+      lanes.push_back(shares ? lanes[lanes.size() % stream.sends_at_once] : new_lane(move.from));
+      const int round = stream.round ? first_round + *stream.round : -1;
+      rounds_ = std::max(rounds_, round + 1);
+      traffic_.add({lanes.back(), new_lane(move.to), round});
+    }
+    add_move(move, id, effect);
+  }
+  if (!plan.moves().empty()) channels_ += plan.streams().count();
+}
+
+void ScheduleBuilder::copy_own_data(Rank rank) {
+  const Shape& shape = schedule_.shape;
+  if (shape.in_place || shape.input_blocks(rank) == 0 || shape.output_blocks(rank) == 0) return;
+  int block = shape.blocks() > 1 ? rank.value : 0;
+  if (shape.collective == Collective::alltoall) block = alltoall_chunk(shape, rank, rank).first;
+  Spans untouched;
+  for (int i = 0; i < schedule_.chunks_per_block; ++i) {
+    const int chunk = (block * schedule_.chunks_per_block) + i;
+    const std::optional<Run> input = input_place(rank, chunk);
+    if (input && !ranks_[rank].replaced[input->first]) untouched.push_back({chunk});
+  }
+  if (untouched.empty()) return;
+  add_step(rank, new_lane(rank),
+           {.operand = places(rank, untouched, false), .store = places(rank, untouched, true)});
+}
+
+void ScheduleBuilder::route() {
+  std::map<int, std::vector<ConnectionId>> rounds;
+  for (const ConnectionId id : traffic_.ids()) {
+    if (schedule_.connections[id].path.empty()) rounds[traffic_[id].round].push_back(id);
+  }
+  Router router(problem_->fabric());
+  for (const auto& [round, ids] : rounds) {
+    std::vector<Demand> demands;
+    for (const ConnectionId id : ids) {
+      const Connection& connection = schedule_.connections[id];
+      demands.push_back(
+          {problem_->node(connection.from), problem_->node(connection.to), traffic_[id].chunks});
+    }
+    std::vector<Path> paths = router.route(demands);
+    for (std::size_t i = 0; i < ids.size(); ++i)
+      schedule_.connections[ids[i]].path = std::move(paths[i]);
+  }
+}
+
+Schedule ScheduleBuilder::finish() && {
+  for (const Rank rank : ranks_.ids()) copy_own_data(rank);
+  ranks_.clear();
+  route();
+  return std::move(schedule_);
+}
+
+}  // namespace collsim

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <unordered_map>
+
+#include "algorithms/plan.hpp"
+
+namespace collsim {
+
+/// Turns plans into a schedule. A step waits for exactly the earlier steps of its rank that it
+/// conflicts with, so the plans' own order is one valid execution, and nothing can deadlock.
+class ScheduleBuilder {
+ public:
+  enum class Effect : std::uint8_t { replace, combine };
+
+  ScheduleBuilder(const Problem& problem, int chunks_per_block);
+  void add(const Plan& plan, Effect effect);
+  /// Copies each rank's own data to its output, and routes the connections.
+  Schedule finish() &&;
+
+ private:
+  struct Accesses {
+    StepRef writer;
+    boost::container::small_vector<StepRef, 1> readers;
+  };
+  struct RankState {
+    std::array<std::vector<Accesses>, 3> buffers;
+    std::unordered_map<int, int> scratch_of_block;
+    std::vector<bool> replaced;  ///< by input chunk: whether its work place has a newer value
+  };
+  struct Traffic {
+    LaneId send_lane;
+    LaneId receive_lane;
+    int round = 0;  ///< -1 if busy throughout
+    double chunks = 0;
+  };
+
+  std::optional<Run> input_place(Rank rank, int chunk) const;
+  Run work_place(Rank rank, int chunk);
+  Chunks places(Rank rank, const Spans& spans, bool to_write);
+  Accesses& accesses(Rank rank, Buffer buffer, int chunk);
+  void add_step(Rank rank, LaneId lane, Step step);
+  void add_move(const Move& move, ConnectionId connection, Effect effect);
+  LaneId new_lane(Rank rank);
+  void copy_own_data(Rank rank);
+  void route();
+
+  const Problem* problem_;
+  Schedule schedule_;
+  IdVector<Rank, RankState> ranks_;
+  IdVector<ConnectionId, Traffic> traffic_;
+  int channels_ = 0;
+  int rounds_ = 0;
+};
+
+}  // namespace collsim

@@ -1,0 +1,8 @@
+collsim_library(cli
+  bound.cpp command.cpp compare.cpp comparison_table.cpp list.cpp output.cpp problem_flags.cpp
+  progress.cpp table.cpp topo.cpp)
+target_link_libraries(collsim_cli PUBLIC collsim_sim PRIVATE Boost::program_options)
+
+add_executable(collsim main.cpp)
+target_link_libraries(collsim PRIVATE collsim_cli)
+set_target_properties(collsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

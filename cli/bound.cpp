@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+
+#include "cli/output.hpp"
+#include "cli/problem_flags.hpp"
+#include "cli/table.hpp"
+#include "sim/report.hpp"
+
+namespace collsim::cli {
+namespace {
+
+std::string link_table(const Fabric& fabric, const std::vector<LinkId>& links) {
+  constexpr std::size_t most_rows = 32;
+  if (links.empty()) return "";
+  std::vector<Row> rows{{"from", "to", "class", "GB/s"}};
+  for (std::size_t i = 0; i < std::min(links.size(), most_rows); ++i) {
+    const Link& link = fabric.link(links[i]);
+    rows.push_back({fabric.node(link.from).id, fabric.node(link.to).id, link.link_class,
+                    rounded(link.bandwidth.gigabytes_per_second())});
+  }
+  std::string text = "\n" + tabulate(rows, {Align::left, Align::left, Align::left, Align::right});
+  if (links.size() > most_rows)
+    text += fmt::format("and {} more, which --json lists\n", links.size() - most_rows);
+  return text;
+}
+
+void run(const Arguments& arguments) {
+  const Outputs outputs(arguments, {"json"}, {arguments.operand});
+  const Fabric fabric = fabric_from(arguments);
+  const Problem problem = problem_from(arguments, fabric);
+  const Bound bound = compute_bound(problem);
+  outputs.emit(
+      describe_bound(arguments.operand, problem, bound) + link_table(fabric, bound.cut.links),
+      [&] { return bound_report(arguments.operand, problem, bound); });
+}
+
+}  // namespace
+
+Command bound_command() {
+  return {"bound",
+          "FABRIC",
+          "Show the most that a fabric allows a collective, and the links that set that limit",
+          {"collsim bound a100:4 --collective allgather",
+           "collsim bound mi250:2 --collective broadcast --ranks 8-23 --root 3"},
+          problem_flags({}),
+          run};
+}
+
+}  // namespace collsim::cli

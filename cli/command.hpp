@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace collsim::cli {
+
+/// An option that takes a value.
+struct Flag {
+  std::string name;
+  char letter = 0;
+  std::string value_name;
+  std::string help;
+  std::optional<std::string> fallback{};
+  bool repeatable = false;
+};
+
+/// A parsed command line, with defaults filled in.
+struct Arguments {
+  std::string operand;
+  std::map<std::string, std::vector<std::string>> values;
+
+  bool has(const std::string& flag) const { return !values.at(flag).empty(); }
+  const std::string& one(const std::string& flag) const { return values.at(flag).at(0); }
+};
+
+struct Command {
+  std::string name;
+  std::string operand;  ///< the name of its one positional argument, if it has one
+  std::string summary;
+  std::vector<std::string> examples;
+  std::vector<Flag> flags;
+  std::function<void(const Arguments&)> run;
+};
+
+/// Parses `words` and runs the command, or prints its help.
+void run_command(const Command& command, const std::vector<std::string>& words);
+
+Command compare_command();
+Command bound_command();
+Command topo_command();
+Command list_command();
+
+}  // namespace collsim::cli

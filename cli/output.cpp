@@ -1,0 +1,145 @@
+#include "cli/output.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <exception>
+
+#include "topologies/error.hpp"
+
+namespace collsim::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string last_error() {
+  return std::generic_category().message(errno);
+}
+
+bool write_all(int file, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = write(file, text.data(), text.size());
+    if (count < 0 && errno != EINTR) return false;
+    text.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+  return true;
+}
+
+/// A new file beside `target`, which is removed unless it takes the target's place. Signals wait
+/// while it exists, so that Ctrl-C cannot leave it behind.
+class Draft {
+ public:
+  explicit Draft(const fs::path& target)
+      : target_(target), path_((target.parent_path() / ".collsim-XXXXXX").string()) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &blocked_before_);
+    file_ = mkstemp(path_.data());
+  }
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
+    if (file_ >= 0) {
+      close(file_);
+      unlink(path_.c_str());
+    }
+    pthread_sigmask(SIG_SETMASK, &blocked_before_, nullptr);
+  }
+
+  bool is_open() const { return file_ >= 0; }
+
+  bool publish(std::string_view text) const {
+    const mode_t mask = umask(0);
+    umask(mask);
+    struct stat old{};
+    const mode_t mode = stat(target_.c_str(), &old) == 0 ? old.st_mode & 0777U : 0666U & ~mask;
+    fchmod(file_, mode);  // some file systems have no modes
+    return write_all(file_, text) && fsync(file_) == 0 &&
+           rename(path_.c_str(), target_.c_str()) == 0;
+  }
+
+ private:
+  fs::path target_;
+  std::string path_;
+  sigset_t blocked_before_{};
+  int file_ = -1;
+};
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (!write_all(STDOUT_FILENO, text))
+    throw RunError("cannot write to standard output: {}", last_error());
+}
+
+void tell(std::string_view text) {
+  write_all(STDERR_FILENO, text);
+}
+
+OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& inputs)
+    : name_(path == "/dev/stdout" ? "-" : path), target_(path) {
+  if (is_standard_output()) return;
+  const auto refuse = [&](const std::string& cause) {
+    throw InputError("cannot write \"{}\": {}; choose another path", path, cause);
+  };
+  std::error_code error;
+  const fs::file_status status = fs::status(target_, error);
+  if (error && status.type() != fs::file_type::not_found) refuse(error.message());
+  if (fs::is_directory(status) || !target_.has_filename()) refuse("it names no file");
+  if (fs::exists(status) && access(path.c_str(), W_OK) != 0) refuse(last_error());
+  is_stream_ = fs::exists(status) && !fs::is_regular_file(status);
+  if (is_stream_) return;
+  for (const std::string& input : inputs) {
+    if (fs::equivalent(input, target_, error)) refuse("it is an input of this command");
+  }
+  while (fs::is_symlink(target_, error))
+    target_ = target_.parent_path() / fs::read_symlink(target_);
+  if (const Draft draft(target_); !draft.is_open()) refuse(last_error());
+}
+
+void OutputFile::write(std::string_view text) const {
+  const auto failure = [&] { return RunError("cannot write \"{}\": {}", name_, last_error()); };
+  if (is_standard_output()) {
+    print(text);
+  } else if (is_stream_) {
+    const int file = open(name_.c_str(), O_WRONLY | O_CLOEXEC);
+    if (file < 0 || !write_all(file, text) || close(file) != 0) throw failure();
+  } else if (const Draft draft(target_); !draft.is_open() || !draft.publish(text)) {
+    throw failure();
+  }
+}
+
+Flag json_flag() {
+  return {"json", 0, "FILE",
+          "also write the report as JSON; - writes only that, to standard output"};
+}
+
+Outputs::Outputs(const Arguments& arguments, const std::vector<std::string>& flags,
+                 const std::vector<std::string>& inputs) {
+  for (const std::string& flag : flags) {
+    if (!arguments.has(flag)) continue;
+    files_.push_back(
+        at_place("--" + flag, [&] { return OutputFile(arguments.one(flag), inputs); }));
+  }
+}
+
+// Each output is tried even if another fails, so that a full disk does not also lose the table.
+void Outputs::emit(const std::string& table, const std::function<std::string()>& report) const {
+  std::exception_ptr failure;
+  for (const OutputFile& file : files_) {
+    try {
+      file.write(report());
+    } catch (const RunError&) {
+      failure = std::current_exception();
+    }
+  }
+  if (std::ranges::none_of(files_, &OutputFile::is_standard_output)) print(table);
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,21 @@
+// What the commands that take a fabric and a collective have in common.
+#pragma once
+
+#include "algorithms/bound.hpp"
+#include "algorithms/problem.hpp"
+#include "cli/command.hpp"
+
+namespace collsim::cli {
+
+/// --collective, --ranks and --root, then `more`, then --json.
+std::vector<Flag> problem_flags(const std::vector<Flag>& more);
+
+/// Loads the FABRIC, and says on standard error what its reader assumed.
+Fabric fabric_from(const Arguments& arguments);
+Problem problem_from(const Arguments& arguments, const Fabric& fabric);
+
+/// The lines that name the problem, its bound and the bottleneck.
+std::string describe_bound(const std::string& fabric_name, const Problem& problem,
+                           const Bound& bound);
+
+}  // namespace collsim::cli

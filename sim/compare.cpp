@@ -1,0 +1,123 @@
+#include "sim/compare.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "algorithms/registry.hpp"
+#include "sim/isolation.hpp"
+#include "sim/simulate.hpp"
+#include "sim/slicing.hpp"
+#include "topologies/error.hpp"
+
+namespace collsim {
+namespace {
+
+constexpr double rounding_error = 1e-9;
+
+struct Entrant {
+  AlgorithmChoice choice;
+  Schedule schedule;
+};
+
+std::vector<Entrant> enter(const Problem& problem, const CompareRequest& request,
+                           std::vector<Skipped>& skipped) {
+  constexpr std::int64_t most_operations = 2'000'000'000;
+  std::vector<Entrant> entrants;
+  for (const AlgorithmChoice& choice : request.algorithms) {
+    if (std::ranges::any_of(
+            entrants, [&](const Entrant& other) { return other.choice.label == choice.label; })) {
+      continue;
+    }
+    entrants.push_back(
+        {choice, at_place(choice.label, [&] { return make_schedule(choice, problem); })});
+    if (entrants.back().schedule.step_count() * choice.slices > most_operations) {
+      throw InputError("{}: that is over {} slices of steps to simulate; use fewer slices",
+                       choice.label, most_operations);
+    }
+  }
+  if (!entrants.empty()) return entrants;
+
+  for (const Algorithm& algorithm : algorithms()) {
+    const AlgorithmChoice choice = configure(algorithm, algorithm.name);
+    try {
+      Schedule schedule = make_schedule(choice, problem);
+      entrants.push_back({choice, std::move(schedule)});
+    } catch (const InputError& error) {
+      skipped.push_back({algorithm.name, error.what()});
+    }
+  }
+  if (entrants.empty()) {
+    std::string reasons;
+    for (const Skipped& one : skipped)
+      reasons += fmt::format("\n  {}: {}", one.algorithm, one.reason);
+    throw InputError("no algorithm applies:{}", reasons);
+  }
+  return entrants;
+}
+
+Timing time_of(const Entrant& entrant, const Problem& problem, const Profile& profile, Bytes size) {
+  const int slices = entrant.choice.slices;
+  try {
+    if (slices == automatic)
+      return simulate_best_slicing(entrant.schedule, problem.fabric(), profile, size);
+    return {simulate(entrant.schedule, problem.fabric(), profile, size, slices), slices};
+  } catch (const RunError& error) {
+    throw RunError("{} at {}: {}", entrant.choice.label, to_string(size), error.what());
+  }
+}
+
+Result result_of(const Entrant& entrant, const Bound& bound, Bytes size, Timing timing) {
+  Result result{entrant.choice.label, entrant.choice.settings, size, timing.time};
+  for (const auto& [key, value] : entrant.schedule.choices) result.settings[key] = value;
+  result.settings["slices"] = timing.slices;
+  if (timing.time <= Seconds{}) return result;
+  const Shape& shape = entrant.schedule.shape;
+  const double algbw = static_cast<double>(size.count) / timing.time.count() / 1e9;
+  result.algbw_gigabytes = algbw;
+  result.busbw_gigabytes = algbw * bus_factor(shape.collective, shape.ranks);
+  if (!bound.algbw) return result;
+  const double fraction = algbw / bound.algbw->gigabytes_per_second();
+  if (fraction > 1 + rounding_error) {
+    throw RunError("{} at {} simulates at {} times the bound, which is a fault in collsim",
+                   result.algorithm, to_string(size), fraction);
+  }
+  result.fraction_of_bound = std::min(fraction, 1.0);
+  return result;
+}
+
+void mark_winners(std::span<Result> results) {
+  const Seconds fastest = std::ranges::min(results, {}, &Result::time).time;
+  for (Result& result : results) result.winner = result.time <= fastest * (1 + rounding_error);
+}
+
+}  // namespace
+
+Comparison compare(const Problem& problem, const CompareRequest& request) {
+  Comparison comparison;
+  const std::vector<Entrant> entrants = enter(problem, request, comparison.skipped);
+  for (const Entrant& entrant : entrants) comparison.algorithms.push_back(entrant.choice.label);
+  comparison.bound = compute_bound(problem);
+
+  const std::size_t width = entrants.size();
+  const auto total = static_cast<int>(width * request.sizes.size());
+  comparison.results.resize(total);
+  int done = 0;
+  run_in_processes(
+      total, request.jobs,
+      [&](int point) {
+        return to_bytes(time_of(entrants[point % width], problem, request.profile,
+                                request.sizes[point / width]));
+      },
+      [&](int point, const std::string& bytes) {
+        comparison.results[point] =
+            result_of(entrants[point % width], comparison.bound, request.sizes[point / width],
+                      from_bytes<Timing>(bytes));
+        if (request.progress) request.progress(++done, total);
+      });
+  for (std::size_t row = 0; row < request.sizes.size(); ++row) {
+    mark_winners(std::span(comparison.results).subspan(row * width, width));
+  }
+  return comparison;
+}
+
+}  // namespace collsim

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "topologies/id.hpp"
+#include "topologies/units.hpp"
+
+namespace collsim {
+
+using ResourceId = Id<struct ResourceTag>;
+using RouteId = Id<struct RouteTag>;
+
+enum class SimGridDriver : std::uint8_t {
+  fastest,    ///< leans on SimGrid's internals, in the version where those are known
+  supported,  ///< starts and ends flows through the documented interface
+};
+
+/// Flows that share resources by weighted max-min fairness, and timers: all that we ask of SimGrid.
+/// SimGrid's engine is a singleton whose clock never resets, so a process may make only one of
+/// these in its life. Make it inside run_isolated.
+class FlowNetwork {
+ public:
+  /// The caller's name for a flow or a timer.
+  using Token = std::uint64_t;
+
+  explicit FlowNetwork(SimGridDriver driver);
+  FlowNetwork(const FlowNetwork&) = delete;
+  FlowNetwork& operator=(const FlowNetwork&) = delete;
+  ~FlowNetwork();
+
+  ResourceId add_resource(Bandwidth capacity);
+  RouteId add_route(const std::vector<ResourceId>& resources);
+
+  /// Calls `begin`, and then `ended` for each flow and timer in order of time, until none is left.
+  void run(const std::function<void()>& begin, const std::function<void(Token)>& ended);
+
+  // For the callbacks of run.
+  void start_flow(RouteId route, Bytes size, int weight, Token token);
+  void start_timer(Seconds delay, Token token);
+  Seconds now() const;
+
+ private:
+  class Engine;
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace collsim

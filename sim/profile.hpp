@@ -1,0 +1,39 @@
+// The costs of software, over and above the links. See docs/model.md.
+#pragma once
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "topologies/fabric.hpp"
+
+namespace collsim {
+
+struct ClassCosts {
+  Seconds per_message{};  ///< holds the sending lane before each message
+  double efficiency = 1;  ///< the share of a link's bandwidth that data gets
+};
+
+/// By default, the ideal profile: no costs at all.
+struct Profile {
+  std::string name = "ideal";
+  Seconds launch{};
+  std::optional<Bandwidth> reduce_rate{};  ///< of one GPU, shared by its lanes; free if empty
+  std::optional<Bandwidth> copy_rate{};    ///< likewise
+  std::map<std::string, ClassCosts> classes{};
+  ClassCosts other_classes{};
+
+  const ClassCosts& costs(const Link& link) const;
+  Bandwidth usable_bandwidth(const Link& link) const;
+  /// That of the dearest class on the path.
+  Seconds per_message(const Fabric& fabric, const Path& path) const;
+};
+
+/// "ideal", or the path of a file.
+Profile load_profile(const std::string& name_or_path);
+Profile read_profile(std::string_view text);
+nlohmann::ordered_json profile_to_json(const Profile& profile);
+
+}  // namespace collsim

@@ -1,0 +1,21 @@
+// The JSON reports. docs/commands.md lists their fields, which users' scripts rely on.
+#pragma once
+
+#include <string>
+
+#include "algorithms/bound.hpp"
+#include "sim/compare.hpp"
+
+namespace collsim {
+
+std::string version();
+
+// `fabric_name` is the FABRIC as the user gave it.
+std::string topo_report(const std::string& fabric_name, const Fabric& fabric);
+std::string bound_report(const std::string& fabric_name, const Problem& problem,
+                         const Bound& bound);
+std::string compare_report(const std::string& fabric_name, const Problem& problem,
+                           const CompareRequest& request, const Comparison& comparison);
+std::string list_report();
+
+}  // namespace collsim

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "algorithms/schedule.hpp"
+#include "sim/flow_network.hpp"
+#include "sim/profile.hpp"
+
+namespace collsim {
+
+/// The time until the last rank finishes, when all start together. `size` is as in nccl-tests, and
+/// the schedule's paths must be those of `fabric`. A schedule that cannot finish is a RunError that
+/// names the steps that wait. Each call runs in a process of its own.
+Seconds simulate(const Schedule& schedule, const Fabric& fabric, const Profile& profile, Bytes size,
+                 int slices, SimGridDriver driver = SimGridDriver::fastest);
+
+}  // namespace collsim

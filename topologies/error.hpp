@@ -1,0 +1,42 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace collsim {
+
+/// The user's input is wrong. Programs exit with status 2.
+class InputError : public std::runtime_error {
+ public:
+  template <class... Args>
+  explicit InputError(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+/// A check or a run failed on good input. Programs exit with status 1.
+class RunError : public std::runtime_error {
+ public:
+  template <class... Args>
+  explicit RunError(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+/// Runs `action`, and puts `place` before the message of any InputError that it throws.
+template <class Action>
+auto at_place(std::string_view place, Action&& action) {
+  try {
+    return std::forward<Action>(action)();
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", place, error.what());
+  }
+}
+
+/// The remedy for a word that is not among `known`: its nearest spelling, and the choices.
+std::string suggest(std::string_view word, const std::vector<std::string>& known);
+
+}  // namespace collsim

@@ -1,0 +1,83 @@
+#include "topologies/fabric_json.hpp"
+
+#include "topologies/error.hpp"
+#include "topologies/json_reader.hpp"
+
+namespace collsim {
+namespace {
+
+void read_node(const Json& node, Fabric& fabric) {
+  check_keys(node, {"id", "kind", "host", "comment"});
+  fabric.add_node({.id = required_text(node, "id"),
+                   .kind = parse_node_kind(required_text(node, "kind")),
+                   .host = optional_text(node, "host", "")});
+}
+
+void read_link(const Json& link, Fabric& fabric) {
+  check_keys(link, {"from", "to", "bandwidth", "latency", "class", "duplex", "comment"});
+  const NodeId from = fabric.find(required_text(link, "from"));
+  const NodeId to = fabric.find(required_text(link, "to"));
+  const std::string latency = optional_text(link, "latency", "0s");
+  const Wire wire{.bandwidth = parse_bandwidth(required_text(link, "bandwidth")),
+                  .latency = at_place("latency", [&] { return parse_time(latency); }),
+                  .link_class = optional_text(link, "class", "")};
+  const Json duplex = link.value("duplex", Json(true));
+  if (!duplex.is_boolean()) {
+    throw InputError("\"duplex\" is {}; write true or false, with no quotes", duplex.dump());
+  }
+  if (duplex.get<bool>()) {
+    fabric.add_link(from, to, wire);
+  } else {
+    fabric.add_one_way_link(from, to, wire);
+  }
+}
+
+void read_each(const Json& document, const std::string& key, void (*read)(const Json&, Fabric&),
+               Fabric& fabric) {
+  std::size_t index = 0;
+  for (const Json& item : required_array(document, key)) {
+    at_place(fmt::format("{}[{}]", key, index++), [&] { read(item, fabric); });
+  }
+}
+
+void read_assumption(const Json& sentence, Fabric& fabric) {
+  if (!sentence.is_string()) throw InputError("must be a string, but is {}", sentence.type_name());
+  fabric.assumptions.push_back(sentence.get<std::string>());
+}
+
+}  // namespace
+
+Fabric read_fabric_json(std::string_view text) {
+  const Json document = parse_document(text);
+  check_keys(document, {"format", "nodes", "links", "name", "comment", "assumptions", "version",
+                        "command", "inputs"});
+  Fabric fabric;
+  read_each(document, "nodes", read_node, fabric);
+  read_each(document, "links", read_link, fabric);
+  if (document.contains("assumptions")) read_each(document, "assumptions", read_assumption, fabric);
+  return fabric;
+}
+
+Json fabric_to_json(const Fabric& fabric) {
+  Json nodes = Json::array();
+  for (const Node& node : fabric.nodes()) {
+    nodes.push_back({{"id", node.id}, {"kind", to_string(node.kind)}});
+    if (!node.host.empty()) nodes.back()["host"] = node.host;
+  }
+  Json links = Json::array();
+  for (const LinkId id : fabric.links().ids()) {
+    const Link& link = fabric.link(id);
+    if (link.reverse.valid() && link.reverse < id) continue;
+    links.push_back({{"from", fabric.node(link.from).id},
+                     {"to", fabric.node(link.to).id},
+                     {"bandwidth", to_string(link.bandwidth)},
+                     {"latency", to_string(link.latency)}});
+    if (!link.link_class.empty()) links.back()["class"] = link.link_class;
+    if (!link.reverse.valid()) links.back()["duplex"] = false;
+  }
+  Json document{{"format", 1}, {"nodes", std::move(nodes)}, {"links", std::move(links)}};
+  if (!fabric.assumptions.empty()) document["assumptions"] = fabric.assumptions;
+  return document;
+}
+
+}  // namespace collsim

@@ -1,0 +1,25 @@
+// Strict reading of users' JSON: a misspelt or repeated key is an error, never a silent default.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace collsim {
+
+using Json = nlohmann::ordered_json;
+
+/// Parses one of our documents, and checks its "format".
+Json parse_document(std::string_view text);
+
+/// Checks that `value` is an object with no keys but `known`.
+void check_keys(const Json& value, const std::vector<std::string>& known);
+
+const Json& required(const Json& object, const std::string& key);
+const Json& required_array(const Json& object, const std::string& key);
+/// A string; a number is taken as its digits, so that a missing unit is reported as such.
+std::string required_text(const Json& object, const std::string& key);
+std::string optional_text(const Json& object, const std::string& key, const std::string& fallback);
+
+}  // namespace collsim

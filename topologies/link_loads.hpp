@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+
+#include "topologies/fabric.hpp"
+
+namespace collsim {
+
+/// The traffic laid on each link, and a price for adding more that steers it to idle links.
+class LinkLoads {
+ public:
+  explicit LinkLoads(const Fabric& fabric) : load_(fabric.links().size(), 0.0) {
+    for (const Link& link : fabric.links())
+      slowness_.push_back(1 / link.bandwidth.bytes_per_second());
+  }
+
+  /// A negative volume takes traffic off.
+  void add(const Path& path, double volume) {
+    for (const LinkId link : path) load_[link] += volume;
+  }
+
+  /// Seconds that the link needs for its traffic.
+  double busy(LinkId link) const { return load_[link] * slowness_[link]; }
+
+  double busiest() const {
+    double most = 0;
+    for (const LinkId link : load_.ids()) most = std::max(most, busy(link));
+    return most;
+  }
+
+  /// The rise in (busy / scale)^8 if `volume` were added. So high a power makes the busiest
+  /// links dominate, yet still tells the others apart.
+  double price(LinkId link, double volume, double scale) const {
+    const double unit = slowness_[link] / scale;
+    return eighth_power((load_[link] + volume) * unit) - eighth_power(load_[link] * unit);
+  }
+
+ private:
+  static double eighth_power(double x) {
+    const double fourth = (x * x) * (x * x);
+    return fourth * fourth;
+  }
+
+  IdVector<LinkId, double> load_;
+  IdVector<LinkId, double> slowness_;
+};
+
+}  // namespace collsim

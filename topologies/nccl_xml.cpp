@@ -1,0 +1,259 @@
+#include "topologies/nccl_xml.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "topologies/hardware.hpp"
+#include "topologies/text.hpp"
+#include "topologies/xml_reader.hpp"
+
+namespace collsim {
+namespace {
+
+constexpr const char* host_name = "host0";
+constexpr int any_count = 1'000'000;
+
+class DumpReader {
+ public:
+  explicit DumpReader(std::string_view text) : xml_(text, "system") {}
+
+  Fabric read() && {
+    for (const pugi::xml_node cpu : xml_.root().children("cpu")) find_gpus(cpu, 0);
+    add_gpus();
+    add_cpus();
+    add_gpu_links();
+    return std::move(fabric_);
+  }
+
+ private:
+  struct Gpu {
+    pugi::xml_node element;
+    NodeId node{};
+    NodeId cpu{};
+  };
+
+  static std::string bus_id(pugi::xml_node pci) {
+    return lower(trim(pci.attribute("busid").value()));
+  }
+
+  void assume(const std::string& sentence) {
+    if (std::ranges::find(fabric_.assumptions, sentence) == fabric_.assumptions.end()) {
+      fabric_.assumptions.push_back(sentence);
+    }
+  }
+
+  NodeId add_node(pugi::xml_node element, const std::string& id, NodeKind kind) {
+    try {
+      return fabric_.add_node({.id = id, .kind = kind, .host = host_name});
+    } catch (const InputError& error) {
+      throw InputError("{}: {}", xml_.place(element), error.what());
+    }
+  }
+
+  void find_gpus(pugi::xml_node parent, int depth) {
+    constexpr int deepest = 32;
+    if (depth > deepest) {
+      throw InputError("{}: nested deeper than the limit of {}", xml_.place(parent), deepest);
+    }
+    for (const pugi::xml_node pci : parent.children("pci")) {
+      const std::string_view pci_class = pci.attribute("class").value();
+      if (const pugi::xml_node gpu = pci.child("gpu")) {
+        if (!gpu.next_sibling("gpu").empty() ||
+            !gpus_.emplace(lower(xml_.text(pci, "busid")), Gpu{.element = gpu}).second) {
+          throw InputError("{}: two GPUs have the bus id {}; keep one", xml_.place(pci),
+                           bus_id(pci));
+        }
+      } else if (pci_class.starts_with("0x03") || pci_class.starts_with("0x1200")) {
+        assume(fmt::format("{} has no <gpu> element, so it is not a rank", bus_id(pci)));
+      }
+      find_gpus(pci, depth + 1);
+    }
+  }
+
+  void add_gpus() {
+    if (gpus_.empty()) {
+      throw InputError(
+          "has no <gpu> element, so it is a partial file that does not list the GPUs' links; "
+          "run a job with NCCL_TOPO_DUMP_FILE=topo.xml to get a full dump");
+    }
+    const bool ranked = std::ranges::all_of(gpus_, [](const auto& gpu) {
+      return gpu.second.element.attribute("rank").as_int(-1) >= 0;
+    });
+    const char* order = ranked ? "rank" : "dev";
+    std::map<int, Gpu*> in_order;
+    for (auto& [bus, gpu] : gpus_) {
+      const int number = xml_.integer(gpu.element, order, 0, any_count);
+      if (!in_order.emplace(number, &gpu).second) {
+        throw InputError("{}: duplicate {} {}; give each GPU its own", xml_.place(gpu.element),
+                         order, number);
+      }
+    }
+    for (const auto& [number, gpu] : in_order) {
+      gpu->node = add_node(gpu->element, fmt::format("gpu{}", number), NodeKind::gpu);
+    }
+  }
+
+  void add_cpus() {
+    std::vector<NodeId> cpus;
+    std::set<std::string> hosts;
+    for (const pugi::xml_node element : xml_.root().children("cpu")) {
+      hosts.insert(element.attribute("host_hash").value());
+      if (hosts.size() > 1) {
+        throw InputError("{}: the dump spans several hosts; give the dump of one",
+                         xml_.place(element));
+      }
+      const NodeId cpu = add_node(element, fmt::format("cpu{}", cpus.size()), NodeKind::cpu);
+      const Bandwidth between = socket_bandwidth(
+          element.attribute("vendor").value(), xml_.integer(element, "modelid", -1, any_count, 0));
+      for (const NodeId other : cpus) {
+        fabric_.add_link(other, cpu, {between, pcie_latency, "cpu"});
+        assume(fmt::format("CPUs are joined at {}, NCCL's figure", to_string(between)));
+      }
+      cpus.push_back(cpu);
+      add_devices(element, cpu, cpu);
+    }
+  }
+
+  void add_devices(pugi::xml_node parent, NodeId above, NodeId cpu) {
+    for (const pugi::xml_node pci : parent.children("pci")) {
+      NodeId node;
+      if (!pci.child("gpu").empty()) {
+        Gpu& gpu = gpus_.at(bus_id(pci));
+        gpu.cpu = cpu;
+        node = gpu.node;
+      } else if (!pci.child("nic").empty()) {
+        node = add_nic(pci.child("nic"));
+      } else if (!pci.child("pci").empty()) {
+        node = add_node(pci, "pci-" + lower(xml_.text(pci, "busid")), NodeKind::network_switch);
+      } else {
+        continue;
+      }
+      fabric_.add_link(node, above, {uplink(pci), pcie_latency, "pcie"});
+      add_devices(pci, node, cpu);
+    }
+    if (above != cpu) return;
+    // A NIC with no PCI address is as fast as its ports.
+    for (const pugi::xml_node nic : parent.children("nic")) {
+      constexpr int unknown_megabits = 10'000;
+      Bandwidth ports;
+      for (const pugi::xml_node net : nic.children("net")) {
+        const int megabits = xml_.integer(net, "speed", -1, 100 * any_count, 0);
+        ports += Bandwidth{std::int64_t{megabits > 0 ? megabits : unknown_megabits} * 1'000'000};
+      }
+      if (ports > Bandwidth{}) fabric_.add_link(add_nic(nic), cpu, {ports, pcie_latency, "pcie"});
+    }
+  }
+
+  NodeId add_nic(pugi::xml_node nic) {
+    return add_node(nic, fmt::format("nic{}", nics_++), NodeKind::nic);
+  }
+
+  /// GT/s, or 0 where the dump does not know.
+  double stated_speed(pugi::xml_node pci) const {
+    const std::string text = lower(trim(pci.attribute("link_speed").value()));
+    if (text.empty() || text.starts_with("unknown")) return 0;
+    try {
+      return parse_number(text.substr(0, text.find("gt/s")), 1, 1024);
+    } catch (const InputError&) {
+      throw InputError("{}: link_speed \"{}\" is not a speed; write, say, \"16 GT/s\"",
+                       xml_.place(pci), pci.attribute("link_speed").value());
+    }
+  }
+
+  double fastest_below(pugi::xml_node pci) const {
+    double fastest = 0;
+    for (const pugi::xml_node child : pci.children("pci")) {
+      fastest = std::max({fastest, stated_speed(child), fastest_below(child)});
+    }
+    return fastest;
+  }
+
+  Bandwidth uplink(pugi::xml_node pci) {
+    double speed = stated_speed(pci);
+    if (const double below = fastest_below(pci); speed <= 5 && below >= 16) {
+      assume(
+          fmt::format("a PCIe bridge that claims at most 5 GT/s above {0} GT/s devices is "
+                      "virtual, and runs at {0} GT/s",
+                      below));
+      speed = below;
+    }
+    if (speed == 0) {
+      assume("a PCIe link of unknown speed runs at 8 GT/s");
+      speed = 8;
+    }
+    int lanes = xml_.integer(pci, "link_width", 0, 255, 0);
+    if (lanes == 0 || lanes == 255) {
+      assume("a PCIe link of unknown width has 16 lanes");
+      lanes = 16;
+    }
+    assume("PCIe links run at their nominal rate, after line coding");
+    return pcie_bandwidth(speed, lanes);
+  }
+
+  /// The node that an <nvlink> or <xgmi> leads to, if the dump has it.
+  NodeId target_of(pugi::xml_node link, const Gpu& gpu) {
+    const std::string_view target_class = link.attribute("tclass").value();
+    if (target_class.starts_with("0x068000")) {
+      if (!nvswitch_.valid()) nvswitch_ = add_node(link, "nvswitch", NodeKind::network_switch);
+      assume("the NVSwitches act as one, since traffic is striped over them");
+      return nvswitch_;
+    }
+    if (target_class.starts_with("0x068001")) return gpu.cpu;
+    const std::string target = lower(xml_.text(link, "target"));
+    const auto peer = gpus_.find(target);
+    if (peer != gpus_.end() && peer->second.node != gpu.node) return peer->second.node;
+    assume(fmt::format(
+        "the {} from {} to {} is left out: {}", link.name(), fabric_.node(gpu.node).id, target,
+        peer == gpus_.end() ? "the dump has no such GPU" : "that is the GPU itself"));
+    return {};
+  }
+
+  void add_gpu_links() {
+    std::map<std::pair<NodeId, NodeId>, Wire> wires;
+    for (const auto& [bus, gpu] : gpus_) {
+      for (const pugi::xml_node link : gpu.element.children()) {
+        const std::string kind = link.name();
+        if (kind != "nvlink" && kind != "xgmi") {
+          if (!kind.empty()) assume(fmt::format("<{}> elements of GPUs are left out", kind));
+          continue;
+        }
+        const int count = xml_.integer(link, "count", 0, 1024);
+        const NodeId target = target_of(link, gpu);
+        if (count == 0 || !target.valid()) continue;
+        const Bandwidth each =
+            kind == "xgmi" ? xgmi_bandwidth(gpu.element.attribute("gcn").value())
+                           : nvlink_bandwidth(xml_.integer(gpu.element, "sm", 0, any_count));
+        assume(fmt::format("each {} carries its nominal {}", kind, to_string(each)));
+        Wire& wire = wires[{gpu.node, target}];
+        wire.bandwidth += each * count;
+        wire.latency = target == nvswitch_ ? nvswitch_latency : direct_gpu_latency;
+        wire.link_class = kind;
+      }
+    }
+    // Both GPUs list the link between them; a switch or a CPU lists none.
+    for (const auto& [ends, wire] : wires) {
+      const auto back = wires.find({ends.second, ends.first});
+      if (back != wires.end() && back->second.bandwidth != wire.bandwidth) {
+        fabric_.add_one_way_link(ends.first, ends.second, wire);
+      } else if (back == wires.end() || ends.first < ends.second) {
+        fabric_.add_link(ends.first, ends.second, wire);
+      }
+    }
+    assume("latencies are the presets' own, since a dump gives none");
+  }
+
+  XmlReader xml_;
+  Fabric fabric_;
+  std::map<std::string, Gpu> gpus_;  // by bus id
+  NodeId nvswitch_;
+  int nics_ = 0;
+};
+
+}  // namespace
+
+Fabric read_nccl_xml(std::string_view text) {
+  return DumpReader(text).read();
+}
+
+}  // namespace collsim

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "topologies/fabric.hpp"
+
+namespace collsim {
+
+/// Dijkstra's search under link costs that change from one search to the next. A search costs
+/// only what it visits, and ties go to the lower node id.
+class PathFinder {
+ public:
+  static constexpr double barred = std::numeric_limits<double>::infinity();
+
+  explicit PathFinder(const Fabric& fabric)
+      : fabric_(&fabric), cost_(fabric.nodes().size(), barred), via_(fabric.nodes().size()) {}
+
+  /// Returns the nearest node for which `wanted` holds, or no node after visiting all.
+  /// `extend(cost, link)` is the cost of a path after one more link, and must not be lower.
+  template <class Extend, class Wanted>
+  NodeId search(NodeId start, Direction direction, const Extend& extend, const Wanted& wanted) {
+    for (const NodeId node : reached_) cost_[node] = barred;
+    reached_.clear();
+    open_.clear();
+    reach(start, 0, LinkId());
+    while (!open_.empty()) {
+      std::ranges::pop_heap(open_, std::greater<>());
+      const auto [cost, index] = open_.back();
+      const NodeId node(index);
+      open_.pop_back();
+      if (cost > cost_[node]) continue;
+      if (wanted(node)) return node;
+      work_ += fabric_->links_at(node, direction).size();
+      for (const LinkId link : fabric_->links_at(node, direction)) {
+        const NodeId next = fabric_->far_end(link, direction);
+        if (cost_[next] <= cost) continue;
+        const double through = extend(cost, link);
+        if (through < cost_[next]) reach(next, through, link);
+      }
+    }
+    return {};
+  }
+
+  /// The cost of reaching every node.
+  template <class Extend>
+  const IdVector<NodeId, double>& costs_from(NodeId start, Direction direction,
+                                             const Extend& extend) {
+    search(start, direction, extend, [](NodeId) { return false; });
+    return cost_;
+  }
+
+  /// The cheapest path under the link costs `price`, or an empty one if there is none.
+  template <class Price>
+  Path cheapest(NodeId from, NodeId to, const Price& price) {
+    const NodeId found = search(
+        from, Direction::forward, [&](double cost, LinkId link) { return cost + price(link); },
+        [&](NodeId node) { return node == to; });
+    return found.valid() ? path_to(to) : Path();
+  }
+
+  /// The path that the last forward search found to `node`.
+  Path path_to(NodeId node) const {
+    Path path;
+    for (; via_[node].valid(); node = fabric_->link(via_[node]).from) path.push_back(via_[node]);
+    std::ranges::reverse(path);
+    return path;
+  }
+
+  /// Links looked at so far. Heuristics budget by it, as a clock would make results vary.
+  std::uint64_t work() const { return work_; }
+
+ private:
+  void reach(NodeId node, double cost, LinkId via) {
+    if (cost_[node] == barred) reached_.push_back(node);
+    cost_[node] = cost;
+    via_[node] = via;
+    open_.emplace_back(cost, node.value);
+    std::ranges::push_heap(open_, std::greater<>());
+  }
+
+  const Fabric* fabric_;
+  IdVector<NodeId, double> cost_;
+  IdVector<NodeId, LinkId> via_;
+  std::vector<NodeId> reached_;
+  std::vector<std::pair<double, int>> open_;
+  std::uint64_t work_ = 0;
+};
+
+}  // namespace collsim

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "topologies/fabric.hpp"
+#include "topologies/options.hpp"
+
+namespace collsim {
+
+struct Preset {
+  std::string name;
+  std::string summary;
+  std::vector<OptionInfo> options;
+  std::function<Fabric(const Options&)> build;
+};
+
+/// The most that any count in a preset may be.
+inline constexpr int max_preset_count = 65'536;
+
+/// Real machines, in boxes joined by a network.
+std::vector<Preset> machine_presets();
+/// Textbook shapes.
+std::vector<Preset> shape_presets();
+/// Both kinds.
+const std::vector<Preset>& presets();
+
+}  // namespace collsim
