@@ -1,7 +1,8 @@
 file(GLOB builtin CONFIGURE_DEPENDS builtin/*.cpp)
 collsim_library(algorithms
   algorithm.cpp binding.cpp collective.cpp group.cpp interpreter.cpp plan.cpp problem.cpp
-  registry.cpp ring_layout.cpp schedule.cpp schedule_builder.cpp tour.cpp verifier.cpp
+  registry.cpp relay_trees.cpp ring_layout.cpp schedule.cpp schedule_builder.cpp tour.cpp
+  verifier.cpp
   verifier/contributors.cpp verifier/history.cpp verifier/memory.cpp verifier/structure.cpp
   ${builtin})
 target_link_libraries(collsim_algorithms PUBLIC collsim_topologies)

@@ -53,4 +53,25 @@ Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem) {
   return schedule;
 }
 
+std::vector<Schedule> make_schedules(const AlgorithmChoice& choice, const Problem& problem) {
+  std::vector<Schedule> schedules;
+  schedules.push_back(make_schedule(choice, problem));
+  if (!choice.algorithm.alternatives) return schedules;
+  AlgorithmChoice other = choice;
+  for (Settings& settings : choice.algorithm.alternatives(problem, choice.settings)) {
+    other.settings = std::move(settings);
+    Schedule schedule = make_schedule(other, problem);
+    if (std::ranges::count(schedules, schedule.choices, &Schedule::choices) == 0)
+      schedules.push_back(std::move(schedule));
+  }
+  return schedules;
+}
+
+std::vector<Settings> also_one_channel(const Problem& /*problem*/, const Settings& settings) {
+  if (settings.at("channels") != automatic) return {};
+  Settings one = settings;
+  one["channels"] = 1;
+  return {one};
+}
+
 }  // namespace collsim

@@ -35,6 +35,9 @@ struct Algorithm {
   /// May throw an InputError that says why it does not suit the problem.
   std::function<Schedule(const Problem&, const Settings&)> build;
 
+  /// Other settings that may be faster at some sizes. They stay within what the user left open.
+  std::function<std::vector<Settings>(const Problem&, const Settings&)> alternatives{};
+
   /// Its own options and `slices`, as `list` shows them.
   std::vector<OptionInfo> describe_options() const;
 };
@@ -52,5 +55,10 @@ AlgorithmChoice configure(const Algorithm& algorithm, const std::string& spec);
 
 /// The verified schedule. An InputError if the algorithm does not apply.
 Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem);
+/// That schedule, then those of the algorithm's alternatives.
+std::vector<Schedule> make_schedules(const AlgorithmChoice& choice, const Problem& problem);
+
+/// An `alternatives` for algorithms with `channels`: small sizes do best on the quickest one alone.
+std::vector<Settings> also_one_channel(const Problem& problem, const Settings& settings);
 
 }  // namespace collsim

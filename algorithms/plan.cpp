@@ -19,12 +19,14 @@ void Plan::move(StreamId stream, Rank from, Rank to, Spans chunks, Path path) {
   moves_.push_back({stream, from, to, std::move(chunks), std::move(path)});
 }
 
-Plan Plan::reversed() const {
+Plan Plan::reversed(const Fabric& fabric) const {
   Plan result = *this;
   std::ranges::reverse(result.moves_);
   for (Move& move : result.moves_) {
     std::swap(move.from, move.to);
-    move.path.clear();
+    std::ranges::reverse(move.path);
+    for (LinkId& link : move.path) link = fabric.link(link).reverse;
+    if (!std::ranges::all_of(move.path, &LinkId::valid)) move.path.clear();
   }
   return result;
 }
@@ -39,7 +41,7 @@ Schedule build_schedule(const Problem& problem, const Plan& reductions, const Pl
 Schedule build_schedule(const Problem& problem, const Plan& spread) {
   const Plan nothing(spread.chunks_per_block());
   if (!is_reducing(problem.collective())) return build_schedule(problem, nothing, spread);
-  return build_schedule(problem, spread.reversed(),
+  return build_schedule(problem, spread.reversed(problem.fabric()),
                         problem.collective() == Collective::allreduce ? spread : nothing);
 }
 

@@ -52,8 +52,9 @@ class Plan {
   /// too large to build.
   void move(StreamId stream, Rank from, Rank to, Spans chunks, Path path = {});
 
-  /// The same moves from last to first, each from its receiver to its sender.
-  Plan reversed() const;
+  /// The same moves from last to first, each from its receiver to its sender. A path is retraced
+  /// where its links are duplex.
+  Plan reversed(const Fabric& fabric) const;
 
   int chunks_per_block() const { return chunks_per_block_; }
   const IdVector<StreamId, Stream>& streams() const { return streams_; }

@@ -45,7 +45,7 @@ class RingSearch {
   }
 
   Layout run() {
-    constexpr int patience = 60;
+    constexpr int patience = 200;
     constexpr std::uint64_t most_work = 30'000'000;
     Layout best;
     for (int idle = 0; idle < patience && best.rate < ceiling_ * (1 - 1e-9); ++idle) {
@@ -99,16 +99,37 @@ class RingSearch {
     return costs;
   }
 
+  /// The tour with a random stretch reversed, which improve_tour cannot do or undo.
+  std::vector<Rank> kicked(std::vector<Rank> tour) {
+    std::ranges::rotate(tour, tour.begin() + static_cast<int>(random_() % tour.size()));
+    std::reverse(tour.begin(), tour.begin() + 1 + static_cast<int>(random_() % tour.size()));
+    return tour;
+  }
+
   void lay(Ring& ring) {
     constexpr int most_ranks_to_improve = 128;
+    constexpr int kicks = 4;
     const int ranks = problem_.ranks();
     for (const Path& path : ring.paths) loads_.add(path, -1);
     std::vector<Rank> tour = greedy_tour(Rank(ring.order.empty() ? 0 : random_() % ranks));
     if (ranks <= most_ranks_to_improve) {
       const TourCosts costs = tour_costs();
-      const double cost = improve_tour(tour, costs);
-      if (!ring.order.empty() && improve_tour(ring.order, costs) < cost) tour = ring.order;
-      tour_work_ += static_cast<std::uint64_t>(ranks) * ranks * ranks / 8;
+      double least = improve_tour(tour, costs);
+      const auto try_tour = [&](std::vector<Rank> other) {
+        if (other.empty()) return;
+        tour_work_ += static_cast<std::uint64_t>(ranks) * ranks * ranks / 8;
+        if (const double cost = improve_tour(other, costs); cost < least * (1 - 1e-9)) {
+          least = cost;
+          tour = std::move(other);
+        }
+      };
+      try_tour(ring.order);
+      if (!ring.order.empty()) {
+        // On duplex links, a ring leaves room for its own reverse.
+        const std::vector<Rank>& other = rings_[random_() % rings_.size()].order;
+        try_tour({other.rbegin(), other.rend()});
+        for (int kick = 0; kick < kicks; ++kick) try_tour(kicked(tour));
+      }
     }
     ring = {std::move(tour), {}};
     for (int i = 0; i < ranks; ++i) {
@@ -195,11 +216,18 @@ std::vector<Ring> lay_rings(const Problem& problem, int channels) {
   if (channels > 0) return RingSearch(problem, channels, ceiling(channels)).run().rings;
 
   constexpr double near_enough = 0.97;
+  constexpr int most_tries = 12;
   Layout chosen;
   double best = 0;
-  for (const int count : promising_counts(fabric, narrowest, widest)) {
+  auto counts = promising_counts(fabric, narrowest, widest);
+  for (int tries = 0; !counts.empty() && tries < most_tries;) {
+    const int count = counts.extract(counts.begin()).value();
     if (ceiling(count) < best * near_enough) continue;
+    ++tries;
     Layout layout = RingSearch(problem, count, ceiling(count)).run();
+    // One ring too many halves the rate of them all.
+    if (count > 1 && layout.rate < ceiling(count) * near_enough)
+      counts.insert({count - 1, (count + 1) / 2});
     best = std::max(best, layout.rate);
     if (layout.rate >= best * near_enough) chosen = std::move(layout);
   }

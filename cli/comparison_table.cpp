@@ -63,13 +63,19 @@ std::string comparison_table(const Comparison& comparison, const Profile& profil
     const auto results = std::span(comparison.results).subspan(first, width);
     Row& row = times.emplace_back(Row{to_string(results.front().size)});
     for (const Result& result : results)
-      row.push_back(rounded(microseconds(result.time)) + (result.winner ? "*" : " "));
+      row.push_back(fmt::format("{}{}{}", result.search_cut_short ? "~" : "",
+                                rounded(microseconds(result.time)), result.winner ? "*" : " "));
     winners.push_back(winner_row(results));
   }
+  const bool cut_short = std::ranges::any_of(comparison.results, &Result::search_cut_short);
+  const std::string legend =
+      cut_short
+          ? "~ more slices may help, but are slow to simulate; try --algorithm NAME:slices=S\n"
+          : "";
   using enum Align;
   return fmt::format("\nTime in us with profile {}{}; * marks the winner\n{}\n{}{}", profile.name,
                      profile.name == "ideal" ? " (links only, no software costs)" : "",
-                     tabulate(times, {right}),
+                     tabulate(times, {right}) + legend,
                      tabulate(winners, {right, right, right, right, right, left}),
                      skipped_lines(comparison.skipped));
 }

@@ -5,8 +5,7 @@
 
 #include "algorithms/registry.hpp"
 #include "sim/isolation.hpp"
-#include "sim/simulate.hpp"
-#include "sim/slicing.hpp"
+#include "sim/tuning.hpp"
 #include "topologies/error.hpp"
 
 namespace collsim {
@@ -16,7 +15,7 @@ constexpr double rounding_error = 1e-9;
 
 struct Entrant {
   AlgorithmChoice choice;
-  Schedule schedule;
+  std::vector<Schedule> schedules;
 };
 
 std::vector<Entrant> enter(const Problem& problem, const CompareRequest& request,
@@ -29,8 +28,8 @@ std::vector<Entrant> enter(const Problem& problem, const CompareRequest& request
       continue;
     }
     entrants.push_back(
-        {choice, at_place(choice.label, [&] { return make_schedule(choice, problem); })});
-    if (entrants.back().schedule.step_count() * choice.slices > most_operations) {
+        {choice, at_place(choice.label, [&] { return make_schedules(choice, problem); })});
+    if (entrants.back().schedules.front().step_count() * choice.slices > most_operations) {
       throw InputError("{}: that is over {} slices of steps to simulate; use fewer slices",
                        choice.label, most_operations);
     }
@@ -40,8 +39,8 @@ std::vector<Entrant> enter(const Problem& problem, const CompareRequest& request
   for (const Algorithm& algorithm : algorithms()) {
     const AlgorithmChoice choice = configure(algorithm, algorithm.name);
     try {
-      Schedule schedule = make_schedule(choice, problem);
-      entrants.push_back({choice, std::move(schedule)});
+      std::vector<Schedule> schedules = make_schedules(choice, problem);
+      entrants.push_back({choice, std::move(schedules)});
     } catch (const InputError& error) {
       skipped.push_back({algorithm.name, error.what()});
     }
@@ -56,11 +55,8 @@ std::vector<Entrant> enter(const Problem& problem, const CompareRequest& request
 }
 
 Timing time_of(const Entrant& entrant, const Problem& problem, const Profile& profile, Bytes size) {
-  const int slices = entrant.choice.slices;
   try {
-    if (slices == automatic)
-      return simulate_best_slicing(entrant.schedule, problem.fabric(), profile, size);
-    return {simulate(entrant.schedule, problem.fabric(), profile, size, slices), slices};
+    return simulate_best(entrant.schedules, problem.fabric(), profile, size, entrant.choice.slices);
   } catch (const RunError& error) {
     throw RunError("{} at {}: {}", entrant.choice.label, to_string(size), error.what());
   }
@@ -68,10 +64,12 @@ Timing time_of(const Entrant& entrant, const Problem& problem, const Profile& pr
 
 Result result_of(const Entrant& entrant, const Bound& bound, Bytes size, Timing timing) {
   Result result{entrant.choice.label, entrant.choice.settings, size, timing.time};
-  for (const auto& [key, value] : entrant.schedule.choices) result.settings[key] = value;
+  for (const auto& [key, value] : entrant.schedules[timing.schedule].choices)
+    result.settings[key] = value;
   result.settings["slices"] = timing.slices;
+  result.search_cut_short = timing.search_cut_short;
   if (timing.time <= Seconds{}) return result;
-  const Shape& shape = entrant.schedule.shape;
+  const Shape& shape = entrant.schedules.front().shape;
   const double algbw = static_cast<double>(size.count) / timing.time.count() / 1e9;
   result.algbw_gigabytes = algbw;
   result.busbw_gigabytes = algbw * bus_factor(shape.collective, shape.ranks);

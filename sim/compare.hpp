@@ -16,7 +16,8 @@ struct Result {
   Settings settings;  ///< every option as it was resolved, `slices` too
   Bytes size;
   Seconds time{};
-  bool winner = false;  ///< none is faster at this size
+  bool winner = false;            ///< none is faster at this size
+  bool search_cut_short = false;  ///< more slices may pay, but would take too long to try
   // Empty where there is nothing to divide by: with a single rank, say.
   std::optional<double> algbw_gigabytes{};
   std::optional<double> busbw_gigabytes{};

@@ -15,6 +15,7 @@
 #include <simgrid/s4u/Host.hpp>
 #include <simgrid/s4u/Link.hpp>
 #include <unordered_map>
+#include <utility>
 
 // It needs the declarations above.
 #include <simgrid/version.h>
@@ -111,9 +112,10 @@ class FlowNetwork::Engine {
       due_.push_back(token);
       return;
     }
+    flows_changed_ = true;
     zone_->route = &routes_[route];
     if (reuse_comm_) {
-      start_action(size, weight, token);
+      start_action(route, size, weight, token);
     } else {
       start_comms(size, weight, token);
     }
@@ -127,12 +129,19 @@ class FlowNetwork::Engine {
     }
   }
 
+  std::uint64_t effort() const { return effort_; }
+
  private:
   struct Timer {
     double date;
     std::uint64_t sequence;
     Token token;
     auto operator<=>(const Timer&) const = default;
+  };
+  struct ActionUse {
+    Token token = 0;
+    RouteId route;
+    int weight = 1;
   };
   struct Flow {
     Token token;
@@ -158,6 +167,7 @@ class FlowNetwork::Engine {
       if (due_.empty()) break;
       for (; !due_.empty(); due_.pop_front()) ended_(due_.front());
     }
+    if (std::exchange(flows_changed_, false)) effort_ += actions_.size() + comms_.size();
     if (timers_.empty()) return;
     const double next_stop = kernel::timer::Timer::next();
     if (next_stop <= now || next_stop > timers_.top().date) {
@@ -173,22 +183,57 @@ class FlowNetwork::Engine {
     }
     if (model_ == nullptr) throw RunError("SimGrid did not start its CM02 network model");
     comm_ = s4u::Comm::sendto_init(source_, sink_);
-    s4u::Engine::on_time_advance_cb([this](double /*elapsed*/) {
-      while (kernel::resource::Action* action = model_->extract_done_action()) {
-        due_.push_back(actions_.extract(action).mapped());
-        action->unref();
-      }
-      settle();
-    });
+    just_ended_.resize(routes_.size());
+    s4u::Engine::on_time_advance_cb([this](double /*elapsed*/) { take_ended_actions(); });
   }
 
-  void start_action(Bytes size, int weight, Token token) {
+  void take_ended_actions() {
+    std::vector<RouteId> freed;
+    while (kernel::resource::Action* action = model_->extract_done_action()) {
+      const ActionUse& use = actions_.at(action);
+      due_.push_back(use.token);
+      just_ended_[use.route].push_back(action);
+      freed.push_back(use.route);
+      flows_changed_ = true;
+    }
+    settle();
+    for (const RouteId route : freed) {
+      for (kernel::resource::Action* action : just_ended_[route]) {
+        actions_.erase(action);
+        action->unref();
+      }
+      just_ended_[route].clear();
+    }
+  }
+
+  void start_action(RouteId route, Bytes size, int weight, Token token) {
+    std::vector<kernel::resource::Action*>& ended = just_ended_[route];
+    if (!ended.empty() && actions_.at(ended.back()).weight == weight) {
+      actions_.at(ended.back()).token = token;
+      refill(*ended.back(), size);
+      ended.pop_back();
+      return;
+    }
     comm_->set_state(s4u::Activity::State::STARTING);
     comm_->set_payload_size(size.count);
     comm_->start();
     kernel::resource::Action& action = model_->get_started_action_set()->back();
     if (weight != 1) action.set_sharing_penalty(1.0 / weight);
-    actions_.emplace(&action, token);
+    actions_[&action] = {token, route, weight};
+  }
+
+  // A flow that follows another on its route at once changes no one's share. So it takes over the
+  // old action, and the solver need not run.
+  void refill(kernel::resource::Action& action, Bytes size) {
+    const auto bytes = static_cast<double>(size.count);
+    // Action::set_state would unlink it from a list that it has already been taken from.
+    model_->get_finished_action_set()->push_back(action);
+    action.Action::set_state(kernel::resource::Action::State::STARTED);
+    action.set_remains(bytes);
+    action.set_last_update();
+    model_->get_action_heap().insert(&action,
+                                     s4u::Engine::get_clock() + (bytes / action.get_rate()),
+                                     kernel::resource::ActionHeap::Type::normal);
   }
 
   // A Comm has no weight, so each share is a Comm of its own.
@@ -205,6 +250,7 @@ class FlowNetwork::Engine {
 
   void comm_ended(const s4u::Activity& activity) {
     auto entry = comms_.extract(&activity);
+    flows_changed_ = true;
     comm_ = entry.mapped().first;  // SimGrid still uses it after this call
     Flow& flow = *entry.mapped().second;
     if (--flow.unfinished_comms == 0) due_.push_back(flow.token);
@@ -212,6 +258,8 @@ class FlowNetwork::Engine {
   }
 
   bool reuse_comm_;
+  bool flows_changed_ = false;
+  std::uint64_t effort_ = 0;
   double precision_ = 0;
   OneRouteZone* zone_ = nullptr;
   s4u::Host* source_ = nullptr;
@@ -224,7 +272,8 @@ class FlowNetwork::Engine {
   std::uint64_t timers_started_ = 0;
   kernel::resource::Model* model_ = nullptr;
   s4u::CommPtr comm_;
-  std::unordered_map<const kernel::resource::Action*, Token> actions_;
+  std::unordered_map<const kernel::resource::Action*, ActionUse> actions_;
+  IdVector<RouteId, std::vector<kernel::resource::Action*>> just_ended_;
   std::unordered_map<const s4u::Activity*, std::pair<s4u::CommPtr, std::shared_ptr<Flow>>> comms_;
 };
 
@@ -254,6 +303,10 @@ void FlowNetwork::start_flow(RouteId route, Bytes size, int weight, Token token)
 
 void FlowNetwork::start_timer(Seconds delay, Token token) {
   engine_->start_timer(delay, token);
+}
+
+std::uint64_t FlowNetwork::effort() const {
+  return engine_->effort();
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the clock is this object's

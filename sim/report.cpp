@@ -119,7 +119,8 @@ std::string compare_report(const std::string& fabric_name, const Problem& proble
                                  {"busbw_GBps", figure(result.busbw_gigabytes)},
                                  {"fraction_of_bound", figure(result.fraction_of_bound)},
                                  {"winner", result.winner},
-                                 {"options", result.settings}});
+                                 {"options", result.settings},
+                                 {"more_slices_may_help", result.search_cut_short}});
   }
   report["skipped"] = Json::array();
   for (const Skipped& skipped : comparison.skipped) {

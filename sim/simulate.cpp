@@ -45,7 +45,7 @@ class SimulatedTransport : public Transport {
     }
   }
 
-  Seconds run() {
+  Simulation run() {
     network_.run(
         [this] {
           for (Gpu& gpu : gpus_) gpu.interpreter.start();
@@ -59,7 +59,7 @@ class SimulatedTransport : public Transport {
         waiting.push_back(fmt::format("({})", line));
     }
     if (!waiting.empty()) throw RunError("the schedule cannot finish: {}", listed(waiting, 8));
-    return end_;
+    return {end_, network_.effort()};
   }
 
   void perform(const Operation& operation) override {
@@ -145,12 +145,13 @@ class SimulatedTransport : public Transport {
 
 }  // namespace
 
-Seconds simulate(const Schedule& schedule, const Fabric& fabric, const Profile& profile, Bytes size,
-                 int slices, SimGridDriver driver) {
+Simulation simulate(const Schedule& schedule, const Fabric& fabric, const Profile& profile,
+                    Bytes size, int slices, SimGridDriver driver) {
   const Binding binding{schedule.shape.block_size(size).count, schedule.chunks_per_block, slices};
-  return profile.launch + run_isolated([&] {
-           return SimulatedTransport(schedule, fabric, profile, binding, driver).run();
-         });
+  Simulation result = run_isolated(
+      [&] { return SimulatedTransport(schedule, fabric, profile, binding, driver).run(); });
+  result.time += profile.launch;
+  return result;
 }
 
 }  // namespace collsim

@@ -63,6 +63,8 @@ class PathFinder {
     return found.valid() ? path_to(to) : Path();
   }
 
+  bool reached(NodeId node) const { return cost_[node] != barred; }
+
   /// The path that the last forward search found to `node`.
   Path path_to(NodeId node) const {
     Path path;

@@ -24,19 +24,14 @@ namespace {
 
 using Chain = std::vector<Rank>;
 
-/// Hangs nodes `first` to `first + count - 1` below `parent` in order, with the even ones as
-/// leaves.
-void grow(Plan& plan, StreamId stream, const std::vector<Chain>& nodes, Rank parent, int first,
-          int count) {
-  if (count == 0) return;
-  const int left = static_cast<int>(std::bit_floor(static_cast<unsigned>(count))) - 1;
-  const Chain& chain = nodes[first + left];
-  for (const Rank rank : chain) {
-    if (parent.valid()) plan.move(stream, parent, rank, {{stream.value}});
-    parent = rank;
-  }
-  grow(plan, stream, nodes, chain.front(), first, left);
-  grow(plan, stream, nodes, chain.front(), first + left + 1, count - left - 1);
+/// Hangs `nodes` below `parent`, if there is one, in order and with the even ones as leaves.
+void grow(Plan& plan, StreamId stream, int chunk, Rank parent, std::span<const Chain> nodes) {
+  if (nodes.empty()) return;
+  const std::size_t top = std::bit_floor(nodes.size()) - 1;
+  const Rank speaker = nodes[top].front();
+  if (parent.valid()) plan.move(stream, parent, speaker, {{chunk}});
+  grow(plan, stream, chunk, speaker, nodes.first(top));
+  grow(plan, stream, chunk, speaker, nodes.subspan(top + 1));
 }
 
 /// Each box in the order of `ring`, from this channel's speaker.
@@ -53,26 +48,30 @@ std::vector<Chain> chains_of(const Parts& boxes, const Ring& ring, int channel, 
   return chains;
 }
 
-void add_trees(Plan& plan, const Shape& shape, std::vector<Chain> nodes) {
+void add_channel(Plan& plan, const Shape& shape, int channel, std::vector<Chain> nodes) {
+  const StreamId inside = plan.stream();
+  const auto pass_along = [&](const Chain& chain) {
+    for (std::size_t i = 1; i < chain.size(); ++i) {
+      plan.move(inside, chain[i - 1], chain[i], {{2 * channel, 2}});
+    }
+  };
   Rank top;
-  Chain home;  // in a broadcast the root's box stands above the trees, with the root first
-  if (is_rooted(shape.collective)) {
+  if (is_rooted(shape.collective)) {  // the root's box stands above the trees
     const auto holds_root = [&](const Chain& chain) {
       return std::ranges::count(chain, shape.root) > 0;
     };
     std::ranges::rotate(nodes, std::ranges::find_if(nodes, holds_root));
-    home = nodes.front();
-    nodes.erase(nodes.begin());
+    Chain& home = nodes.front();
     top = home.front();
     std::ranges::rotate(home, std::ranges::find(home, shape.root));
+    pass_along(home);
+    nodes.erase(nodes.begin());
   }
-  for (int tree = 0; tree < 2; ++tree) {
-    const StreamId stream = plan.stream();
-    for (std::size_t i = 1; i < home.size(); ++i)
-      plan.move(stream, home[i - 1], home[i], {{stream.value}});
-    grow(plan, stream, nodes, top, 0, static_cast<int>(nodes.size()));
-    if (!nodes.empty()) std::ranges::rotate(nodes, nodes.begin() + 1);
+  for (int tree = 0; tree < 2 && !nodes.empty(); ++tree) {
+    grow(plan, plan.stream(), (2 * channel) + tree, top, nodes);
+    std::ranges::rotate(nodes, nodes.begin() + 1);
   }
+  for (const Chain& chain : nodes) pass_along(chain);
 }
 
 Schedule build(const Problem& problem, const Settings& settings) {
@@ -84,8 +83,8 @@ Schedule build(const Problem& problem, const Settings& settings) {
   for (int channel = 0; channel < channels; ++channel) {
     std::vector<Chain> alone;
     for (const Rank rank : rings[channel].order) alone.push_back({rank});
-    add_trees(plan, problem.shape(),
-              chained ? chains_of(boxes, rings[channel], channel, channels) : alone);
+    add_channel(plan, problem.shape(), channel,
+                chained ? chains_of(boxes, rings[channel], channel, channels) : alone);
   }
   Schedule schedule = build_schedule(problem, plan);
   schedule.choices["channels"] = channels;
@@ -99,8 +98,9 @@ Algorithm double_binary_tree_algorithm() {
   return {"double-binary-tree",
           "two complementary trees across the boxes, and chains inside them",
           {allreduce, broadcast, reduce},
-          {{"channels", automatic, 1, 128, "pairs of trees; auto takes as many as `ring` does"}},
-          build};
+          {{"channels", automatic, 1, 128, "pairs of trees; auto chooses as `ring` does"}},
+          build,
+          also_one_channel};
 }
 
 }  // namespace collsim

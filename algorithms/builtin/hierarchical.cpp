@@ -1,8 +1,8 @@
 // Hierarchical: each shard has an agent in every box, and only agents use the network, so a shard
-// enters a box once. It goes from agent to agent round the ring of boxes, and each agent sends it
-// straight to the rest of its box. With equal boxes, a shard's agents share a rail. Boxes may
-// differ in size. Alltoall gathers inside each box, then sends one message along the rail to each
-// other box.
+// enters a box once. It goes from agent to agent round the ring of boxes, and each agent spreads it
+// through its box: straight across a switch, or by relay where GPUs are wired to each other. With
+// equal boxes, a shard's agents share a rail; boxes may also differ in size. Alltoall gathers
+// inside each box, then sends one message along the rail to each other box.
 //
 // On a star (N ranks, size M, bandwidth B, latency a, one slice), where each rank is a box:
 //   allgather, reducescatter   (N-1) (a + M/(N B))
@@ -13,6 +13,7 @@
 
 #include "algorithms/algorithm.hpp"
 #include "algorithms/plan.hpp"
+#include "algorithms/relay_trees.hpp"
 #include "topologies/clusters.hpp"
 
 namespace collsim {
@@ -46,34 +47,35 @@ class Boxes {
   std::vector<int> rail_;
 };
 
-/// Takes `chunk` from `owner` round `boxes`, and through each, to all but `holder`, who has it.
-void spread(Plan& plan, const Boxes& boxes, int owner, int hops, Span chunk, Rank holder) {
-  const StreamId across(0);
-  const StreamId inside(1);
-  const Rank agent = boxes.agent(owner, boxes.box(owner, hops));
-  if (hops + 1 < boxes.count()) {
-    plan.move(across, agent, boxes.agent(owner, boxes.box(owner, hops + 1)), {chunk});
-  }
-  for (const int peer : boxes.box(owner, hops)) {
-    if (Rank(peer) != holder) plan.move(inside, agent, Rank(peer), {chunk});
-  }
-}
-
 // In a broadcast, the shards are first dealt to the ranks of the root's box.
-Plan spread_shards(const Shape& shape, const Boxes& boxes) {
-  const bool rooted = is_rooted(shape.collective);
+Plan spread_shards(const Problem& problem, const Boxes& boxes) {
+  const Shape& shape = problem.shape();
+  const Rank root = is_rooted(shape.collective) ? shape.root : Rank();
   std::vector<int> owners(shape.ranks);
   std::iota(owners.begin(), owners.end(), 0);
-  if (rooted) owners = boxes.box(shape.root.value);
+  if (root.valid()) owners = boxes.box(root.value);
   const auto shards = static_cast<int>(owners.size());
+  IdVector<Rank, std::vector<TreeEdge>> trees(shape.ranks);
+  for (int box = 0; box < boxes.count(); ++box) {
+    const std::vector<int>& members = boxes.box(0, box);
+    for (int i = 0; const auto& tree : relay_trees(problem, members))
+      trees[Rank(members[i++])] = tree;
+  }
+
   Plan plan(shards / shape.blocks());
-  plan.stream();
-  plan.stream();
   const StreamId deal = plan.stream();
-  for (int i = 0; i < shards && rooted; ++i) plan.move(deal, shape.root, Rank(owners[i]), {{i}});
+  const StreamId across = plan.stream();
+  IdVector<Rank, StreamId> inside;  // one for each agent, so that no tree waits for another
+  for (int rank = 0; rank < shape.ranks; ++rank) inside.add(plan.stream());
+  for (int i = 0; i < shards && root.valid(); ++i) plan.move(deal, root, Rank(owners[i]), {{i}});
   for (int hops = 0; hops < boxes.count(); ++hops) {
-    for (int i = 0; i < shards; ++i)
-      spread(plan, boxes, owners[i], hops, {i}, rooted ? shape.root : Rank());
+    for (int i = 0; i < shards; ++i) {
+      const auto agent = [&](int box) { return boxes.agent(owners[i], boxes.box(owners[i], box)); };
+      if (hops + 1 < boxes.count()) plan.move(across, agent(hops), agent(hops + 1), {{i}});
+      for (const TreeEdge& edge : trees[agent(hops)]) {
+        if (edge.to != root) plan.move(inside[agent(hops)], edge.from, edge.to, {{i}}, edge.path);
+      }
+    }
   }
   return plan;
 }
@@ -99,15 +101,16 @@ Plan exchange(const Shape& shape, const Boxes& boxes) {
 
 Schedule build(const Problem& problem, const Settings& /*settings*/) {
   const Boxes boxes(problem);
-  const auto plan = problem.collective() == Collective::alltoall ? exchange : spread_shards;
-  return build_schedule(problem, plan(problem.shape(), boxes));
+  return build_schedule(problem, problem.collective() == Collective::alltoall
+                                     ? exchange(problem.shape(), boxes)
+                                     : spread_shards(problem, boxes));
 }
 
 }  // namespace
 
 Algorithm hierarchical_algorithm() {
   return {"hierarchical",
-          "all pairs inside each box, and rings along the rails between boxes",
+          "rings along the rails between boxes, and a fan-out inside each",
           {all_collectives.begin(), all_collectives.end()},
           {},
           build};

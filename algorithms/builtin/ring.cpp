@@ -93,8 +93,10 @@ Algorithm ring_algorithm() {
   return {"ring",
           "rings laid along the fabric, one for each channel",
           {allreduce, allgather, reducescatter, broadcast, reduce},
-          {{"channels", automatic, 1, 128, "rings; auto takes the fewest that fill the fabric"}},
-          build};
+          {{"channels", automatic, 1, 128,
+            "rings; auto fills the fabric, or takes one where that is faster"}},
+          build,
+          also_one_channel};
 }
 
 }  // namespace collsim

@@ -1,4 +1,4 @@
-#include "sim/slicing.hpp"
+#include "sim/tuning.hpp"
 
 #include <algorithm>
 
@@ -38,29 +38,53 @@ Traffic traffic_of(const Schedule& schedule, const Fabric& fabric, const Profile
   return traffic;
 }
 
-}  // namespace
-
-Timing simulate_best_slicing(const Schedule& schedule, const Fabric& fabric, const Profile& profile,
-                             Bytes size) {
+Timing best_slicing(const Schedule& schedule, const Traffic& traffic, const Fabric& fabric,
+                    const Profile& profile, Bytes size) {
   constexpr int growth = 4;
   constexpr int most_slices = 1024;
   constexpr double least_message_bytes = 4096;
-  constexpr double most_messages = 150'000;
-  constexpr double worthwhile = 0.01;  // of the time
+  constexpr double worthwhile = 0.015;  // of the time
+  // For one simulation; each is about half a second's work.
+  constexpr double most_messages = 400'000;
+  constexpr std::uint64_t most_effort = 16'000'000;
 
-  const Traffic traffic = traffic_of(schedule, fabric, profile, size);
-  Timing best{simulate(schedule, fabric, profile, size, 1), 1};
+  Simulation last = simulate(schedule, fabric, profile, size, 1);
+  Timing best{last.time, 1};
   Seconds hoped_gain = best.time;
   for (int slices = growth; slices <= most_slices && traffic.messages > 0; slices *= growth) {
     hoped_gain = std::min(hoped_gain, best.time - profile.launch - traffic.busiest_link);
-    if (hoped_gain < best.time * worthwhile || traffic.messages * slices > most_messages ||
+    if (hoped_gain < best.time * worthwhile ||
         traffic.bytes / (traffic.messages * slices) < least_message_bytes) {
       break;
     }
-    const Seconds time = simulate(schedule, fabric, profile, size, slices);
-    if (time >= best.time * (1 - 1e-9)) break;
-    hoped_gain = (best.time - time) / growth;  // the time to fill a pipeline falls as 1 / slices
-    best = {time, slices};
+    if (traffic.messages * slices > most_messages || last.effort * growth > most_effort) {
+      best.search_cut_short = true;
+      break;
+    }
+    last = simulate(schedule, fabric, profile, size, slices);
+    if (last.time >= best.time * (1 - 1e-9)) break;
+    hoped_gain = (best.time - last.time) / growth;  // filling a pipeline takes 1 / slices
+    best = {last.time, slices};
+  }
+  return best;
+}
+
+}  // namespace
+
+Timing simulate_best(std::span<const Schedule> candidates, const Fabric& fabric,
+                     const Profile& profile, Bytes size, int slices) {
+  Timing best{Seconds::max()};
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    const Traffic traffic = traffic_of(candidates[i], fabric, profile, size);
+    if (profile.launch + traffic.busiest_link >= best.time) continue;
+    const Timing timing =
+        slices == automatic
+            ? best_slicing(candidates[i], traffic, fabric, profile, size)
+            : Timing{simulate(candidates[i], fabric, profile, size, slices).time, slices};
+    if (timing.time < best.time * (1 - 1e-9)) {
+      best = timing;
+      best.schedule = i;
+    }
   }
   return best;
 }
