@@ -12,3 +12,7 @@ collsim_library(bounds
   bound.cpp bounds/allgather.cpp bounds/allreduce.cpp bounds/alltoall.cpp bounds/broadcast.cpp
   bounds/concurrent_flow.cpp bounds/cut_words.cpp bounds/methods.cpp)
 target_link_libraries(collsim_bounds PUBLIC collsim_algorithms PRIVATE PkgConfig::Clp)
+
+collsim_tests(algorithms
+  SOURCES algorithms_test.cpp bound_test.cpp interpreter_test.cpp verifier_test.cpp
+  LIBRARIES collsim_bounds)

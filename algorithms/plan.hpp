@@ -29,6 +29,8 @@ struct Stream {
   /// How many peers a rank sends to at once; 0 for all.
   int sends_at_once = 0;
   int weight = 1;
+  /// Whether a rank sends only once it is through with the stream before, even data that it has.
+  bool in_turn = false;
 };
 
 /// One message.

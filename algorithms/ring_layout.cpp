@@ -45,7 +45,7 @@ class RingSearch {
   }
 
   Layout run() {
-    constexpr int patience = 200;
+    constexpr int patience = 500;
     constexpr std::uint64_t most_work = 30'000'000;
     Layout best;
     for (int idle = 0; idle < patience && best.rate < ceiling_ * (1 - 1e-9); ++idle) {

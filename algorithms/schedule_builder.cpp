@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "topologies/error.hpp"
 #include "topologies/routing.hpp"
@@ -83,7 +84,7 @@ ScheduleBuilder::Accesses& ScheduleBuilder::accesses(Rank rank, Buffer buffer, i
   return all[real.first];
 }
 
-void ScheduleBuilder::add_step(Rank rank, LaneId lane, Step step) {
+StepRef ScheduleBuilder::add_step(Rank rank, LaneId lane, Step step) {
   Lane& steps = schedule_.programs[rank].lanes[lane];
   const StepRef self{lane, steps.size()};
   const auto wait_for = [&](StepRef earlier) {
@@ -109,25 +110,35 @@ void ScheduleBuilder::add_step(Rank rank, LaneId lane, Step step) {
   }
   tidy_waits(step, lane);
   steps.add(std::move(step));
+  return self;
 }
 
 LaneId ScheduleBuilder::new_lane(Rank rank) {
   return schedule_.programs[rank].lanes.add({});
 }
 
-void ScheduleBuilder::add_move(const Move& move, ConnectionId connection, Effect effect) {
+void ScheduleBuilder::add_move(const Move& move, ConnectionId connection, Effect effect,
+                               bool in_turn) {
   Traffic& traffic = traffic_[connection];
+  RankState& sender = ranks_[move.from];
+  RankState& receiver = ranks_[move.to];
+  for (RankState* state : {&sender, &receiver}) {
+    const int channel = schedule_.connections[connection].channel;
+    if (std::exchange(state->channel, channel) != channel)
+      state->stream_before = std::exchange(state->this_stream, {});
+  }
+
   Step send{.operand = places(move.from, move.chunks, false), .send = connection};
   traffic.chunks += chunk_count(send.operand);
-  add_step(move.from, traffic.send_lane, std::move(send));
+  if (in_turn) send.waits.assign(sender.stream_before.begin(), sender.stream_before.end());
+  sender.this_stream.push_back(add_step(move.from, traffic.send_lane, std::move(send)));
 
   Step receive{.receive = connection, .store = places(move.to, move.chunks, true)};
   if (effect == Effect::combine) receive.operand = places(move.to, move.chunks, false);
-  add_step(move.to, traffic.receive_lane, std::move(receive));
+  receiver.this_stream.push_back(add_step(move.to, traffic.receive_lane, std::move(receive)));
   for (const Span& span : move.chunks) {
     for (int chunk = span.first; chunk < span.first + span.count; ++chunk) {
-      if (const auto input = input_place(move.to, chunk))
-        ranks_[move.to].replaced[input->first] = true;
+      if (const auto input = input_place(move.to, chunk)) receiver.replaced[input->first] = true;
     }
   }
 }
@@ -154,7 +165,7 @@ void ScheduleBuilder::add(const Plan& plan, Effect effect) {
       rounds_ = std::max(rounds_, round + 1);
       traffic_.add({lanes.back(), new_lane(move.to), round});
     }
-    add_move(move, id, effect);
+    add_move(move, id, effect, plan.streams()[move.stream].in_turn);
   }
   if (!plan.moves().empty()) channels_ += plan.streams().count();
 }

@@ -28,6 +28,9 @@ class ScheduleBuilder {
     std::array<std::vector<Accesses>, 3> buffers;
     std::unordered_map<int, int> scratch_of_block;
     std::vector<bool> replaced;  ///< by input chunk: whether its work place has a newer value
+    int channel = -1;            ///< of the stream that it took part in last
+    std::vector<StepRef> this_stream;
+    std::vector<StepRef> stream_before;
   };
   struct Traffic {
     LaneId send_lane;
@@ -40,8 +43,8 @@ class ScheduleBuilder {
   Run work_place(Rank rank, int chunk);
   Chunks places(Rank rank, const Spans& spans, bool to_write);
   Accesses& accesses(Rank rank, Buffer buffer, int chunk);
-  void add_step(Rank rank, LaneId lane, Step step);
-  void add_move(const Move& move, ConnectionId connection, Effect effect);
+  StepRef add_step(Rank rank, LaneId lane, Step step);
+  void add_move(const Move& move, ConnectionId connection, Effect effect, bool in_turn);
   LaneId new_lane(Rank rank);
   void copy_own_data(Rank rank);
   void route();

@@ -19,7 +19,7 @@ function(collsim_tests name)
   add_executable(${name}_tests ${arg_SOURCES})
   target_link_libraries(${name}_tests PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
   target_compile_definitions(${name}_tests PRIVATE COLLSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  # Tests spend their time in the libraries, and compile much faster without optimisation.
+  # Tests spend their time in the libraries, and compile faster with less optimisation.
   target_compile_options(${name}_tests PRIVATE -O1)
   gtest_discover_tests(${name}_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
 endfunction()

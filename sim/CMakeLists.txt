@@ -4,3 +4,6 @@ collsim_library(sim
 target_link_libraries(collsim_sim PUBLIC collsim_bounds PRIVATE PkgConfig::SimGrid)
 set_source_files_properties(report.cpp PROPERTIES
   COMPILE_DEFINITIONS COLLSIM_VERSION="${PROJECT_VERSION}")
+
+collsim_tests(sim SOURCES closed_form_test.cpp compare_test.cpp max_min_test.cpp
+  LIBRARIES collsim_sim)

@@ -4,3 +4,6 @@ collsim_library(topologies
   text_file.cpp units.cpp xml_reader.cpp)
 target_link_libraries(collsim_topologies
   PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)
+
+collsim_tests(topologies SOURCES graph_test.cpp load_fabric_test.cpp units_test.cpp
+  LIBRARIES collsim_topologies)

@@ -85,8 +85,9 @@ class Screen : public nlohmann::json_sax<Json> {
 
 Json parse_document(std::string_view text) {
   Screen screen;
-  Json::sax_parse(text, &screen);
-  Json document = Json::parse(text);
+  constexpr bool allow_comments = true;
+  Json::sax_parse(text, &screen, Json::input_format_t::json, true, allow_comments);
+  Json document = Json::parse(text, nullptr, true, allow_comments);
   if (!document.is_object()) {
     throw InputError("expected an object, {{...}}, but found {}", document.type_name());
   }

@@ -38,7 +38,7 @@ const std::vector<Preset>& presets() {
 Fabric read_fabric(std::string_view text) {
   const std::string_view content = trim(text);
   if (content.empty()) throw InputError("is empty; `collsim topo a100 -o FILE` writes an example");
-  if (content.starts_with('{') || content.starts_with('[')) {
+  if (content.find_first_of("{[/") == 0) {
     Fabric fabric = read_fabric_json(text);
     if (fabric.gpus().empty()) throw InputError("has no GPU; add a node of kind \"gpu\"");
     return fabric;

@@ -110,6 +110,7 @@ std::optional<Limit> by_lengths(const Problem& problem, IdVector<LinkId, double>
   if (needed == 0) return std::nullopt;
   const Rate rate(offered * problem.ranks(), needed);
   std::vector<std::string> senders;
+  senders.reserve(cut.nodes.size());
   for (const NodeId node : cut.nodes) senders.push_back(fabric.node(node).id);
   return Limit{
       rate,

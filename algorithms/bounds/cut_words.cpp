@@ -69,7 +69,8 @@ std::string describe_links(const Fabric& fabric, const std::vector<LinkId>& link
   for (const LinkId link : links) ++classes[fabric.link(link).link_class];
   if (classes.size() == 1) {
     const std::string& name = classes.begin()->first;
-    return "the " + counted(links.size(), name.empty() ? "link" : name + " link");
+    const std::string noun = name.empty() ? "link" : name + " link";
+    return "the " + (links.size() == 1 ? noun : counted(links.size(), noun));
   }
   std::vector<std::string> kinds;
   kinds.reserve(classes.size());

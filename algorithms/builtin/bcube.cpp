@@ -36,7 +36,8 @@ Schedule build(const Problem& problem, const Settings& settings) {
 
   Plan plan = Plan::sharded(problem.shape());
   int period = ranks;  // a rank holds the shards that are equal to it modulo this
-  for (int round = 0; const int radix : rounds) {
+  int round = 0;
+  for (const int radix : rounds) {
     const int distance = period / radix;
     const StreamId stream = plan.stream({.round = round++});
     for (int rank = 0; rank < ranks; ++rank) {

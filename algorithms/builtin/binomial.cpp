@@ -4,8 +4,10 @@
 // Instances repeat it all over parallel channels.
 //
 // On a star (N a power of two, size M, bandwidth B, latency a, one slice):
-//   broadcast, reduce, one tree   log2(N) (a + M/B)
-//   allreduce, t trees            2 log2(N) (a + M/(t B))
+//   broadcast, reduce      log2(N) (a + M/B)
+//   allreduce              twice that
+//   allreduce, two trees   2 log2(N) (a + M/(2 B)), and a little more if a is a small part of M/B:
+//                          the trees then drift out of step, and meet at some receivers
 #include <bit>
 
 #include "algorithms/algorithm.hpp"

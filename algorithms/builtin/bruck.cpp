@@ -39,7 +39,7 @@ Schedule build(const Problem& problem, const Settings& /*settings*/) {
   const auto to_pass = shape.collective == Collective::alltoall ? blocks_to_pass : shards_to_pass;
   Plan plan = Plan::sharded(shape);
   for (int round = 0, distance = 1; distance < shape.ranks; ++round, distance *= 2) {
-    const StreamId stream = plan.stream({.round = round});
+    const StreamId stream = plan.stream({.round = round, .in_turn = true});
     for (int rank = 0; rank < shape.ranks; ++rank) {
       plan.move(stream, Rank(rank), shape.wrap(rank + distance), to_pass(shape, rank, distance));
     }

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <numeric>
+
+#include "algorithms/registry.hpp"
+#include "topologies/tests/support.hpp"
+
+namespace collsim::test {
+
+/// Every registered algorithm, and the options that change its shape.
+inline std::vector<std::string> algorithm_specs() {
+  std::vector<std::string> specs{"ring:channels=3",
+                                 "bcube:base=3",
+                                 "bcube:base=4",
+                                 "bcube:base=40",
+                                 "binomial:trees=2,instances=2",
+                                 "tree:arity=1",
+                                 "tree:arity=5",
+                                 "double-binary-tree:channels=2",
+                                 "direct:window=1",
+                                 "direct:window=3"};
+  for (const Algorithm& algorithm : algorithms()) specs.push_back(algorithm.name);
+  return specs;
+}
+
+inline Schedule schedule_of(const std::string& spec, const Problem& problem) {
+  return make_schedule(choose_algorithm(spec), problem);
+}
+
+/// Some of the fabric's GPUs, in any order and with any root.
+inline Problem random_problem(Random& random, const Fabric& fabric, Collective collective,
+                              int ranks, bool in_place = false) {
+  std::vector<int> members(fabric.gpus().size());
+  std::iota(members.begin(), members.end(), 0);
+  random.shuffle(members);
+  members.resize(ranks);
+  return {fabric, Group(members, static_cast<int>(fabric.gpus().size())), collective,
+          Rank(random.between(0, ranks - 1)), in_place && collective != Collective::alltoall};
+}
+
+/// A test's name from an algorithm's spec.
+inline std::string test_name(const testing::TestParamInfo<std::string>& info) {
+  std::string name = info.param;
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
+  return name;
+}
+
+}  // namespace collsim::test

@@ -1,0 +1,107 @@
+#include "sim/compare.hpp"
+
+#include <csignal>
+
+#include "algorithms/tests/support.hpp"
+#include "sim/isolation.hpp"
+#include "sim/simulate.hpp"
+#include "topologies/load_fabric.hpp"
+
+namespace collsim::test {
+namespace {
+
+Result only_result(const Fabric& fabric, Collective collective, const std::string& spec,
+                   const char* size, const Profile& profile = {}) {
+  return compare(Problem(fabric, collective),
+                 {parse_sizes(size), {choose_algorithm(spec)}, profile})
+      .results.at(0);
+}
+
+TEST(Compare, NoSimulationBeatsItsBound) {
+  double closest = 0;
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    Random random(seed);
+    const Fabric fabric = random_fabric(random, 8, seed % 2 == 0);
+    for (const Collective collective : all_collectives) {
+      const Problem problem = random_problem(
+          random, fabric, collective, random.between(2, static_cast<int>(fabric.gpus().size())));
+      const double bound = compute_bound(problem).algbw.value_or(Rate(1, 1)).bytes_per_second();
+      for (const Algorithm& algorithm : algorithms()) {
+        if (std::ranges::count(algorithm.collectives, collective) == 0) continue;
+        const Bytes size{static_cast<std::uint64_t>(random.between(1'000'000, 2'000'000'000))};
+        const Seconds time =
+            simulate(schedule_of(algorithm.name, problem), fabric, {}, size, random.between(1, 20))
+                .time;
+        const double fraction = static_cast<double>(size.count) / time.count() / bound;
+        EXPECT_LE(fraction, 1 + 1e-9)
+            << seed << " " << algorithm.name << " " << to_string(collective);
+        closest = std::max(closest, fraction);
+      }
+    }
+  }
+  EXPECT_GT(closest, 0.99);
+}
+
+TEST(Compare, SizesThatTheRanksDoNotDivideStayUnderTheBound) {
+  const Fabric fabric = load_fabric("star:7,latency=0s");
+  for (const Collective collective : all_collectives) {
+    for (const Result& result :
+         compare(Problem(fabric, collective), {parse_sizes("1,13,7007")}).results) {
+      EXPECT_GT(result.fraction_of_bound, 0);
+      EXPECT_LE(result.algbw_gigabytes, 25.0 * 7 / 6 * (1 + 1e-9));
+    }
+  }
+}
+
+TEST(Compare, RingUsesAllEightNics) {
+  const Result result = only_result(load_fabric("a100:4"), Collective::allgather, "ring", "4GiB");
+  EXPECT_EQ(result.settings.at("channels"), 8);
+  EXPECT_GT(result.algbw_gigabytes, 0.99 * 200 * 32 / 31);
+  EXPECT_DOUBLE_EQ(result.busbw_gigabytes.value_or(0),
+                   result.algbw_gigabytes.value_or(1) * 31 / 32);
+}
+
+TEST(Compare, TreesAndHierarchiesUseMoreThanOneNic) {
+  for (const char* spec : {"double-binary-tree", "hierarchical"}) {
+    EXPECT_GT(
+        only_result(load_fabric("h100:4"), Collective::allreduce, spec, "256MiB").algbw_gigabytes,
+        150)
+        << spec;
+  }
+}
+
+TEST(Compare, SlicesSuitTheSizeAndTheCostOfAMessage) {
+  const Fabric fabric = load_fabric("star:8");
+  const auto slices = [&](const char* spec, const char* size, const Profile& profile = {}) {
+    return only_result(fabric, Collective::broadcast, spec, size, profile).settings.at("slices");
+  };
+  EXPECT_EQ(slices("tree:arity=1", "1KiB"), 1);
+  EXPECT_GE(slices("tree:arity=1", "64MiB"), 256);
+  EXPECT_EQ(
+      slices("tree:arity=1", "64MiB", read_profile(R"({"default": {"per_message": "50us"}})")), 16);
+  EXPECT_EQ(slices("tree:arity=1,slices=3", "64MiB"), 3);
+}
+
+TEST(Compare, MarksWinnersAndSaysWhatWasSkipped) {
+  const Fabric fabric = load_fabric("star:8");
+  const Comparison comparison =
+      compare(Problem(fabric, Collective::alltoall), {parse_sizes("1MiB")});
+  EXPECT_EQ(comparison.results.size() + comparison.skipped.size(), algorithms().size());
+  EXPECT_TRUE(contains(comparison.skipped.at(0).reason, "does not do alltoall"));
+  for (const Result& result : comparison.results)
+    EXPECT_EQ(result.winner, result.algorithm != "bruck");
+}
+
+TEST(Isolation, ReturnsResultsAndErrorsAndSurvivesADeath) {
+  std::vector<std::size_t> lengths(5);
+  run_in_processes(
+      5, 2, [](int i) { return std::string(i * 100'000UL, 'x'); },
+      [&](int i, const std::string& reply) { lengths[i] = reply.size(); });
+  EXPECT_EQ(lengths, (std::vector<std::size_t>{0, 100'000, 200'000, 300'000, 400'000}));
+  EXPECT_TRUE(fails_with([] { run_isolated([]() -> int { throw InputError("why"); }); }, "why"));
+  EXPECT_TRUE(
+      fails_with<RunError>([] { run_isolated([] { return std::raise(SIGKILL); }); }, "signal 9"));
+}
+
+}  // namespace
+}  // namespace collsim::test
