@@ -4,7 +4,6 @@
 
 #include "algorithms/verifier.hpp"
 #include "topologies/error.hpp"
-#include "topologies/text.hpp"
 
 namespace collsim {
 
@@ -35,10 +34,8 @@ Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem) {
   constexpr std::int64_t most_steps = 40'000'000;
   const std::vector<Collective>& collectives = choice.algorithm.collectives;
   if (std::ranges::find(collectives, problem.collective()) == collectives.end()) {
-    std::vector<std::string> names;
-    names.reserve(collectives.size());
-    for (const Collective collective : collectives) names.push_back(to_string(collective));
-    throw InputError("it does not do {}, only {}", to_string(problem.collective()), listed(names));
+    throw InputError("not defined for {}; `collsim list` shows what each algorithm is for",
+                     to_string(problem.collective()));
   }
   Schedule schedule = choice.algorithm.build(problem, choice.settings);
   if (schedule.step_count() > most_steps) {

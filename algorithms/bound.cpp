@@ -1,7 +1,5 @@
 #include "algorithms/bound.hpp"
 
-#include <boost/rational.hpp>
-
 #include "algorithms/bounds/methods.hpp"
 
 namespace collsim {
@@ -26,23 +24,6 @@ Bound bound_of(const Problem& problem) {
 }
 
 }  // namespace
-
-Rate::Rate(Int128 numerator, Int128 denominator) {
-  const boost::rational<Int128> lowest(numerator, denominator);
-  numerator_ = lowest.numerator();
-  denominator_ = lowest.denominator();
-}
-
-double Rate::bytes_per_second() const {
-  return static_cast<double>(static_cast<long double>(numerator_) /
-                             static_cast<long double>(denominator_) / 8);
-}
-
-// Boost compares by continued fractions, which cannot overflow.
-bool Rate::operator<(const Rate& other) const {
-  return boost::rational<Int128>(numerator_, denominator_) <
-         boost::rational<Int128>(other.numerator_, other.denominator_);
-}
 
 Bound compute_bound(const Problem& problem) {
   if (problem.ranks() == 1) {

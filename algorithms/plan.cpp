@@ -7,15 +7,19 @@
 
 namespace collsim {
 
-void Plan::move(StreamId stream, Rank from, Rank to, Spans chunks, Path path) {
-  constexpr std::size_t most_moves = 300'000;
+void Plan::require_room(std::int64_t moves, std::int64_t chunks_moved) {
+  constexpr std::int64_t most_moves = 300'000;
   constexpr std::int64_t most_chunks = 20'000'000;
-  if (from == to || chunks.empty()) return;
-  for (const Span& span : chunks) chunks_moved_ += span.count;
-  if (moves_.size() == most_moves || chunks_moved_ > most_chunks) {
+  if (moves > most_moves || chunks_moved > most_chunks) {
     throw InputError("it needs over {} messages or {} chunk moves, the limit; use fewer ranks",
                      most_moves, most_chunks);
   }
+}
+
+void Plan::move(StreamId stream, Rank from, Rank to, Spans chunks, Path path) {
+  if (from == to || chunks.empty()) return;
+  for (const Span& span : chunks) chunks_moved_ += span.count;
+  require_room(std::ssize(moves_) + 1, chunks_moved_);
   moves_.push_back({stream, from, to, std::move(chunks), std::move(path)});
 }
 

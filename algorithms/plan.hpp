@@ -54,6 +54,9 @@ class Plan {
   /// too large to build.
   void move(StreamId stream, Rank from, Rank to, Spans chunks, Path path = {});
 
+  /// That error, for those who can tell the size beforehand.
+  static void require_room(std::int64_t moves, std::int64_t chunks_moved);
+
   /// The same moves from last to first, each from its receiver to its sender. A path is retraced
   /// where its links are duplex.
   Plan reversed(const Fabric& fabric) const;

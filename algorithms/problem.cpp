@@ -25,4 +25,10 @@ Problem::Problem(const Fabric& fabric, const Group& group, Collective collective
 Problem::Problem(const Fabric& fabric, Collective collective)
     : Problem(fabric, Group::everyone(static_cast<int>(fabric.gpus().size())), collective) {}
 
+IdVector<NodeId, Rank> Problem::ranks_by_node() const {
+  IdVector<NodeId, Rank> ranks(fabric_->nodes().size());
+  for (const Rank rank : nodes_.ids()) ranks[nodes_[rank]] = rank;
+  return ranks;
+}
+
 }  // namespace collsim

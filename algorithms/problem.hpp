@@ -27,6 +27,9 @@ class Problem {
   const IdVector<Rank, NodeId>& nodes() const { return nodes_; }
   NodeId node(Rank rank) const { return nodes_[rank]; }
 
+  /// The rank at each node of the fabric; none at those that only forward.
+  IdVector<NodeId, Rank> ranks_by_node() const;
+
  private:
   const Fabric* fabric_;
   Group group_;

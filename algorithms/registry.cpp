@@ -16,7 +16,8 @@ namespace collsim {
   ENTRY(double_binary_tree)           \
   ENTRY(direct)                       \
   ENTRY(bruck)                        \
-  ENTRY(hierarchical)
+  ENTRY(hierarchical)                 \
+  ENTRY(forest)
 // clang-format on
 
 #define COLLSIM_DECLARE(name) Algorithm name##_algorithm();

@@ -37,8 +37,7 @@ class RingSearch {
         loads_(fabric_),
         finder_(fabric_),
         grudge_(fabric_.links().size(), 1.0),
-        rank_at_(fabric_.nodes().size()) {
-    for (const Rank rank : problem.nodes().ids()) rank_at_[problem.node(rank)] = rank;
+        rank_at_(problem.ranks_by_node()) {
     double slowest = 1e-12;
     for (const Link& link : fabric_.links()) slowest = std::max(slowest, link.latency.count());
     for (const Link& link : fabric_.links()) toll_.add(1e-3 * (1 + link.latency.count() / slowest));

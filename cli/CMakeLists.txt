@@ -1,6 +1,6 @@
 collsim_library(cli
   bound.cpp command.cpp compare.cpp comparison_table.cpp list.cpp output.cpp problem_flags.cpp
-  progress.cpp table.cpp topo.cpp)
+  progress.cpp synth.cpp table.cpp topo.cpp)
 target_link_libraries(collsim_cli PUBLIC collsim_sim PRIVATE Boost::program_options)
 
 add_executable(collsim main.cpp)

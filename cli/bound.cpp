@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "algorithms/forests/synthesis.hpp"
 #include "cli/output.hpp"
 #include "cli/problem_flags.hpp"
 #include "cli/table.hpp"
@@ -27,10 +28,11 @@ void run(const Arguments& arguments) {
   const Outputs outputs(arguments, {"json"}, {arguments.operand});
   const Fabric fabric = fabric_from(arguments);
   const Problem problem = problem_from(arguments, fabric);
-  const Bound bound = compute_bound(problem);
+  const std::optional<TreeCount> trees = trees_per_root_from(arguments);
+  const Bound bound = trees ? forest_bound(problem, *trees) : compute_bound(problem);
   outputs.emit(
       describe_bound(arguments.operand, problem, bound) + link_table(fabric, bound.cut.links),
-      [&] { return bound_report(arguments.operand, problem, bound); });
+      [&] { return bound_report(arguments.operand, problem, bound, trees); });
 }
 
 }  // namespace
@@ -41,7 +43,7 @@ Command bound_command() {
           "Show the most that a fabric allows a collective, and the links that set that limit",
           {"collsim bound a100:4 --collective allgather",
            "collsim bound mi250:2 --collective broadcast --ranks 8-23 --root 3"},
-          problem_flags({}),
+          problem_flags({trees_per_root_flag()}),
           run};
 }
 

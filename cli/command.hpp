@@ -41,6 +41,7 @@ void run_command(const Command& command, const std::vector<std::string>& words);
 
 Command compare_command();
 Command bound_command();
+Command synth_command();
 Command topo_command();
 Command list_command();
 

@@ -40,6 +40,16 @@ Problem problem_from(const Arguments& arguments, const Fabric& fabric) {
   return at_place(arguments.operand, [&] { return Problem(fabric, group, collective, root); });
 }
 
+Flag trees_per_root_flag() {
+  return {"trees-per-root", 'k', "K", "allow only forests of K equal trees from each root"};
+}
+
+std::optional<std::int64_t> trees_per_root_from(const Arguments& arguments) {
+  if (!arguments.has("trees-per-root")) return std::nullopt;
+  return at_place("--trees-per-root",
+                  [&] { return parse_integer(arguments.one("trees-per-root"), 1, 1'000'000); });
+}
+
 std::string describe_bound(const std::string& fabric_name, const Problem& problem,
                            const Bound& bound) {
   std::string title = fmt::format("{} on {}, {}", to_string(problem.collective()), fabric_name,

@@ -14,6 +14,9 @@ std::vector<Flag> problem_flags(const std::vector<Flag>& more);
 Fabric fabric_from(const Arguments& arguments);
 Problem problem_from(const Arguments& arguments, const Fabric& fabric);
 
+Flag trees_per_root_flag();
+std::optional<std::int64_t> trees_per_root_from(const Arguments& arguments);
+
 /// The lines that name the problem, its bound and the bottleneck.
 std::string describe_bound(const std::string& fabric_name, const Problem& problem,
                            const Bound& bound);

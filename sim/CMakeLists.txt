@@ -1,6 +1,7 @@
 collsim_library(sim
   bottlenecks.cpp compare.cpp flow_network.cpp isolation.cpp profile.cpp report.cpp simulate.cpp
   tuning.cpp)
+target_sources(collsim_sim PRIVATE forest_report.cpp report_parts.cpp)
 target_link_libraries(collsim_sim PUBLIC collsim_bounds PRIVATE PkgConfig::SimGrid)
 set_source_files_properties(report.cpp PROPERTIES
   COMPILE_DEFINITIONS COLLSIM_VERSION="${PROJECT_VERSION}")

@@ -15,12 +15,12 @@
 #include <simgrid/s4u/Host.hpp>
 #include <simgrid/s4u/Link.hpp>
 #include <unordered_map>
-#include <utility>
 
 // It needs the declarations above.
 #include <simgrid/version.h>
 
 #include "algorithms/binding.hpp"
+#include "sim/effort_meter.hpp"
 #include "topologies/error.hpp"
 
 namespace collsim {
@@ -90,6 +90,7 @@ class FlowNetwork::Engine {
     if (resources.empty()) throw RunError("a route must use some resource");
     SimGridRoute route;
     for (const ResourceId resource : resources) route.push_back(links_[resource]->get_impl());
+    meter_.add_route(resources);
     return routes_.add(std::move(route));
   }
 
@@ -112,12 +113,11 @@ class FlowNetwork::Engine {
       due_.push_back(token);
       return;
     }
-    flows_changed_ = true;
     zone_->route = &routes_[route];
     if (reuse_comm_) {
       start_action(route, size, weight, token);
     } else {
-      start_comms(size, weight, token);
+      start_comms(route, size, weight, token);
     }
   }
 
@@ -129,7 +129,7 @@ class FlowNetwork::Engine {
     }
   }
 
-  std::uint64_t effort() const { return effort_; }
+  std::uint64_t effort() const { return meter_.total(); }
 
  private:
   struct Timer {
@@ -145,6 +145,7 @@ class FlowNetwork::Engine {
   };
   struct Flow {
     Token token;
+    RouteId route;
     int unfinished_comms;
   };
 
@@ -167,11 +168,14 @@ class FlowNetwork::Engine {
       if (due_.empty()) break;
       for (; !due_.empty(); due_.pop_front()) ended_(due_.front());
     }
-    if (std::exchange(flows_changed_, false)) effort_ += actions_.size() + comms_.size();
+
     if (timers_.empty()) return;
     const double next_stop = kernel::timer::Timer::next();
     if (next_stop <= now || next_stop > timers_.top().date) {
-      kernel::timer::Timer::set(timers_.top().date, [this] { settle(); });
+      kernel::timer::Timer::set(timers_.top().date, [this] {
+        settle();
+        meter_.solve();
+      });
     }
   }
 
@@ -194,16 +198,17 @@ class FlowNetwork::Engine {
       due_.push_back(use.token);
       just_ended_[use.route].push_back(action);
       freed.push_back(use.route);
-      flows_changed_ = true;
     }
     settle();
     for (const RouteId route : freed) {
       for (kernel::resource::Action* action : just_ended_[route]) {
+        meter_.change(route, -1);
         actions_.erase(action);
         action->unref();
       }
       just_ended_[route].clear();
     }
+    meter_.solve();
   }
 
   void start_action(RouteId route, Bytes size, int weight, Token token) {
@@ -220,6 +225,7 @@ class FlowNetwork::Engine {
     kernel::resource::Action& action = model_->get_started_action_set()->back();
     if (weight != 1) action.set_sharing_penalty(1.0 / weight);
     actions_[&action] = {token, route, weight};
+    meter_.change(route, 1);
   }
 
   // A flow that follows another on its route at once changes no one's share. So it takes over the
@@ -237,9 +243,10 @@ class FlowNetwork::Engine {
   }
 
   // A Comm has no weight, so each share is a Comm of its own.
-  void start_comms(Bytes size, int weight, Token token) {
+  void start_comms(RouteId route, Bytes size, int weight, Token token) {
     const auto shares = static_cast<int>(std::min<std::uint64_t>(weight, size.count));
-    const auto flow = std::make_shared<Flow>(Flow{token, shares});
+    const auto flow = std::make_shared<Flow>(Flow{token, route, shares});
+    meter_.change(route, 1);
     for (int i = 0; i < shares; ++i) {
       const s4u::CommPtr comm = s4u::Comm::sendto_async(
           source_, sink_,
@@ -250,16 +257,18 @@ class FlowNetwork::Engine {
 
   void comm_ended(const s4u::Activity& activity) {
     auto entry = comms_.extract(&activity);
-    flows_changed_ = true;
     comm_ = entry.mapped().first;  // SimGrid still uses it after this call
     Flow& flow = *entry.mapped().second;
-    if (--flow.unfinished_comms == 0) due_.push_back(flow.token);
+    if (--flow.unfinished_comms == 0) {
+      meter_.change(flow.route, -1);
+      due_.push_back(flow.token);
+    }
     settle();
+    meter_.solve();
   }
 
   bool reuse_comm_;
-  bool flows_changed_ = false;
-  std::uint64_t effort_ = 0;
+  EffortMeter meter_;
   double precision_ = 0;
   OneRouteZone* zone_ = nullptr;
   s4u::Host* source_ = nullptr;

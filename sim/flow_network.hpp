@@ -42,8 +42,8 @@ class FlowNetwork {
   void start_timer(Seconds delay, Token token);
   Seconds now() const;
 
-  /// The flows in progress, summed over the times at which any began or ended. It bounds the
-  /// solver's work and, unlike a clock, is the same in every run.
+  /// An estimate of the solver's work so far, in flows gone over. Unlike a clock, it is the same in
+  /// every run.
   std::uint64_t effort() const;
 
  private:

@@ -12,8 +12,8 @@ std::string version();
 
 // `fabric_name` is the FABRIC as the user gave it.
 std::string topo_report(const std::string& fabric_name, const Fabric& fabric);
-std::string bound_report(const std::string& fabric_name, const Problem& problem,
-                         const Bound& bound);
+std::string bound_report(const std::string& fabric_name, const Problem& problem, const Bound& bound,
+                         std::optional<std::int64_t> trees_per_root);
 std::string compare_report(const std::string& fabric_name, const Problem& problem,
                            const CompareRequest& request, const Comparison& comparison);
 std::string list_report();

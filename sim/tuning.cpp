@@ -44,9 +44,11 @@ Timing best_slicing(const Schedule& schedule, const Traffic& traffic, const Fabr
   constexpr int most_slices = 1024;
   constexpr double least_message_bytes = 4096;
   constexpr double worthwhile = 0.015;  // of the time
-  // For one simulation; each is about half a second's work.
-  constexpr double most_messages = 400'000;
-  constexpr std::uint64_t most_effort = 16'000'000;
+  // About half a second's work for one simulation. Sizes above 1 GiB get more, since deep pipelines
+  // pay most there.
+  const double allowance = std::clamp(static_cast<double>(size.count) / (1 << 30), 1.0, 8.0);
+  const double most_messages = 250'000 * allowance;
+  const double most_effort = 8'000'000 * allowance;
 
   Simulation last = simulate(schedule, fabric, profile, size, 1);
   Timing best{last.time, 1};
@@ -57,7 +59,8 @@ Timing best_slicing(const Schedule& schedule, const Traffic& traffic, const Fabr
         traffic.bytes / (traffic.messages * slices) < least_message_bytes) {
       break;
     }
-    if (traffic.messages * slices > most_messages || last.effort * growth > most_effort) {
+    if (traffic.messages * slices > most_messages ||
+        static_cast<double>(last.effort) * growth > most_effort) {
       best.search_cut_short = true;
       break;
     }

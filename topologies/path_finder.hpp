@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -23,11 +24,13 @@ class PathFinder {
   /// Returns the nearest node for which `wanted` holds, or no node after visiting all.
   /// `extend(cost, link)` is the cost of a path after one more link, and must not be lower.
   template <class Extend, class Wanted>
-  NodeId search(NodeId start, Direction direction, const Extend& extend, const Wanted& wanted) {
+  NodeId search(std::span<const NodeId> starts, Direction direction, const Extend& extend,
+                const Wanted& wanted) {
+    direction_ = direction;
     for (const NodeId node : reached_) cost_[node] = barred;
     reached_.clear();
     open_.clear();
-    reach(start, 0, LinkId());
+    for (const NodeId start : starts) reach(start, 0, LinkId());
     while (!open_.empty()) {
       std::ranges::pop_heap(open_, std::greater<>());
       const auto [cost, index] = open_.back();
@@ -44,6 +47,11 @@ class PathFinder {
       }
     }
     return {};
+  }
+
+  template <class Extend, class Wanted>
+  NodeId search(NodeId start, Direction direction, const Extend& extend, const Wanted& wanted) {
+    return search({&start, 1}, direction, extend, wanted);
   }
 
   /// The cost of reaching every node.
@@ -65,10 +73,11 @@ class PathFinder {
 
   bool reached(NodeId node) const { return cost_[node] != barred; }
 
-  /// The path that the last forward search found to `node`.
+  /// The links that the last search followed to `node`, in that order.
   Path path_to(NodeId node) const {
     Path path;
-    for (; via_[node].valid(); node = fabric_->link(via_[node]).from) path.push_back(via_[node]);
+    for (; via_[node].valid(); node = fabric_->far_end(via_[node], opposite(direction_)))
+      path.push_back(via_[node]);
     std::ranges::reverse(path);
     return path;
   }
@@ -86,6 +95,7 @@ class PathFinder {
   }
 
   const Fabric* fabric_;
+  Direction direction_ = Direction::forward;
   IdVector<NodeId, double> cost_;
   IdVector<NodeId, LinkId> via_;
   std::vector<NodeId> reached_;

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/rational.hpp>
 
 #include "algorithms/bounds/cut_words.hpp"
 #include "algorithms/bounds/methods.hpp"
@@ -42,14 +41,11 @@ Bound partition_bound(const Problem& problem, const Parts& parts, Direction dire
 
 /// Whether a forest for reducescatter and then one for allgather take exactly this long.
 bool forests_meet(const Problem& problem, Rate rate) {
-  using Fraction = boost::rational<Int128>;
-  const auto slowness = [&](Direction direction) {
-    const Rate phase = allgather(problem, direction).algbw.value_or(rate);
-    return Fraction(phase.denominator(), phase.numerator());
+  const auto phase = [&](Direction direction) {
+    return allgather(problem, direction).algbw.value_or(rate);
   };
   return forwarders_balanced(problem) &&
-         slowness(Direction::forward) + slowness(Direction::backward) ==
-             Fraction(rate.denominator(), rate.numerator());
+         in_turn(phase(Direction::forward), phase(Direction::backward)) == rate;
 }
 
 }  // namespace

@@ -60,7 +60,7 @@ TEST(Algorithms, BadChoicesAreNamed) {
   EXPECT_TRUE(fails_with([] { choose_algorithm("bcube:base=1"); }, "base"));
   EXPECT_TRUE(fails_with([] { choose_algorithm("ring:slices=0"); }, "slices"));
   EXPECT_TRUE(fails_with([&] { schedule_of("tree", Problem(star, Collective::alltoall)); },
-                         "does not do alltoall"));
+                         "not defined for alltoall"));
 }
 
 TEST(Groups, KeepTheCallersOrderAndRefuseRepeats) {

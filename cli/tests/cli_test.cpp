@@ -32,8 +32,8 @@ TEST_F(CommandLine, CompareReportsTheFixedFields) {
 TEST_F(CommandLine, TheTableMarksTheWinnerAndSaysWhatWasSkipped) {
   const Outcome outcome = run("compare star:4 -c alltoall -s 100000");
   EXPECT_EQ(outcome.err, "");
-  for (const char* part :
-       {"5.000*", "33.3333 GB/s algbw", "skipped ring: it does not do alltoall"}) {
+  for (const char* part : {"5.000*", "33.3333 GB/s algbw", "skipped ring, halving-doubling,",
+                           "forest: not defined for alltoall"}) {
     EXPECT_TRUE(contains(outcome.out, part));
   }
 }
@@ -55,11 +55,45 @@ TEST_F(CommandLine, GpusOutsideTheGroupOnlyForward) {
   EXPECT_EQ(json.at("bound").at("algbw_GBps"), 200);
 }
 
+TEST_F(CommandLine, SynthWritesItsTreesAsJsonAndXml) {
+  const auto json = report("synth a100:2 -c allgather --trees trees.json");
+  EXPECT_NEAR(json.at("algbw_GBps"), 346.667, 0.0005);
+  EXPECT_EQ(json.at("trees_per_root"), 13);
+  EXPECT_EQ(json.at("max_height"), 2);
+  const auto file = nlohmann::json::parse(read("trees.json"));
+  std::map<std::string, int> weights;
+  for (const auto& tree : file.at("trees")) {
+    weights[tree.at("root")] += tree.at("weight").get<int>();
+    EXPECT_EQ(tree.at("edges").size(), 15U);
+    const auto& edge = tree.at("edges").back();
+    const auto& link = file.at("resolved_fabric").at("links").at(edge.at("links").at(0).get<int>());
+    EXPECT_EQ(link.at("from"), edge.at("path").at(0));
+  }
+  EXPECT_EQ(weights.size(), 16U);
+  EXPECT_EQ(weights.at("box1.gpu5"), 13);
+
+  ASSERT_EQ(run("synth star:2 -c broadcast --trees trees.xml").status, 0);
+  EXPECT_EQ(read("trees.xml"), R"(<Algo nchunkspernode="1">
+  <tree root="gpu0" index="0" nchunks="1" height="1">
+    <send src="gpu0" dst="gpu1" path="gpu0,switch0,gpu1" />
+  </tree>
+</Algo>
+)");
+}
+
+TEST_F(CommandLine, ALimitOnTreesHasItsPriceReported) {
+  EXPECT_EQ(report("bound mi250:2 -c allgather --trees-per-root 1").at("bound").at("algbw_GBps"),
+            320);
+  EXPECT_TRUE(contains(run("synth a100:2 -c allgather --max-height 1").out,
+                       "296.667 GB/s; the price of --max-height 1"));
+}
+
 TEST_F(CommandLine, OneRankTakesNoTimeAndHasNoBound) {
   const auto json = report("compare a100 --ranks 3 -s 1KiB");
   EXPECT_TRUE(json.at("bound").at("algbw_GBps").is_null());
   EXPECT_EQ(json.at("results").at(0).at("time_us"), 0);
   EXPECT_EQ(run("compare star:1").status, 0);
+  EXPECT_EQ(report("synth star:1").at("max_height"), 0);
 }
 
 TEST_F(CommandLine, EveryCollectiveRunsOnADump) {
@@ -103,7 +137,7 @@ TEST_F(CommandLine, BadInputExits2AndNamesTheCause) {
            {"compare star:bandwidth=25", "has no unit"},
            {"compare a100 -c allreduse", "did you mean \"allreduce\""},
            {"compare a100 -a ring:chanels=2", "did you mean \"channels\""},
-           {"compare a100 -a tree -c alltoall", "tree: it does not do alltoall"},
+           {"compare a100 -a tree -c alltoall", "tree: not defined for alltoall"},
            {"compare a100 --ranks 1,2,1", "--ranks: duplicate rank 1"},
            {"compare a100 --ranks 4-7 --root 5", "position in the group"},
            {"compare a100 --profile real", "no such profile"},
@@ -113,6 +147,10 @@ TEST_F(CommandLine, BadInputExits2AndNamesTheCause) {
            {"bound apart.json", "apart.json: unreachable GPU"},
            {"topo apart.json", "unreachable GPU"},
            {"bound apart.json --json ./apart.json", "is an input"},
+           {"synth a100 -c alltoall", "do not suit alltoall"},
+           {"synth a100 --max-height 0", "--max-height"},
+           {"bound a100 --trees-per-root 0", "--trees-per-root"},
+           {"synth a100 --trees no/trees.json", "--trees: cannot write"},
            {"bound .", "directory"}}) {
     const Outcome outcome = run(arguments);
     EXPECT_EQ(outcome.status, 2) << arguments;
@@ -154,7 +192,7 @@ TEST_F(CommandLine, ListShowsPresetsAndAlgorithmsWithTheirOptions) {
 }
 
 TEST_F(CommandLine, TheExamplesInEachCommandsHelpRun) {
-  for (const std::string command : {"compare", "bound", "topo", "list"}) {
+  for (const std::string command : {"compare", "bound", "synth", "topo", "list"}) {
     const std::string help = run(command + " --help").out;
     const std::vector<std::string> examples =
         split(trim(help.substr(help.find("Examples:") + 9)), '\n');

@@ -48,6 +48,7 @@ std::vector<Formula> formulas() {
       add_sharded(all, spec, n, n - 1);
     add_rooted(all, "ring", n, n - 1, n - 1);
     add_sharded(all, "direct", n, 1);
+    add_sharded(all, "forest", n, 1);
     add_sharded(all, "direct:window=1", n, 1);
     add_rooted(all, "direct", n, 2, (2.0 * n - 3) / (n - 1));
     add_sharded(all, "bruck", n, rounds);

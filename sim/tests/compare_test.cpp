@@ -61,6 +61,21 @@ TEST(Compare, RingUsesAllEightNics) {
                    result.algbw_gigabytes.value_or(1) * 31 / 32);
 }
 
+TEST(Compare, ForestAllgatherComesWithin5PercentOfTheBound) {
+  for (const Fabric& fabric : {load_fabric("a100:2"), load_fabric("a100:4"), load_fabric("mi250:2"),
+                               boxes_of({8, 4}), boxes_of({8, 6, 3, 5})}) {
+    EXPECT_GE(only_result(fabric, Collective::allgather, "forest", "4GiB").fraction_of_bound, 0.95);
+  }
+}
+
+TEST(Compare, ForestAllreduceOverlapsItsPhasesAndSuitsTheSize) {
+  const Fabric fabric = load_fabric("dgx1");
+  const Result large = only_result(fabric, Collective::allreduce, "forest", "1GiB");
+  EXPECT_GE(large.fraction_of_bound, 0.95);
+  EXPECT_GT(large.settings.at("k"), 1);
+  EXPECT_EQ(only_result(fabric, Collective::allreduce, "forest", "1KiB").settings.at("height"), 2);
+}
+
 TEST(Compare, TreesAndHierarchiesUseMoreThanOneNic) {
   for (const char* spec : {"double-binary-tree", "hierarchical"}) {
     EXPECT_GT(
@@ -87,7 +102,7 @@ TEST(Compare, MarksWinnersAndSaysWhatWasSkipped) {
   const Comparison comparison =
       compare(Problem(fabric, Collective::alltoall), {parse_sizes("1MiB")});
   EXPECT_EQ(comparison.results.size() + comparison.skipped.size(), algorithms().size());
-  EXPECT_TRUE(contains(comparison.skipped.at(0).reason, "does not do alltoall"));
+  EXPECT_TRUE(contains(comparison.skipped.at(0).reason, "not defined for alltoall"));
   for (const Result& result : comparison.results)
     EXPECT_EQ(result.winner, result.algorithm != "bruck");
 }

@@ -1,0 +1,95 @@
+// Forest: k spanning trees from each root, packed to fill the fabric's tightest cut, after Zhao et
+// al., "ForestColl". Each tree streams its kth of the root's data, with as many shares of a link as
+// its weight. Reductions run on a forest of the reversed graph; in an allreduce the two overlap.
+//
+// In S slices it takes at most (S+h-1)/S of the time that its bandwidth allows, and h latencies,
+// where h is its height. On a star, allgather and reducescatter have h = 1, so they and allreduce
+// take the times of `direct`.
+#include <algorithm>
+
+#include "algorithms/algorithm.hpp"
+#include "algorithms/forests/height.hpp"
+#include "algorithms/forests/synthesis.hpp"
+#include "algorithms/plan.hpp"
+
+namespace collsim {
+namespace {
+
+double gigabytes_with(const Problem& problem, TreeCount trees) {
+  return forest_bound(problem, trees).algbw.value_or(Rate(0, 1)).gigabytes_per_second();
+}
+
+/// The fewest trees that come near what any number gives: more mean more and smaller messages.
+int enough_trees(const Problem& problem) {
+  constexpr int most = 32;
+  if (problem.ranks() == 1) return 1;
+  const double wanted = 0.98 * gigabytes_with(problem, 1'000'000);
+  std::pair best(0.0, 0);
+  for (int trees = 1; trees <= most && best.first < wanted; ++trees) {
+    best = std::max(best, {gigabytes_with(problem, trees), -trees});
+  }
+  return -best.second;
+}
+
+void add_forest(Plan& plan, const Forest& forest) {
+  int chunk = 0;
+  for (const Tree& tree : forest.trees) {
+    const Span share{chunk, static_cast<int>(tree.weight)};
+    const StreamId stream = plan.stream({.weight = share.count});
+    for (std::size_t i = 0; i < tree.branches.size(); ++i) {
+      const bool outward = forest.direction == Direction::forward;
+      const Branch& branch = tree.branches[outward ? i : tree.branches.size() - 1 - i];
+      plan.move(stream, outward ? branch.parent : branch.child,
+                outward ? branch.child : branch.parent, {share}, branch.path);
+    }
+    chunk += share.count;
+  }
+}
+
+Schedule build(const Problem& problem, const Settings& settings) {
+  const auto roots = static_cast<int>(forest_roots(problem).size());
+  Plan::require_room(std::int64_t{roots} * (problem.ranks() - 1), 0);
+  const int trees = settings.at("k") == automatic ? enough_trees(problem) : settings.at("k");
+  ForestRequest request{trees};
+  if (settings.at("height") != automatic) request.max_height = settings.at("height");
+  const Synthesis synthesis = synthesise(problem, request);
+
+  Plan reductions(trees * roots / problem.shape().blocks());
+  Plan copies = reductions;
+  for (const Forest& forest : synthesis.forests) {
+    add_forest(forest.direction == Direction::backward ? reductions : copies, forest);
+  }
+  Schedule schedule = build_schedule(problem, reductions, copies);
+  schedule.choices = {{"k", trees}, {"height", synthesis.height()}};
+  return schedule;
+}
+
+/// Smaller sizes do better on fewer trees, and the smallest on the shallowest.
+std::vector<Settings> alternatives(const Problem& problem, Settings settings) {
+  std::vector<Settings> result;
+  if (settings.at("k") == automatic) {
+    settings["k"] = 1;
+    result.push_back(settings);
+  }
+  if (settings.at("height") == automatic && problem.ranks() > 1) {
+    settings["height"] = least_height(problem);
+    result.push_back(settings);
+  }
+  return result;
+}
+
+}  // namespace
+
+Algorithm forest_algorithm() {
+  using enum Collective;
+  return {
+      "forest",
+      "shallow spanning trees packed to meet the bound",
+      {allreduce, allgather, reducescatter, broadcast, reduce},
+      {{"k", automatic, 1, 4096, "trees a root; auto chooses for the size"},
+       {"height", automatic, 1, 65'536, "of the tallest tree allowed; auto chooses for the size"}},
+      build,
+      alternatives};
+}
+
+}  // namespace collsim

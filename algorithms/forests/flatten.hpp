@@ -1,0 +1,10 @@
+#pragma once
+
+#include "algorithms/forests/cut_ledger.hpp"
+
+namespace collsim::forests {
+
+/// Lowers the forest's height as far as local changes can, keeping its links' loads within `room`.
+void flatten(Forest& forest, Room room);
+
+}  // namespace collsim::forests

@@ -1,0 +1,80 @@
+#include "algorithms/forests/forest.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "topologies/error.hpp"
+
+namespace collsim {
+namespace {
+
+void require(bool condition, std::string_view fault) {
+  if (!condition) throw RunError("the forest is not valid: {}", fault);
+}
+
+void check_tree(const Problem& problem, Direction direction, const Tree& tree) {
+  IdVector<Rank, bool> reached(problem.ranks(), false);
+  reached[tree.root] = true;
+  for (const Branch& branch : tree.branches) {
+    require(reached[branch.parent] && !reached[branch.child], "a branch does not extend its tree");
+    reached[branch.child] = true;
+    NodeId at = problem.node(branch.parent);
+    NodeId end = problem.node(branch.child);
+    if (direction == Direction::backward) std::swap(at, end);
+    for (const LinkId link : branch.path) {
+      require(problem.fabric().link(link).from == at, "a path is broken");
+      at = problem.fabric().link(link).to;
+    }
+    require(at == end, "a path leads elsewhere");
+  }
+  require(std::ssize(tree.branches) == problem.ranks() - 1, "a tree misses a rank");
+  require(tree.weight > 0, "a tree has no weight");
+}
+
+}  // namespace
+
+int Tree::height() const {
+  std::vector<int> depth(branches.size() + 1, 0);
+  for (const Branch& branch : branches)
+    depth.at(branch.child.value) = depth.at(branch.parent.value) + 1;
+  return std::ranges::max(depth);
+}
+
+int Forest::height() const {
+  int tallest = 0;
+  for (const Tree& tree : trees) tallest = std::max(tallest, tree.height());
+  return tallest;
+}
+
+std::vector<Rank> forest_roots(const Problem& problem) {
+  if (is_rooted(problem.collective())) return {problem.root()};
+  std::vector<Rank> roots;
+  for (const Rank rank : problem.nodes().ids()) roots.push_back(rank);
+  return roots;
+}
+
+Rate checked_algbw(const Problem& problem, const Forest& forest) {
+  const Fabric& fabric = problem.fabric();
+  std::map<Rank, TreeCount> found;
+  IdVector<LinkId, Int128> load(fabric.links().size(), 0);
+  for (const Tree& tree : forest.trees) {
+    check_tree(problem, forest.direction, tree);
+    found[tree.root] += tree.weight;
+    for (const Branch& branch : tree.branches) {
+      for (const LinkId link : branch.path) load[link] += tree.weight;
+    }
+  }
+  std::map<Rank, TreeCount> wanted;
+  for (const Rank root : forest_roots(problem)) wanted[root] = forest.trees_per_root;
+  require(found == wanted, "a root has the wrong number of trees");
+
+  Rate tree_rate(max_bandwidth.bits_per_second, 1);
+  for (const LinkId link : load.ids()) {
+    if (load[link] > 0)
+      tree_rate =
+          std::min(tree_rate, Rate(fabric.link(link).bandwidth.bits_per_second, load[link]));
+  }
+  return tree_rate.times(Int128{forest.trees_per_root} * std::ssize(wanted));
+}
+
+}  // namespace collsim

@@ -1,0 +1,113 @@
+#include "algorithms/forests/height.hpp"
+
+#include <algorithm>
+
+#include "algorithms/forests/outline.hpp"
+#include "algorithms/forests/synthesis.hpp"
+#include "topologies/link_loads.hpp"
+#include "topologies/path_finder.hpp"
+
+namespace collsim {
+
+namespace {
+
+class Rehanger {
+ public:
+  Rehanger(const Problem& problem, Forest& forest, int max_height, bool relay)
+      : problem_(problem),
+        fabric_(problem.fabric()),
+        forest_(forest),
+        max_height_(max_height),
+        relay_(relay),
+        rank_at_(problem.ranks_by_node()),
+        loads_(fabric_),
+        finder_(fabric_) {
+    for (Tree& tree : forest.trees) {
+      IdVector<Rank, bool> has(problem.ranks(), false);
+      has[tree.root] = true;
+      for (const Branch& branch : tree.branches) {
+        loads_.add(branch.path, static_cast<double>(tree.weight));
+        has[branch.child] = true;
+      }
+      for (const Rank rank : has.ids()) {
+        if (!has[rank]) tree.branches.push_back({tree.root, rank, {}});
+      }
+    }
+  }
+
+  std::uint64_t work() const { return finder_.work(); }
+
+  void pass() {
+    const double scale = loads_.busiest();
+    for (Tree& tree : forest_.trees) {
+      Outline outline(tree);
+      for (Branch& branch : tree.branches) {
+        move(outline, branch, scale);
+        outline.measure();
+      }
+      tree = outline.tree();
+    }
+  }
+
+ private:
+  void move(const Outline& outline, Branch& branch, double scale) {
+    constexpr double toll = 1e-6;  // makes the shorter of two idle paths the cheaper
+    const auto weight = static_cast<double>(outline.weight);
+    const NodeId child = problem_.node(branch.child);
+    std::vector<NodeId> parents;
+    for (const Rank rank : problem_.nodes().ids()) {
+      if (outline.reach_with(rank, branch.child) <= max_height_)
+        parents.push_back(problem_.node(rank));
+    }
+    loads_.add(branch.path, -weight);
+    finder_.search(
+        parents, forest_.direction,
+        [&](double cost, LinkId link) {
+          const NodeId next = fabric_.far_end(link, forest_.direction);
+          const bool open = relay_ || next == child || !rank_at_[next].valid();
+          return open ? cost + toll + loads_.price(link, weight, scale) : PathFinder::barred;
+        },
+        [&](NodeId node) { return node == child; });
+    branch.path = finder_.path_to(child);
+    branch.parent = rank_at_[fabric_.far_end(branch.path.front(), opposite(forest_.direction))];
+    if (forest_.direction == Direction::backward) std::ranges::reverse(branch.path);
+    loads_.add(branch.path, weight);
+  }
+
+  const Problem& problem_;
+  const Fabric& fabric_;
+  Forest& forest_;
+  int max_height_;
+  bool relay_;
+  IdVector<NodeId, Rank> rank_at_;
+  LinkLoads loads_;
+  PathFinder finder_;
+};
+
+}  // namespace
+
+int least_height(const Problem& problem) {
+  const Fabric& fabric = problem.fabric();
+  const IdVector<NodeId, Rank> rank_at = problem.ranks_by_node();
+  PathFinder finder(fabric);
+  double height = 0;
+  for (const Direction direction : forest_phases(problem.collective())) {
+    for (const Rank root : forest_roots(problem)) {
+      const auto& depth =
+          finder.costs_from(problem.node(root), direction, [&](double cost, LinkId link) {
+            return cost + (rank_at[fabric.far_end(link, direction)].valid() ? 1 : 0);
+          });
+      for (const NodeId node : problem.nodes()) height = std::max(height, depth[node]);
+    }
+  }
+  return static_cast<int>(height);
+}
+
+void rehang(const Problem& problem, Forest& forest, int max_height, bool relay) {
+  constexpr int most_passes = 8;
+  constexpr std::uint64_t most_work = 5'000'000;
+  Rehanger rehanger(problem, forest, max_height, relay);
+  for (int pass = 0; pass < most_passes && rehanger.work() < most_work; ++pass) rehanger.pass();
+}
+
+}  // namespace collsim

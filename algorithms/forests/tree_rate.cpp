@@ -1,0 +1,62 @@
+#include "algorithms/forests/tree_rate.hpp"
+
+#include <algorithm>
+
+#include "algorithms/bounds/methods.hpp"
+
+namespace collsim::forests {
+namespace {
+
+Int128 trees_on(Bandwidth bandwidth, const Rate& tree_rate) {
+  return bandwidth.bits_per_second * tree_rate.denominator() / tree_rate.numerator();
+}
+
+/// The highest rate at which `trees` fit across the cut, each on one link. It starts from an even
+/// split, and gives each tree that rounding left out to the link that loses least by it.
+Rate rate_across(const Fabric& fabric, const Cut& cut, Int128 trees) {
+  Rate rate(cut.bandwidth.bits_per_second, trees);
+  while (true) {
+    Int128 fitting = 0;
+    Rate next(0, 1);
+    for (const LinkId link : cut.links) {
+      const Bandwidth bandwidth = fabric.link(link).bandwidth;
+      fitting += trees_on(bandwidth, rate);
+      next = std::max(next, Rate(bandwidth.bits_per_second, trees_on(bandwidth, rate) + 1));
+    }
+    if (fitting >= trees) return rate;
+    rate = next;
+  }
+}
+
+}  // namespace
+
+Bound phase_bound(const Problem& problem, Direction direction) {
+  return is_rooted(problem.collective()) ? bounds::broadcast(problem, direction)
+                                         : bounds::allgather(problem, direction);
+}
+
+Room room_at(const Fabric& fabric, const Rate& tree_rate, TreeCount most) {
+  Room room;
+  for (const Link& link : fabric.links()) {
+    room.add(static_cast<TreeCount>(std::min<Int128>(trees_on(link.bandwidth, tree_rate), most)));
+  }
+  return room;
+}
+
+TreeRate best_tree_rate(const Problem& problem, Direction direction, TreeCount trees_per_root,
+                        const Bound& bound) {
+  const Fabric& fabric = problem.fabric();
+  const std::vector<Batch> batches = seedlings(problem, trees_per_root);
+  for (Cut cut = bound.cut;;) {
+    const int roots = is_rooted(problem.collective()) ? 1 : bounds::ranks_inside(problem, cut);
+    const Rate rate = rate_across(fabric, cut, Int128{trees_per_root} * roots);
+    std::vector<NodeSet> starved =
+        starved_sets(problem, direction,
+                     room_at(fabric, rate, trees_per_root * std::ssize(batches)), batches, true);
+    if (starved.empty()) return {rate, cut};
+    starved.front().flip();
+    cut = cut_around(fabric, starved.front(), direction);
+  }
+}
+
+}  // namespace collsim::forests

@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "cli/output.hpp"
+#include "cli/problem_flags.hpp"
+#include "cli/table.hpp"
+#include "sim/forest_report.hpp"
+#include "topologies/error.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim::cli {
+namespace {
+
+std::string why_short(const ForestRequest& request, const Synthesis& synthesis) {
+  if (synthesis.algbw == synthesis.limit)
+    return "each phase meets its own bound, and they take turns on the links";
+  std::vector<std::string> limits;
+  if (request.trees_per_root)
+    limits.push_back(fmt::format("--trees-per-root {}", *request.trees_per_root));
+  if (request.max_height) limits.push_back(fmt::format("--max-height {}", *request.max_height));
+  if (!limits.empty()) return "the price of " + listed(limits);
+  return "no better forest was found: a node that only forwards has more bandwidth one way";
+}
+
+std::string describe_forests(const ForestRequest& request, const Synthesis& synthesis,
+                             const Bound& bound) {
+  if (!synthesis.algbw || !bound.algbw) return "";
+  const double algbw = synthesis.algbw->gigabytes_per_second();
+  const double most = bound.algbw->gigabytes_per_second();
+  std::vector<Row> rows{{"forest:", fmt::format("{:.6g} GB/s algbw, {:.2f}% of the bound", algbw,
+                                                100 * algbw / most)}};
+  if (*synthesis.algbw < *bound.algbw) {
+    rows.push_back(
+        {"short by:", fmt::format("{:.6g} GB/s; {}", most - algbw, why_short(request, synthesis))});
+  }
+  for (const Forest& forest : synthesis.forests) {
+    rows.push_back({forest.direction == Direction::forward ? "spreads:" : "reduces:",
+                    fmt::format("{} a root, in {}; the tallest has height {}",
+                                counted(forest.trees_per_root, "tree"),
+                                counted(forest.trees.size(), "shape"), forest.height())});
+  }
+  return "\n" + tabulate(rows, {Align::left});
+}
+
+bool wants_xml(const std::string& path, const Fabric& fabric) {
+  if (!lower(path).ends_with(".xml")) return false;
+  for (const Node& node : fabric.nodes()) {
+    if (node.id.find(',') == std::string::npos) continue;
+    throw InputError(
+        "--trees: tree XML joins ids with commas, but \"{}\" has one; rename it, or write JSON",
+        node.id);
+  }
+  return true;
+}
+
+void run(const Arguments& arguments) {
+  const Outputs outputs(arguments, {"json"}, {arguments.operand});
+  const Fabric fabric = fabric_from(arguments);
+  const Problem problem = problem_from(arguments, fabric);
+  ForestRequest request{trees_per_root_from(arguments)};
+  if (arguments.has("max-height")) {
+    request.max_height = at_place(
+        "--max-height", [&] { return parse_integer(arguments.one("max-height"), 1, 65'536); });
+  }
+  std::optional<OutputFile> trees;
+  bool as_xml = false;
+  if (arguments.has("trees")) {
+    const std::string& path = arguments.one("trees");
+    if (path == "-" || (arguments.has("json") && path == arguments.one("json"))) {
+      throw InputError("--trees needs a file of its own, such as trees.json or trees.xml");
+    }
+    trees = at_place("--trees", [&] { return OutputFile(path, {arguments.operand}); });
+    as_xml = wants_xml(path, fabric);
+  }
+
+  const Synthesis synthesis = synthesise(problem, request);
+  const Bound bound = compute_bound(problem);
+  const auto report = [&](bool with_trees) {
+    return synth_report(arguments.operand, problem, request, bound, synthesis, with_trees);
+  };
+  if (trees) trees->write(as_xml ? trees_xml(problem, synthesis.forests.back()) : report(true));
+  outputs.emit(describe_bound(arguments.operand, problem, bound) +
+                   describe_forests(request, synthesis, bound),
+               [&] { return report(false); });
+}
+
+}  // namespace
+
+Command synth_command() {
+  return {"synth",
+          "FABRIC",
+          "Find shallow spanning trees that meet the bound",
+          {"collsim synth a100:2 --collective allgather --trees trees.json",
+           "collsim synth mi250:2 --collective allgather --trees-per-root 2 --max-height 5 --trees "
+           "trees.xml"},
+          problem_flags({trees_per_root_flag(),
+                         {"max-height", 0, "H", "allow no taller tree, at a price in bandwidth"},
+                         {"trees", 0, "FILE",
+                          "write the trees: as ForestColl's XML to FILE.xml, else as JSON"}}),
+          run};
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,96 @@
+#include "sim/forest_report.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "sim/report_parts.hpp"
+
+namespace collsim {
+namespace {
+
+std::vector<std::string> nodes_on(const Fabric& fabric, const Path& path) {
+  std::vector<std::string> ids{fabric.node(fabric.link(path.front()).from).id};
+  for (const LinkId link : path) ids.push_back(fabric.node(fabric.link(link).to).id);
+  return ids;
+}
+
+Json trees_json(const Problem& problem, const Forest& forest) {
+  const Fabric& fabric = problem.fabric();
+  // Both directions of a duplex link are one entry of a fabric file.
+  IdVector<LinkId, int> entry;
+  int entries = 0;
+  for (const LinkId id : fabric.links().ids()) {
+    const LinkId reverse = fabric.link(id).reverse;
+    entry.add(reverse.valid() && reverse < id ? entry[reverse] : entries++);
+  }
+  Json trees = Json::array();
+  for (const Tree& tree : forest.trees) {
+    Json edges = Json::array();
+    for (const Branch& branch : tree.branches) {
+      Json links = Json::array();
+      for (const LinkId link : branch.path) links.push_back(entry[link]);
+      edges.push_back({{"path", nodes_on(fabric, branch.path)}, {"links", std::move(links)}});
+    }
+    trees.push_back({{"root", fabric.node(problem.node(tree.root)).id},
+                     {"weight", tree.weight},
+                     {"height", tree.height()},
+                     {"edges", std::move(edges)}});
+  }
+  return trees;
+}
+
+}  // namespace
+
+std::string synth_report(const std::string& fabric_name, const Problem& problem,
+                         const ForestRequest& request, const Bound& bound,
+                         const Synthesis& synthesis, bool with_trees) {
+  Json json = report::for_problem("synth", fabric_name, problem, bound);
+  json["inputs"]["trees_per_root"] =
+      request.trees_per_root ? Json(*request.trees_per_root) : Json();
+  json["inputs"]["max_height"] = request.max_height ? Json(*request.max_height) : Json();
+  json["algbw_GBps"] = nullptr;
+  json["fraction_of_bound"] = nullptr;
+  if (synthesis.algbw && bound.algbw) {
+    json["algbw_GBps"] = report::figure(synthesis.algbw->gigabytes_per_second());
+    json["fraction_of_bound"] =
+        report::figure(synthesis.algbw->bytes_per_second() / bound.algbw->bytes_per_second());
+  }
+  json["trees_per_root"] = synthesis.forests.back().trees_per_root;
+  json["max_height"] = synthesis.height();
+  const bool two_phases = synthesis.forests.size() > 1;
+  if (two_phases) json["reduce_trees_per_root"] = synthesis.forests.front().trees_per_root;
+  if (with_trees) json["trees"] = trees_json(problem, synthesis.forests.back());
+  if (with_trees && two_phases)
+    json["reduce_trees"] = trees_json(problem, synthesis.forests.front());
+  report::add_fabric(json, problem.fabric());
+  return report::text_of(json);
+}
+
+std::string trees_xml(const Problem& problem, const Forest& forest) {
+  pugi::xml_document document;
+  pugi::xml_node algo = document.append_child("Algo");
+  algo.append_attribute("nchunkspernode") = forest.trees_per_root;
+  std::map<Rank, int> trees_of;
+  for (const Tree& tree : forest.trees) {
+    pugi::xml_node element = algo.append_child("tree");
+    element.append_attribute("root") = problem.fabric().node(problem.node(tree.root)).id.c_str();
+    element.append_attribute("index") = trees_of[tree.root]++;
+    element.append_attribute("nchunks") = tree.weight;
+    element.append_attribute("height") = tree.height();
+    for (const Branch& branch : tree.branches) {
+      const std::vector<std::string> ids = nodes_on(problem.fabric(), branch.path);
+      pugi::xml_node send = element.append_child("send");
+      send.append_attribute("src") = ids.front().c_str();
+      send.append_attribute("dst") = ids.back().c_str();
+      send.append_attribute("path") = fmt::to_string(fmt::join(ids, ",")).c_str();
+    }
+  }
+  std::ostringstream text;
+  document.save(text, "  ", pugi::format_indent | pugi::format_no_declaration);
+  return text.str();
+}
+
+}  // namespace collsim

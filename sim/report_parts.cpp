@@ -1,0 +1,77 @@
+#include "sim/report_parts.hpp"
+
+#include <fmt/core.h>
+
+#include "sim/report.hpp"
+#include "topologies/fabric_json.hpp"
+
+namespace collsim::report {
+namespace {
+
+Json cut_json(const Fabric& fabric, const Cut& cut) {
+  Json nodes = Json::array();
+  for (const NodeId node : cut.nodes) nodes.push_back(fabric.node(node).id);
+  Json links = Json::array();
+  for (const LinkId id : cut.links) {
+    const Link& link = fabric.link(id);
+    links.push_back({{"from", fabric.node(link.from).id},
+                     {"to", fabric.node(link.to).id},
+                     {"bandwidth", to_string(link.bandwidth)},
+                     {"bandwidth_GBps", figure(link.bandwidth.gigabytes_per_second())},
+                     {"class", link.link_class}});
+  }
+  return {{"nodes", std::move(nodes)},
+          {"direction", cut.direction == Direction::forward ? "leaving" : "entering"},
+          {"bandwidth_GBps", figure(cut.bandwidth.gigabytes_per_second())},
+          {"links", std::move(links)}};
+}
+
+Json bound_json(const Fabric& fabric, const Bound& bound) {
+  Json json{{"algbw_GBps", nullptr}, {"exact", bound.exact}};
+  if (bound.algbw) {
+    json["algbw_GBps"] = figure(bound.algbw->gigabytes_per_second());
+    json["algbw_bits_per_second"] =
+        fmt::format("{}/{}", bound.algbw->numerator(), bound.algbw->denominator());
+  }
+  json["description"] = bound.description;
+  json["reason"] = bound.reason;
+  json["assumptions"] = bound.assumptions;
+  json["cut"] = cut_json(fabric, bound.cut);
+  for (const Cut& part : bound.parts) json["parts"].push_back(cut_json(fabric, part));
+  return json;
+}
+
+}  // namespace
+
+Json figure(std::optional<double> value) {
+  return value ? Json(std::stod(fmt::format("{:.12g}", *value))) : Json();
+}
+
+Json heading(const std::string& command, Json inputs) {
+  return {
+      {"format", 1}, {"version", version()}, {"command", command}, {"inputs", std::move(inputs)}};
+}
+
+std::string text_of(const Json& report) {
+  return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json for_problem(const std::string& command, const std::string& fabric_name, const Problem& problem,
+                 const Bound& bound) {
+  Json group = Json::array();
+  for (const GlobalRank rank : problem.group().members()) group.push_back(rank.value);
+  Json report = heading(command, {{"fabric", fabric_name},
+                                  {"collective", to_string(problem.collective())},
+                                  {"group", std::move(group)},
+                                  {"root", problem.root().value}});
+  report["collective"] = to_string(problem.collective());
+  report["ranks"] = problem.ranks();
+  report["bound"] = bound_json(problem.fabric(), bound);
+  return report;
+}
+
+void add_fabric(Json& report, const Fabric& fabric) {
+  report["resolved_fabric"] = fabric_to_json(fabric);
+}
+
+}  // namespace collsim::report

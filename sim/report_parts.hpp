@@ -1,0 +1,24 @@
+// What the reports of all commands share.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "algorithms/bound.hpp"
+#include "topologies/json_reader.hpp"
+
+namespace collsim::report {
+
+/// Twelve digits, as the rest are rounding errors; null if empty.
+Json figure(std::optional<double> value);
+
+Json heading(const std::string& command, Json inputs);
+/// The heading, the problem and its bound.
+Json for_problem(const std::string& command, const std::string& fabric_name, const Problem& problem,
+                 const Bound& bound);
+/// Call it last, because the fabric is long.
+void add_fabric(Json& report, const Fabric& fabric);
+
+std::string text_of(const Json& report);
+
+}  // namespace collsim::report
