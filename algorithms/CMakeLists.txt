@@ -6,9 +6,15 @@ collsim_library(algorithms
   verifier/contributors.cpp verifier/history.cpp verifier/memory.cpp verifier/structure.cpp
   ${builtin})
 target_link_libraries(collsim_algorithms PUBLIC collsim_topologies)
+target_sources(collsim_algorithms PRIVATE
+  msccl/blocks.cpp msccl/bundles.cpp msccl/document.cpp msccl/export.cpp msccl/import.cpp
+  msccl/placement.cpp msccl/planes.cpp msccl/reader.cpp msccl/remedies.cpp msccl/rewrites.cpp
+  msccl/runtime.cpp msccl/tasks.cpp msccl/wiring.cpp msccl/writer.cpp)
 
 # Apart, so that a program that only runs schedules needs no LP solver.
 collsim_library(bounds
   bound.cpp bounds/allgather.cpp bounds/allreduce.cpp bounds/alltoall.cpp bounds/broadcast.cpp
   bounds/concurrent_flow.cpp bounds/cut_words.cpp bounds/methods.cpp)
 target_link_libraries(collsim_bounds PUBLIC collsim_algorithms PRIVATE PkgConfig::Clp)
+
+collsim_tests(msccl SOURCES msccl_export_test.cpp msccl_import_test.cpp LIBRARIES collsim_algorithms)

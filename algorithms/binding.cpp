@@ -4,9 +4,17 @@
 
 namespace collsim {
 
+Binding bind_sizes(const Schedule& schedule, std::uint64_t block_elements, int slices) {
+  const int grain = schedule.equal_chunks ? schedule.chunks_per_block : 1;
+  return {(block_elements + grain - 1) / grain * grain, schedule.chunks_per_block, slices, grain};
+}
+
+std::uint64_t Binding::slice_start(int slice) const {
+  return part_start(block_elements / grain, slices, slice) * grain;
+}
+
 std::uint64_t Binding::elements(const Chunks& chunks, int slice) const {
-  const std::uint64_t length =
-      part_start(block_elements, slices, slice + 1) - part_start(block_elements, slices, slice);
+  const std::uint64_t length = slice_start(slice + 1) - slice_start(slice);
   const auto before = [&](int chunk) {
     return (chunk / chunks_per_block * length) +
            part_start(length, chunks_per_block, chunk % chunks_per_block);
@@ -17,8 +25,8 @@ std::uint64_t Binding::elements(const Chunks& chunks, int slice) const {
 }
 
 std::vector<Extent> Binding::extents(const Chunks& chunks, int slice) const {
-  const std::uint64_t start = part_start(block_elements, slices, slice);
-  const std::uint64_t length = part_start(block_elements, slices, slice + 1) - start;
+  const std::uint64_t start = slice_start(slice);
+  const std::uint64_t length = slice_start(slice + 1) - start;
   std::vector<Extent> result;
   for (const Run& run : chunks) {
     for (int chunk = run.first, end = run.first + run.count; chunk < end;) {

@@ -27,12 +27,17 @@ struct Binding {
   std::uint64_t block_elements = 0;
   int chunks_per_block = 1;
   int slices = 1;
+  int grain = 1;  ///< divides the block, and each slice of it
 
+  std::uint64_t slice_start(int slice) const;
   std::uint64_t elements(const Chunks& chunks, int slice) const;
   /// The memory of `chunks`, in order, without empty extents.
   std::vector<Extent> extents(const Chunks& chunks, int slice) const;
   /// The elements to allocate for a buffer of `chunks` chunks.
   std::uint64_t buffer_elements(int chunks) const;
 };
+
+/// Pads the block where the schedule needs equal chunks.
+Binding bind_sizes(const Schedule& schedule, std::uint64_t block_elements, int slices);
 
 }  // namespace collsim

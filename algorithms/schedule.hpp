@@ -101,6 +101,8 @@ struct Schedule {
   IdVector<Rank, Program> programs{};
   IdVector<ConnectionId, Connection> connections{};
   std::map<std::string, int> choices{};  ///< what the algorithm chose for options left to it
+  /// Any chunk may lie in any place, as in MSCCL, so executors pad them all to one size.
+  bool equal_chunks = false;
 
   int buffer_chunks(Rank rank, Buffer buffer) const;
   /// Where `run` really lies, given that input and output may overlap.

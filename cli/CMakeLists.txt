@@ -2,6 +2,7 @@ collsim_library(cli
   bound.cpp command.cpp compare.cpp comparison_table.cpp list.cpp output.cpp problem_flags.cpp
   progress.cpp table.cpp topo.cpp)
 target_link_libraries(collsim_cli PUBLIC collsim_sim PRIVATE Boost::program_options)
+target_sources(collsim_cli PRIVATE export.cpp msccl_summary.cpp verify.cpp)
 
 add_executable(collsim main.cpp)
 target_link_libraries(collsim PRIVATE collsim_cli)

@@ -43,5 +43,7 @@ Command compare_command();
 Command bound_command();
 Command topo_command();
 Command list_command();
+Command export_command();
+Command verify_command();
 
 }  // namespace collsim::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "algorithms/msccl/placement.hpp"
 #include "algorithms/registry.hpp"
 #include "cli/comparison_table.hpp"
 #include "cli/output.hpp"
@@ -44,7 +45,10 @@ Comparison compare_with_progress(const Problem& problem, CompareRequest request)
 }
 
 void run(const Arguments& arguments) {
-  const Outputs outputs(arguments, {"json"}, {arguments.operand, arguments.one("profile")});
+  std::vector<std::string> inputs{arguments.operand, arguments.one("profile")};
+  for (const std::string& spec : arguments.values.at("algorithm"))
+    inputs.push_back(msccl::file_of(spec).value_or(""));
+  const Outputs outputs(arguments, {"json"}, inputs);
   const CompareRequest request = request_from(arguments);
   const Fabric fabric = fabric_from(arguments);
   const Problem problem = problem_from(arguments, fabric);
@@ -58,21 +62,22 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 Command compare_command() {
-  return {"compare",
-          "FABRIC",
-          "Simulate algorithms at each size, and hold them against the fabric's bound",
-          {"collsim compare a100:2",
-           "collsim compare h100:nodes=4,nics=4 --collective allgather --sizes 1MiB..8MiB",
-           "collsim compare dgx1 -a ring:channels=2 -a bcube:base=4 --sizes 4KiB,1GiB --json -"},
-          problem_flags(
-              {{"sizes", 's', "SIZES", "a list, or a doubling range such as 1MiB..1GiB",
-                "1KiB, 8KiB, 64KiB, 256KiB, 1MiB, 4MiB, 16MiB, 64MiB, 256MiB, 1GiB"},
-               {"algorithm", 'a', "SPEC",
-                "NAME[:key=value,...]; repeat it for several (default: all that apply)",
-                std::nullopt, true},
-               {"profile", 0, "PROFILE", "software costs: ideal for none, or a file", "ideal"},
-               {"jobs", 'j', "N", "simulations at once (default: one for each core, up to 16)"}}),
-          run};
+  return {
+      "compare",
+      "FABRIC",
+      "Simulate algorithms at each size, and hold them against the fabric's bound",
+      {"collsim compare a100:2",
+       "collsim compare h100:nodes=4,nics=4 --collective allgather --sizes 1MiB..8MiB",
+       "collsim compare dgx1 -a ring:channels=2 -a bcube:base=4 --sizes 4KiB,1GiB --json -"},
+      problem_flags(
+          {{"sizes", 's', "SIZES", "a list, or a doubling range such as 1MiB..1GiB",
+            "1KiB, 8KiB, 64KiB, 256KiB, 1MiB, 4MiB, 16MiB, 64MiB, 256MiB, 1GiB"},
+           {"algorithm", 'a', "SPEC",
+            "NAME[:key=value,...] or an MSCCL XML file; may be repeated (default: all that apply)",
+            std::nullopt, true},
+           {"profile", 0, "PROFILE", "software costs: ideal for none, or a file", "ideal"},
+           {"jobs", 'j', "N", "simulations at once (default: one for each core, up to 16)"}}),
+      run};
 }
 
 }  // namespace collsim::cli

@@ -29,8 +29,8 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 void dispatch(std::vector<std::string> words) {
-  const std::vector<Command> commands{compare_command(), bound_command(), topo_command(),
-                                      list_command()};
+  const std::vector<Command> commands{compare_command(), bound_command(),  topo_command(),
+                                      export_command(),  verify_command(), list_command()};
   if (words.empty()) throw InputError("a command is missing\n\n{}", overview(commands));
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string name = words.front();

@@ -147,7 +147,7 @@ class SimulatedTransport : public Transport {
 
 Simulation simulate(const Schedule& schedule, const Fabric& fabric, const Profile& profile,
                     Bytes size, int slices, SimGridDriver driver) {
-  const Binding binding{schedule.shape.block_size(size).count, schedule.chunks_per_block, slices};
+  const Binding binding = bind_sizes(schedule, schedule.shape.block_size(size).count, slices);
   Simulation result = run_isolated(
       [&] { return SimulatedTransport(schedule, fabric, profile, binding, driver).run(); });
   result.time += profile.launch;

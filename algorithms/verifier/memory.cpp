@@ -34,7 +34,7 @@ void Memory::require_order(Event earlier, Event event, Buffer buffer, int chunk)
 
 void Memory::check_size(const Value& value, Buffer buffer, int chunk, Event event) const {
   const int per_block = schedule_->chunks_per_block;
-  if (value.chunk % per_block == chunk % per_block) return;
+  if (schedule_->equal_chunks || value.chunk % per_block == chunk % per_block) return;
   fail(Fault::wrong_result, "{} puts chunk {} of a block in {}, which is the place of chunk {}",
        history_->describe(event), value.chunk % per_block, describe(buffer, chunk),
        chunk % per_block);

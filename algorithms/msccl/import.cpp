@@ -1,0 +1,237 @@
+#include "algorithms/msccl/import.hpp"
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <map>
+#include <tuple>
+
+#include "algorithms/verifier/structure.hpp"
+
+namespace collsim::msccl {
+namespace {
+
+using verifier::fail;
+
+/// The format has no root. A broadcast's is the rank that receives least, and a reduce's the one
+/// that sends least: every other rank must move the whole buffer.
+Rank root_of(const Document& document, Collective collective) {
+  if (!is_rooted(collective)) return Rank(0);
+  if (document.root.valid()) return document.root;
+  const auto moved = [&](const Gpu& gpu) {
+    std::int64_t chunks = 0;
+    for (const Block& block : gpu.blocks) {
+      for (const Instruction& step : block.steps) {
+        const TypeInfo& type = info(step.type);
+        if (collective == Collective::reduce ? type.sends : type.receives)
+          chunks += step.source.count;
+      }
+    }
+    return chunks;
+  };
+  return Rank(std::ranges::min_element(document.gpus, {}, moved) - document.gpus.begin());
+}
+
+/// A short file could otherwise ask the verifier for more memory than there is.
+void check_size(const Document& document) {
+  constexpr std::int64_t most_chunks = 60'000'000;
+  std::int64_t chunks = 0;
+  for (const Gpu& gpu : document.gpus) {
+    chunks += (2 * document.chunks_per_loop) + gpu.chunks[2];
+    for (const Block& block : gpu.blocks) {
+      for (const Instruction& step : block.steps) chunks += step.source.count;
+    }
+  }
+  if (chunks > most_chunks) {
+    throw InputError("it holds and moves {} chunks, above the limit of {}; use fewer", chunks,
+                     most_chunks);
+  }
+}
+
+class Translation {
+ public:
+  Translation(const Document& document, bool in_place) : document_(document) {
+    const Collective collective = parse_collective(document.collective);
+    schedule_.shape = {collective, document.gpus.count(), root_of(document, collective), in_place};
+    if (document.chunks_per_loop % schedule_.shape.blocks() != 0) {
+      fail(Fault::malformed, "nchunksperloop is {}, but {} needs a multiple of its {} ranks",
+           document.chunks_per_loop, to_string(collective), document.gpus.size());
+    }
+    schedule_.chunks_per_block = document.chunks_per_loop / schedule_.shape.blocks();
+    schedule_.equal_chunks = true;
+  }
+
+  Schedule run() && {
+    for (const Rank rank : document_.gpus.ids()) {
+      rank_ = rank;
+      schedule_.programs.add({.lanes = {}, .scratch_chunks = gpu().chunks[2]});
+      for (const LaneId id : gpu().blocks.ids()) {
+        at_ = {id, 0};
+        check_runtime_rules();
+        schedule_.programs[rank].lanes.add(lane());
+      }
+    }
+    return std::move(schedule_);
+  }
+
+ private:
+  struct Ends {
+    ConnectionId id;
+    LaneId sender;
+    LaneId receiver;
+  };
+
+  const Gpu& gpu() const { return document_.gpus[rank_]; }
+  const Block& block() const { return gpu().blocks[at_.lane]; }
+
+  [[noreturn]] void malformed(const std::string& what) const {
+    fail(Fault::malformed, "{} {}", describe(rank_, at_), what);
+  }
+
+  ConnectionId connection(bool sends) {
+    const Rank peer = sends ? block().send : block().receive;
+    const char* attribute = sends ? "send" : "recv";
+    if (!peer.valid() || peer == rank_ || peer.value >= document_.gpus.count()) {
+      malformed(fmt::format("needs another rank as its peer, but its block has {}=\"{}\"",
+                            attribute, peer.value));
+    }
+    if (block().channel >= document_.channels) {
+      malformed(fmt::format("is on channel {}, but nchannels is {}", block().channel,
+                            document_.channels));
+    }
+    const Connection wanted{sends ? rank_ : peer, sends ? peer : rank_, block().channel};
+    Ends& ends = ends_[{wanted.from, wanted.to, wanted.channel}];
+    if (!ends.id.valid()) ends.id = schedule_.connections.add(wanted);
+    LaneId& owner = sends ? ends.sender : ends.receiver;
+    if (owner.valid() && owner != at_.lane) {
+      malformed(fmt::format("has the same {} and chan as block {}, so their messages have no order",
+                            attribute, owner.value));
+    }
+    if (sends && !owner.valid()) {
+      schedule_.connections[ends.id].path = block().path;
+      schedule_.connections[ends.id].weight = block().weight;
+    }
+    owner = at_.lane;
+    return ends.id;
+  }
+
+  Run place(Run run) const {
+    const int declared = gpu().chunks.at(static_cast<std::size_t>(run.buffer));
+    if (run.first < 0 || run.count < 1 || run.first + run.count > declared) {
+      malformed(fmt::format("uses {} chunks from {}, but {}_chunks is {}", run.count,
+                            verifier::describe(run.buffer, run.first),
+                            buffer_names.at(static_cast<std::size_t>(run.buffer)), declared));
+    }
+    // In place, ranks other than the root have one buffer under both names.
+    const Shape& shape = schedule_.shape;
+    if (shape.in_place && is_rooted(shape.collective) && run.buffer != Buffer::scratch) {
+      run.buffer = shape.collective == Collective::reduce ? Buffer::input : Buffer::output;
+    }
+    return run;
+  }
+
+  void check_wait(StepRef wait) const {
+    if (wait.lane.value >= gpu().blocks.count() || wait.index < 0 ||
+        wait.index >= std::ssize(gpu().blocks[wait.lane].steps)) {
+      malformed(fmt::format("waits for {}, which does not exist", describe(rank_, wait)));
+    }
+    const std::vector<Instruction>& steps = gpu().blocks[wait.lane].steps;
+    if (steps[wait.index].type == Type::nop || !steps[wait.index].signals) {
+      malformed(fmt::format("waits for {}, which never signals: it {}", describe(rank_, wait),
+                            steps[wait.index].signals ? "is a nop" : "has hasdep=\"0\""));
+    }
+  }
+
+  // Where a runtime would refuse the block, or run something other than what it says.
+  void check_runtime_rules() {
+    const std::vector<Instruction>& steps = block().steps;
+    int reductions = 0;
+    int fused = 0;
+    bool pending_wait = false;
+    bool skipped = false;
+    for (at_.index = 0; at_.index < std::ssize(steps); ++at_.index) {
+      const Instruction& step = steps[at_.index];
+      const bool waits = step.wait.lane.valid();
+      if (waits) check_wait(step.wait);
+      if (step.type == Type::nop) {
+        (waits ? pending_wait : skipped) = true;
+        continue;
+      }
+      if (pending_wait && !waits) malformed("follows a nop, so it needs a dependency of its own");
+      if (skipped && step.signals) {
+        malformed("signals under the wrong number, as an earlier nop has no dependency");
+      }
+      pending_wait = false;
+      if (step.type != Type::re) continue;
+      // A runtime ends a run unasked only once, at the block's 16th reduction.
+      const bool joined = at_.index > 0 && runs_as_one(steps[at_.index - 1], step) &&
+                          reductions != most_fused_reductions;
+      ++reductions;
+      fused = joined ? fused + 1 : 1;
+      if (joined && steps[at_.index - 1].source.count != step.source.count) {
+        malformed(
+            "is fused with the `re` before it, which has another cnt; give that hasdep=\"1\"");
+      }
+      if (fused > most_fused_reductions) {
+        malformed("is fused with over 15 `re` steps before it; give one of them hasdep=\"1\"");
+      }
+    }
+  }
+
+  Step step_of(const Instruction& instruction) {
+    const TypeInfo& type = info(instruction.type);
+    Step step;
+    if (type.receives) step.receive = connection(false);
+    if (type.sends) step.send = connection(true);
+    if (type.reads) step.operand = {place(instruction.source)};
+    if (type.stores) step.store = {place(instruction.target)};
+    step.accumulate = instruction.type == Type::re;
+    // A file for both placements copies a rank's own data, which in place changes nothing.
+    if (instruction.type == Type::cpy && schedule_.shape.in_place &&
+        schedule_.unaliased(rank_, step.operand[0]) == schedule_.unaliased(rank_, step.store[0])) {
+      step = {};
+    }
+    if (instruction.wait.lane.valid()) step.waits = {instruction.wait};
+    return step;
+  }
+
+  Lane lane() {
+    Lane result;
+    for (at_.index = 0; at_.index < std::ssize(block().steps); ++at_.index) {
+      result.add(step_of(block().steps[at_.index]));
+    }
+    return result;
+  }
+
+  const Document& document_;
+  Schedule schedule_;
+  std::map<std::tuple<Rank, Rank, int>, Ends> ends_;
+  Rank rank_;
+  StepRef at_;
+};
+
+Schedule verified_as(const Document& document, bool in_place) {
+  try {
+    Schedule schedule = Translation(document, in_place).run();
+    verify(schedule);
+    return schedule;
+  } catch (const ScheduleFault& fault) {
+    const bool both = document.in_place && document.runs_out_of_place();
+    const char* placement = in_place ? "in place: " : "out of place: ";
+    fail(fault.fault(), "{}{}", both ? placement : "",
+         boost::replace_all_copy(std::string(fault.what()), "lane ", "block "));
+  }
+}
+
+}  // namespace
+
+Schedule verified_schedule(const Document& document, bool in_place) {
+  check_size(document);
+  if (!document.in_place || !document.runs_out_of_place()) {
+    return verified_as(document, document.in_place);
+  }
+  Schedule schedule = verified_as(document, in_place);
+  verified_as(document, !in_place);
+  return schedule;
+}
+
+}  // namespace collsim::msccl

@@ -1,0 +1,183 @@
+#include "algorithms/msccl/placement.hpp"
+
+#include <algorithm>
+#include <boost/crc.hpp>
+#include <filesystem>
+#include <memory>
+
+#include "algorithms/msccl/import.hpp"
+#include "algorithms/msccl/planes.hpp"
+#include "algorithms/verifier.hpp"
+#include "topologies/routing.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim::msccl {
+namespace {
+
+class Placement {
+ public:
+  Placement(Schedule& schedule, const Problem& problem)
+      : connections_(schedule.connections),
+        problem_(problem),
+        planes_(problem.fabric()),
+        volume_(schedule.connections.size(), 0.0) {
+    for (const Program& program : schedule.programs) {
+      for (const Lane& lane : program.lanes) {
+        for (int index = 0; index < lane.size(); ++index) {
+          const Step step = lane.step(index);
+          if (step.send.valid()) volume_[step.send] += chunk_count(step.payload());
+        }
+      }
+    }
+  }
+
+  // All are routed together first, which shows which of them need the network at all.
+  void run() {
+    std::vector<ConnectionId> open;
+    for (const ConnectionId id : connections_.ids()) {
+      if (!leads(connections_[id]) || !in_its_plane(id)) open.push_back(id);
+    }
+    route(problem_.fabric(), open);
+    if (std::ranges::all_of(open, [&](ConnectionId id) { return in_its_plane(id); })) return;
+    std::map<int, std::vector<ConnectionId>> by_plane;
+    for (const ConnectionId id : open) {
+      if (planes_.of(connections_[id].path) == Planes::none) continue;
+      by_plane[connections_[id].channel % planes_.count()].push_back(id);
+    }
+    for (auto& [plane, ids] : by_plane) route_in(plane, std::move(ids));
+  }
+
+ private:
+  /// A hint goes stale when a file is edited.
+  bool leads(const Connection& connection) const {
+    const auto& links = problem_.fabric().links();
+    NodeId at = problem_.node(connection.from);
+    for (const LinkId link : connection.path) {
+      if (link.value >= links.count() || links[link].from != at) return false;
+      at = links[link].to;
+    }
+    return at == problem_.node(connection.to);
+  }
+
+  bool in_its_plane(ConnectionId id) const {
+    return planes_.allow(planes_.of(connections_[id].path), connections_[id].channel);
+  }
+
+  void route(const Fabric& fabric, const std::vector<ConnectionId>& ids) {
+    std::vector<Demand> demands;
+    demands.reserve(ids.size());
+    for (const ConnectionId id : ids) {
+      demands.push_back(
+          {problem_.node(connections_[id].from), problem_.node(connections_[id].to), volume_[id]});
+    }
+    std::vector<Path> paths = Router(fabric).route(demands);
+    for (std::size_t i = 0; i < ids.size(); ++i) connections_[ids[i]].path = std::move(paths[i]);
+  }
+
+  /// A connection whose ends the plane does not join keeps the path that it has.
+  void route_in(int plane, std::vector<ConnectionId> ids) {
+    const Fabric& whole = problem_.fabric();
+    Fabric part;
+    IdVector<LinkId, LinkId> original;
+    for (const Node& node : whole.nodes()) part.add_node(node);
+    for (const LinkId id : whole.links().ids()) {
+      if (!planes_.allow(planes_.of(id), plane)) continue;
+      part.add_one_way_link(whole.link(id).from, whole.link(id).to, whole.link(id));
+      original.add(id);
+    }
+    std::map<Rank, NodeSet> reach;
+    std::erase_if(ids, [&](ConnectionId id) {
+      const Connection& connection = connections_[id];
+      NodeSet& nodes = reach[connection.from];
+      if (nodes.empty())
+        nodes = reachable(part, problem_.node(connection.from), Direction::forward);
+      return !nodes[problem_.node(connection.to)];
+    });
+    route(part, ids);
+    for (const ConnectionId id : ids) {
+      for (LinkId& link : connections_[id].path) link = original[link];
+    }
+  }
+
+  IdVector<ConnectionId, Connection>& connections_;
+  const Problem& problem_;
+  Planes planes_;
+  IdVector<ConnectionId, double> volume_;
+};
+
+}  // namespace
+
+std::string fingerprint(const Problem& problem) {
+  std::string wiring;
+  for (const Link& link : problem.fabric().links()) {
+    wiring += fmt::format("{}>{},", link.from.value, link.to.value);
+  }
+  for (const NodeId node : problem.nodes()) wiring += fmt::format("{};", node.value);
+  boost::crc_32_type crc;
+  crc.process_bytes(wiring.data(), wiring.size());
+  return fmt::format("{:08x}", crc.checksum());
+}
+
+Schedule place(const Document& document, const Problem& problem, bool use_hints) {
+  if (const Collective own = parse_collective(document.collective); own != problem.collective()) {
+    throw InputError("the file does {}, not {}; give --collective {}", to_string(own),
+                     to_string(problem.collective()), to_string(own));
+  }
+  if (document.gpus.count() != problem.ranks()) {
+    throw InputError("the file is for {}, not {}; choose a fabric, or --ranks, with {}",
+                     counted(document.gpus.size(), "rank"), problem.ranks(),
+                     counted(document.gpus.size(), "GPU"));
+  }
+  Schedule schedule = verified_schedule(document, problem.shape().in_place);
+  if (is_rooted(problem.collective()) && schedule.shape.root != problem.root()) {
+    throw InputError("the file has root {0}, not {1}; give --root {0}", schedule.shape.root.value,
+                     problem.root().value);
+  }
+  if (!use_hints || document.fabric != fingerprint(problem)) {
+    for (Connection& connection : schedule.connections) {
+      connection.path.clear();
+      connection.weight = 1;
+    }
+  }
+  Placement(schedule, problem).run();
+  return schedule;
+}
+
+std::optional<std::string> file_of(const std::string& spec) {
+  const auto is_file = [](const std::string& path) {
+    std::error_code error;
+    return std::filesystem::is_regular_file(path, error);
+  };
+  if (is_file(spec)) return spec;
+  const std::size_t colon = spec.rfind(':');
+  const bool has_options = colon != std::string::npos && spec.find('=', colon) != std::string::npos;
+  std::string path = has_options ? spec.substr(0, colon) : spec;
+  if (is_file(path) || path.find('/') != std::string::npos || lower(path).ends_with(".xml")) {
+    return path;
+  }
+  return std::nullopt;
+}
+
+std::optional<AlgorithmChoice> choose_file(const std::string& spec) {
+  const std::optional<std::string> path = file_of(spec);
+  if (!path) return std::nullopt;
+  const auto document = std::make_shared<const Document>(load_xml(*path));
+  const Algorithm algorithm{
+      std::filesystem::path(*path).stem().string(),
+      "an MSCCL XML file",
+      {all_collectives.begin(), all_collectives.end()},
+      {{"hints", 1, 0, 1, "0 ignores the paths and weights that an export recorded"}},
+      [document, file = *path](const Problem& problem, const Settings& settings) {
+        try {
+          return place(*document, problem, settings.at("hints") == 1);
+        } catch (const ScheduleFault& fault) {
+          throw ScheduleFault(fault.fault(), fmt::format("{}: {}", file, fault.what()));
+        }
+      }};
+  AlgorithmChoice choice =
+      at_place(spec, [&] { return configure(algorithm, "file" + spec.substr(path->size())); });
+  choice.label = spec;
+  return choice;
+}
+
+}  // namespace collsim::msccl

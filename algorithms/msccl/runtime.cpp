@@ -1,0 +1,86 @@
+#include "algorithms/msccl/runtime.hpp"
+
+#include <algorithm>
+
+#include "topologies/error.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim::msccl {
+namespace {
+
+bool sizes_agree(const Document& document, Collective collective) {
+  const int ranks = document.gpus.count();
+  const auto agrees = [&](std::int64_t chunks, bool one_block) {
+    return chunks == 0 || chunks * (one_block ? ranks : 1) == document.chunks_per_loop;
+  };
+  return std::ranges::all_of(document.gpus, [&](const Gpu& gpu) {
+    return agrees(gpu.chunks[0], collective == Collective::allgather) &&
+           agrees(gpu.chunks[1], collective == Collective::reducescatter);
+  });
+}
+
+}  // namespace
+
+std::string Runtime::spelling(Collective collective) const {
+  return original && collective == Collective::reducescatter ? "reduce_scatter"
+                                                             : to_string(collective);
+}
+
+Runtime parse_runtime(std::string_view text) {
+  std::vector<std::string> names;
+  for (const Runtime& runtime : runtimes) {
+    if (runtime.name == lower(trim(text))) return runtime;
+    names.emplace_back(runtime.name);
+  }
+  throw InputError("unknown format \"{}\"; {}", text, suggest(text, names));
+}
+
+std::optional<Excess> excess(std::int64_t needed, int limit, std::string_view what) {
+  if (needed <= limit) return std::nullopt;
+  return Excess{fmt::format("needs {} {}, and the limit is {}", needed, what, limit),
+                static_cast<double>(needed) / limit};
+}
+
+std::optional<Excess> worst_excess(const Document& document, const Runtime& runtime) {
+  const Usage usage = usage_of(document);
+  std::optional<Excess> worst;
+  for (const std::optional<Excess>& one :
+       {excess(usage.steps, runtime.steps, "steps in a block"),
+        excess(usage.blocks, runtime.blocks, "blocks on a rank"),
+        excess(document.channels, runtime.channels, "channels"),
+        excess(usage.peers, most_peers, "sending or receiving blocks on a channel"),
+        excess(usage.count, most_count, "chunks in a step"),
+        excess(usage.elements, most_elements, "XML elements for a rank"),
+        excess(document.gpus.count(), 1024, "ranks"), excess(usage.offset, 32'767, "as an offset"),
+        excess(usage.waited_block + 1, 128, "blocks that others can wait for")}) {
+    if (one && (!worst || one->ratio > worst->ratio)) worst = one;
+  }
+  return worst;
+}
+
+std::optional<std::string> refusal(const Document& document, const Runtime& runtime) {
+  const Collective collective = parse_collective(document.collective);
+  if (const std::optional<Excess> worst = worst_excess(document, runtime)) return worst->what;
+  if (!document.plain_markup) return "has an XML declaration, a tab or a single quote";
+  if (document.collective != runtime.spelling(collective)) {
+    return fmt::format("needs coll=\"{}\"", runtime.spelling(collective));
+  }
+  if (document.protocol != parse_protocol(document.protocol)) {
+    return fmt::format("needs proto=\"{}\"", parse_protocol(document.protocol));
+  }
+  if (!runtime.original) {
+    if (document.out_of_place && document.min_bytes && document.max_bytes) return std::nullopt;
+    return "needs outofplace, minBytes and maxBytes";
+  }
+  if (document.name.empty()) return "needs a name";
+  if (!sizes_agree(document, collective)) {
+    return "needs i_chunks and o_chunks that agree with nchunksperloop";
+  }
+  constexpr std::uint64_t default_max_bytes = std::uint64_t{1} << 27;
+  if (document.min_bytes.value_or(0) > document.max_bytes.value_or(default_max_bytes)) {
+    return "needs a maxBytes no less than minBytes";
+  }
+  return std::nullopt;
+}
+
+}  // namespace collsim::msccl

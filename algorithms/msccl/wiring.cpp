@@ -1,0 +1,152 @@
+#include "algorithms/msccl/wiring.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "algorithms/msccl/runtime.hpp"
+
+namespace collsim::msccl {
+namespace {
+
+int parts_of(int total, int most) {
+  return (total + most - 1) / most;
+}
+
+/// Pipes that must have one channel.
+struct Gang {
+  int plane;
+  std::vector<PipeId> pipes;
+};
+
+class PipeLayer {
+ public:
+  PipeLayer(const TaskGraph& graph, const Packing& packing, Wiring& wiring)
+      : graph_(graph), packing_(packing), wiring_(wiring), messages_(graph.connections.size(), 0) {
+    for (const Task& task : graph.tasks) {
+      if (task.send.valid()) ++messages_[task.send];
+    }
+  }
+
+  std::vector<Gang> run() && {
+    const Bundles& bundles = graph_.bundles;
+    std::map<std::tuple<Rank, Rank, int, Path>, std::vector<ConnectionId>> alike;
+    IdVector<ConnectionId, int> parts(messages_.size(), 1);
+    for (const ConnectionId id : messages_.ids()) {
+      const std::vector<ConnectionId>& members = bundles.members[id];
+      int most = 0;
+      for (const ConnectionId member : members) most = std::max(most, messages_[member]);
+      if (most == 0) continue;
+      parts[id] = parts_of(most, packing_.split_above);
+      if (members.size() == 1 && parts[id] == 1 && most < packing_.merge_up_to) {
+        const Connection& one = graph_.connections[id];
+        alike[{one.from, one.to, bundles.plane[id], packing_.any_path ? Path() : one.path}]
+            .push_back(id);
+      } else {
+        lay_bundle(id, parts[id]);
+      }
+    }
+    for (const auto& entry : alike) merge(entry.second);
+
+    IdVector<ConnectionId, int> started(messages_.size(), 0);
+    for (const Task& task : graph_.tasks) {
+      if (!task.send.valid() || task.receive.valid()) continue;
+      const ConnectionId leader = bundles.leader[task.send];
+      wiring_.part[task.flow] = started[leader]++ % parts[leader];
+    }
+    for (const Task& task : graph_.tasks) {
+      if (task.send.valid()) ++wiring_.pipes[wiring_.pipe_of(task.send, task.flow)].messages;
+    }
+    return std::move(gangs_);
+  }
+
+ private:
+  void lay_bundle(ConnectionId leader, int parts) {
+    const std::vector<ConnectionId>& members = graph_.bundles.members[leader];
+    for (const ConnectionId id : members) {
+      wiring_.first_pipe[id] = PipeId(wiring_.pipes.size());
+      wiring_.pipes.resize(wiring_.pipes.size() + parts,
+                           {graph_.connections[id], 0, {}, members.size() > 1});
+    }
+    for (int part = 0; part < parts; ++part) {
+      const auto pipe = [&](ConnectionId id) {
+        return PipeId(wiring_.first_pipe[id].value + part);
+      };
+      gangs_.push_back({graph_.bundles.plane[leader], {}});
+      for (const ConnectionId id : members) {
+        gangs_.back().pipes.push_back(pipe(id));
+        const ConnectionId onward = graph_.bundles.onward[id];
+        if (onward.valid()) wiring_.pipes[pipe(id)].onward = pipe(onward);
+      }
+    }
+  }
+
+  // Each goes to the emptiest pipe, which takes on its shares of the links.
+  void merge(const std::vector<ConnectionId>& ids) {
+    int total = 0;
+    for (const ConnectionId id : ids) total += messages_[id];
+    const int count = parts_of(total, packing_.merge_up_to);
+    std::vector<std::pair<int, PipeId>> loads;
+    for (const ConnectionId id : ids) {
+      if (std::ssize(loads) < count) {
+        lay_bundle(id, 1);
+        loads.emplace_back(messages_[id], wiring_.first_pipe[id]);
+        continue;
+      }
+      auto& [load, pipe] = *std::ranges::min_element(loads);
+      load += messages_[id];
+      wiring_.first_pipe[id] = pipe;
+      wiring_.pipes[pipe].weight += graph_.connections[id].weight;
+    }
+  }
+
+  const TaskGraph& graph_;
+  const Packing& packing_;
+  Wiring& wiring_;
+  IdVector<ConnectionId, int> messages_;
+  std::vector<Gang> gangs_;
+};
+
+struct Channel {
+  std::set<std::pair<Rank, Rank>> pairs;
+  std::map<Rank, int> senders;
+  std::map<Rank, int> receivers;
+
+  bool has_room(const Pipe& pipe) {
+    return !pairs.contains({pipe.from, pipe.to}) && senders[pipe.from] < most_peers &&
+           receivers[pipe.to] < most_peers;
+  }
+  void add(const Pipe& pipe) {
+    pairs.emplace(pipe.from, pipe.to);
+    ++senders[pipe.from];
+    ++receivers[pipe.to];
+  }
+};
+
+}  // namespace
+
+Wiring::Wiring(const TaskGraph& graph, const Planes& planes, const Packing& packing)
+    : first_pipe(graph.connections.size()), part(graph.flows, 0) {
+  std::vector<Gang> gangs = PipeLayer(graph, packing, *this).run();
+  // Each takes the first channel with room. Those bound to a plane have less choice, so they go
+  // first. Going by distance round the group fills all ranks' channels evenly.
+  std::ranges::stable_sort(gangs, {}, [&](const Gang& gang) {
+    const Pipe& pipe = pipes[gang.pipes.front()];
+    return std::tuple(gang.plane == Planes::none || planes.count() == 1, pipe.channel,
+                      graph.shape.wrap(pipe.to.value - pipe.from.value));
+  });
+  std::map<int, Channel> used;
+  for (const Gang& gang : gangs) {
+    int channel = 0;
+    const auto fits = [&](PipeId id) { return used[channel].has_room(pipes[id]); };
+    while (!planes.allow(gang.plane, channel) || !std::ranges::all_of(gang.pipes, fits)) ++channel;
+    for (const PipeId id : gang.pipes) {
+      pipes[id].channel = channel;
+      used[channel].add(pipes[id]);
+    }
+    channels = std::max(channels, channel + 1);
+  }
+}
+
+}  // namespace collsim::msccl

@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include "algorithms/msccl/placement.hpp"
+#include "algorithms/registry.hpp"
+#include "cli/msccl_summary.hpp"
+#include "cli/output.hpp"
+#include "cli/problem_flags.hpp"
+#include "sim/msccl_report.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim::cli {
+namespace {
+
+std::string placement_from(const Arguments& arguments) {
+  if (!arguments.has("placement")) return "";
+  const std::vector<std::string> names{"out-of-place", "in-place", "both"};
+  std::string name = spec_name(arguments.one("placement"));
+  if (std::ranges::find(names, name) == names.end()) {
+    throw InputError("--placement: unknown placement \"{}\"; {}", arguments.one("placement"),
+                     suggest(name, names));
+  }
+  return name;
+}
+
+msccl::ExportOptions options_from(const Arguments& arguments) {
+  msccl::ExportOptions options;
+  const auto read = [&](const std::string& flag, auto& value, const auto& parse) {
+    if (arguments.has(flag))
+      value = at_place("--" + flag, [&] { return parse(arguments.one(flag)); });
+  };
+  const auto count = [](const std::string& text) { return parse_integer(text, 1, 1024); };
+  const auto size = [](const std::string& text) {
+    return text == "0" ? Bytes() : parse_size(text);
+  };
+  read("format", options.runtime, msccl::parse_runtime);
+  read("protocol", options.protocol, msccl::parse_protocol);
+  read("instances", options.instances, count);
+  read("max-blocks", options.max_blocks, count);
+  read("min-size", options.min_size, size);
+  read("max-size", options.max_size, parse_size);
+  return options;
+}
+
+/// One file cannot hold both the XML and the report.
+void check_distinct(const Arguments& arguments) {
+  const auto real = [&](const std::string& flag) {
+    namespace fs = std::filesystem;
+    std::error_code error;
+    const std::string& path = arguments.one(flag);
+    return fs::weakly_canonical(fs::absolute(path == "/dev/stdout" ? "-" : path, error), error);
+  };
+  if (arguments.has("json") && real("json") == real("output")) {
+    throw InputError("--json and --output are both \"{}\"; change one", arguments.one("output"));
+  }
+}
+
+void run(const Arguments& arguments) {
+  if (!arguments.has("algorithm")) {
+    throw InputError("--algorithm is missing; give one that `collsim list` shows, such as ring");
+  }
+  if (!arguments.has("output")) throw InputError("--output is missing; give -o FILE.xml");
+  const std::string& spec = arguments.one("algorithm");
+  const std::string& path = arguments.one("output");
+  const std::vector<std::string> inputs{arguments.operand, msccl::file_of(spec).value_or("")};
+  const OutputFile file = at_place("--output", [&] { return OutputFile(path, inputs); });
+  const Outputs outputs(arguments, {"json"}, inputs);
+  check_distinct(arguments);
+
+  const std::string placement = placement_from(arguments);
+  const AlgorithmChoice choice = at_place("--algorithm", [&] { return choose_algorithm(spec); });
+  msccl::ExportOptions options = options_from(arguments);
+  options.both_placements = placement == "both";
+  const Fabric fabric = fabric_from(arguments);
+  const Problem given = problem_from(arguments, fabric);
+  const Problem problem(fabric, given.group(), given.collective(), given.root(),
+                        placement == "in-place");
+  options.name = arguments.has("name")
+                     ? arguments.one("name")
+                     : fmt::format("{}_{}", to_string(problem.collective()), choice.algorithm.name);
+
+  const msccl::Export result = msccl::export_algorithm(choice, problem, options);
+  if (const std::string own = placement_of(result.document);
+      !placement.empty() && own != placement) {
+    throw InputError("{0} runs {1} only; give --placement {1}", spec, own);
+  }
+  file.write(result.xml);
+  for (const std::string& note : result.notes) tell(fmt::format("collsim: note: {}\n", note));
+  outputs.emit(file.is_standard_output() ? "" : msccl_summary(path, result.document), [&] {
+    return export_report(arguments.operand, problem, spec, options, path, result);
+  });
+}
+
+}  // namespace
+
+Command export_command() {
+  return {
+      "export",
+      "FABRIC",
+      "Write an algorithm's schedule as MSCCL XML, verified and within a runtime's limits",
+      {"collsim export a100:2 --collective allgather --algorithm ring -o allgather.xml",
+       "collsim export mi250:1 -a direct --format rccl --protocol LL --max-size 1MiB -o small.xml"},
+      problem_flags(
+          {{"algorithm", 'a', "SPEC", "NAME[:key=value,...], or an MSCCL XML file"},
+           {"output", 'o', "FILE", "where the XML goes; - is standard output"},
+           {"format", 0, "RUNTIME", "msccl (Microsoft's), azure or rccl", "msccl"},
+           {"instances", 0, "N", "copies that run side by side, each on a share of the data", "1"},
+           {"protocol", 0, "NAME", "Simple, LL or LL128", "Simple"},
+           {"placement", 0, "WHICH",
+            "out-of-place, in-place or both (default: out-of-place, or an XML file's own)"},
+           {"min-size", 0, "SIZE", "the least size that the runtime uses it for", "0"},
+           {"max-size", 0, "SIZE", "the greatest such size", "1TiB"},
+           {"max-blocks", 0, "N", "thread blocks on a GPU (default: the runtime's limit)"},
+           {"name", 0, "TEXT", "its name in the file (default: COLLECTIVE_ALGORITHM)"}}),
+      run};
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,79 @@
+#include "sim/msccl_report.hpp"
+
+#include "sim/report.hpp"
+#include "topologies/fabric_json.hpp"
+#include "topologies/json_reader.hpp"
+
+namespace collsim {
+namespace {
+
+Json file_report(const std::string& command, Json inputs, const msccl::Document& document) {
+  const msccl::Usage usage = msccl::usage_of(document);
+  Json runtimes = Json::object();
+  for (const msccl::Runtime& runtime : msccl::runtimes) {
+    const std::optional<std::string> reason = msccl::refusal(document, runtime);
+    runtimes[std::string(runtime.name)] = {{"fits", !reason},
+                                           {"reason", reason ? Json(*reason) : Json()}};
+  }
+  return {{"format", 1},
+          {"version", version()},
+          {"command", command},
+          {"inputs", std::move(inputs)},
+          {"name", document.name},
+          {"collective", to_string(parse_collective(document.collective))},
+          {"ranks", document.gpus.size()},
+          {"placement", placement_of(document)},
+          {"protocol", document.protocol},
+          {"chunks_per_loop", document.chunks_per_loop},
+          {"channels", document.channels},
+          {"max_blocks_per_rank", usage.blocks},
+          {"max_steps_per_block", usage.steps},
+          {"runtimes", std::move(runtimes)}};
+}
+
+std::string text_of(const Json& report) {
+  return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+std::string placement_of(const msccl::Document& document) {
+  if (!document.in_place) return "out-of-place";
+  return document.runs_out_of_place() ? "both" : "in-place";
+}
+
+std::string export_report(const std::string& fabric_name, const Problem& problem,
+                          const std::string& algorithm, const msccl::ExportOptions& options,
+                          const std::string& file, const msccl::Export& result) {
+  Json group = Json::array();
+  for (const GlobalRank rank : problem.group().members()) group.push_back(rank.value);
+  Json report = file_report("export",
+                            {{"fabric", fabric_name},
+                             {"collective", to_string(problem.collective())},
+                             {"group", std::move(group)},
+                             {"root", problem.root().value},
+                             {"algorithm", algorithm},
+                             {"options", result.settings},
+                             {"runtime", options.runtime.name},
+                             {"instances", options.instances},
+                             {"min_size_bytes", options.min_size.count},
+                             {"max_size_bytes", options.max_size.count},
+                             {"max_blocks", std::min(options.max_blocks, options.runtime.blocks)}},
+                            result.document);
+  report["file"] = file;
+  report["verified"] = true;
+  report["repacked"] = result.repacked;
+  report["notes"] = result.notes;
+  report["resolved_fabric"] = fabric_to_json(problem.fabric());
+  return text_of(report);
+}
+
+std::string verify_report(const std::string& file, const msccl::Document& document,
+                          const std::optional<std::string>& fault) {
+  Json report = file_report("verify", {{"file", file}}, document);
+  report["verified"] = !fault;
+  report["fault"] = fault ? Json(*fault) : Json();
+  return text_of(report);
+}
+
+}  // namespace collsim
