@@ -18,3 +18,6 @@ collsim_library(bounds
 target_link_libraries(collsim_bounds PUBLIC collsim_algorithms PRIVATE PkgConfig::Clp)
 
 collsim_tests(msccl SOURCES msccl_export_test.cpp msccl_import_test.cpp LIBRARIES collsim_algorithms)
+collsim_tests(algorithms
+  SOURCES algorithms_test.cpp bound_test.cpp interpreter_test.cpp verifier_test.cpp
+  LIBRARIES collsim_bounds)

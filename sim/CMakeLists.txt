@@ -7,3 +7,5 @@ set_source_files_properties(report.cpp PROPERTIES
   COMPILE_DEFINITIONS COLLSIM_VERSION="${PROJECT_VERSION}")
 
 collsim_tests(msccl_sim SOURCES msccl_sim_test.cpp LIBRARIES collsim_sim)
+collsim_tests(sim SOURCES closed_form_test.cpp compare_test.cpp max_min_test.cpp
+  LIBRARIES collsim_sim)
