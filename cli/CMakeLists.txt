@@ -8,7 +8,7 @@ add_executable(collsim main.cpp)
 target_link_libraries(collsim PRIVATE collsim_cli)
 set_target_properties(collsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
-collsim_tests(cli SOURCES cli_test.cpp LIBRARIES collsim_topologies)
+collsim_tests(cli SOURCES cli_test.cpp msccl_cli_test.cpp LIBRARIES collsim_topologies)
 if(COLLSIM_BUILD_TESTS)
   add_dependencies(cli_tests collsim)
   target_include_directories(cli_tests PRIVATE "${PROJECT_BINARY_DIR}/include/cli")

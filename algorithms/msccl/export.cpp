@@ -61,6 +61,11 @@ Lowered lower(const Schedule& schedule, const Problem& problem, const ExportOpti
       throw refuse(*over);
     }
   }
+  const std::int64_t chunks =
+      std::int64_t{schedule.shape.blocks()} * schedule.chunks_per_block * options.instances;
+  if (const auto over = excess(chunks, most_offset + most_count, "chunks in a buffer")) {
+    throw refuse(*over);
+  }
   const Planes planes(problem.fabric());
   const Schedule copies = replicated(schedule, options.instances);
   if (const TaskGraph fused(with_relays_fused(copies), planes); !fused.levels.empty()) {

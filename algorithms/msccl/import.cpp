@@ -66,6 +66,7 @@ class Translation {
       schedule_.programs.add({.lanes = {}, .scratch_chunks = gpu().chunks[2]});
       for (const LaneId id : gpu().blocks.ids()) {
         at_ = {id, 0};
+        check_peers();
         check_runtime_rules();
         schedule_.programs[rank].lanes.add(lane());
       }
@@ -87,13 +88,18 @@ class Translation {
     fail(Fault::malformed, "{} {}", describe(rank_, at_), what);
   }
 
+  void check_peers() const {
+    for (const Rank peer : {block().send, block().receive}) {
+      if (peer != rank_ && peer.value < document_.gpus.count()) continue;
+      malformed(fmt::format("is in a block whose peer, {}, is not another rank", peer.value));
+    }
+  }
+
   ConnectionId connection(bool sends) {
     const Rank peer = sends ? block().send : block().receive;
     const char* attribute = sends ? "send" : "recv";
-    if (!peer.valid() || peer == rank_ || peer.value >= document_.gpus.count()) {
-      malformed(fmt::format("needs another rank as its peer, but its block has {}=\"{}\"",
-                            attribute, peer.value));
-    }
+    if (!peer.valid())
+      malformed(fmt::format("needs a peer, but its block has {}=\"-1\"", attribute));
     if (block().channel >= document_.channels) {
       malformed(fmt::format("is on channel {}, but nchannels is {}", block().channel,
                             document_.channels));
@@ -190,14 +196,22 @@ class Translation {
         schedule_.unaliased(rank_, step.operand[0]) == schedule_.unaliased(rank_, step.store[0])) {
       step = {};
     }
-    if (instruction.wait.lane.valid()) step.waits = {instruction.wait};
     return step;
   }
 
+  // A nop stays, so that steps keep their numbers, but its wait is the next step's.
   Lane lane() {
     Lane result;
+    std::vector<StepRef> waits;
     for (at_.index = 0; at_.index < std::ssize(block().steps); ++at_.index) {
-      result.add(step_of(block().steps[at_.index]));
+      const Instruction& instruction = block().steps[at_.index];
+      Step step = step_of(instruction);
+      if (instruction.wait.lane.valid()) waits.push_back(instruction.wait);
+      if (instruction.type != Type::nop) {
+        step.waits.assign(waits.begin(), waits.end());
+        waits.clear();
+      }
+      result.add(std::move(step));
     }
     return result;
   }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <charconv>
-#include <limits>
 #include <set>
 
 #include "algorithms/msccl/document.hpp"
@@ -131,7 +130,7 @@ class Reader {
     Block result{.send = Rank(xml_.integer(element, "send", -1, most)),
                  .receive = Rank(xml_.integer(element, "recv", -1, most)),
                  .channel = xml_.integer(element, "chan", 0, most),
-                 .weight = xml_.integer(element, "weight", 1, std::numeric_limits<int>::max(), 1)};
+                 .weight = xml_.integer(element, "weight", 1, most, 1)};
     if (const std::string_view path = element.attribute("path").value(); !path.empty()) {
       try {
         for (const std::string& link : split(path, ',')) {

@@ -71,7 +71,7 @@ std::vector<std::string> remedies(const AlgorithmChoice& choice, const Schedule&
 
 Export export_algorithm(const AlgorithmChoice& choice, const Problem& problem,
                         const ExportOptions& options) {
-  const Schedule schedule = make_schedule(choice, problem);
+  const Schedule schedule = at_place(choice.label, [&] { return make_schedule(choice, problem); });
   try {
     Export result = export_schedule(schedule, problem, options);
     result.settings = resolved(choice, schedule);

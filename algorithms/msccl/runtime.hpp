@@ -13,6 +13,7 @@ namespace collsim::msccl {
 // Limits that they all have.
 inline constexpr int most_peers = 32;  ///< sending, or receiving, blocks of a rank on one channel
 inline constexpr int most_count = 71;
+inline constexpr int most_offset = 32'767;
 inline constexpr int most_elements = 4095;
 
 struct Runtime {

@@ -10,6 +10,7 @@
 #include "algorithms/tests/msccl_machine.hpp"
 #include "algorithms/verifier.hpp"
 #include "topologies/load_fabric.hpp"
+#include "topologies/tests/support.hpp"
 
 namespace collsim::msccl {
 namespace {
@@ -58,15 +59,6 @@ Export exported(const std::string& fabric_name, Collective collective, const std
   return result;
 }
 
-std::string refusal_of(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "nothing was refused";
-}
-
 /// Nothing if the algorithm does not apply.
 std::optional<Schedule> schedule_for(const Algorithm& algorithm, const Problem& problem) {
   try {
@@ -92,14 +84,9 @@ TEST_P(MscclRoundTrip, EveryAlgorithmCollectivePlacementAndRuntime) {
         for (const Runtime& runtime : runtimes) {
           SCOPED_TRACE(fmt::format("{} {} for {}, in place: {}", algorithm.name,
                                    to_string(collective), runtime.name, in_place));
-          try {
-            const int instances = ranks < 8 && runtime.name == "azure" ? 3 : 1;
-            expect_sound(export_schedule(*schedule, problem, {runtime, instances}), problem,
-                         runtime);
-            ++files;
-          } catch (const LimitPassed& passed) {
-            EXPECT_GT(ranks, 16) << passed.what();
-          }
+          const int instances = ranks < 8 && runtime.name == "azure" ? 3 : 1;
+          expect_sound(export_schedule(*schedule, problem, {runtime, instances}), problem, runtime);
+          ++files;
         }
       }
     }
@@ -153,6 +140,31 @@ TEST(MscclExport, PairsBlocksWithoutDeadlockWhenEachChunkIsAMessage) {
       export_schedule(weighted_trees(problem, {9, 1, 4}), problem, {.max_blocks = 5});
   EXPECT_EQ(usage_of(result.document).blocks, 5);
   expect_sound(result, problem, runtimes[0]);
+}
+
+TEST(MscclExport, IsSoundOnRandomFabricsUnderTightLimits) {
+  int repacked = 0;
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    SCOPED_TRACE(seed);
+    test::Random random(seed);
+    const Fabric plain = test::random_fabric(random, 12);
+    Fabric fabric;  // each GPU is a host, so that each group of switches is a plane
+    for (const Node& node : plain.nodes()) fabric.add_node({node.id, node.kind, node.id});
+    for (const Link& link : plain.links()) fabric.add_one_way_link(link.from, link.to, link);
+    const auto ranks = static_cast<int>(fabric.gpus().size());
+    const Problem problem(fabric, Group::everyone(ranks), all_collectives.at(seed % 3), Rank(0),
+                          random.one_in(2));
+    const Schedule schedule =
+        weighted_trees(problem, {random.between(1, 90), random.between(1, 3), 1, 1});
+    const ExportOptions options{.instances = random.between(1, 2), .max_blocks = 3 * ranks};
+    const Export result = export_schedule(schedule, problem, options);
+    expect_sound(result, problem, options.runtime);
+    EXPECT_LE(usage_of(result.document).blocks, options.max_blocks);
+    repacked += result.repacked ? 1 : 0;
+    expect_sound(export_algorithm(choose_algorithm("ring"), problem, {runtimes[2]}), problem,
+                 runtimes[2]);
+  }
+  EXPECT_GT(repacked, 100);
 }
 
 TEST(MscclExport, SpreadsALongRingOverChannels) {
@@ -285,10 +297,10 @@ TEST(MscclExport, OneFileMayServeBothPlacements) {
 
 TEST(MscclExport, NamesTheLimitAndOptionsThatFit) {
   const ExportOptions options{.instances = 4};
-  EXPECT_EQ(
-      refusal_of([&] { exported("star:2", allreduce, "ring:channels=16", options); }),
+  EXPECT_TRUE(test::fails_with(
+      [&] { exported("star:2", allreduce, "ring:channels=16", options); },
       "ring:channels=16: it does not fit msccl: it needs 64 channels, and the limit is 32; it "
-      "fits with --instances 2, or with channels=8 in --algorithm, or with --format rccl");
+      "fits with --instances 2, or with channels=8 in --algorithm, or with --format rccl"));
   EXPECT_NO_THROW(exported("star:2", allreduce, "ring:channels=8", options));
 }
 

@@ -11,6 +11,7 @@
 #include "algorithms/tests/msccl_machine.hpp"
 #include "algorithms/verifier.hpp"
 #include "topologies/load_fabric.hpp"
+#include "topologies/tests/support.hpp"
 
 namespace collsim::msccl {
 namespace {
@@ -44,16 +45,6 @@ std::string edited(std::string_view from, std::string_view to) {
   return text.replace(text.find(from), from.size(), to);
 }
 
-template <class Error>
-void expect_error(const std::function<void()>& action, const std::string& words) {
-  try {
-    action();
-    ADD_FAILURE() << "no error, where one was to say: " << words;
-  } catch (const Error& error) {
-    EXPECT_NE(std::string(error.what()).find(words), std::string::npos) << error.what();
-  }
-}
-
 TEST(MscclImport, AnyChunkMayLieInAnyScratchSlot) {
   Schedule schedule = verified_schedule(parse_xml(pair_xml));
   const Binding binding = bind_sizes(schedule, 13, 3);
@@ -78,13 +69,14 @@ TEST(MscclImport, FaultsNameTheRankBlockAndStep) {
       {R"(type="rrcs")", R"(type="rrc")", "rank 1, block 0, step 1 has no matching send"},
       {R"(s_chunks="1")", R"(s_chunks="0")",
        "rank 1, block 0, step 0 uses 1 chunks from scratch[0]"},
-      {R"(send="0")", R"(send="2")", "rank 1, block 1, step 0 needs another rank as its peer"},
+      {R"(send="0")", R"(send="2")",
+       "rank 1, block 1, step 0 is in a block whose peer, 2, is not another rank"},
       {R"(chan="0")", R"(chan="1")", "rank 0, block 0, step 0 is on channel 1, but nchannels is 1"},
       {R"(type="re")", R"(type="nop")", "rank 1, block 1, step 2 follows a nop"},
       {R"(inplace="1")", R"(inplace="1" outofplace="1")", "out of place: rank 0, block 0, step 1"}};
   for (const auto& [from, to, words] : cases) {
     const Document document = parse_xml(edited(from, to));
-    expect_error<ScheduleFault>([&] { verified_schedule(document); }, words);
+    EXPECT_TRUE(test::fails_with<ScheduleFault>([&] { verified_schedule(document); }, words));
   }
 }
 
@@ -92,8 +84,8 @@ TEST(MscclImport, ReductionsThatARuntimeWouldFuseWronglyAreFaults) {
   Document document = parse_xml(pair_xml);
   std::vector<Instruction>& steps = document.gpus[Rank(1)].blocks[LaneId(1)].steps;
   steps.insert(steps.begin() + 2, {Type::re, {Buffer::scratch, 0, 2}, {Buffer::input, 1, 2}});
-  expect_error<ScheduleFault>([&] { verified_schedule(document); },
-                              "step 2 is fused with the `re`");
+  EXPECT_TRUE(test::fails_with<ScheduleFault>([&] { verified_schedule(document); },
+                                              "step 2 is fused with the `re`"));
 }
 
 TEST(MscclImport, IllFormedFilesGiveTheLine) {
@@ -110,7 +102,7 @@ TEST(MscclImport, IllFormedFilesGiveTheLine) {
       {"allreduce", "custom", "line 1: <algo>: unknown collective \"custom\""}};
   for (const auto& [from, to, words] : cases) {
     const std::string text = edited(from, to);
-    expect_error<InputError>([&] { parse_xml(text); }, words);
+    EXPECT_TRUE(test::fails_with<InputError>([&] { parse_xml(text); }, words));
   }
 }
 
@@ -133,11 +125,13 @@ TEST(MscclImport, AFileIsAnAlgorithmForItsOwnProblemOnly) {
   const Fabric two = load_fabric("star:2");
   const Fabric three = load_fabric("star:3");
   EXPECT_EQ(make_schedule(choice, Problem(two, Collective::allreduce)).step_count(), 8);
-  expect_error<InputError>([&] { make_schedule(choice, Problem(three, Collective::allreduce)); },
-                           "the file is for 2 ranks, not 3");
-  expect_error<InputError>([&] { make_schedule(choice, Problem(two, Collective::allgather)); },
-                           "give --collective allreduce");
-  expect_error<InputError>([&] { choose_algorithm(path); }, "cannot be read");
+  EXPECT_TRUE(test::fails_with<InputError>(
+      [&] { make_schedule(choice, Problem(three, Collective::allreduce)); },
+      "the file is for 2 ranks, not 3"));
+  EXPECT_TRUE(test::fails_with<InputError>(
+      [&] { make_schedule(choice, Problem(two, Collective::allgather)); },
+      "give --collective allreduce"));
+  EXPECT_TRUE(test::fails_with<InputError>([&] { choose_algorithm(path); }, "cannot be read"));
 }
 
 TEST(MscclImport, FindsTheRootOfAFileThatNamesNone) {
@@ -147,8 +141,8 @@ TEST(MscclImport, FindsTheRootOfAFileThatNamesNone) {
     Document document = export_algorithm(choose_algorithm("direct"), problem, {}).document;
     document.root = Rank();
     EXPECT_EQ(verified_schedule(document).shape.root, Rank(3));
-    expect_error<InputError>([&] { place(document, Problem(fabric, collective)); },
-                             "give --root 3");
+    EXPECT_TRUE(test::fails_with<InputError>([&] { place(document, Problem(fabric, collective)); },
+                                             "give --root 3"));
   }
 }
 
@@ -196,7 +190,8 @@ void expect_mutations_caught(const Document& original, unsigned count) {
     if (Machine(document, document.in_place).computes(seed)) continue;
     ++broken;
     SCOPED_TRACE(seed);
-    expect_error<ScheduleFault>([&] { verified_schedule(parse_xml(to_xml(document))); }, "rank ");
+    EXPECT_TRUE(test::fails_with<ScheduleFault>(
+        [&] { verified_schedule(parse_xml(to_xml(document))); }, "rank "));
   }
   EXPECT_GT(broken, count / 4);
 }
@@ -211,9 +206,8 @@ TEST(MscclMutation, OfOurOwnFiles) {
 }
 
 TEST(MscclMutation, OfTheCorpus) {
-  const std::filesystem::path folder = COLLSIM_SOURCE_DIR "/../shared/corpus/msccl-xml";
-  if (!is_directory(folder)) GTEST_SKIP() << "there is no corpus at " << folder;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+  SKIP_WITHOUT_CORPUS();
+  for (const auto& entry : std::filesystem::directory_iterator(test::corpus_file("msccl-xml"))) {
     SCOPED_TRACE(entry.path());
     expect_mutations_caught(load_xml(entry.path()), 100);
   }

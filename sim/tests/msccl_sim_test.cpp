@@ -12,6 +12,7 @@
 #include "sim/simulate.hpp"
 #include "topologies/json_reader.hpp"
 #include "topologies/load_fabric.hpp"
+#include "topologies/tests/support.hpp"
 
 namespace collsim {
 namespace {
@@ -26,7 +27,8 @@ void expect_same_time(const Schedule& schedule, const Problem& problem, const ms
   const Schedule imported = msccl::place(file.document, problem);
   const Bytes size{static_cast<std::uint64_t>(file.document.chunks_per_loop) << 16};
   EXPECT_NEAR(time_of(imported, problem, size, slices) / time_of(schedule, problem, size, slices),
-              1, 1e-6) << slices << " slices";
+              1, 1e-6)
+      << slices << " slices";
 }
 
 /// Whether each lane can be a block and each step one step. If not, slices go in another order.
@@ -42,7 +44,8 @@ bool maps_one_to_one(const Lane& lane) {
 
 bool maps_one_to_one(const Schedule& schedule) {
   return std::ranges::all_of(schedule.programs, [](const Program& program) {
-    return std::ranges::all_of(program.lanes, [](const Lane& lane) { return maps_one_to_one(lane); });
+    return std::ranges::all_of(program.lanes,
+                               [](const Lane& lane) { return maps_one_to_one(lane); });
   });
 }
 
@@ -106,9 +109,8 @@ TEST(MscclPadding, MakesASizeCostAsMuchAsTheNextWholeOne) {
 }
 
 TEST(MscclCorpus, SimulatesWithinTheBoundAndExportsAgain) {
-  const std::filesystem::path folder = COLLSIM_SOURCE_DIR "/../shared/corpus/msccl-xml";
-  if (!is_directory(folder)) GTEST_SKIP() << "there is no corpus at " << folder;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+  SKIP_WITHOUT_CORPUS();
+  for (const auto& entry : std::filesystem::directory_iterator(test::corpus_file("msccl-xml"))) {
     SCOPED_TRACE(entry.path());
     const msccl::Document document = msccl::load_xml(entry.path());
     const AlgorithmChoice choice = choose_algorithm(entry.path());
