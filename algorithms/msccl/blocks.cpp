@@ -37,8 +37,8 @@ IdVector<Rank, Drafts> draft_blocks(const Wiring& wiring, int ranks, bool paired
   for (auto& [key, ends] : loose) {
     auto& [ins, outs] = ends;
     const std::size_t count = paired ? std::max(ins.size(), outs.size()) : ins.size() + outs.size();
-    std::ranges::stable_sort(ins, {}, [&](PipeId id) { return -pipes[id].messages; });
-    std::ranges::stable_sort(outs, {}, [&](PipeId id) { return pipes[id].messages; });
+    std::ranges::sort(ins, {}, [&](PipeId id) { return std::pair(-pipes[id].messages, id); });
+    std::ranges::sort(outs, {}, [&](PipeId id) { return std::pair(pipes[id].messages, id); });
     ins.resize(count);
     outs.insert(outs.begin(), count - outs.size(), PipeId());
     for (std::size_t i = 0; i < count; ++i) drafts[key.first].add({ins[i], outs[i]});

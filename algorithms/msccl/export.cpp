@@ -148,6 +148,10 @@ Export export_schedule(const Schedule& schedule, const Problem& problem,
   document.fabric = fingerprint(problem);
 
   Export result{to_xml(document), {}, repacked, notes_on(document, problem)};
+  if (repacked) {
+    result.notes.emplace_back(
+        "it was repacked to fit, which can cost time; give the file to `collsim compare` to see");
+  }
   try {
     result.document = parse_xml(result.xml);
     verified_schedule(result.document);

@@ -23,9 +23,15 @@ struct Gang {
 class PipeLayer {
  public:
   PipeLayer(const TaskGraph& graph, const Packing& packing, Wiring& wiring)
-      : graph_(graph), packing_(packing), wiring_(wiring), messages_(graph.connections.size(), 0) {
+      : graph_(graph),
+        packing_(packing),
+        wiring_(wiring),
+        messages_(graph.connections.size(), 0),
+        level_(graph.connections.size(), 0) {
     for (const Task& task : graph.tasks) {
-      if (task.send.valid()) ++messages_[task.send];
+      if (!task.send.valid()) continue;
+      ++messages_[task.send];
+      if (!graph.levels.empty()) level_[task.send] = graph.levels[task.flow];
     }
   }
 
@@ -47,7 +53,7 @@ class PipeLayer {
         lay_bundle(id, parts[id]);
       }
     }
-    for (const auto& entry : alike) merge(entry.second);
+    for (auto& entry : alike) merge(entry.second);
 
     IdVector<ConnectionId, int> started(messages_.size(), 0);
     for (const Task& task : graph_.tasks) {
@@ -82,22 +88,24 @@ class PipeLayer {
     }
   }
 
-  // Each goes to the emptiest pipe, which takes on its shares of the links.
-  void merge(const std::vector<ConnectionId>& ids) {
+  // Neighbours in level share a pipe: a block starts its next slice only after its last step, so
+  // one that spans many levels stalls the pipeline. A pipe takes on its connections' weights.
+  void merge(std::vector<ConnectionId>& ids) {
+    std::ranges::sort(ids, {}, [&](ConnectionId id) { return std::pair(level_[id], id); });
     int total = 0;
     for (const ConnectionId id : ids) total += messages_[id];
-    const int count = parts_of(total, packing_.merge_up_to);
-    std::vector<std::pair<int, PipeId>> loads;
-    for (const ConnectionId id : ids) {
-      if (std::ssize(loads) < count) {
+    const int share = parts_of(total, parts_of(total, packing_.merge_up_to));
+    PipeId pipe;
+    for (int load = share; const ConnectionId id : ids) {
+      if (load >= share) {
         lay_bundle(id, 1);
-        loads.emplace_back(messages_[id], wiring_.first_pipe[id]);
-        continue;
+        pipe = wiring_.first_pipe[id];
+        load = 0;
+      } else {
+        wiring_.first_pipe[id] = pipe;
+        wiring_.pipes[pipe].weight += graph_.connections[id].weight;
       }
-      auto& [load, pipe] = *std::ranges::min_element(loads);
       load += messages_[id];
-      wiring_.first_pipe[id] = pipe;
-      wiring_.pipes[pipe].weight += graph_.connections[id].weight;
     }
   }
 
@@ -105,6 +113,7 @@ class PipeLayer {
   const Packing& packing_;
   Wiring& wiring_;
   IdVector<ConnectionId, int> messages_;
+  IdVector<ConnectionId, int> level_;  // of its last message
   std::vector<Gang> gangs_;
 };
 
@@ -131,10 +140,10 @@ Wiring::Wiring(const TaskGraph& graph, const Planes& planes, const Packing& pack
   std::vector<Gang> gangs = PipeLayer(graph, packing, *this).run();
   // Each takes the first channel with room. Those bound to a plane have less choice, so they go
   // first. Going by distance round the group fills all ranks' channels evenly.
-  std::ranges::stable_sort(gangs, {}, [&](const Gang& gang) {
+  std::ranges::sort(gangs, {}, [&](const Gang& gang) {
     const Pipe& pipe = pipes[gang.pipes.front()];
     return std::tuple(gang.plane == Planes::none || planes.count() == 1, pipe.channel,
-                      graph.shape.wrap(pipe.to.value - pipe.from.value));
+                      graph.shape.wrap(pipe.to.value - pipe.from.value), gang.pipes.front());
   });
   std::map<int, Channel> used;
   for (const Gang& gang : gangs) {
