@@ -44,5 +44,7 @@ Command bound_command();
 Command synth_command();
 Command topo_command();
 Command list_command();
+Command export_command();
+Command verify_command();
 
 }  // namespace collsim::cli

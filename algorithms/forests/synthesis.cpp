@@ -1,6 +1,7 @@
 #include "algorithms/forests/synthesis.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "algorithms/bounds/cut_words.hpp"
@@ -128,7 +129,10 @@ class Phase {
       flatten(forest, room);
     }
     if (forest.height() > max_height) return std::nullopt;
-    std::ranges::stable_sort(forest.trees, {}, &Tree::root);
+    std::multimap<Rank, Tree> by_root;
+    for (Tree& tree : forest.trees) by_root.emplace(tree.root, std::move(tree));
+    forest.trees.clear();
+    for (auto& [root, tree] : by_root) forest.trees.push_back(std::move(tree));
     const Rate algbw = checked_algbw(problem_, forest);
     return Candidate{std::move(forest), algbw};
   }

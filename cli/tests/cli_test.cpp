@@ -192,7 +192,7 @@ TEST_F(CommandLine, ListShowsPresetsAndAlgorithmsWithTheirOptions) {
 }
 
 TEST_F(CommandLine, TheExamplesInEachCommandsHelpRun) {
-  for (const std::string command : {"compare", "bound", "synth", "topo", "list"}) {
+  for (const std::string command : {"compare", "bound", "synth", "export", "topo", "list"}) {
     const std::string help = run(command + " --help").out;
     const std::vector<std::string> examples =
         split(trim(help.substr(help.find("Examples:") + 9)), '\n');

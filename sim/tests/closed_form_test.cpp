@@ -103,6 +103,13 @@ TEST_P(OnAStar, EachAlgorithmTakesItsClosedForm) {
   }
 }
 
+TEST_P(OnAStar, HierarchicalInOneBoxIsDirect) {
+  const Fabric box = load_fabric("a100:gpus=5,nvlink=25GB/s,nvlink-latency=" + GetParam());
+  EXPECT_NEAR(simulated("hierarchical", Problem(box, allreduce), size, 1) /
+                  (2 * latency() + 1.6 * buffer_time),
+              1, 1e-5);
+}
+
 TEST_P(OnAStar, SlicesFillAPipeline) {
   const Fabric fabric = star(7);
   for (const int slices : {2, 7, 8}) {
