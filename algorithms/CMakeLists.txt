@@ -6,7 +6,8 @@ collsim_library(algorithms
   verifier/contributors.cpp verifier/history.cpp verifier/memory.cpp verifier/structure.cpp
   ${builtin})
 target_sources(collsim_algorithms PRIVATE
-  bounds/allgather.cpp bounds/broadcast.cpp bounds/cut_words.cpp bounds/methods.cpp rate.cpp
+  bounds/allgather.cpp bounds/allreduce.cpp bounds/broadcast.cpp
+  bounds/cut_words.cpp bounds/methods.cpp rate.cpp
   forests/cut_ledger.cpp forests/flatten.cpp forests/forest.cpp forests/height.cpp forests/outline.cpp forests/packing.cpp forests/synthesis.cpp
   forests/tree_rate.cpp)
 target_link_libraries(collsim_algorithms PUBLIC collsim_topologies)
@@ -17,7 +18,7 @@ target_sources(collsim_algorithms PRIVATE
 
 # Apart, so that a program that only runs schedules needs no LP solver.
 collsim_library(bounds
-  bound.cpp bounds/allreduce.cpp bounds/alltoall.cpp bounds/concurrent_flow.cpp)
+  bound.cpp bounds/alltoall.cpp bounds/concurrent_flow.cpp)
 target_link_libraries(collsim_bounds PUBLIC collsim_algorithms PRIVATE PkgConfig::Clp)
 
 collsim_tests(msccl SOURCES msccl_export_test.cpp msccl_import_test.cpp LIBRARIES collsim_algorithms)

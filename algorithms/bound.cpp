@@ -26,17 +26,9 @@ Bound bound_of(const Problem& problem) {
 }  // namespace
 
 Bound compute_bound(const Problem& problem) {
-  if (problem.ranks() == 1) {
-    return {
-        .algbw = std::nullopt, .description = "no link", .reason = "a single rank sends nothing"};
-  }
+  if (problem.ranks() == 1) return bounds::single_rank();
   Bound bound = bound_of(problem);
-  bound.assumptions.emplace_back("switches neither reduce nor multicast");
-  if (problem.collective() != Collective::alltoall && !bounds::forwarders_balanced(problem)) {
-    bound.assumptions.emplace_back(
-        "a node that only forwards has unequal bandwidth in and out, so the tightest cut may be "
-        "out of any schedule's reach");
-  }
+  bounds::state_assumptions(problem, bound);
   return bound;
 }
 

@@ -14,8 +14,10 @@ namespace collsim {
 struct Bound {
   /// The highest algbw. A single rank sends nothing, so it has none.
   std::optional<Rate> algbw;
-  /// Whether this is the optimum, not merely a limit.
+  /// Whether no tighter limit of its kind exists.
   bool exact = true;
+  /// Whether some schedule is known to reach it, given a large enough size.
+  bool attainable = true;
   /// The bottleneck.
   Cut cut{};
   /// Where several cuts bind together: all of them. `cut` is then the narrowest.

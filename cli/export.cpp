@@ -41,19 +41,6 @@ msccl::ExportOptions options_from(const Arguments& arguments) {
   return options;
 }
 
-/// One file cannot hold both the XML and the report.
-void check_distinct(const Arguments& arguments) {
-  const auto real = [&](const std::string& flag) {
-    namespace fs = std::filesystem;
-    std::error_code error;
-    const std::string& path = arguments.one(flag);
-    return fs::weakly_canonical(fs::absolute(path == "/dev/stdout" ? "-" : path, error), error);
-  };
-  if (arguments.has("json") && real("json") == real("output")) {
-    throw InputError("--json and --output are both \"{}\"; change one", arguments.one("output"));
-  }
-}
-
 void run(const Arguments& arguments) {
   if (!arguments.has("algorithm")) {
     throw InputError("--algorithm is missing; give one that `collsim list` shows, such as ring");
@@ -64,7 +51,9 @@ void run(const Arguments& arguments) {
   const std::vector<std::string> inputs{arguments.operand, msccl::file_of(spec).value_or("")};
   const OutputFile file = at_place("--output", [&] { return OutputFile(path, inputs); });
   const Outputs outputs(arguments, {"json"}, inputs);
-  check_distinct(arguments);
+  if (outputs.includes(file)) {
+    throw InputError("--json and --output are both \"{}\"; change one", path);
+  }
 
   const std::string placement = placement_from(arguments);
   const AlgorithmChoice choice = at_place("--algorithm", [&] { return choose_algorithm(spec); });

@@ -102,6 +102,13 @@ OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& 
   if (const Draft draft(target_); !draft.is_open()) refuse(last_error());
 }
 
+bool OutputFile::is_same_file(const OutputFile& other) const {
+  if (is_standard_output() || other.is_standard_output()) return name_ == other.name_;
+  return !is_stream_ && !other.is_stream_ &&
+         fs::weakly_canonical(fs::absolute(target_)) ==
+             fs::weakly_canonical(fs::absolute(other.target_));
+}
+
 void OutputFile::write(std::string_view text) const {
   const auto failure = [&] { return RunError("cannot write \"{}\": {}", name_, last_error()); };
   if (is_standard_output()) {
@@ -126,6 +133,10 @@ Outputs::Outputs(const Arguments& arguments, const std::vector<std::string>& fla
     files_.push_back(
         at_place("--" + flag, [&] { return OutputFile(arguments.one(flag), inputs); }));
   }
+}
+
+bool Outputs::includes(const OutputFile& file) const {
+  return std::ranges::any_of(files_, [&](const OutputFile& own) { return own.is_same_file(file); });
 }
 
 // Each output is tried even if another fails, so that a full disk does not also lose the table.

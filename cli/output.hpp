@@ -22,6 +22,7 @@ class OutputFile {
   OutputFile(const std::string& path, const std::vector<std::string>& inputs);
 
   bool is_standard_output() const { return name_ == "-"; }
+  bool is_same_file(const OutputFile& other) const;
   void write(std::string_view text) const;
 
  private:
@@ -38,6 +39,7 @@ class Outputs {
   Outputs(const Arguments& arguments, const std::vector<std::string>& flags,
           const std::vector<std::string>& inputs);
 
+  bool includes(const OutputFile& file) const;
   /// The table is left out if the report takes standard output.
   void emit(const std::string& table, const std::function<std::string()>& report) const;
 

@@ -61,9 +61,10 @@ std::string describe_bound(const std::string& fabric_name, const Problem& proble
   if (!bound.algbw) return fmt::format("{}\nbound:  none, since {}\n", title, bound.reason);
   const double algbw = bound.algbw->gigabytes_per_second();
   std::vector<Row> rows{
-      {"bound:", fmt::format("{:.6g} GB/s algbw, {:.6g} GB/s busbw ({})", algbw,
-                             algbw * bus_factor(problem.collective(), problem.ranks()),
-                             bound.exact ? "exact" : "an upper limit; it may be out of reach")},
+      {"bound:",
+       fmt::format("{:.6g} GB/s algbw, {:.6g} GB/s busbw ({})", algbw,
+                   algbw * bus_factor(problem.collective(), problem.ranks()),
+                   bound.attainable ? "exact" : "an upper limit; it may be out of reach")},
       {"set by:", bound.description},
       {"because:", bound.reason}};
   for (const std::string& sentence : bound.assumptions) rows.push_back({"assumes:", sentence});

@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <fmt/format.h>
 
 #include "cli/output.hpp"
 #include "cli/problem_flags.hpp"
@@ -10,15 +10,17 @@
 namespace collsim::cli {
 namespace {
 
-std::string why_short(const ForestRequest& request, const Synthesis& synthesis) {
+std::string why_short(const ForestRequest& request, const Synthesis& synthesis,
+                      const Bound& bound) {
   if (synthesis.algbw == synthesis.limit)
-    return "each phase meets its own bound, and they take turns on the links";
-  std::vector<std::string> limits;
+    return "the phases are packed apart, so other algorithms may do better";
+  std::vector<std::string> causes;
   if (request.trees_per_root)
-    limits.push_back(fmt::format("--trees-per-root {}", *request.trees_per_root));
-  if (request.max_height) limits.push_back(fmt::format("--max-height {}", *request.max_height));
-  if (!limits.empty()) return "the price of " + listed(limits);
-  return "no better forest was found: a node that only forwards has more bandwidth one way";
+    causes.push_back(fmt::format("--trees-per-root {}", *request.trees_per_root));
+  if (request.max_height) causes.push_back(fmt::format("--max-height {}", *request.max_height));
+  if (causes.empty() || (bound.exact && !bound.attainable))
+    causes.emplace_back("a node with unequal bandwidth in and out");
+  return fmt::format("the price of {}, in the best forest found", fmt::join(causes, " and "));
 }
 
 std::string describe_forests(const ForestRequest& request, const Synthesis& synthesis,
@@ -29,8 +31,8 @@ std::string describe_forests(const ForestRequest& request, const Synthesis& synt
   std::vector<Row> rows{{"forest:", fmt::format("{:.6g} GB/s algbw, {:.2f}% of the bound", algbw,
                                                 100 * algbw / most)}};
   if (*synthesis.algbw < *bound.algbw) {
-    rows.push_back(
-        {"short by:", fmt::format("{:.6g} GB/s; {}", most - algbw, why_short(request, synthesis))});
+    rows.push_back({"short by:", fmt::format("{:.6g} GB/s; {}", most - algbw,
+                                             why_short(request, synthesis, bound))});
   }
   for (const Forest& forest : synthesis.forests) {
     rows.push_back({forest.direction == Direction::forward ? "spreads:" : "reduces:",
@@ -65,10 +67,11 @@ void run(const Arguments& arguments) {
   bool as_xml = false;
   if (arguments.has("trees")) {
     const std::string& path = arguments.one("trees");
-    if (path == "-" || (arguments.has("json") && path == arguments.one("json"))) {
+
+    trees = at_place("--trees", [&] { return OutputFile(path, {arguments.operand}); });
+    if (trees->is_standard_output() || outputs.includes(*trees)) {
       throw InputError("--trees needs a file of its own, such as trees.json or trees.xml");
     }
-    trees = at_place("--trees", [&] { return OutputFile(path, {arguments.operand}); });
     as_xml = wants_xml(path, fabric);
   }
 

@@ -169,14 +169,14 @@ class FlowNetwork::Engine {
       for (; !due_.empty(); due_.pop_front()) ended_(due_.front());
     }
 
-    if (timers_.empty()) return;
-    const double next_stop = kernel::timer::Timer::next();
-    if (next_stop <= now || next_stop > timers_.top().date) {
-      kernel::timer::Timer::set(timers_.top().date, [this] {
-        settle();
-        meter_.solve();
-      });
-    }
+    // Every stop settles again, so one that comes sooner will do.
+    if (timers_.empty() || (!stops_.empty() && stops_.top() <= timers_.top().date)) return;
+    stops_.push(timers_.top().date);
+    kernel::timer::Timer::set(stops_.top(), [this] {
+      stops_.pop();
+      settle();
+      meter_.solve();
+    });
   }
 
   // One Comm starts every flow, and we take finished actions from the model before the engine
@@ -279,6 +279,7 @@ class FlowNetwork::Engine {
   std::deque<Token> due_;
   std::priority_queue<Timer, std::vector<Timer>, std::greater<>> timers_;
   std::uint64_t timers_started_ = 0;
+  std::priority_queue<double, std::vector<double>, std::greater<>> stops_;  // SimGrid's timers
   kernel::resource::Model* model_ = nullptr;
   s4u::CommPtr comm_;
   std::unordered_map<const kernel::resource::Action*, ActionUse> actions_;

@@ -27,7 +27,7 @@ Json cut_json(const Fabric& fabric, const Cut& cut) {
 }
 
 Json bound_json(const Fabric& fabric, const Bound& bound) {
-  Json json{{"algbw_GBps", nullptr}, {"exact", bound.exact}};
+  Json json{{"algbw_GBps", nullptr}, {"exact", bound.exact}, {"attainable", bound.attainable}};
   if (bound.algbw) {
     json["algbw_GBps"] = figure(bound.algbw->gigabytes_per_second());
     json["algbw_bits_per_second"] =

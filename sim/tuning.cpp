@@ -44,9 +44,8 @@ Timing best_slicing(const Schedule& schedule, const Traffic& traffic, const Fabr
   constexpr int most_slices = 1024;
   constexpr double least_message_bytes = 4096;
   constexpr double worthwhile = 0.015;  // of the time
-  // About half a second's work for one simulation. Sizes above 1 GiB get more, since deep pipelines
-  // pay most there.
-  const double allowance = std::clamp(static_cast<double>(size.count) / (1 << 30), 1.0, 8.0);
+  // About a second's work for one simulation at 1 GiB, and more where deep pipelines pay more.
+  const double allowance = std::clamp(static_cast<double>(size.count) / (1 << 30), 0.25, 8.0);
   const double most_messages = 250'000 * allowance;
   const double most_effort = 8'000'000 * allowance;
 

@@ -4,6 +4,20 @@
 
 namespace collsim::bounds {
 
+Bound single_rank() {
+  return {.algbw = std::nullopt, .description = "no link", .reason = "a single rank sends nothing"};
+}
+
+void state_assumptions(const Problem& problem, Bound& bound) {
+  bound.assumptions.emplace_back("switches neither reduce nor multicast");
+  bound.attainable = bound.exact;
+  if (problem.collective() == Collective::alltoall || forwarders_balanced(problem)) return;
+  bound.attainable = false;
+  bound.assumptions.emplace_back(
+      "a node that only forwards has unequal bandwidth in and out, so the tightest cut may be "
+      "out of any schedule's reach");
+}
+
 bool forwarders_balanced(const Problem& problem) {
   const Fabric& fabric = problem.fabric();
   NodeSet is_rank(fabric.nodes().size(), false);

@@ -15,6 +15,9 @@ Bound broadcast(const Problem& problem, Direction direction);
 Bound allreduce(const Problem& problem);
 Bound alltoall(const Problem& problem);
 
+Bound single_rank();
+void state_assumptions(const Problem& problem, Bound& bound);
+
 /// Whether each node that is no rank has equal bandwidth in and out, as packing trees requires.
 bool forwarders_balanced(const Problem& problem);
 

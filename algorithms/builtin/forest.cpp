@@ -16,7 +16,7 @@ namespace collsim {
 namespace {
 
 double gigabytes_with(const Problem& problem, TreeCount trees) {
-  return forest_bound(problem, trees).algbw.value_or(Rate(0, 1)).gigabytes_per_second();
+  return forest_rate(problem, trees).gigabytes_per_second();
 }
 
 /// The fewest trees that come near what any number gives: more mean more and smaller messages.
@@ -68,6 +68,10 @@ Schedule build(const Problem& problem, const Settings& settings) {
 std::vector<Settings> alternatives(const Problem& problem, Settings settings) {
   std::vector<Settings> result;
   if (settings.at("k") == automatic) {
+    if (is_rooted(problem.collective()) && problem.ranks() > 2) {  // a tree through each other rank
+      settings["k"] = std::min(problem.ranks() - 1, 64);
+      result.push_back(settings);
+    }
     settings["k"] = 1;
     result.push_back(settings);
   }

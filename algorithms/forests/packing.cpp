@@ -173,6 +173,13 @@ std::optional<std::vector<Batch>> TreePacker::pack(TreeCount trees_per_root, con
                                                    int max_height, unsigned order) {
   State sound{room, seedlings(*problem_, trees_per_root)};
   if (!starved_sets(*problem_, direction_, room, sound.batches, true).empty()) return std::nullopt;
+  if (sound.batches.size() == 1) {  // as one batch, a lone root's trees would all take one chain
+    const Batch whole = sound.batches.front();
+    const TreeCount parts = std::min<TreeCount>(trees_per_root, problem_->ranks() - 1);
+    sound.batches.assign(parts, whole);
+    for (TreeCount i = 0; i < parts; ++i)
+      sound.batches[i].tree.weight = (trees_per_root + i) / parts;
+  }
   std::mt19937 random(order);
   for (std::size_t i = 1; order > 0 && i < sound.batches.size(); ++i) {
     std::swap(sound.batches[i], sound.batches[random() % (i + 1)]);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "algorithms/bounds/cut_words.hpp"
 #include "algorithms/bounds/methods.hpp"
@@ -46,6 +47,7 @@ class Phase {
   /// The forest at the full rate of the bound, in few trees, if it can be had.
   std::optional<Candidate> at_the_bound() {
     const Fabric& fabric = problem_.fabric();
+    constexpr TreeCount most_to_multiply = TreeCount{1} << 32;
     const Rate root_rate = limit().times(1, roots_);
     // The fewest trees whose rate divides the bandwidth of each of `links`.
     const auto dividing = [&](const auto& links) {
@@ -61,6 +63,16 @@ class Phase {
          count = std::min(count + std::max(fewest, count / fewest / 4 * fewest), enough)) {
       std::optional<Candidate> found =
           pack_low(count, root_rate.times(1, count), TreePacker::any_height);
+      if (found && roots_ == 1) {
+        // One root's trees are lower if there are enough for many ranks to share the fanning out.
+        for (const TreeCount times :
+             {TreeCount{2}, TreeCount{4}, TreeCount{problem_.ranks() - 1}}) {
+          if (!found || found->forest.height() <= 2 || count > most_to_multiply) break;
+          const TreeCount more =
+              times == problem_.ranks() - 1 ? std::lcm(count, times) : count * times;
+          keep_best(found, pack_low(more, root_rate.times(1, more), TreePacker::any_height));
+        }
+      }
       if (found || count == enough) return found;
     }
   }
@@ -152,12 +164,20 @@ Candidate best_forest(const Problem& problem, Phase& phase, const ForestRequest&
   std::optional<Candidate> best = phase.at_the_bound();
   if (best && best->forest.height() <= max_height) return *best;
   best = phase.with(1, max_height, relay);
-  for (const TreeCount count : {2, 3, 4, 6, 12, 60}) {
+  std::set<TreeCount> counts{2, 3, 4, 6, 12, 60};
+  if (is_rooted(problem.collective())) counts.insert(problem.ranks() - 1);
+  for (const TreeCount count : counts) {
     if (best->algbw == phase.limit()) break;
     Candidate other = phase.with(count, max_height, relay);
     if (other.beats(*best)) best = std::move(other);
   }
   return *best;
+}
+
+/// The algbw of one phase in whole trees, and the cut that sets it.
+std::pair<Rate, Cut> phase_with(const Problem& problem, Direction direction, TreeCount trees) {
+  const TreeRate best = best_tree_rate(problem, direction, trees, phase_bound(problem, direction));
+  return {best.rate.times(trees * std::ssize(forest_roots(problem))), best.cut};
 }
 
 Rate after(const std::optional<Rate>& before, const Rate& phase) {
@@ -199,22 +219,37 @@ Synthesis synthesise(const Problem& problem, const ForestRequest& request) {
   return result;
 }
 
-Bound forest_bound(const Problem& problem, TreeCount trees_per_root) {
-  Bound result{
-      .algbw = std::nullopt, .description = "no link", .reason = "a single rank sends nothing"};
+Rate forest_rate(const Problem& problem, TreeCount trees_per_root) {
+  std::optional<Rate> rate;
   for (const Direction direction : forest_phases(problem.collective())) {
-    if (problem.ranks() == 1) return result;
-    const TreeRate best =
-        best_tree_rate(problem, direction, trees_per_root, phase_bound(problem, direction));
-    result.algbw =
-        after(result.algbw, best.rate.times(trees_per_root * std::ssize(forest_roots(problem))));
-    result.cut = best.cut;
+    rate = after(rate, phase_with(problem, direction, trees_per_root).first);
   }
-  result.description = bounds::describe_cut(problem, result.cut);
-  result.reason = fmt::format("with {} a root, each must cross there whole, on one link",
-                              counted(trees_per_root, "equal tree"));
-  result.assumptions = {"switches neither reduce nor multicast", "the algorithm is a forest"};
-  return result;
+  return rate.value_or(Rate(0, 1));
+}
+
+Bound forest_bound(const Problem& problem, TreeCount trees_per_root) {
+  const std::vector<Direction> phases = forest_phases(problem.collective());
+  if (problem.ranks() == 1) return bounds::single_rank();
+  // An allreduce overlaps its phases, so their times do not add up to a limit.
+  Bound bound = phases.size() > 1 ? bounds::allreduce(problem) : Bound();
+  for (const Direction direction : phases) {
+    const auto [rate, cut] = phase_with(problem, direction, trees_per_root);
+    if (bound.algbw && *bound.algbw < rate) continue;
+    bound = {.algbw = rate,
+             .cut = cut,
+             .description = bounds::describe_cut(problem, cut),
+             .reason = fmt::format("with {} a root, each must cross there whole, on one link",
+                                   counted(trees_per_root, "equal tree"))};
+  }
+  const Rate reached = forest_rate(problem, trees_per_root);
+  bound.exact = bound.algbw == reached;
+  if (!bound.exact) {
+    bound.reason +=
+        fmt::format("; the two phases in turn give {:.6g} GB/s", reached.gigabytes_per_second());
+  }
+  bounds::state_assumptions(problem, bound);
+  bound.assumptions.emplace_back("the algorithm is a forest");
+  return bound;
 }
 
 }  // namespace collsim

@@ -149,6 +149,7 @@ TEST(Forests, AreValidWhereSwitchesAreUnbalanced) {
   const Synthesis synthesis = synthesise(Problem(fork, broadcast), {});
   EXPECT_TRUE(synthesis.limit == Rate(80'000'000'000, 1));
   EXPECT_TRUE(synthesis.algbw == Rate(40'000'000'000, 1));
+  EXPECT_FALSE(compute_bound(Problem(fork, broadcast)).attainable);
 }
 
 TEST(Forests, AHeightLimitIsKeptAtAPrice) {
@@ -163,6 +164,23 @@ TEST(Forests, AHeightLimitIsKeptAtAPrice) {
         allgather_forest(random_fabric(random, 12, seed % 2 == 0), {.max_height = limit}).height,
         limit);
   }
+}
+
+TEST(Forests, ABroadcastOnOneSwitchScattersAndFansOut) {
+  for (const char* preset : {"a100:1", "star:16"}) {
+    const Fabric fabric = load_fabric(preset);
+    const Synthesis synthesis = synthesise(Problem(fabric, broadcast), {});
+    EXPECT_TRUE(synthesis.algbw == synthesis.limit);
+    EXPECT_EQ(synthesis.height(), 2);
+  }
+}
+
+TEST(Forests, TheAllreduceBoundAllowsForOverlap) {
+  Fabric fabric = load_fabric("star:2,bandwidth=100GB/s");
+  fabric.add_link(fabric.add_node({"slow"}), fabric.find("switch0"), {gigabytes_per_second(10)});
+  const Bound bound = forest_bound(Problem(fabric, allreduce), 1);
+  EXPECT_TRUE(bound.algbw == Rate(80'000'000'000, 1));
+  EXPECT_FALSE(bound.exact);
 }
 
 TEST(Forests, TheCheckRefusesBrokenTrees) {

@@ -151,6 +151,7 @@ TEST_F(CommandLine, BadInputExits2AndNamesTheCause) {
            {"synth a100 --max-height 0", "--max-height"},
            {"bound a100 --trees-per-root 0", "--trees-per-root"},
            {"synth a100 --trees no/trees.json", "--trees: cannot write"},
+           {"synth a100 --trees x.json --json ./x.json", "a file of its own"},
            {"bound .", "directory"}}) {
     const Outcome outcome = run(arguments);
     EXPECT_EQ(outcome.status, 2) << arguments;
