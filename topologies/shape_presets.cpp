@@ -111,9 +111,7 @@ Fabric dragonfly(const Options& options) {
                     options.time("global-latency"), "global"};
   Fabric fabric = bare_gpus(std::int64_t{groups} * size * each);
   const std::vector<NodeId> routers = add_leaves(fabric, "router", each, wire);
-  const auto router = [&](int group, int index) {
-    return routers[(group * size) + (index % size)];
-  };
+  const auto router = [&](int home, int port) { return routers[(home * size) + (port % size)]; };
   for (int group = 0; group < groups; ++group) {
     for (int a = 0; a < size; ++a) {
       for (int b = a + 1; b < size; ++b) fabric.add_link(router(group, a), router(group, b), wire);
