@@ -39,21 +39,15 @@ std::string placement_of(const msccl::Document& document) {
 std::string export_report(const std::string& fabric_name, const Problem& problem,
                           const std::string& algorithm, const msccl::ExportOptions& options,
                           const std::string& file, const msccl::Export& result) {
-  Json group = Json::array();
-  for (const GlobalRank rank : problem.group().members()) group.push_back(rank.value);
-  Json report = file_report("export",
-                            {{"fabric", fabric_name},
-                             {"collective", to_string(problem.collective())},
-                             {"group", std::move(group)},
-                             {"root", problem.root().value},
-                             {"algorithm", algorithm},
-                             {"options", result.settings},
-                             {"runtime", options.runtime.name},
-                             {"instances", options.instances},
-                             {"min_size_bytes", options.min_size.count},
-                             {"max_size_bytes", options.max_size.count},
-                             {"max_blocks", std::min(options.max_blocks, options.runtime.blocks)}},
-                            result.document);
+  Json inputs = problem_inputs(fabric_name, problem);
+  inputs.update(Json{{"algorithm", algorithm},
+                     {"options", result.settings},
+                     {"runtime", options.runtime.name},
+                     {"instances", options.instances},
+                     {"min_size_bytes", options.min_size.count},
+                     {"max_size_bytes", options.max_size.count},
+                     {"max_blocks", std::min(options.max_blocks, options.runtime.blocks)}});
+  Json report = file_report("export", std::move(inputs), result.document);
   report["file"] = file;
   report["verified"] = true;
   report["repacked"] = result.repacked;

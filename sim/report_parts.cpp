@@ -56,14 +56,18 @@ std::string text_of(const Json& report) {
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-Json for_problem(const std::string& command, const std::string& fabric_name, const Problem& problem,
-                 const Bound& bound) {
+Json problem_inputs(const std::string& fabric_name, const Problem& problem) {
   Json group = Json::array();
   for (const GlobalRank rank : problem.group().members()) group.push_back(rank.value);
-  Json report = heading(command, {{"fabric", fabric_name},
-                                  {"collective", to_string(problem.collective())},
-                                  {"group", std::move(group)},
-                                  {"root", problem.root().value}});
+  return {{"fabric", fabric_name},
+          {"collective", to_string(problem.collective())},
+          {"group", std::move(group)},
+          {"root", problem.root().value}};
+}
+
+Json for_problem(const std::string& command, const std::string& fabric_name, const Problem& problem,
+                 const Bound& bound) {
+  Json report = heading(command, problem_inputs(fabric_name, problem));
   report["collective"] = to_string(problem.collective());
   report["ranks"] = problem.ranks();
   report["bound"] = bound_json(problem.fabric(), bound);

@@ -13,6 +13,7 @@ namespace collsim::report {
 Json figure(std::optional<double> value);
 
 Json heading(const std::string& command, Json inputs);
+Json problem_inputs(const std::string& fabric_name, const Problem& problem);
 /// The heading, the problem and its bound.
 Json for_problem(const std::string& command, const std::string& fabric_name, const Problem& problem,
                  const Bound& bound);

@@ -47,7 +47,7 @@ class Phase {
   /// The forest at the full rate of the bound, in few trees, if it can be had.
   std::optional<Candidate> at_the_bound() {
     const Fabric& fabric = problem_.fabric();
-    constexpr TreeCount most_to_multiply = TreeCount{1} << 32;
+
     const Rate root_rate = limit().times(1, roots_);
     // The fewest trees whose rate divides the bandwidth of each of `links`.
     const auto dividing = [&](const auto& links) {
@@ -63,17 +63,8 @@ class Phase {
          count = std::min(count + std::max(fewest, count / fewest / 4 * fewest), enough)) {
       std::optional<Candidate> found =
           pack_low(count, root_rate.times(1, count), TreePacker::any_height);
-      if (found && roots_ == 1) {
-        // One root's trees are lower if there are enough for many ranks to share the fanning out.
-        for (const TreeCount times :
-             {TreeCount{2}, TreeCount{4}, TreeCount{problem_.ranks() - 1}}) {
-          if (!found || found->forest.height() <= 2 || count > most_to_multiply) break;
-          const TreeCount more =
-              times == problem_.ranks() - 1 ? std::lcm(count, times) : count * times;
-          keep_best(found, pack_low(more, root_rate.times(1, more), TreePacker::any_height));
-        }
-      }
-      if (found || count == enough) return found;
+      if (found) return roots_ == 1 ? fanned_out(std::move(*found), root_rate) : std::move(*found);
+      if (count == enough) return std::nullopt;
     }
   }
 
@@ -107,6 +98,21 @@ class Phase {
   }
 
  private:
+  /// One root's trees are lower if there are enough for many ranks to share the fanning out.
+  Candidate fanned_out(Candidate best, const Rate& root_rate) {
+    constexpr TreeCount most_to_multiply = TreeCount{1} << 32;
+    const TreeCount count = best.forest.trees_per_root;
+    const TreeCount others = problem_.ranks() - 1;
+    for (const TreeCount times : {TreeCount{2}, TreeCount{4}, others}) {
+      if (best.forest.height() <= 2 || count > most_to_multiply) break;
+      const TreeCount more = times == others ? std::lcm(count, times) : count * times;
+      std::optional<Candidate> other =
+          pack_low(more, root_rate.times(1, more), TreePacker::any_height);
+      if (other && other->beats(best)) best = std::move(*other);
+    }
+    return best;
+  }
+
   /// The height varies with the order in which the trees grow, so a small forest gets several
   /// tries.
   std::optional<Candidate> pack_low(TreeCount count, const Rate& tree_rate, int max_height) {
@@ -232,8 +238,10 @@ Bound forest_bound(const Problem& problem, TreeCount trees_per_root) {
   if (problem.ranks() == 1) return bounds::single_rank();
   // An allreduce overlaps its phases, so their times do not add up to a limit.
   Bound bound = phases.size() > 1 ? bounds::allreduce(problem) : Bound();
+  std::optional<Rate> reached;
   for (const Direction direction : phases) {
     const auto [rate, cut] = phase_with(problem, direction, trees_per_root);
+    reached = after(reached, rate);
     if (bound.algbw && *bound.algbw < rate) continue;
     bound = {.algbw = rate,
              .cut = cut,
@@ -241,11 +249,11 @@ Bound forest_bound(const Problem& problem, TreeCount trees_per_root) {
              .reason = fmt::format("with {} a root, each must cross there whole, on one link",
                                    counted(trees_per_root, "equal tree"))};
   }
-  const Rate reached = forest_rate(problem, trees_per_root);
+
   bound.exact = bound.algbw == reached;
-  if (!bound.exact) {
+  if (reached && !bound.exact) {
     bound.reason +=
-        fmt::format("; the two phases in turn give {:.6g} GB/s", reached.gigabytes_per_second());
+        fmt::format("; the two phases in turn give {:.6g} GB/s", reached->gigabytes_per_second());
   }
   bounds::state_assumptions(problem, bound);
   bound.assumptions.emplace_back("the algorithm is a forest");
