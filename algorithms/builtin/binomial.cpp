@@ -6,8 +6,8 @@
 // On a star (N a power of two, size M, bandwidth B, latency a, one slice):
 //   broadcast, reduce      log2(N) (a + M/B)
 //   allreduce              twice that
-//   allreduce, two trees   2 log2(N) (a + M/(2 B)), and a little more if a is a small part of M/B:
-//                          the trees then drift out of step, and meet at some receivers
+//   allreduce, two trees   2 log2(N) (a + M/(2 B)), or several percent more if a is just below
+//                          M/(2 B): the trees then drift out of step, and meet at some receivers
 #include <bit>
 
 #include "algorithms/algorithm.hpp"
