@@ -1,14 +1,17 @@
-collsim_library(cli
-  bound.cpp command.cpp compare.cpp comparison_table.cpp list.cpp output.cpp problem_flags.cpp
-  progress.cpp synth.cpp table.cpp topo.cpp)
-target_link_libraries(collsim_cli PUBLIC collsim_sim PRIVATE Boost::program_options)
-target_sources(collsim_cli PRIVATE export.cpp msccl_summary.cpp verify.cpp)
+# What both programs use.
+set(console command.cpp output.cpp program.cpp progress.cpp table.cpp)
+collsim_library(console ${console})
+target_link_libraries(collsim_console PUBLIC collsim_topologies PRIVATE Boost::program_options)
+
+collsim_sources(sources ${console} main.cpp)
+collsim_library(cli ${sources})
+target_link_libraries(collsim_cli PUBLIC collsim_console collsim_sim collsim_calibration)
 
 add_executable(collsim main.cpp)
 target_link_libraries(collsim PRIVATE collsim_cli)
 set_target_properties(collsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
-collsim_tests(cli SOURCES cli_test.cpp msccl_cli_test.cpp LIBRARIES collsim_topologies)
+collsim_tests(cli LIBRARIES collsim_topologies)
 if(COLLSIM_BUILD_TESTS)
   add_dependencies(cli_tests collsim)
   target_include_directories(cli_tests PRIVATE "${PROJECT_BINARY_DIR}/include/cli")

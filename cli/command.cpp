@@ -20,8 +20,12 @@ po::options_description describe(const Command& command) {
         flag.letter == 0 ? flag.name : fmt::format("{},{}", flag.name, flag.letter);
     const std::string help =
         flag.fallback ? fmt::format("{} (default: {})", flag.help, *flag.fallback) : flag.help;
-    options.add_options()(names.c_str(), po::value<std::string>()->value_name(flag.value_name),
-                          help.c_str());
+    if (flag.value_name.empty()) {
+      options.add_options()(names.c_str(), help.c_str());
+    } else {
+      options.add_options()(names.c_str(), po::value<std::string>()->value_name(flag.value_name),
+                            help.c_str());
+    }
   }
   options.add_options()("help,h", "show this help");
   return options;
@@ -73,6 +77,7 @@ void run_command(const Command& command, const std::vector<std::string>& words) 
     }
     auto& values = option.position_key >= 0 ? operands : arguments.values[option.string_key];
     values.insert(values.end(), option.value.begin(), option.value.end());
+    if (option.value.empty()) values.emplace_back();
   }
   for (const Flag& flag : command.flags) {
     std::vector<std::string>& values = arguments.values[flag.name];
@@ -88,11 +93,12 @@ void run_command(const Command& command, const std::vector<std::string>& words) 
   if (operands.size() < wanted) {
     throw InputError("{} is missing; try `{}`", command.operand, command.examples.front());
   }
-  if (operands.size() > wanted) {
+  if (operands.size() > wanted && command.operand.find("...") == std::string::npos) {
     throw InputError("unexpected argument \"{}\"; see `collsim {} --help`", operands[wanted],
                      command.name);
   }
   if (wanted > 0) arguments.operand = operands.front();
+  arguments.operands = std::move(operands);
   command.run(arguments);
 }
 

@@ -8,7 +8,7 @@
 
 namespace collsim::cli {
 
-/// An option that takes a value.
+/// An option. With no `value_name` it is a switch, which takes no value.
 struct Flag {
   std::string name;
   char letter = 0;
@@ -22,6 +22,7 @@ struct Flag {
 struct Arguments {
   std::string operand;
   std::map<std::string, std::vector<std::string>> values;
+  std::vector<std::string> operands{};  ///< all of them, for a command that takes several
 
   bool has(const std::string& flag) const { return !values.at(flag).empty(); }
   const std::string& one(const std::string& flag) const { return values.at(flag).at(0); }
@@ -29,7 +30,7 @@ struct Arguments {
 
 struct Command {
   std::string name;
-  std::string operand;  ///< the name of its one positional argument, if it has one
+  std::string operand;  ///< names its positional argument, if any; with "..." in it, several
   std::string summary;
   std::vector<std::string> examples;
   std::vector<Flag> flags;
@@ -46,5 +47,7 @@ Command topo_command();
 Command list_command();
 Command export_command();
 Command verify_command();
+std::vector<Command> study_commands();
+std::vector<Command> cluster_commands();
 
 }  // namespace collsim::cli

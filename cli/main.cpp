@@ -1,18 +1,14 @@
 #include <algorithm>
-#include <csignal>
-#include <span>
 
 #include "cli/command.hpp"
 #include "cli/output.hpp"
+#include "cli/program.hpp"
 #include "cli/table.hpp"
-#include "sim/report.hpp"
 #include "topologies/error.hpp"
+#include "topologies/version.hpp"
 
 namespace collsim::cli {
 namespace {
-
-constexpr int run_failed = 1;
-constexpr int bad_input = 2;
 
 std::string overview(const std::vector<Command>& commands) {
   std::vector<Row> rows;
@@ -29,9 +25,11 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 void dispatch(std::vector<std::string> words) {
-  const std::vector<Command> commands{compare_command(), bound_command(),  synth_command(),
-                                      export_command(),  verify_command(), topo_command(),
-                                      list_command()};
+  std::vector<Command> commands{compare_command(), bound_command(),  synth_command(),
+                                export_command(),  verify_command(), topo_command(),
+                                list_command()};
+  for (const auto& more : {study_commands(), cluster_commands()})
+    commands.insert(commands.end(), more.begin(), more.end());
   if (words.empty()) throw InputError("a command is missing\n\n{}", overview(commands));
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string name = words.front();
@@ -51,29 +49,9 @@ void dispatch(std::vector<std::string> words) {
   }
 }
 
-int fail(std::string_view message, int status) {
-  tell("collsim: ");
-  tell(message);
-  tell("\n");
-  return status;
-}
-
 }  // namespace
 }  // namespace collsim::cli
 
 int main(int argc, char** argv) {
-  using namespace collsim::cli;
-  // A closed pipe or a file size limit is then an error from write, not a signal.
-  for (const int number : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(number, SIG_IGN));
-  try {
-    const auto words = std::span(argv, argc).subspan(1);
-    dispatch({words.begin(), words.end()});
-    return 0;
-  } catch (const collsim::InputError& error) {
-    return fail(error.what(), bad_input);
-  } catch (const std::bad_alloc&) {
-    return fail("out of memory; use fewer ranks or algorithms", run_failed);
-  } catch (const std::exception& error) {
-    return fail(error.what(), run_failed);
-  }
+  return collsim::cli::run_program(argc, argv, collsim::cli::dispatch);
 }

@@ -1,21 +1,33 @@
+# Sets `result` to this folder's sources, at any depth, but for its tests and those named after it.
+function(collsim_sources result)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+  list(FILTER found EXCLUDE REGEX "(^|/)tests/")
+  list(REMOVE_ITEM found "" ${ARGN})
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
 # Each folder is visible only through its own target's include path. So a file that includes a
 # header from a layer that it does not link fails to compile.
 function(collsim_library name)
-  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  string(REGEX REPLACE "/.*" "" folder "${folder}")
   set(view "${PROJECT_BINARY_DIR}/include/${folder}")
   file(MAKE_DIRECTORY "${view}")
-  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${view}/${folder}" SYMBOLIC)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${view}/${folder}" SYMBOLIC)
   add_library(collsim_${name} STATIC ${ARGN})
   target_include_directories(collsim_${name} PUBLIC "${view}")
 endfunction()
 
-# One test program for the folder, from files in its tests/.
+# One test program for the folder, from the named files in its tests/, or else from all of them.
 function(collsim_tests name)
   if(NOT COLLSIM_BUILD_TESTS)
     return()
   endif()
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   list(TRANSFORM arg_SOURCES PREPEND tests/)
+  if(NOT arg_SOURCES)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS tests/*_test.cpp)
+  endif()
   add_executable(${name}_tests ${arg_SOURCES})
   target_link_libraries(${name}_tests PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
   target_compile_definitions(${name}_tests PRIVATE COLLSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

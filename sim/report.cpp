@@ -20,10 +20,6 @@ Json options_json(const std::vector<OptionInfo>& options) {
 
 }  // namespace
 
-std::string version() {
-  return COLLSIM_VERSION;
-}
-
 std::string topo_report(const std::string& fabric_name, const Fabric& fabric) {
   Json report = heading("topo", {{"fabric", fabric_name}});
   report.update(fabric_to_json(fabric));

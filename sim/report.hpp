@@ -5,10 +5,9 @@
 
 #include "algorithms/bound.hpp"
 #include "sim/compare.hpp"
+#include "topologies/version.hpp"
 
 namespace collsim {
-
-std::string version();
 
 // `fabric_name` is the FABRIC as the user gave it.
 std::string topo_report(const std::string& fabric_name, const Fabric& fabric);

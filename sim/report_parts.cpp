@@ -43,19 +43,6 @@ Json bound_json(const Fabric& fabric, const Bound& bound) {
 
 }  // namespace
 
-Json figure(std::optional<double> value) {
-  return value ? Json(std::stod(fmt::format("{:.12g}", *value))) : Json();
-}
-
-Json heading(const std::string& command, Json inputs) {
-  return {
-      {"format", 1}, {"version", version()}, {"command", command}, {"inputs", std::move(inputs)}};
-}
-
-std::string text_of(const Json& report) {
-  return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
 Json problem_inputs(const std::string& fabric_name, const Problem& problem) {
   Json group = Json::array();
   for (const GlobalRank rank : problem.group().members()) group.push_back(rank.value);

@@ -5,21 +5,15 @@
 #include <string>
 
 #include "algorithms/bound.hpp"
-#include "topologies/json_reader.hpp"
+#include "topologies/json_writer.hpp"
 
 namespace collsim::report {
 
-/// Twelve digits, as the rest are rounding errors; null if empty.
-Json figure(std::optional<double> value);
-
-Json heading(const std::string& command, Json inputs);
 Json problem_inputs(const std::string& fabric_name, const Problem& problem);
 /// The heading, the problem and its bound.
 Json for_problem(const std::string& command, const std::string& fabric_name, const Problem& problem,
                  const Bound& bound);
 /// Call it last, because the fabric is long.
 void add_fabric(Json& report, const Fabric& fabric);
-
-std::string text_of(const Json& report);
 
 }  // namespace collsim::report

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace collsim {
+
+std::string version();
+
+}  // namespace collsim

@@ -1,0 +1,1 @@
+add_library(collsim_calibration INTERFACE)
