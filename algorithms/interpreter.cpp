@@ -15,9 +15,15 @@ Interpreter::Interpreter(const Schedule& schedule, Rank rank, int slices, Transp
       transport_(&transport),
       cursors_(program_->lanes.size()) {
   if (slices < 1) throw InputError("{} slices; there must be at least 1", slices);
+  rewind();
+}
+
+void Interpreter::rewind() {
   for (const LaneId lane : cursors_.ids()) {
+    cursors_[lane].slice = 0;
+    cursors_[lane].operations = 0;
     if (program_->lanes[lane].size() == 0) {
-      cursors_[lane].slice = slices;
+      cursors_[lane].slice = slices_;
     } else {
       cursors_[lane].step = program_->lanes[lane].step(0);
       ++unfinished_;
@@ -28,6 +34,11 @@ Interpreter::Interpreter(const Schedule& schedule, Rank rank, int slices, Transp
 void Interpreter::start() {
   for (const LaneId lane : cursors_.ids()) to_try_.push_back(lane);
   drain();
+}
+
+void Interpreter::restart() {
+  rewind();
+  start();
 }
 
 void Interpreter::message_arrived(ConnectionId connection) {

@@ -46,6 +46,8 @@ class Interpreter {
   Interpreter(const Schedule& schedule, Rank rank, int slices, Transport& transport);
 
   void start();
+  /// Once done, starts over. Messages that came early, and slots still held, carry over.
+  void restart();
   void message_arrived(ConnectionId connection);
   void slot_freed(ConnectionId connection);
   void finished(LaneId lane);
@@ -68,6 +70,7 @@ class Interpreter {
     LaneId watcher;
   };
 
+  void rewind();
   const StepRef* unmet_wait(const Cursor& cursor) const;
   void try_lane(LaneId lane);
   void advance(LaneId lane);
