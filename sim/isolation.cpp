@@ -116,10 +116,30 @@ class Child {
   std::string reply_;
 };
 
+void hand_over(Child& child, const std::function<void(int, const std::string&)>& done,
+               const Watchers& watchers) {
+  std::string result;
+  try {
+    result = child.result();
+  } catch (const std::runtime_error& error) {
+    if (!watchers.failed) throw;
+    watchers.failed(child.index(), error.what());
+    return;
+  }
+  done(child.index(), result);
+}
+
 }  // namespace
 
 void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
                       const std::function<void(int, const std::string&)>& done) {
+  run_in_processes(count, jobs, task, done, {});
+}
+
+void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
+                      const std::function<void(int, const std::string&)>& done,
+                      const Watchers& watchers) {
+  const int patience_ms = watchers.tick ? 500 : -1;
   std::list<Child> children;
   for (int next = 0; next < count || !children.empty();) {
     for (; next < count && std::ssize(children) < std::max(jobs, 1); ++next) {
@@ -128,16 +148,17 @@ void run_in_processes(int count, int jobs, const std::function<std::string(int)>
     std::vector<pollfd> pipes;
     pipes.reserve(children.size());
     for (const Child& child : children) pipes.push_back({child.pipe_end(), POLLIN, 0});
-    if (poll(pipes.data(), pipes.size(), -1) < 0 && errno != EINTR) system_failure("wait");
+    if (poll(pipes.data(), pipes.size(), patience_ms) < 0 && errno != EINTR) system_failure("wait");
     auto child = children.begin();
     for (const pollfd& polled : pipes) {
       if (polled.revents == 0 || child->read_some()) {
         ++child;
       } else {
-        done(child->index(), child->result());
+        hand_over(*child, done, watchers);
         child = children.erase(child);
       }
     }
+    if (watchers.tick) watchers.tick();
   }
 }
 

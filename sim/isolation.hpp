@@ -4,7 +4,9 @@
 #include <cstring>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <type_traits>
+#include <vector>
 
 namespace collsim {
 
@@ -12,6 +14,17 @@ namespace collsim {
 /// here with what each returns. If one throws or dies, the others are ended and this throws.
 void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
                       const std::function<void(int, const std::string&)>& done);
+
+/// What else run_in_processes may tell its caller.
+struct Watchers {
+  /// If set, a task that throws or dies is reported here, and the others go on.
+  std::function<void(int, const std::string& reason)> failed{};
+  /// Called at least twice a second.
+  std::function<void()> tick{};
+};
+void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
+                      const std::function<void(int, const std::string&)>& done,
+                      const Watchers& watchers);
 
 /// The cores that this process may use.
 int usable_cores();
@@ -30,6 +43,23 @@ Value from_bytes(const std::string& bytes) {
   Value value{};
   std::memcpy(static_cast<void*>(&value), bytes.data(), std::min(bytes.size(), sizeof value));
   return value;
+}
+
+template <class Value>
+  requires std::is_trivially_copyable_v<Value>
+std::string list_to_bytes(const std::vector<Value>& values) {
+  std::string bytes(values.size() * sizeof(Value), '\0');
+  if (!values.empty()) std::memcpy(bytes.data(), values.data(), bytes.size());
+  return bytes;
+}
+
+template <class Value>
+  requires std::is_trivially_copyable_v<Value>
+std::vector<Value> list_from_bytes(std::string_view bytes) {
+  std::vector<Value> values(bytes.size() / sizeof(Value));
+  if (!values.empty())
+    std::memcpy(static_cast<void*>(values.data()), bytes.data(), values.size() * sizeof(Value));
+  return values;
 }
 
 /// The result of `task`, worked out in another process.

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <span>
+
 #include "algorithms/schedule.hpp"
 #include "sim/flow_network.hpp"
+#include "sim/job.hpp"
 #include "sim/profile.hpp"
 
 namespace collsim {
@@ -15,5 +18,10 @@ struct Simulation {
 /// cannot finish is a RunError that names the steps that wait. Each call runs in its own process.
 Simulation simulate(const Schedule& schedule, const Fabric& fabric, const Profile& profile,
                     Bytes size, int slices, SimGridDriver driver = SimGridDriver::fastest);
+
+/// The same for jobs that all start together and share the fabric. With `record`, the timeline
+/// holds all that they did.
+Timeline simulate_together(std::span<const Job> jobs, const Fabric& fabric, const Profile& profile,
+                           bool record, SimGridDriver driver = SimGridDriver::fastest);
 
 }  // namespace collsim

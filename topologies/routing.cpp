@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "topologies/error.hpp"
-#include "topologies/link_loads.hpp"
 
 namespace collsim {
 
@@ -38,10 +37,9 @@ const Router::Labels& Router::length_to(NodeId to, double slowest) {
 }
 
 std::vector<Path> Router::widest_shortest(std::span<const Demand> demands,
-                                          std::span<const int> order) {
+                                          std::span<const int> order, LinkLoads loads) {
   constexpr std::size_t most_cached_labels = 16'000'000;
   std::vector<Path> paths(demands.size());
-  LinkLoads loads(*fabric_);
   for (const int index : order) {
     const Demand& demand = demands[index];
     if (length_to_.size() * fabric_->nodes().size() > most_cached_labels) {
@@ -68,14 +66,13 @@ std::vector<Path> Router::widest_shortest(std::span<const Demand> demands,
 
 // Takes each demand up in turn and lays it down on its cheapest path, and keeps the outcome only
 // if the busiest link gains enough to be worth a detour.
-void Router::relieve(std::span<const Demand> demands, std::span<const int> order,
+void Router::relieve(std::span<const Demand> demands, std::span<const int> order, LinkLoads loads,
                      std::vector<Path>& paths) {
   constexpr int most_passes = 12;
   constexpr std::uint64_t most_work = 60'000'000;
   constexpr double worth_a_detour = 0.98;
   constexpr double hop_price = 1e-3;  // against a full-speed share of the busiest link
 
-  LinkLoads loads(*fabric_);
   for (const int index : order) loads.add(paths[index], demands[index].volume);
   double to_beat = loads.busiest() * worth_a_detour;
   std::vector<Path> trial = paths;
@@ -112,11 +109,15 @@ void Router::relieve(std::span<const Demand> demands, std::span<const int> order
 }
 
 std::vector<Path> Router::route(std::span<const Demand> demands) {
+  return route(demands, LinkLoads(*fabric_));
+}
+
+std::vector<Path> Router::route(std::span<const Demand> demands, const LinkLoads& background) {
   std::vector<int> order(demands.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int index) { return std::pair(-demands[index].volume, index); });
-  std::vector<Path> paths = widest_shortest(demands, order);
-  if (demands.size() > 1) relieve(demands, order, paths);
+  std::vector<Path> paths = widest_shortest(demands, order, background);
+  if (demands.size() > 1 || background.busiest() > 0) relieve(demands, order, background, paths);
   return paths;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "topologies/fabric.hpp"
+#include "topologies/link_loads.hpp"
 #include "topologies/path_finder.hpp"
 
 namespace collsim {
@@ -26,12 +27,15 @@ class Router {
 
   /// Routes demands that are active together. An InputError if one has no path.
   std::vector<Path> route(std::span<const Demand> demands);
+  /// The same, round traffic that is there already and cannot move.
+  std::vector<Path> route(std::span<const Demand> demands, const LinkLoads& background);
 
  private:
   using Labels = IdVector<NodeId, double>;
 
-  std::vector<Path> widest_shortest(std::span<const Demand> demands, std::span<const int> order);
-  void relieve(std::span<const Demand> demands, std::span<const int> order,
+  std::vector<Path> widest_shortest(std::span<const Demand> demands, std::span<const int> order,
+                                    LinkLoads loads);
+  void relieve(std::span<const Demand> demands, std::span<const int> order, LinkLoads loads,
                std::vector<Path>& paths);
   const Labels& slowness_to(NodeId to);
   const Labels& length_to(NodeId to, double slowest);

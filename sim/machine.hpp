@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "sim/flow_network.hpp"
+#include "sim/job.hpp"
+#include "sim/profile.hpp"
+
+namespace collsim {
+
+/// What the jobs of one simulation share: the links, the GPUs and the clock. Every flow and timer
+/// goes through it, so it can record each with its cause. Like FlowNetwork, one to a process.
+class Machine {
+ public:
+  using Token = FlowNetwork::Token;
+
+  Machine(std::span<const Job> jobs, const Fabric& fabric, const Profile& profile,
+          SimGridDriver driver, bool record);
+
+  ResourceId add_resource(Bandwidth capacity);
+  RouteId add_route(const std::vector<ResourceId>& resources);
+  /// Those of the connection's links that can limit a flow.
+  std::vector<ResourceId> links_of(int job, ConnectionId connection);
+  /// The part of a rank's GPU that does `work` at `rate`; none if there is no rate.
+  RouteId gpu_unit(int job, Rank rank, ActivityKind work, std::optional<Bandwidth> rate);
+
+  /// Calls `begin`, and then `ended` for each flow and timer in order of time, until none is left.
+  Timeline run(const std::function<void()>& begin,
+               const std::function<void(int job, Token)>& ended);
+
+  // For the callbacks of run. `what` needs its fields up to `job`.
+  void start_flow(RouteId route, Bytes size, int weight, Token token, const Activity& what);
+  void start_timer(Seconds delay, Token token, const Activity& what);
+  /// The job has just finished a step. The last such call gives its time.
+  void mark_progress(int job);
+
+ private:
+  Token note(Token token, const Activity& what, Bytes size, Seconds unhindered);
+
+  std::span<const Job> jobs_;
+  const Fabric& fabric_;
+  const Profile& profile_;
+  bool record_;
+  FlowNetwork network_;
+  IdVector<ConnectionId, Path> binding_links_;  // of all jobs in turn
+  std::vector<int> first_connection_;
+  IdVector<LinkId, ResourceId> link_resources_;
+  IdVector<ResourceId, Bandwidth> capacities_;
+  IdVector<RouteId, Bandwidth> route_widths_;
+  std::map<std::pair<int, ActivityKind>, RouteId> gpu_units_;
+  Timeline timeline_;
+  std::vector<Token> tokens_;  // of the recorded activities
+  int ending_ = -1;            // the activity whose end is being handled
+};
+
+}  // namespace collsim
