@@ -1,15 +1,13 @@
-#include "sim/compare.hpp"
-
 #include <algorithm>
 
-#include "algorithms/msccl/placement.hpp"
 #include "algorithms/registry.hpp"
 #include "cli/comparison_table.hpp"
+#include "cli/explanation_table.hpp"
 #include "cli/output.hpp"
 #include "cli/problem_flags.hpp"
 #include "cli/progress.hpp"
-#include "sim/isolation.hpp"
-#include "sim/report.hpp"
+#include "cli/simulation_flags.hpp"
+#include "sim/explain/report.hpp"
 #include "topologies/error.hpp"
 
 namespace collsim::cli {
@@ -21,63 +19,111 @@ CompareRequest request_from(const Arguments& arguments) {
   for (const std::string& spec : arguments.values.at("algorithm")) {
     request.algorithms.push_back(at_place("--algorithm", [&] { return choose_algorithm(spec); }));
   }
-  request.profile = at_place("--profile", [&] { return load_profile(arguments.one("profile")); });
-  request.jobs = at_place("--jobs", [&] {
-    return arguments.has("jobs") ? parse_integer(arguments.one("jobs"), 1, 512)
-                                 : std::min(usable_cores(), 16);
-  });
+  request.jobs = jobs_from(arguments);
   return request;
 }
 
-/// A misspelt class would otherwise cost nothing, silently.
-void warn_of_unused_classes(const Profile& profile, const Fabric& fabric) {
-  for (const auto& entry : profile.classes) {
-    if (std::ranges::count(fabric.links(), entry.first, &Link::link_class) > 0) continue;
-    tell(fmt::format("collsim: note: the profile has costs for class \"{}\", which no link has\n",
-                     entry.first));
+/// One for each --ranks.
+std::vector<Problem> problems_from(const Arguments& arguments, const Fabric& fabric) {
+  const std::size_t groups = std::max<std::size_t>(arguments.values.at("ranks").size(), 1);
+  std::vector<Problem> problems;
+  for (std::size_t group = 0; group < groups; ++group) {
+    Arguments own = arguments;
+    for (const char* flag : {"ranks", "collective", "root"}) {
+      const std::vector<std::string>& values = arguments.values.at(flag);
+      if (values.size() <= 1) continue;
+      if (values.size() != groups) {
+        throw InputError("--{} is given {} times; give it once, or once for each --ranks", flag,
+                         values.size());
+      }
+      own.values[flag] = {values[group]};
+    }
+    problems.push_back(problem_from(own, fabric));
   }
+  return problems;
 }
 
-Comparison compare_with_progress(const Problem& problem, CompareRequest request) {
+JointComparison compare_with_progress(const std::vector<Problem>& problems, CompareRequest request,
+                                      bool explain) {
   const ProgressBar bar;
   request.progress = [&](int done, int total) { bar.show(done, total); };
-  return compare(problem, request);
+  return compare_together(problems, request, explain);
+}
+
+std::string tables(const std::string& fabric_name, const JointComparison& joint,
+                   const Profile& profile) {
+  std::string text;
+  for (std::size_t number = 0; number < joint.groups.size(); ++number) {
+    const GroupComparison& group = joint.groups[number];
+    const std::string bound = describe_bound(fabric_name, group.problem, group.comparison.bound);
+    text += joint.groups.size() == 1
+                ? bound + comparison_table(group.comparison, profile)
+                : fmt::format("{}group {}: {}\nWith profile {}{}", number > 0 ? "\n" : "", number,
+                              bound, profile.name, slowdown_table(group));
+  }
+  return text + explanation_tables(joint);
+}
+
+void write_trace(const OutputFile& file, const JointComparison& joint, const Profile& profile) {
+  const std::vector<Result>& results = joint.groups.front().comparison.results;
+  const std::size_t shown = headline_result(joint);
+  if (results.size() > 1) {
+    tell(fmt::format("collsim: note: the trace is of {} at {}; choose another with -a and -s\n",
+                     results[shown].algorithm, to_string(results[shown].size)));
+  }
+  file.write(at_place("--trace", [&] { return trace_of(joint, shown, profile); }));
 }
 
 void run(const Arguments& arguments) {
-  std::vector<std::string> inputs{arguments.operand, arguments.one("profile")};
-  for (const std::string& spec : arguments.values.at("algorithm"))
-    inputs.push_back(msccl::file_of(spec).value_or(""));
+  const std::vector<std::string> inputs = simulation_inputs(arguments);
   const Outputs outputs(arguments, {"json"}, inputs);
-  const CompareRequest request = request_from(arguments);
+  std::optional<OutputFile> trace;
+  if (arguments.has("trace")) {
+    trace = at_place("--trace", [&] { return OutputFile(arguments.one("trace"), inputs); });
+    if (trace->is_standard_output() || outputs.includes(*trace))
+      throw InputError("--trace needs a file of its own");
+  }
+  CompareRequest request = request_from(arguments);
   const Fabric fabric = fabric_from(arguments);
-  const Problem problem = problem_from(arguments, fabric);
-  warn_of_unused_classes(request.profile, fabric);
-  const Comparison comparison = compare_with_progress(problem, request);
-  outputs.emit(describe_bound(arguments.operand, problem, comparison.bound) +
-                   comparison_table(comparison, request.profile),
-               [&] { return compare_report(arguments.operand, problem, request, comparison); });
+  const std::vector<Problem> problems = problems_from(arguments, fabric);
+  request.profile = profile_from(arguments, fabric);
+  const JointComparison joint = compare_with_progress(problems, request, arguments.has("explain"));
+  outputs.emit(tables(arguments.operand, joint, request.profile),
+               [&] { return joint_report(arguments.operand, request, joint); });
+  if (trace) write_trace(*trace, joint, request.profile);
+}
+
+std::vector<Flag> flags() {
+  std::vector<Flag> all = problem_flags(
+      {{"sizes", 's', "SIZES", "a list, or a doubling range such as 1MiB..1GiB", default_sizes},
+       {"algorithm", 'a', "SPEC",
+        "NAME[:key=value,...] or an MSCCL XML file; may be repeated (default: all that apply)",
+        std::nullopt, true},
+       profile_flag(),
+       {"explain", 0, "", "show the critical path, and the busiest and the idle links"},
+       {"trace", 0, "FILE", "write a Perfetto trace of the winner at the largest size"},
+       jobs_flag()});
+  for (Flag& flag : all) {
+    if (flag.name == "ranks") flag.help += "; repeat it to run several groups at once";
+    if (flag.name == "ranks" || flag.name == "collective" || flag.name == "root")
+      flag.repeatable = true;
+  }
+  return all;
 }
 
 }  // namespace
 
 Command compare_command() {
-  return {
-      "compare",
-      "FABRIC",
-      "Simulate algorithms at each size, and hold them against the fabric's bound",
-      {"collsim compare a100:2",
-       "collsim compare h100:nodes=4,nics=4 --collective allgather --sizes 1MiB..8MiB",
-       "collsim compare dgx1 -a ring:channels=2 -a bcube:base=4 --sizes 4KiB,1GiB --json -"},
-      problem_flags(
-          {{"sizes", 's', "SIZES", "a list, or a doubling range such as 1MiB..1GiB",
-            "1KiB, 8KiB, 64KiB, 256KiB, 1MiB, 4MiB, 16MiB, 64MiB, 256MiB, 1GiB"},
-           {"algorithm", 'a', "SPEC",
-            "NAME[:key=value,...] or an MSCCL XML file; may be repeated (default: all that apply)",
-            std::nullopt, true},
-           {"profile", 0, "PROFILE", "software costs: ideal for none, or a file", "ideal"},
-           {"jobs", 'j', "N", "simulations at once (default: one for each core, up to 16)"}}),
-      run};
+  return {"compare",
+          "FABRIC",
+          "Simulate algorithms at each size, and hold them against the fabric's bound",
+          {"collsim compare a100:2",
+           "collsim compare h100:nodes=4,nics=4 --collective allgather --sizes 1MiB..8MiB",
+           "collsim compare dgx1 -a ring:channels=2 -a bcube:base=4 --sizes 4KiB,1GiB --json -",
+           "collsim compare a100:2 -a ring:channels=1 -s 64MiB --explain --trace trace.json",
+           "collsim compare a100:2 -a ring -s 64MiB --ranks 0-3,8-11 --ranks 4-7,12-15"},
+          flags(),
+          run};
 }
 
 }  // namespace collsim::cli

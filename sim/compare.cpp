@@ -5,7 +5,6 @@
 
 #include "algorithms/registry.hpp"
 #include "sim/isolation.hpp"
-#include "sim/tuning.hpp"
 #include "topologies/error.hpp"
 
 namespace collsim {
@@ -67,6 +66,7 @@ Result result_of(const Entrant& entrant, const Bound& bound, Bytes size, Timing 
   for (const auto& [key, value] : entrant.schedules[timing.schedule].choices)
     result.settings[key] = value;
   result.settings["slices"] = timing.slices;
+  result.timing = timing;
   result.search_cut_short = timing.search_cut_short;
   if (timing.time <= Seconds{}) return result;
   const Shape& shape = entrant.schedules.front().shape;
@@ -83,23 +83,24 @@ Result result_of(const Entrant& entrant, const Bound& bound, Bytes size, Timing 
   return result;
 }
 
-void mark_winners(std::span<Result> results) {
-  const Seconds fastest = std::ranges::min(results, {}, &Result::time).time;
-  for (Result& result : results) result.winner = result.time <= fastest * (1 + rounding_error);
-}
-
 }  // namespace
 
 Comparison compare(const Problem& problem, const CompareRequest& request) {
   Comparison comparison;
-  const std::vector<Entrant> entrants = enter(problem, request, comparison.skipped);
+  std::vector<Entrant> entrants = enter(problem, request, comparison.skipped);
   for (const Entrant& entrant : entrants) comparison.algorithms.push_back(entrant.choice.label);
-  comparison.bound = compute_bound(problem);
+  comparison.bound = request.bound ? *request.bound : compute_bound(problem);
 
   const std::size_t width = entrants.size();
   const auto total = static_cast<int>(width * request.sizes.size());
   comparison.results.resize(total);
   int done = 0;
+  Watchers watchers;
+  if (request.failed) {
+    watchers.failed = [&](int point, const std::string& reason) {
+      request.failed(request.sizes[point / width], reason);
+    };
+  }
   run_in_processes(
       total, request.jobs,
       [&](int point) {
@@ -110,12 +111,28 @@ Comparison compare(const Problem& problem, const CompareRequest& request) {
         comparison.results[point] =
             result_of(entrants[point % width], comparison.bound, request.sizes[point / width],
                       from_bytes<Timing>(bytes));
+        if (request.finished) request.finished(comparison.results[point]);
         if (request.progress) request.progress(++done, total);
-      });
-  for (std::size_t row = 0; row < request.sizes.size(); ++row) {
-    mark_winners(std::span(comparison.results).subspan(row * width, width));
-  }
+      },
+      watchers);
+  for (Entrant& entrant : entrants) comparison.schedules.push_back(std::move(entrant.schedules));
+  mark_winners(comparison);
   return comparison;
+}
+
+Job job_of(const Comparison& comparison, std::size_t result) {
+  const Result& chosen = comparison.results[result];
+  return {&comparison.schedules[result % comparison.algorithms.size()][chosen.timing.schedule],
+          chosen.size, chosen.timing.slices};
+}
+
+void mark_winners(Comparison& comparison) {
+  const std::size_t width = comparison.algorithms.size();
+  for (std::size_t first = 0; first < comparison.results.size(); first += width) {
+    const std::span<Result> results = std::span(comparison.results).subspan(first, width);
+    const Seconds fastest = std::ranges::min(results, {}, &Result::time).time;
+    for (Result& result : results) result.winner = result.time <= fastest * (1 + rounding_error);
+  }
 }
 
 }  // namespace collsim

@@ -34,29 +34,37 @@ std::string bound_report(const std::string& fabric_name, const Problem& problem,
   return text_of(report);
 }
 
-std::string compare_report(const std::string& fabric_name, const Problem& problem,
-                           const CompareRequest& request, const Comparison& comparison) {
+Json result_json(const Result& result) {
+  return {{"algorithm", result.algorithm},
+          {"size_bytes", result.size.count},
+          {"time_us", figure(microseconds(result.time))},
+          {"algbw_GBps", figure(result.algbw_gigabytes)},
+          {"busbw_GBps", figure(result.busbw_gigabytes)},
+          {"fraction_of_bound", figure(result.fraction_of_bound)},
+          {"winner", result.winner},
+          {"options", result.settings},
+          {"more_slices_may_help", result.search_cut_short}};
+}
+
+Json compare_json(const std::string& fabric_name, const Problem& problem,
+                  const CompareRequest& request, const Comparison& comparison) {
   Json report = for_problem("compare", fabric_name, problem, comparison.bound);
   for (const Bytes size : request.sizes) report["inputs"]["sizes_bytes"].push_back(size.count);
   report["inputs"]["algorithms"] = comparison.algorithms;
   report["inputs"]["profile"] = profile_to_json(request.profile);
   report["profile"] = request.profile.name;
   report["results"] = Json::array();
-  for (const Result& result : comparison.results) {
-    report["results"].push_back({{"algorithm", result.algorithm},
-                                 {"size_bytes", result.size.count},
-                                 {"time_us", figure(microseconds(result.time))},
-                                 {"algbw_GBps", figure(result.algbw_gigabytes)},
-                                 {"busbw_GBps", figure(result.busbw_gigabytes)},
-                                 {"fraction_of_bound", figure(result.fraction_of_bound)},
-                                 {"winner", result.winner},
-                                 {"options", result.settings},
-                                 {"more_slices_may_help", result.search_cut_short}});
-  }
+  for (const Result& result : comparison.results) report["results"].push_back(result_json(result));
   report["skipped"] = Json::array();
   for (const Skipped& skipped : comparison.skipped) {
     report["skipped"].push_back({{"algorithm", skipped.algorithm}, {"reason", skipped.reason}});
   }
+  return report;
+}
+
+std::string compare_report(const std::string& fabric_name, const Problem& problem,
+                           const CompareRequest& request, const Comparison& comparison) {
+  Json report = compare_json(fabric_name, problem, request, comparison);
   add_fabric(report, problem.fabric());
   return text_of(report);
 }

@@ -17,4 +17,9 @@ std::string compare_report(const std::string& fabric_name, const Problem& proble
                            const CompareRequest& request, const Comparison& comparison);
 std::string list_report();
 
+/// The report of `compare` without its fabric, and one of its results, for reports that go further.
+nlohmann::ordered_json compare_json(const std::string& fabric_name, const Problem& problem,
+                                    const CompareRequest& request, const Comparison& comparison);
+nlohmann::ordered_json result_json(const Result& result);
+
 }  // namespace collsim

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "sim/job.hpp"
+
+namespace collsim {
+
+/// A recorded timeline in the JSON trace event format, which Perfetto opens: a process for each
+/// rank, a track for each lane, and counters for links. The jobs must say where their ranks sit.
+std::string perfetto_trace(const std::string& title, const Timeline& timeline,
+                           std::span<const Job> jobs, const Fabric& fabric);
+
+}  // namespace collsim
