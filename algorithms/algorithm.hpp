@@ -37,6 +37,9 @@ struct Algorithm {
 
   /// Other settings that may be faster at some sizes. They stay within what the user left open.
   std::function<std::vector<Settings>(const Problem&, const Settings&)> alternatives{};
+  /// Whether switches must reduce and multicast for it. It can then be simulated, but neither run
+  /// nor exported.
+  bool needs_reducing_switches = false;
 
   /// Its own options and `slices`, as `list` shows them.
   std::vector<OptionInfo> describe_options() const;

@@ -1,5 +1,7 @@
 #include "algorithms/problem.hpp"
 
+#include <algorithm>
+
 #include "topologies/error.hpp"
 
 namespace collsim {
@@ -24,6 +26,17 @@ Problem::Problem(const Fabric& fabric, const Group& group, Collective collective
 
 Problem::Problem(const Fabric& fabric, Collective collective)
     : Problem(fabric, Group::everyone(static_cast<int>(fabric.gpus().size())), collective) {}
+
+Problem Problem::with_reducing_switches() const {
+  if (std::ranges::none_of(fabric_->nodes(), &Node::reduces)) {
+    throw InputError(
+        "no switch of this fabric reduces; use a preset such as h100, or give a switch "
+        "\"reduces\": true");
+  }
+  Problem problem = *this;
+  problem.switches_reduce_ = true;
+  return problem;
+}
 
 IdVector<NodeId, Rank> Problem::ranks_by_node() const {
   IdVector<NodeId, Rank> ranks(fabric_->nodes().size());

@@ -30,11 +30,17 @@ class Problem {
   /// The rank at each node of the fabric; none at those that only forward.
   IdVector<NodeId, Rank> ranks_by_node() const;
 
+  /// Whether the bound and the algorithms may count on the switches that can reduce and multicast.
+  bool switches_reduce() const { return switches_reduce_; }
+  /// The same problem, with that assumption. An InputError if no switch can.
+  Problem with_reducing_switches() const;
+
  private:
   const Fabric* fabric_;
   Group group_;
   Shape shape_;
   IdVector<Rank, NodeId> nodes_;
+  bool switches_reduce_ = false;
 };
 
 }  // namespace collsim

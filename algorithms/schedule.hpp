@@ -103,7 +103,11 @@ struct Schedule {
   std::map<std::string, int> choices{};  ///< what the algorithm chose for options left to it
   /// Any chunk may lie in any place, as in MSCCL, so executors pad them all to one size.
   bool equal_chunks = false;
+  /// Switches that reduce and multicast. Their programs follow the ranks', and have only scratch.
+  /// Only a simulation can run a schedule that has any.
+  std::vector<NodeId> switches{};
 
+  bool is_switch(Rank rank) const { return rank.value >= shape.ranks; }
   int buffer_chunks(Rank rank, Buffer buffer) const;
   /// Where `run` really lies, given that input and output may overlap.
   Run unaliased(Rank rank, Run run) const;

@@ -1,9 +1,9 @@
 #include "cli/problem_flags.hpp"
 
+#include "cli/fabric_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/table.hpp"
 #include "topologies/error.hpp"
-#include "topologies/load_fabric.hpp"
 #include "topologies/text.hpp"
 
 namespace collsim::cli {
@@ -15,15 +15,11 @@ std::vector<Flag> problem_flags(const std::vector<Flag>& more) {
       {"ranks", 0, "LIST", "an ordered group, such as 4-7,12; other GPUs only forward"},
       {"root", 0, "RANK", "the root, as a position in the group", "0"}};
   flags.insert(flags.end(), more.begin(), more.end());
-  flags.push_back(json_flag());
-  return flags;
+  return with_fabric_flags(std::move(flags));
 }
 
 Fabric fabric_from(const Arguments& arguments) {
-  Fabric fabric = load_fabric(arguments.operand);
-  for (const std::string& sentence : fabric.assumptions)
-    tell(fmt::format("collsim: assuming: {}\n", sentence));
-  return fabric;
+  return load_aloud(arguments.operand, fabric_options_from(arguments));
 }
 
 Problem problem_from(const Arguments& arguments, const Fabric& fabric) {

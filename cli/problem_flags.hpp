@@ -7,7 +7,7 @@
 
 namespace collsim::cli {
 
-/// --collective, --ranks and --root, then `more`, then --json.
+/// --collective, --ranks and --root, then `more`, then those of with_fabric_flags.
 std::vector<Flag> problem_flags(const std::vector<Flag>& more);
 
 /// Loads the FABRIC, and says on standard error what its reader assumed.

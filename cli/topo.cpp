@@ -1,6 +1,7 @@
 #include <map>
 #include <set>
 
+#include "cli/fabric_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/problem_flags.hpp"
 #include "cli/table.hpp"
@@ -72,7 +73,7 @@ Command topo_command() {
           "FABRIC",
           "Print a fabric, or save it in collsim's JSON format to edit",
           {"collsim topo dgx1", "collsim topo fat-tree:gpus=32,oversubscription=2 -o fabric.json"},
-          {{"output", 'o', "FILE", "save the fabric; the same as --json"}, json_flag()},
+          with_fabric_flags({{"output", 'o', "FILE", "save the fabric; the same as --json"}}),
           run};
 }
 

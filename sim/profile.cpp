@@ -53,6 +53,12 @@ Seconds Profile::per_message(const Fabric& fabric, const Path& path) const {
   return dearest;
 }
 
+Seconds Profile::latency(const Fabric& fabric, const Path& path) const {
+  Seconds dearest{};
+  for (const LinkId link : path) dearest = std::max(dearest, costs(fabric.link(link)).latency);
+  return fabric.latency(path) + dearest;
+}
+
 Profile read_profile(std::string_view text) {
   const Json document = parse_document(text);
   check_keys(document, {"format", "name", "comment", "launch", "reduce_rate", "copy_rate",

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "topologies/fabric.hpp"
 
@@ -14,7 +16,10 @@ namespace collsim {
 struct ClassCosts {
   Seconds per_message{};  ///< holds the sending lane before each message
   double efficiency = 1;  ///< the share of a link's bandwidth that data gets
+  Seconds latency{};      ///< added to that of a path
 };
+
+struct NcclCosts;
 
 /// By default, the ideal profile: no costs at all.
 struct Profile {
@@ -24,11 +29,18 @@ struct Profile {
   std::optional<Bandwidth> copy_rate{};    ///< likewise
   std::map<std::string, ClassCosts> classes{};
   ClassCosts other_classes{};
+  double switch_efficiency = 1;             ///< further, on the links of a switch while it reduces
+  std::string source{};                     ///< where the figures come from
+  std::shared_ptr<const NcclCosts> nccl{};  ///< for predicting NCCL itself; see nccl/costs.hpp
+  /// Other sets of costs, of which tuning takes the fastest. The profile's own are the first's.
+  std::vector<Profile> protocols{};
 
   const ClassCosts& costs(const Link& link) const;
   Bandwidth usable_bandwidth(const Link& link) const;
   /// That of the dearest class on the path.
   Seconds per_message(const Fabric& fabric, const Path& path) const;
+  /// The path's own, and that of its dearest class.
+  Seconds latency(const Fabric& fabric, const Path& path) const;
 };
 
 /// "ideal", or the path of a file.

@@ -67,6 +67,11 @@ void Fabric::add_link(NodeId a, NodeId b, const Wire& wire) {
   links_[back].reverse = there;
 }
 
+void Fabric::assume(const std::string& sentence) {
+  if (std::ranges::find(assumptions, sentence) == assumptions.end())
+    assumptions.push_back(sentence);
+}
+
 NodeId Fabric::find(const std::string& id) const {
   if (const auto found = by_id_.find(id); found != by_id_.end()) return found->second;
   std::vector<std::string> ids;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -24,7 +25,10 @@ NodeKind parse_node_kind(std::string_view text);
 struct Node {
   std::string id;
   NodeKind kind = NodeKind::gpu;
-  std::string host{};  ///< empty if not known
+  std::string host{};    ///< empty if not known
+  std::string model{};   ///< of a GPU, such as "h100"; empty if not known
+  Bandwidth port{};      ///< of a NIC that has no network yet; 0 if not known
+  bool reduces = false;  ///< whether a switch can reduce and multicast
 };
 
 /// What a link is made of, apart from its ends.
@@ -59,6 +63,10 @@ class Fabric {
   /// Adds both directions, each with the wire's full bandwidth.
   void add_link(NodeId a, NodeId b, const Wire& wire);
 
+  void let_reduce(NodeId network_switch) { nodes_[network_switch].reduces = true; }
+  /// Adds to `assumptions`, unless it is there.
+  void assume(const std::string& sentence);
+
   /// The node with this id; an InputError if there is none.
   NodeId find(const std::string& id) const;
 
@@ -82,6 +90,14 @@ class Fabric {
 
   /// What its reader had to assume, a sentence each.
   std::vector<std::string> assumptions;
+  /// The edits that made it, as they were written. See edits.hpp.
+  std::vector<std::string> edits;
+  /// The ranks, ascending, whose GPUs those edits removed.
+  std::vector<int> failed_ranks;
+  /// If set, switches choose among equal paths by a hash with this seed.
+  std::optional<int> ecmp_seed;
+  /// Removes all nodes and links, and keeps what is said of the fabric as a whole.
+  void clear_graph();
 
  private:
   IdVector<NodeId, Node> nodes_;

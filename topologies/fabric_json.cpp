@@ -1,16 +1,34 @@
 #include "topologies/fabric_json.hpp"
 
 #include "topologies/error.hpp"
+#include "topologies/hardware.hpp"
 #include "topologies/json_reader.hpp"
 
 namespace collsim {
 namespace {
 
+bool read_switch(const Json& object, const std::string& key, bool fallback) {
+  const Json value = object.value(key, Json(fallback));
+  if (!value.is_boolean()) {
+    throw InputError("\"{}\" is {}; write true or false, with no quotes", key, value.dump());
+  }
+  return value.get<bool>();
+}
+
 void read_node(const Json& node, Fabric& fabric) {
-  check_keys(node, {"id", "kind", "host", "comment"});
-  fabric.add_node({.id = required_text(node, "id"),
-                   .kind = parse_node_kind(required_text(node, "kind")),
-                   .host = optional_text(node, "host", "")});
+  check_keys(node, {"id", "kind", "host", "model", "port", "reduces", "comment"});
+  const std::string port = optional_text(node, "port", "");
+  Node read{.id = required_text(node, "id"),
+            .kind = parse_node_kind(required_text(node, "kind")),
+            .host = optional_text(node, "host", ""),
+            .model = optional_text(node, "model", ""),
+            .port = port.empty() ? Bandwidth{} : parse_bandwidth(port),
+            .reduces = read_switch(node, "reduces", false)};
+  if (!read.model.empty()) read.model = gpu_model(read.model).name;
+  if (read.reduces && read.kind != NodeKind::network_switch) {
+    throw InputError("\"reduces\" is for switches, but this is a {}", to_string(read.kind));
+  }
+  fabric.add_node(std::move(read));
 }
 
 void read_link(const Json& link, Fabric& fabric) {
@@ -21,11 +39,7 @@ void read_link(const Json& link, Fabric& fabric) {
   const Wire wire{.bandwidth = parse_bandwidth(required_text(link, "bandwidth")),
                   .latency = at_place("latency", [&] { return parse_time(latency); }),
                   .link_class = optional_text(link, "class", "")};
-  const Json duplex = link.value("duplex", Json(true));
-  if (!duplex.is_boolean()) {
-    throw InputError("\"duplex\" is {}; write true or false, with no quotes", duplex.dump());
-  }
-  if (duplex.get<bool>()) {
+  if (read_switch(link, "duplex", true)) {
     fabric.add_link(from, to, wire);
   } else {
     fabric.add_one_way_link(from, to, wire);
@@ -63,6 +77,9 @@ Json fabric_to_json(const Fabric& fabric) {
   for (const Node& node : fabric.nodes()) {
     nodes.push_back({{"id", node.id}, {"kind", to_string(node.kind)}});
     if (!node.host.empty()) nodes.back()["host"] = node.host;
+    if (!node.model.empty()) nodes.back()["model"] = node.model;
+    if (node.port > Bandwidth{}) nodes.back()["port"] = to_string(node.port);
+    if (node.reduces) nodes.back()["reduces"] = true;
   }
   Json links = Json::array();
   for (const LinkId id : fabric.links().ids()) {

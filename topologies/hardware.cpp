@@ -1,6 +1,75 @@
 #include "topologies/hardware.hpp"
 
+#include <algorithm>
+#include <cctype>
+
+#include "topologies/error.hpp"
+#include "topologies/text.hpp"
+
 namespace collsim {
+namespace {
+
+const std::vector<GpuModel>& gpu_models() {
+  using enum Generation;
+  static const std::vector<GpuModel> all{
+      {"p100", volta, 4, 20, 8, false, {"0x15f9"}},
+      {"v100", volta, 6, 25, 8, false, {"0x1db1", "0x1db5", "0x1db8"}},
+      {"a100", ampere, 12, 25, 16, false, {"0x20b0", "0x20b2"}},
+      {"a800", ampere, 8, 25, 16, false, {"0x20f3"}},
+      {"a40", ampere, 4, 14.0625, 16, false, {"a6000", "3090"}},
+      {"h100", hopper, 18, 25, 32, false, {"0x2330", "h20", "gh200"}},
+      {"h200", hopper, 18, 25, 32, false, {"0x2335"}},
+      {"h800", hopper, 8, 25, 32, false, {"0x2324"}},
+      {"b200", blackwell, 18, 50, 32, false, {"0x2901", "gb200", "b300", "gb300"}},
+      {"mi250", ampere, 8, 50, 16, true, {"mi250x", "mi210", "0x7408", "0x740c"}},
+      {"mi300x", hopper, 7, 64, 32, true, {"mi300a", "mi325x", "0x74a1"}},
+      // Any card with no links to its peers.
+      {"pcie",
+       ampere,
+       0,
+       25,
+       16,
+       false,
+       {"a10", "a10g", "t4", "l4", "l40", "l40s", "4090", "0x20b5", "0x20f1", "0x2331"}}};
+  return all;
+}
+
+}  // namespace
+
+const GpuModel* recognise_gpu(std::string_view text) {
+  std::string plain = lower(text);
+  std::ranges::replace_if(
+      plain, [](unsigned char letter) { return std::isalnum(letter) == 0; }, ' ');
+  for (const std::string& word : split(plain, ' ')) {
+    for (const GpuModel& model : gpu_models()) {
+      if (model.name == word || std::ranges::count(model.aliases, word) > 0) return &model;
+    }
+  }
+  return nullptr;
+}
+
+const GpuModel& gpu_model(std::string_view name) {
+  if (const GpuModel* model = recognise_gpu(name)) return *model;
+  std::vector<std::string> names;
+  for (const GpuModel& model : gpu_models()) names.push_back(model.name);
+  throw InputError("unknown GPU model \"{}\"; {}", name, suggest(name, names));
+}
+
+const GpuModel& gpu_of_architecture(int sm, std::string_view gcn) {
+  if (!gcn.empty())
+    return gpu_model(xgmi_bandwidth(gcn) > gigabytes_per_second(50) ? "mi300x" : "mi250");
+  if (sm == 89 || sm >= 120) return gpu_model("pcie");
+  if (sm >= 100) return gpu_model("b200");
+  if (sm >= 90) return gpu_model("h100");
+  if (sm >= 80) return gpu_model(sm == 86 ? "a40" : "a100");
+  return gpu_model(sm >= 70 ? "v100" : "p100");
+}
+
+Bandwidth usual_port(Bandwidth pcie) {
+  Bandwidth port = parse_bandwidth("800Gbps");
+  while (port > pcie) port = port * 0.5;
+  return port;
+}
 
 Bandwidth nvlink_bandwidth(int sm) {
   if (sm >= 100) return gigabytes_per_second(50);

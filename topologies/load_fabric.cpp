@@ -6,8 +6,10 @@
 
 #include "topologies/error.hpp"
 #include "topologies/fabric_json.hpp"
+#include "topologies/join_hosts.hpp"
 #include "topologies/nccl_xml.hpp"
 #include "topologies/presets.hpp"
+#include "topologies/readers/readers.hpp"
 #include "topologies/text.hpp"
 #include "topologies/text_file.hpp"
 
@@ -17,11 +19,53 @@ namespace {
 const Preset* find_preset(std::string_view spec) {
   static const std::map<std::string, std::string> aliases{
       {"fullmesh", "full-mesh"},  {"mesh", "full-mesh"},      {"fattree", "fat-tree"},
-      {"rail-optimised", "rail"}, {"rail-optimized", "rail"}, {"dgx-1", "dgx1"}};
+      {"rail-optimised", "rail"}, {"rail-optimized", "rail"}, {"dgx-1", "dgx1"},
+      {"mi300", "mi300x"}};
   std::string name = spec_name(spec);
   if (const auto alias = aliases.find(name); alias != aliases.end()) name = alias->second;
   const auto found = std::ranges::find(presets(), name, &Preset::name);
   return found == presets().end() ? nullptr : &*found;
+}
+
+Fabric build_preset(const Preset& preset, std::string spec, const FabricOptions& options) {
+  if (options.host.any() || options.network.any_but_nodes()) {
+    throw InputError(
+        "is a preset, which takes its speeds and its network as NAME:key=value; `collsim list` "
+        "shows the keys");
+  }
+  if (preset.options.front().key != "nodes")
+    return join_hosts(preset.build(Options(spec, preset.options)), options.network);
+  if (options.network.nodes) {
+    spec += fmt::format("{}nodes={}", spec.find(':') == std::string::npos ? ':' : ',',
+                        *options.network.nodes);
+  }
+  return preset.build(Options(spec, preset.options));
+}
+
+Fabric read_any_format(const std::string& text, const HostFacts& facts) {
+  const std::string_view content = trim(text);
+  if (content.empty()) throw InputError("is empty; `collsim topo a100 -o FILE` writes an example");
+  const std::string json = without_surroundings(text, content.starts_with("/*") ? "/" : "{[");
+  if (json.empty()) {
+    if (content.starts_with('<') || content.find("<system") != std::string_view::npos) {
+      const std::string xml = without_surroundings(text, "<");
+      return read_nccl_xml(xml.empty() ? text : xml, facts);
+    }
+    if (is_smi_matrix(text)) return read_smi_matrix(text, facts);
+  }
+  if (facts.any()) {
+    throw InputError(
+        "--gpu, --gpu-link-speed and --pcie-speed are for NCCL topology files and nvidia-smi "
+        "matrices; other formats state their speeds");
+  }
+  if (is_astra_network(text)) return read_astra_network(text);
+  if (!json.empty()) return read_fabric_json(json);
+  if (is_simai_topology(text)) return read_simai_topology(text);
+  if (is_edge_list(text)) return read_edge_list(text);
+  throw InputError(
+      "is in no format that collsim reads: its own JSON, NCCL topology XML, the output of "
+      "`nvidia-smi topo -m`, ASTRA-sim network YAML, a SimAI topology, or CSV with the columns "
+      "from, to and bandwidth");
 }
 
 }  // namespace
@@ -35,24 +79,16 @@ const std::vector<Preset>& presets() {
   return all;
 }
 
-Fabric read_fabric(std::string_view text) {
-  const std::string_view content = trim(text);
-  if (content.empty()) throw InputError("is empty; `collsim topo a100 -o FILE` writes an example");
-  if (content.find_first_of("{[/") == 0) {
-    Fabric fabric = read_fabric_json(text);
-    if (fabric.gpus().empty()) throw InputError("has no GPU; add a node of kind \"gpu\"");
-    return fabric;
-  }
-  if (content.starts_with('<') || content.find("<system") != std::string_view::npos) {
-    return read_nccl_xml(text);
-  }
-  throw InputError("is in no format that collsim reads: its own JSON, or an NCCL topology dump");
+Fabric read_fabric(std::string_view text, const FabricOptions& options) {
+  Fabric fabric = read_any_format(plain_text(text), options.host);
+  if (fabric.gpus().empty()) throw InputError("has no GPU; add a node of kind \"gpu\"");
+  return join_hosts(std::move(fabric), options.network);
 }
 
-Fabric load_fabric(const std::string& preset_or_path) {
+Fabric load_fabric(const std::string& preset_or_path, const FabricOptions& options) {
   return at_place(preset_or_path, [&] {
     if (const Preset* preset = find_preset(preset_or_path)) {
-      return preset->build(Options(preset_or_path, preset->options));
+      return build_preset(*preset, preset_or_path, options);
     }
     std::error_code ignored;
     if (preset_or_path.find('/') == std::string::npos &&
@@ -61,7 +97,7 @@ Fabric load_fabric(const std::string& preset_or_path) {
       for (const Preset& preset : presets()) names.push_back(preset.name);
       throw InputError("no such preset or file; {}", suggest(spec_name(preset_or_path), names));
     }
-    return read_fabric(read_text_file(preset_or_path));
+    return read_fabric(read_text_file(preset_or_path), options);
   });
 }
 

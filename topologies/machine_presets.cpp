@@ -17,6 +17,7 @@ struct Bundle {
 };
 
 struct Machine {
+  std::string model;
   std::string inside;           ///< the class of the links inside a box
   std::vector<Bundle> bundles;  ///< empty where the GPUs hang on one switch
   int gpus = 0;                 ///< 0 where it is an option
@@ -86,7 +87,10 @@ class Cluster {
   }
 
   NodeId add_part(const std::string& host, const std::string& name, NodeKind kind) {
-    return fabric_.add_node({.id = fmt::format("{}.{}", host, name), .kind = kind, .host = host});
+    return fabric_.add_node({.id = fmt::format("{}.{}", host, name),
+                             .kind = kind,
+                             .host = host,
+                             .model = kind == NodeKind::gpu ? machine_.model : ""});
   }
 
   std::vector<NodeId> add_box(int box) {
@@ -102,6 +106,7 @@ class Cluster {
     }
     if (machine_.bundles.empty()) {
       const NodeId nvswitch = add_part(host, "nvswitch", NodeKind::network_switch);
+      if (options_.integer("nvls", 0, 1) == 1) fabric_.let_reduce(nvswitch);
       for (const NodeId gpu : gpus) fabric_.add_link(gpu, nvswitch, wire);
     }
     return gpus;
@@ -161,6 +166,10 @@ Preset make_preset(const std::string& name, const std::string& summary, const Ma
         machine.rails_joined ? "of the rails' links to the spine" : "of the leaves' uplinks"},
        {"nodes-per-leaf", "1", "boxes under a leaf switch, where leaves are oversubscribed"}});
   if (machine.rails_joined) options.pop_back();
+  if (switched) {
+    options.push_back({"nvls", gpu_model(machine.model).switch_reduces() ? "1" : "0",
+                       "1 if the box's switch can reduce and multicast"});
+  }
   return {name, summary, std::move(options),
           [machine](const Options& chosen) { return Cluster(machine, chosen).build(); }};
 }
@@ -168,9 +177,16 @@ Preset make_preset(const std::string& name, const std::string& summary, const Ma
 }  // namespace
 
 std::vector<Preset> machine_presets() {
-  const Machine nvswitch_box{.inside = "nvlink", .bundles = {}};
-  const Machine rail_box{.inside = "nvlink", .bundles = {}, .rails_joined = true};
+  const auto nvswitch_box = [](const char* model) {
+    return Machine{.model = model, .inside = "nvlink", .bundles = {}};
+  };
+  Machine mi300x{.model = "mi300x", .inside = "xgmi", .bundles = {}, .gpus = 8};
+  for (int a = 0; a < mi300x.gpus; ++a) {
+    for (int b = a + 1; b < mi300x.gpus; ++b) mi300x.bundles.push_back({a, b, 1});
+  }
+  const Machine rail_box{.model = "h100", .inside = "nvlink", .bundles = {}, .rails_joined = true};
   const Machine mi250{
+      .model = "mi250",
       .inside = "xgmi",
       .bundles = {{0, 1, 4},   {2, 3, 4},   {4, 5, 4},   {6, 7, 4},  {8, 9, 4},  {10, 11, 4},
                   {12, 13, 4}, {14, 15, 4}, {0, 4, 2},   {3, 7, 2},  {8, 12, 2}, {11, 15, 2},
@@ -179,7 +195,8 @@ std::vector<Preset> machine_presets() {
                   {10, 14, 1}, {12, 14, 1}, {13, 14, 1}, {13, 15, 1}},
       .gpus = 16,
       .nics = false};
-  const Machine dgx1{.inside = "nvlink",
+  const Machine dgx1{.model = "v100",
+                     .inside = "nvlink",
                      .bundles = {{0, 1, 1},
                                  {0, 2, 1},
                                  {0, 3, 2},
@@ -199,9 +216,16 @@ std::vector<Preset> machine_presets() {
                      .gpus = 8};
   return {
       make_preset("a100", "boxes of 8 A100s on an NVSwitch, with two separate network switches",
-                  nvswitch_box, {.inside = "300GB/s", .net = "25GB/s", .planes = "2"}),
+                  nvswitch_box("a100"), {.inside = "300GB/s", .net = "25GB/s", .planes = "2"}),
       make_preset("h100", "boxes of 8 H100s on an NVSwitch, with a 400 Gbps NIC for each",
-                  nvswitch_box, {.inside = "450GB/s", .net = "400Gbps"}),
+                  nvswitch_box("h100"), {.inside = "450GB/s", .net = "400Gbps"}),
+      make_preset("h200", "boxes of 8 H200s, wired as h100 is", nvswitch_box("h200"),
+                  {.inside = "450GB/s", .net = "400Gbps"}),
+      make_preset("b200", "boxes of 8 B200s on an NVSwitch, with a 400 Gbps NIC for each",
+                  nvswitch_box("b200"), {.inside = "900GB/s", .net = "400Gbps"}),
+      make_preset("mi300x",
+                  "boxes of 8 MI300Xs, each pair joined by xGMI, with a 400 Gbps NIC for each",
+                  mi300x, {.inside = "64GB/s", .net = "400Gbps"}),
       make_preset("mi250", "boxes of 16 MI250 dies joined by xGMI, each die on the network", mi250,
                   {.inside = "50GB/s", .net = "16GB/s"}),
       make_preset("dgx1", "boxes of 8 V100s in an NVLink cube-mesh", dgx1,

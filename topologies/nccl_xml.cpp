@@ -16,19 +16,27 @@ constexpr int any_count = 1'000'000;
 
 class DumpReader {
  public:
-  explicit DumpReader(std::string_view text) : xml_(text, "system") {}
+  DumpReader(std::string_view text, const HostFacts& facts)
+      : xml_(text, "system"),
+        facts_(facts),
+        partial_(xml_.root().select_node("//gpu") == nullptr) {}
 
   Fabric read() && {
     for (const pugi::xml_node cpu : xml_.root().children("cpu")) find_gpus(cpu, 0);
     add_gpus();
     add_cpus();
-    add_gpu_links();
+    if (partial_) {
+      guess_gpu_links();
+    } else {
+      add_gpu_links();
+    }
+    assume("latencies are the presets' own, since the file gives none");
     return std::move(fabric_);
   }
 
  private:
   struct Gpu {
-    pugi::xml_node element;
+    pugi::xml_node element;  ///< <gpu>, or <pci> in a partial file
     NodeId node{};
     NodeId cpu{};
   };
@@ -37,15 +45,16 @@ class DumpReader {
     return lower(trim(pci.attribute("busid").value()));
   }
 
-  void assume(const std::string& sentence) {
-    if (std::ranges::find(fabric_.assumptions, sentence) == fabric_.assumptions.end()) {
-      fabric_.assumptions.push_back(sentence);
-    }
+  static bool has_class(pugi::xml_node pci, std::string_view prefix) {
+    return lower(pci.attribute("class").value()).starts_with(prefix);
   }
 
-  NodeId add_node(pugi::xml_node element, const std::string& id, NodeKind kind) {
+  void assume(const std::string& sentence) { fabric_.assume(sentence); }
+
+  NodeId add_node(pugi::xml_node element, Node node) {
+    node.host = host_name;
     try {
-      return fabric_.add_node({.id = id, .kind = kind, .host = host_name});
+      return fabric_.add_node(std::move(node));
     } catch (const InputError& error) {
       throw InputError("{}: {}", xml_.place(element), error.what());
     }
@@ -57,40 +66,65 @@ class DumpReader {
       throw InputError("{}: nested deeper than the limit of {}", xml_.place(parent), deepest);
     }
     for (const pugi::xml_node pci : parent.children("pci")) {
-      const std::string_view pci_class = pci.attribute("class").value();
-      if (const pugi::xml_node gpu = pci.child("gpu")) {
+      const bool looks_like_gpu = has_class(pci, "0x03") || has_class(pci, "0x1200");
+      if (const pugi::xml_node gpu = partial_ && looks_like_gpu ? pci : pci.child("gpu")) {
         if (!gpu.next_sibling("gpu").empty() ||
             !gpus_.emplace(lower(xml_.text(pci, "busid")), Gpu{.element = gpu}).second) {
           throw InputError("{}: two GPUs have the bus id {}; keep one", xml_.place(pci),
                            bus_id(pci));
         }
-      } else if (pci_class.starts_with("0x03") || pci_class.starts_with("0x1200")) {
+      } else if (looks_like_gpu) {
         assume(fmt::format("{} has no <gpu> element, so it is not a rank", bus_id(pci)));
       }
       find_gpus(pci, depth + 1);
     }
   }
 
+  const GpuModel& find_model() {
+    if (facts_.gpu != nullptr) return *facts_.gpu;
+    const pugi::xml_node first = gpus_.begin()->second.element;
+    const GpuModel* known =
+        recognise_gpu((partial_ ? first : first.parent()).attribute("device").value());
+    if (!partial_) {
+      return known != nullptr && known->links > 0
+                 ? *known
+                 : gpu_of_architecture(first.attribute("sm").as_int(),
+                                       first.attribute("gcn").value());
+    }
+    if (known != nullptr) return *known;
+    const double speed = stated_speed(first);
+    const bool amd =
+        has_class(first, "0x1200") || lower(first.attribute("vendor").value()) == "0x1002";
+    const char* nvidia = speed == 8 ? "v100" : (speed >= 32 ? "h100" : "a100");
+    const GpuModel& guess = gpu_model(amd ? "mi300x" : nvidia);
+    assume(fmt::format("the GPUs are {}, a guess from their PCI entries (--gpu)", guess.name));
+    return guess;
+  }
+
   void add_gpus() {
     if (gpus_.empty()) {
       throw InputError(
-          "has no <gpu> element, so it is a partial file that does not list the GPUs' links; "
+          "has no <gpu> element, and no PCI device of a GPU's class; "
           "run a job with NCCL_TOPO_DUMP_FILE=topo.xml to get a full dump");
     }
+    model_ = &find_model();
+    if (partial_) assume("ranks follow the GPUs' bus ids, since the file is partial");
     const bool ranked = std::ranges::all_of(gpus_, [](const auto& gpu) {
       return gpu.second.element.attribute("rank").as_int(-1) >= 0;
     });
     const char* order = ranked ? "rank" : "dev";
     std::map<int, Gpu*> in_order;
     for (auto& [bus, gpu] : gpus_) {
-      const int number = xml_.integer(gpu.element, order, 0, any_count);
+      const int number = partial_ ? static_cast<int>(in_order.size())
+                                  : xml_.integer(gpu.element, order, 0, any_count);
       if (!in_order.emplace(number, &gpu).second) {
         throw InputError("{}: duplicate {} {}; give each GPU its own", xml_.place(gpu.element),
                          order, number);
       }
     }
     for (const auto& [number, gpu] : in_order) {
-      gpu->node = add_node(gpu->element, fmt::format("gpu{}", number), NodeKind::gpu);
+      gpu->node =
+          add_node(gpu->element, {.id = fmt::format("gpu{}", number), .model = model_->name});
     }
   }
 
@@ -103,7 +137,7 @@ class DumpReader {
         throw InputError("{}: the dump spans several hosts; give the dump of one",
                          xml_.place(element));
       }
-      const NodeId cpu = add_node(element, fmt::format("cpu{}", cpus.size()), NodeKind::cpu);
+      const NodeId cpu = add_node(element, {fmt::format("cpu{}", cpus.size()), NodeKind::cpu});
       const Bandwidth between = socket_bandwidth(
           element.attribute("vendor").value(), xml_.integer(element, "modelid", -1, any_count, 0));
       for (const NodeId other : cpus) {
@@ -118,14 +152,14 @@ class DumpReader {
   void add_devices(pugi::xml_node parent, NodeId above, NodeId cpu) {
     for (const pugi::xml_node pci : parent.children("pci")) {
       NodeId node;
-      if (!pci.child("gpu").empty()) {
+      if (!pci.child("gpu").empty() || (partial_ && gpus_.contains(bus_id(pci)))) {
         Gpu& gpu = gpus_.at(bus_id(pci));
         gpu.cpu = cpu;
         node = gpu.node;
-      } else if (!pci.child("nic").empty()) {
-        node = add_nic(pci.child("nic"));
+      } else if (!pci.child("nic").empty() || (partial_ && has_class(pci, "0x02"))) {
+        node = add_nic(pci, ports_of(pci.child("nic")));
       } else if (!pci.child("pci").empty()) {
-        node = add_node(pci, "pci-" + lower(xml_.text(pci, "busid")), NodeKind::network_switch);
+        node = add_node(pci, {"pci-" + lower(xml_.text(pci, "busid")), NodeKind::network_switch});
       } else {
         continue;
       }
@@ -135,18 +169,26 @@ class DumpReader {
     if (above != cpu) return;
     // A NIC with no PCI address is as fast as its ports.
     for (const pugi::xml_node nic : parent.children("nic")) {
-      constexpr int unknown_megabits = 10'000;
-      Bandwidth ports;
-      for (const pugi::xml_node net : nic.children("net")) {
-        const int megabits = xml_.integer(net, "speed", -1, 100 * any_count, 0);
-        ports += Bandwidth{std::int64_t{megabits > 0 ? megabits : unknown_megabits} * 1'000'000};
-      }
-      if (ports > Bandwidth{}) fabric_.add_link(add_nic(nic), cpu, {ports, pcie_latency, "pcie"});
+      if (nic.child("net").empty()) continue;
+      const Bandwidth ports = std::max(ports_of(nic), parse_bandwidth("1Gbps"));
+      fabric_.add_link(add_nic(nic, ports), cpu, {ports, pcie_latency, "pcie"});
     }
   }
 
-  NodeId add_nic(pugi::xml_node nic) {
-    return add_node(nic, fmt::format("nic{}", nics_++), NodeKind::nic);
+  Bandwidth ports_of(pugi::xml_node nic) {
+    constexpr int unknown_megabits = 10'000;
+    Bandwidth ports;
+    for (const pugi::xml_node net : nic.children("net")) {
+      const int megabits = xml_.integer(net, "speed", -1, 100 * any_count, 0);
+      if (megabits <= 0) assume("a network port of unknown speed runs at 10Gbps, as NCCL takes it");
+      ports += Bandwidth{std::int64_t{megabits > 0 ? megabits : unknown_megabits} * 1'000'000};
+    }
+    return ports;
+  }
+
+  NodeId add_nic(pugi::xml_node element, Bandwidth ports) {
+    return add_node(element,
+                    {.id = fmt::format("nic{}", nics_++), .kind = NodeKind::nic, .port = ports});
   }
 
   /// GT/s, or 0 where the dump does not know.
@@ -170,6 +212,7 @@ class DumpReader {
   }
 
   Bandwidth uplink(pugi::xml_node pci) {
+    if (facts_.pcie) return *facts_.pcie;
     double speed = stated_speed(pci);
     if (const double below = fastest_below(pci); speed <= 5 && below >= 16) {
       assume(
@@ -187,17 +230,57 @@ class DumpReader {
       assume("a PCIe link of unknown width has 16 lanes");
       lanes = 16;
     }
-    assume("PCIe links run at their nominal rate, after line coding");
+    assume("PCIe links run at their nominal rate, after line coding (--pcie-speed)");
     return pcie_bandwidth(speed, lanes);
+  }
+
+  NodeId nvswitch() {
+    if (!nvswitch_.valid()) {
+      nvswitch_ = add_node(xml_.root(), {.id = "nvswitch",
+                                         .kind = NodeKind::network_switch,
+                                         .reduces = model_->switch_reduces()});
+    }
+    return nvswitch_;
+  }
+
+  void guess_gpu_links() {
+    const Bandwidth each = facts_.gpu_link.value_or(model_->link());
+    if (model_->links == 0 || gpus_.size() == 1) {
+      assume("the GPUs are joined by PCIe alone (--gpu)");
+      return;
+    }
+    const std::vector<NodeId> gpus = fabric_.gpus();
+    assume(
+        fmt::format("the file lists no links between GPUs, so each {} has {} of {} to {} (--gpu, "
+                    "--gpu-link-speed; --gpu pcie for none)",
+                    model_->name, model_->amd ? "a link" : counted(model_->links, "NVLink"),
+                    to_string(each), model_->amd ? "each other" : "an NVSwitch"));
+    for (const NodeId gpu : gpus) {
+      if (!model_->amd)
+        fabric_.add_link(gpu, nvswitch(), {each * model_->links, nvswitch_latency, "nvlink"});
+      for (const NodeId peer : gpus) {
+        if (model_->amd && gpu < peer)
+          fabric_.add_link(gpu, peer, {each, direct_gpu_latency, "xgmi"});
+      }
+    }
+  }
+
+  Bandwidth speed_of(const std::string& kind, const Gpu& gpu) {
+    if (facts_.gpu_link) return *facts_.gpu_link;
+    if (facts_.gpu != nullptr) return facts_.gpu->link();
+    const Bandwidth each = kind == "xgmi"
+                               ? xgmi_bandwidth(gpu.element.attribute("gcn").value())
+                               : nvlink_bandwidth(xml_.integer(gpu.element, "sm", 0, any_count));
+    assume(fmt::format("each {} carries its nominal {} (--gpu-link-speed)", kind, to_string(each)));
+    return each;
   }
 
   /// The node that an <nvlink> or <xgmi> leads to, if the dump has it.
   NodeId target_of(pugi::xml_node link, const Gpu& gpu) {
     const std::string_view target_class = link.attribute("tclass").value();
     if (target_class.starts_with("0x068000")) {
-      if (!nvswitch_.valid()) nvswitch_ = add_node(link, "nvswitch", NodeKind::network_switch);
       assume("the NVSwitches act as one, since traffic is striped over them");
-      return nvswitch_;
+      return nvswitch();
     }
     if (target_class.starts_with("0x068001")) return gpu.cpu;
     const std::string target = lower(xml_.text(link, "target"));
@@ -221,12 +304,8 @@ class DumpReader {
         const int count = xml_.integer(link, "count", 0, 1024);
         const NodeId target = target_of(link, gpu);
         if (count == 0 || !target.valid()) continue;
-        const Bandwidth each =
-            kind == "xgmi" ? xgmi_bandwidth(gpu.element.attribute("gcn").value())
-                           : nvlink_bandwidth(xml_.integer(gpu.element, "sm", 0, any_count));
-        assume(fmt::format("each {} carries its nominal {}", kind, to_string(each)));
         Wire& wire = wires[{gpu.node, target}];
-        wire.bandwidth += each * count;
+        wire.bandwidth += speed_of(kind, gpu) * count;
         wire.latency = target == nvswitch_ ? nvswitch_latency : direct_gpu_latency;
         wire.link_class = kind;
       }
@@ -240,10 +319,12 @@ class DumpReader {
         fabric_.add_link(ends.first, ends.second, wire);
       }
     }
-    assume("latencies are the presets' own, since a dump gives none");
   }
 
   XmlReader xml_;
+  HostFacts facts_;
+  bool partial_;
+  const GpuModel* model_ = nullptr;
   Fabric fabric_;
   std::map<std::string, Gpu> gpus_;  // by bus id
   NodeId nvswitch_;
@@ -252,8 +333,8 @@ class DumpReader {
 
 }  // namespace
 
-Fabric read_nccl_xml(std::string_view text) {
-  return DumpReader(text).read();
+Fabric read_nccl_xml(std::string_view text, const HostFacts& facts) {
+  return DumpReader(text, facts).read();
 }
 
 }  // namespace collsim

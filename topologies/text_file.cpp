@@ -1,5 +1,6 @@
 #include "topologies/text_file.hpp"
 
+#include <algorithm>
 #include <array>
 #include <boost/locale/encoding_utf.hpp>
 #include <cerrno>
@@ -48,6 +49,62 @@ std::string read_text_file(const std::string& path) {
     return from_utf16(std::string_view(text).substr(2), text.starts_with("\xFE"));
   }
   return text;
+}
+
+std::string plain_text(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  while (!text.empty()) {
+    std::size_t used = 1;
+    if (text.starts_with("\x1B[")) {
+      used = std::min(text.find_first_not_of("0123456789;?", 2), text.size() - 1) + 1;
+    } else if (text.starts_with("\x1B]")) {  // sets a window's title
+      used = std::min(text.find_first_of("\a\n"), text.size() - 1) + 1;
+    } else if (text.starts_with("\xC2\xA0")) {
+      plain += ' ';
+      used = 2;
+    } else if (text.starts_with("\xEF\xBB\xBF")) {
+      used = 3;
+    } else if (!text.starts_with("\r\n") && !text.starts_with("\r\r\n")) {
+      plain += text.front() == '\r' ? '\n' : text.front();
+    }
+    text.remove_prefix(used);
+  }
+  return plain;
+}
+
+std::vector<std::string> words_of(std::string_view line) {
+  constexpr std::string_view blanks = " \t\n";
+  std::vector<std::string> words;
+  for (std::size_t start = line.find_first_not_of(blanks); start != std::string_view::npos;) {
+    const std::size_t end = std::min(line.find_first_of(blanks, start), line.size());
+    words.emplace_back(line.substr(start, end - start));
+    start = line.find_first_not_of(blanks, end);
+  }
+  return words;
+}
+
+std::string without_surroundings(std::string_view text, std::string_view openers) {
+  std::size_t start = text.find_first_not_of(" \t\n");
+  // A prompt such as "[me@host ~]$" opens nothing.
+  const auto opens = [&](std::string_view rest) {
+    const std::size_t next = rest.find_first_not_of(" \t\n", 1);
+    return openers.find(rest.front()) != std::string_view::npos &&
+           (rest.front() != '[' || next == std::string_view::npos ||
+            std::string_view("{[]").find(rest[next]) != std::string_view::npos);
+  };
+  while (start != std::string_view::npos && !opens(text.substr(start))) {
+    start = text.find_first_not_of(" \t\n", text.find('\n', start));
+  }
+  if (start == std::string_view::npos) return "";
+  std::string kept(static_cast<std::size_t>(std::ranges::count(text.substr(0, start), '\n')), '\n');
+  text.remove_prefix(start);
+  const char closer = text.front() == '<' ? '>' : (text.front() == '[' ? ']' : '}');
+  const std::size_t end = text.rfind(std::string{closer, '\n'});
+  if (end != std::string_view::npos &&
+      text.find_first_of("\"{}<", end + 1) == std::string_view::npos)
+    text = text.substr(0, end + 1);
+  return kept.append(text);
 }
 
 }  // namespace collsim

@@ -1,0 +1,39 @@
+// What a user knows, and a fabric's file does not say. Readers assume what is left empty, aloud.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "topologies/hardware.hpp"
+
+namespace collsim {
+
+struct HostFacts {
+  const GpuModel* gpu = nullptr;
+  std::optional<Bandwidth> gpu_link{};  ///< of one NVLink or xGMI link
+  std::optional<Bandwidth> pcie{};
+
+  bool any() const { return gpu != nullptr || gpu_link || pcie; }
+};
+
+enum class NetworkShape : std::uint8_t { rail, fat_tree };
+
+struct NetworkOptions {
+  std::optional<int> nodes{};
+  std::optional<NetworkShape> shape{};
+  std::optional<int> nics{};  ///< of each host
+  std::optional<Bandwidth> nic_speed{};
+  std::optional<double> oversubscription{};
+  std::optional<int> nodes_per_leaf{};
+
+  bool any_but_nodes() const {
+    return shape || nics || nic_speed || oversubscription || nodes_per_leaf;
+  }
+};
+
+struct FabricOptions {
+  HostFacts host{};
+  NetworkOptions network{};
+};
+
+}  // namespace collsim

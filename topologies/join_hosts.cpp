@@ -1,0 +1,188 @@
+#include "topologies/join_hosts.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "topologies/error.hpp"
+#include "topologies/path_finder.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim {
+namespace {
+
+struct Port {
+  NodeId nic;
+  Bandwidth speed;
+};
+
+void require_one_host(const Fabric& host) {
+  std::set<std::string> names;
+  for (const NodeId gpu : host.gpus()) names.insert(host.node(gpu).host);
+  if (names.size() > 1) {
+    throw InputError("--nodes joins copies of one host, but this has {} already", names.size());
+  }
+}
+
+void add_missing_nics(Fabric& host, const NetworkOptions& options) {
+  const std::vector<NodeId> gpus = host.gpus();
+  const std::string& model = host.node(gpus.front()).model;
+  const Bandwidth speed = options.nic_speed.value_or(
+      usual_port(pcie_bandwidth(model.empty() ? 16 : gpu_model(model).pcie_gigatransfers, 16)));
+  const int count = options.nics.value_or(static_cast<int>(gpus.size()));
+  host.assume(fmt::format("the host lists no NIC, so it has {} of {} (--nics, --nic-speed)", count,
+                          to_string(speed)));
+  std::vector<NodeId> nics;
+  nics.reserve(count);
+  for (int i = 0; i < count; ++i) {
+    nics.push_back(
+        host.add_node({.id = fmt::format("added-nic{}", i), .kind = NodeKind::nic, .port = speed}));
+  }
+  const std::size_t pairs = std::max(gpus.size(), nics.size());
+  for (std::size_t i = 0; i < pairs; ++i) {
+    host.add_link(gpus[i * gpus.size() / pairs], nics[i * nics.size() / pairs],
+                  {speed, pcie_latency, "pcie"});
+  }
+}
+
+std::vector<Port> all_ports(Fabric& host, const NetworkOptions& options) {
+  std::vector<Port> ports;
+  for (const NodeId id : host.nodes().ids()) {
+    const Bandwidth feed = host.bandwidth_at(id, Direction::backward);
+    if (host.node(id).kind != NodeKind::nic || feed == Bandwidth{}) continue;
+    Bandwidth speed = host.node(id).port;
+    if (speed == Bandwidth{}) {
+      Bandwidth widest;
+      for (const LinkId link : host.links_at(id, Direction::backward))
+        widest = std::max(widest, host.link(link).bandwidth);
+      speed = usual_port(widest);
+      if (!options.nic_speed) {
+        host.assume(fmt::format(
+            "a NIC of unknown speed has {}Gbps, the most that its link feeds (--nic-speed)",
+            static_cast<double>(speed.bits_per_second) / 1e9));
+      }
+    }
+    ports.push_back({id, speed});
+  }
+  return ports;
+}
+
+/// How many PCIe steps each node is from `gpu`. A step through a CPU counts for many.
+IdVector<NodeId, double> distances_from(const Fabric& host, NodeId gpu) {
+  PathFinder finder(host);
+  return finder.costs_from(gpu, Direction::forward, [&](double cost, LinkId id) {
+    const NodeKind next = host.node(host.link(id).to).kind;
+    return cost + (next == NodeKind::gpu ? 100 : 0) + (next == NodeKind::cpu ? 10 : 1);
+  });
+}
+
+/// As NCCL does, each GPU uses its nearest NICs. Slow ones are for management.
+std::vector<Port> working_ports(Fabric& host, const NetworkOptions& options) {
+  if (std::ranges::count(host.nodes(), NodeKind::nic, &Node::kind) == 0)
+    add_missing_nics(host, options);
+  std::vector<Port> ports = all_ports(host, options);
+  if (ports.empty())
+    throw InputError("--nodes joins hosts by their NICs, but no link leads to one");
+  const std::vector<Port> all = ports;
+  const Bandwidth fastest = std::ranges::max(ports, {}, &Port::speed).speed;
+  std::erase_if(ports, [&](const Port& port) { return port.speed * 4 <= fastest; });
+  std::set<NodeId> nearest;
+  for (const NodeId gpu : host.gpus()) {
+    const auto distances = distances_from(host, gpu);
+    const auto distance = [&](const Port& port) { return distances[port.nic]; };
+    const double least = distance(std::ranges::min(ports, {}, distance));
+    for (const Port& port : ports) {
+      if (distance(port) == least) nearest.insert(port.nic);
+    }
+  }
+  if (options.nics && *options.nics > std::ssize(all))
+    throw InputError("--nics is {}, but the host has {}", *options.nics, all.size());
+  const std::size_t count = options.nics.value_or(nearest.size());
+  if (count <= nearest.size()) {
+    std::erase_if(ports, [&](const Port& port) { return !nearest.contains(port.nic); });
+  } else if (count > ports.size()) {
+    ports = all;
+  }
+  std::vector<Port> chosen;
+  for (std::size_t i = 0; i < count; ++i) {
+    chosen.push_back(ports[i * ports.size() / count]);
+    chosen.back().speed = options.nic_speed.value_or(chosen.back().speed);
+  }
+  std::vector<std::string> idle;
+  for (const Port& port : all) {
+    if (std::ranges::count(chosen, port.nic, &Port::nic) == 0)
+      idle.push_back(host.node(port.nic).id);
+  }
+  if (!idle.empty() && !options.nics) {
+    host.assume(
+        fmt::format("not on the network, as slow or nearest to no GPU: {} (--nics)", listed(idle)));
+  }
+  return chosen;
+}
+
+/// Returns what to add to the host's node ids to get the copy's.
+int add_copy(Fabric& cluster, const Fabric& host, int number) {
+  const int offset = cluster.nodes().count();
+  const std::string name = fmt::format("host{}", number);
+  for (Node node : host.nodes()) {
+    node.id = fmt::format("{}.{}", name, node.id);
+    node.host = name;
+    node.port = {};
+    cluster.add_node(std::move(node));
+  }
+  for (const LinkId id : host.links().ids()) {
+    const Link& link = host.link(id);
+    const NodeId from(offset + link.from.value);
+    const NodeId to(offset + link.to.value);
+    if (!link.reverse.valid()) cluster.add_one_way_link(from, to, link);
+    if (link.reverse > id) cluster.add_link(from, to, link);
+  }
+  return offset;
+}
+
+}  // namespace
+
+Fabric join_hosts(Fabric host, const NetworkOptions& options) {
+  const int nodes = options.nodes.value_or(1);
+  if (!options.nodes && options.any_but_nodes())
+    throw InputError("the flags that describe a network need --nodes");
+  if (nodes == 1) return host;
+  require_one_host(host);
+  const std::vector<Port> ports = working_ports(host, options);
+  const bool rails = options.shape != NetworkShape::fat_tree;
+  const double oversubscription = options.oversubscription.value_or(1);
+  const int per_leaf = options.nodes_per_leaf.value_or(
+      rails ? nodes : std::max(1, 32 / static_cast<int>(ports.size())));
+  if (!options.shape) host.assume("NIC i of each host is on rail i, below one spine (--network)");
+  if (!options.oversubscription)
+    host.assume("the spine is not oversubscribed (--oversubscription)");
+  if (!rails && !options.nodes_per_leaf)
+    host.assume(fmt::format("a leaf has {} (--nodes-per-leaf)", counted(per_leaf, "host")));
+
+  Fabric cluster;
+  cluster.assumptions = host.assumptions;
+  std::map<std::pair<int, std::size_t>, NodeId> leaves;
+  for (int number = 0; number < nodes; ++number) {
+    const int offset = add_copy(cluster, host, number);
+    for (std::size_t i = 0; i < ports.size(); ++i) {
+      const int group = number / per_leaf;
+      NodeId& leaf = leaves[{group, rails ? i : 0}];
+      if (!leaf.valid()) {
+        std::string id = fmt::format("leaf{}", group);
+        if (rails) id = fmt::format("rail{}{}", i, per_leaf < nodes ? fmt::format(".{}", id) : "");
+        leaf = cluster.add_node({id, NodeKind::network_switch});
+      }
+      cluster.add_link(NodeId(offset + ports[i].nic.value), leaf,
+                       {ports[i].speed, network_latency, "net"});
+    }
+  }
+  if (leaves.size() == 1) return cluster;
+  const NodeId spine = cluster.add_node({"spine", NodeKind::network_switch});
+  for (const auto& [place, leaf] : leaves) {
+    const Bandwidth full = cluster.bandwidth_at(leaf, Direction::forward);
+    cluster.add_link(leaf, spine, {full * (1 / oversubscription), network_latency, "net"});
+  }
+  return cluster;
+}
+
+}  // namespace collsim

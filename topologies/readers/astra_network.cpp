@@ -1,0 +1,137 @@
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <map>
+
+#include "topologies/error.hpp"
+#include "topologies/readers/readers.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim {
+namespace {
+
+using Lists = std::map<std::string, std::vector<std::string>>;
+
+const std::vector<std::string>& keys() {
+  static const std::vector<std::string> all{"topology", "npus_count", "bandwidth", "latency"};
+  return all;
+}
+
+std::string key_of(const std::string& line) {
+  const std::size_t colon = line.find(':');
+  return colon == std::string::npos ? "" : lower(trim(std::string_view(line).substr(0, colon)));
+}
+
+/// The keys are all at the top, so indents and tabs can go, as can a title or a prompt.
+std::string tidied(std::string_view text) {
+  std::string yaml;
+  bool begun = false;
+  for (std::string line : split(text, '\n')) {
+    std::ranges::replace(line, '\t', ' ');
+    begun = begun || std::ranges::count(keys(), key_of(line)) > 0;
+    const bool prompt = line.ends_with('$') || line.starts_with("```");
+    if (begun && !prompt)
+      yaml += key_of(line).empty() && !line.starts_with("---") ? fmt::format(" {}", line) : line;
+    yaml += '\n';
+  }
+  return yaml;
+}
+
+Lists read_lists(std::string_view text, Fabric& fabric) {
+  Lists lists;
+  try {
+    for (const auto& item : YAML::Load(tidied(text))) {
+      const std::string key = lower(item.first.as<std::string>());
+      if (std::ranges::count(keys(), key) == 0) {
+        fabric.assume(fmt::format("the key \"{}\" is left out", key));
+        continue;
+      }
+      auto values = item.second.IsScalar() ? std::vector{item.second.as<std::string>()}
+                                           : item.second.as<std::vector<std::string>>();
+      if (!lists.emplace(key, std::move(values)).second)
+        throw InputError("the key \"{}\" is given twice; keep one", key);
+    }
+  } catch (const YAML::Exception& error) {
+    throw InputError("line {}: not the YAML of an ASTRA-sim network ({})", error.mark.line + 1,
+                     error.msg);
+  }
+  for (const std::string& key : keys()) {
+    if (lists[key].empty())
+      throw InputError("\"{}\" is missing; add a list, one entry a dimension", key);
+    if (lists[key].size() != lists["topology"].size()) {
+      throw InputError("\"{}\" has {} entries, but \"topology\" has {}", key, lists[key].size(),
+                       lists["topology"].size());
+    }
+  }
+  return lists;
+}
+
+void join(Fabric& fabric, const std::string& shape, const std::vector<NodeId>& group,
+          const Wire& wire) {
+  if (shape == "switch") {
+    const std::string& host = fabric.node(group.front()).host;
+    const NodeId hub = fabric.add_node(
+        {fmt::format("{}.switch{}", wire.link_class, group.front().value), NodeKind::network_switch,
+         host == fabric.node(group.back()).host ? host : ""});
+    for (const NodeId npu : group) fabric.add_link(npu, hub, wire);
+    return;
+  }
+  for (std::size_t a = 0; a < group.size(); ++a) {
+    if (shape == "ring" && group.size() > 2) {
+      fabric.add_link(group[a], group[(a + 1) % group.size()], wire);
+      continue;
+    }
+    for (std::size_t b = a + 1; b < group.size(); ++b) fabric.add_link(group[a], group[b], wire);
+  }
+}
+
+}  // namespace
+
+bool is_astra_network(std::string_view text) {
+  return std::ranges::any_of(split(text, '\n'), [](const std::string& line) {
+    return key_of(line) == "npus_count" || key_of(line) == "topology";
+  });
+}
+
+Fabric read_astra_network(std::string_view text) {
+  Fabric fabric;
+  Lists lists = read_lists(text, fabric);
+  fabric.assume(
+      "bandwidths are in 2^30 bytes a second, as ASTRA-sim takes them, and latencies in ns a link");
+  std::vector<int> counts;
+  int npus = 1;
+  for (const std::string& count : lists["npus_count"]) {
+    counts.push_back(
+        at_place("npus_count", [&] { return parse_integer(count, 1, Fabric::max_nodes); }));
+    if (counts.back() > Fabric::max_nodes / npus)
+      throw InputError("more than the limit of {} nodes", Fabric::max_nodes);
+    npus *= counts.back();
+  }
+  const bool boxed = counts.size() > 1 && lower(lists["topology"].front()) != "ring";
+  for (int i = 0; i < npus; ++i) {
+    fabric.add_node({fmt::format("npu{}", i), NodeKind::gpu,
+                     boxed ? fmt::format("host{}", i / counts.front()) : ""});
+  }
+  for (int dimension = 0, stride = 1; dimension < std::ssize(counts);
+       stride *= counts[dimension++]) {
+    const std::string shape = lower(lists["topology"][dimension]);
+    if (const std::vector<std::string> shapes{"ring", "fullyconnected", "switch"};
+        std::ranges::count(shapes, shape) == 0) {
+      throw InputError("unknown topology \"{}\"; {}", shape, suggest(shape, shapes));
+    }
+    const Wire wire{
+        at_place("bandwidth",
+                 [&] { return parse_bandwidth(lists["bandwidth"][dimension] + "GiB/s"); }),
+        at_place("latency", [&] { return parse_time(lists["latency"][dimension] + "ns"); }),
+        fmt::format("dim{}", dimension)};
+    for (int first = 0; first < npus && counts[dimension] > 1; ++first) {
+      if (first / stride % counts[dimension] != 0) continue;
+      std::vector<NodeId> group(counts[dimension]);
+      for (int i = 0; i < counts[dimension]; ++i) group[i] = NodeId(first + (i * stride));
+      join(fabric, shape, group, wire);
+    }
+  }
+  return fabric;
+}
+
+}  // namespace collsim

@@ -1,0 +1,266 @@
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <set>
+
+#include "topologies/csv.hpp"
+#include "topologies/error.hpp"
+#include "topologies/readers/readers.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim {
+namespace {
+
+struct Column {
+  std::size_t index = 0;
+  std::string unit;
+};
+using Columns = std::map<std::string, Column>;
+
+/// The role of a heading, and the unit that it gives: "bandwidth_GBps", say, or "Latency (us)".
+std::pair<std::string, std::string> role_of(const std::string& text) {
+  static const std::map<std::string, std::string> roles{{"from", "from"},
+                                                        {"src", "from"},
+                                                        {"source", "from"},
+                                                        {"a", "from"},
+                                                        {"node1", "from"},
+                                                        {"to", "to"},
+                                                        {"dst", "to"},
+                                                        {"dest", "to"},
+                                                        {"destination", "to"},
+                                                        {"target", "to"},
+                                                        {"b", "to"},
+                                                        {"node2", "to"},
+                                                        {"bandwidth", "bandwidth"},
+                                                        {"bw", "bandwidth"},
+                                                        {"speed", "bandwidth"},
+                                                        {"rate", "bandwidth"},
+                                                        {"capacity", "bandwidth"},
+                                                        {"latency", "latency"},
+                                                        {"delay", "latency"},
+                                                        {"class", "class"},
+                                                        {"type", "class"},
+                                                        {"duplex", "duplex"},
+                                                        {"fromkind", "from_kind"},
+                                                        {"tokind", "to_kind"}};
+  const Heading heading = parse_heading(text);
+  if (roles.contains(heading.name)) return {roles.at(heading.name), heading.unit};
+  const std::size_t gap = text.find_first_of("_ ");
+  const auto found = roles.find(lower(text.substr(0, gap)));
+  if (found == roles.end() || (found->second != "bandwidth" && found->second != "latency"))
+    return {};
+  return {found->second, text.substr(gap + 1)};
+}
+
+bool names_columns(const std::vector<std::string>& cells) {
+  const auto has = [&](const char* role) {
+    return std::ranges::any_of(
+        cells, [&](const std::string& cell) { return role_of(cell).first == role; });
+  };
+  return has("from") && has("to") && has("bandwidth");
+}
+
+bool is_link(const std::vector<std::string>& cells) {
+  if (cells.size() < 3 || cells[0].starts_with('#') || cells[2].empty()) return false;
+  const std::string speed = lower(cells[2]);
+  return std::isdigit(static_cast<unsigned char>(speed[0])) != 0 &&
+         (speed.ends_with("/s") || speed.ends_with("bps"));
+}
+
+std::optional<CsvTable> table_of(std::string_view text) {
+  if (std::optional<CsvTable> table = find_table(text, names_columns)) return table;
+  std::optional<CsvTable> table = find_table(text, is_link);
+  if (!table) return table;
+  // With no header, the first link was taken for one, and so were its repeats.
+  const std::string header =
+      fmt::format("from{0}to{0}bandwidth{0}latency{0}class\n", table->separator);
+  std::size_t start = 0;
+  for (std::size_t line = 1; line < table->header.line; ++line) start = text.find('\n', start) + 1;
+  const std::size_t shift = table->header.line;
+  table = find_table(header + std::string(text.substr(start)), names_columns);
+  if (table) {
+    for (CsvRow& row : table->rows) row.line += shift - 2;
+  }
+  return table;
+}
+
+/// The kind that a name such as "box0.gpu3" or "leaf-1" tells.
+std::optional<NodeKind> kind_of(const std::string& id) {
+  using enum NodeKind;
+  static const std::map<std::string, NodeKind> kinds{{"gpu", gpu},
+                                                     {"g", gpu},
+                                                     {"npu", gpu},
+                                                     {"tpu", gpu},
+                                                     {"rank", gpu},
+                                                     {"gcd", gpu},
+                                                     {"nic", nic},
+                                                     {"mlx", nic},
+                                                     {"hca", nic},
+                                                     {"cpu", cpu},
+                                                     {"socket", cpu},
+                                                     {"switch", network_switch},
+                                                     {"sw", network_switch},
+                                                     {"s", network_switch},
+                                                     {"nvswitch", network_switch},
+                                                     {"leaf", network_switch},
+                                                     {"spine", network_switch},
+                                                     {"tor", network_switch},
+                                                     {"core", network_switch},
+                                                     {"rail", network_switch},
+                                                     {"net", network_switch},
+                                                     {"pci", network_switch},
+                                                     {"hub", network_switch},
+                                                     {"router", network_switch}};
+  std::string words = lower(id);
+  std::ranges::replace_if(
+      words, [](unsigned char letter) { return std::isalpha(letter) == 0; }, ' ');
+  std::optional<NodeKind> kind;
+  for (const std::string& word : split(words, ' ')) {
+    if (kinds.contains(word)) kind = kinds.at(word);
+  }
+  return kind;
+}
+
+/// Sorts "gpu2" before "gpu10".
+std::string natural_key(const std::string& id) {
+  std::string key;
+  for (std::size_t at = 0; at < id.size();) {
+    const std::size_t digits = std::min(id.find_first_not_of("0123456789", at), id.size()) - at;
+    key += digits == 0 ? id.substr(at, 1) : fmt::format("{:0>20}", id.substr(at, digits));
+    at += std::max<std::size_t>(digits, 1);
+  }
+  return key;
+}
+
+class EdgeReader {
+ public:
+  explicit EdgeReader(CsvTable table) : table_(std::move(table)) {
+    for (std::size_t i = 0; i < table_.header.cells.size(); ++i) {
+      const std::string& heading = table_.header.cells[i];
+      const auto [role, unit] = role_of(heading);
+      if (role.empty()) {
+        if (!heading.empty()) fabric_.assume(fmt::format("the column \"{}\" is left out", heading));
+      } else if (!columns_.emplace(role, Column{i, unit}).second) {
+        throw InputError("line {}: two columns give \"{}\"; keep one", table_.header.line, role);
+      }
+    }
+  }
+
+  Fabric read() && {
+    for (const CsvRow& row : table_.rows)
+      at_place(fmt::format("line {}", row.line), [&] { note_ends(row); });
+    add_nodes();
+    for (const CsvRow& row : table_.rows)
+      at_place(fmt::format("line {}", row.line), [&] { add_link(row); });
+    return std::move(fabric_);
+  }
+
+ private:
+  struct Named {
+    std::string id;
+    std::optional<NodeKind> stated;
+  };
+
+  std::string cell(const CsvRow& row, const std::string& role) const {
+    const auto column = columns_.find(role);
+    return column == columns_.end() || column->second.index >= row.cells.size()
+               ? ""
+               : row.cells[column->second.index];
+  }
+
+  std::string quantity(const CsvRow& row, const std::string& role) const {
+    const std::string text = plain_number(cell(row, role), table_.separator);
+    const bool bare = std::isalpha(static_cast<unsigned char>(text.back())) == 0;
+    return bare ? text + columns_.at(role).unit : text;
+  }
+
+  Named& named(const std::string& id) {
+    return names_.try_emplace({natural_key(lower(id)), lower(id)}, Named{id, {}}).first->second;
+  }
+
+  void note_ends(const CsvRow& row) {
+    if (row.cells.size() > table_.header.cells.size()) {
+      throw InputError("{} cells under {} headings; is a decimal comma taken for a separator?",
+                       row.cells.size(), table_.header.cells.size());
+    }
+    for (const std::string role : {"from", "to", "bandwidth"}) {
+      if (cell(row, role).empty())
+        throw InputError("\"{}\" is empty; each row needs from, to and bandwidth", role);
+      if (role == "bandwidth") continue;
+      Named& end = named(cell(row, role));
+      if (const std::string kind = cell(row, role + "_kind"); !kind.empty()) {
+        if (end.stated && end.stated != parse_node_kind(kind))
+          throw InputError("{} has another kind above", end.id);
+        end.stated = parse_node_kind(kind);
+      }
+    }
+  }
+
+  void add_nodes() {
+    const bool gpus_named = std::ranges::any_of(names_, [](const auto& entry) {
+      return (entry.second.stated ? entry.second.stated : kind_of(entry.second.id)) ==
+             NodeKind::gpu;
+    });
+    std::vector<std::string> forwarders;
+    for (const auto& [key, node] : names_) {
+      const NodeKind kind = node.stated.value_or(
+          kind_of(node.id).value_or(gpus_named ? NodeKind::network_switch : NodeKind::gpu));
+      const std::size_t dot = node.id.find_first_of(".:/");
+      fabric_.add_node({node.id, kind, dot == std::string::npos ? "" : node.id.substr(0, dot)});
+      if (kind != NodeKind::gpu) forwarders.push_back(node.id);
+    }
+    fabric_.assume("ranks follow the order of the GPUs' names");
+    if (!columns_.contains("from_kind")) {
+      fabric_.assume(fmt::format("by their names, {} (columns from_kind, to_kind)",
+                                 forwarders.empty()
+                                     ? "all nodes are GPUs"
+                                     : "these only forward: " + listed(forwarders, 8)));
+    }
+    if (!columns_.contains("duplex"))
+      fabric_.assume("each row is a link in both directions (column duplex)");
+  }
+
+  void add_link(const CsvRow& row) {
+    const NodeId from = fabric_.find(named(cell(row, "from")).id);
+    const NodeId to = fabric_.find(named(cell(row, "to")).id);
+    const Wire wire{parse_bandwidth(quantity(row, "bandwidth")),
+                    cell(row, "latency").empty() ? Seconds{} : parse_time(quantity(row, "latency")),
+                    lower(cell(row, "class"))};
+    const std::string duplex = lower(cell(row, "duplex"));
+    if (duplex == "false" || duplex == "no" || duplex == "0") {
+      fabric_.add_one_way_link(from, to, wire);
+    } else if (duplex.empty() || duplex == "true" || duplex == "yes" || duplex == "1") {
+      if (duplex.empty() && seen_.contains({to, from})) {
+        throw InputError(
+            "{} and {} are joined in the other direction above, which may be the same link; add a "
+            "column \"duplex\", with false for one direction or true for a second link",
+            fabric_.node(from).id, fabric_.node(to).id);
+      }
+      seen_.emplace(from, to);
+      fabric_.add_link(from, to, wire);
+    } else {
+      throw InputError("duplex is \"{}\"; write true or false", duplex);
+    }
+  }
+
+  CsvTable table_;
+  Columns columns_;
+  std::map<std::pair<std::string, std::string>, Named>
+      names_;  // in natural order, whatever the case
+  std::set<std::pair<NodeId, NodeId>> seen_;
+  Fabric fabric_;
+};
+
+}  // namespace
+
+bool is_edge_list(std::string_view text) {
+  return table_of(text).has_value();
+}
+
+Fabric read_edge_list(std::string_view text) {
+  std::optional<CsvTable> table = table_of(text);
+  if (!table) throw InputError("has no header with the columns from, to and bandwidth");
+  return EdgeReader(*std::move(table)).read();
+}
+
+}  // namespace collsim

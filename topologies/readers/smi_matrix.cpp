@@ -1,0 +1,238 @@
+// The matrix says only how far apart two devices are, so the PCIe tree is rebuilt from it: devices
+// within PIX share a switch, within PXB a switch above that, and within PHB or NODE a CPU.
+#include <algorithm>
+#include <boost/pending/disjoint_sets.hpp>
+#include <map>
+
+#include "topologies/clusters.hpp"
+#include "topologies/error.hpp"
+#include "topologies/readers/readers.hpp"
+#include "topologies/text.hpp"
+#include "topologies/text_file.hpp"
+
+namespace collsim {
+namespace {
+
+enum class Distance : std::uint8_t { self, one_switch, switches, cpu, sockets, nvlink };
+
+struct Cell {
+  Distance distance = Distance::self;
+  int nvlinks = 0;
+  bool operator==(const Cell&) const = default;
+};
+
+struct Matrix {
+  std::vector<std::string> names;
+  std::vector<std::vector<Cell>> cells;
+  int gpus = 0;
+};
+
+/// Pasting often drops an escape's first byte, and leaves "[4m" round the header.
+std::vector<std::string> words_in(const std::string& line) {
+  std::string text = lower(line);
+  for (const std::string_view rest : {"^[[4m", "^[[0m", "[4m", "[0m"}) {
+    for (std::size_t at = text.find(rest); at != std::string::npos; at = text.find(rest, at))
+      text.erase(at, rest.size());
+  }
+  return words_of(text);
+}
+
+bool is_header(const std::vector<std::string>& words) {
+  return words.size() > 1 && words[0] == "gpu0" && words[1] != "x" &&
+         (words[1] == "cpu" || std::ranges::count(words, "affinity") > 0 ||
+          std::ranges::all_of(words, [](const std::string& word) {
+            return word.starts_with("gpu") || word.starts_with("nic") || word.starts_with("mlx");
+          }));
+}
+
+Cell parse_cell(const std::string& word) {
+  using enum Distance;
+  static const std::map<std::string, Distance> known{
+      {"x", self},   {"pix", one_switch}, {"pxb", switches}, {"phb", cpu},
+      {"node", cpu}, {"sys", sockets},    {"soc", sockets}};
+  if (const auto found = known.find(word); found != known.end()) return {found->second};
+  if (word.starts_with("nv")) return {nvlink, parse_integer(word.substr(2), 1, 1024)};
+  throw InputError("\"{}\" is none of X, NV#, PIX, PXB, PHB, NODE and SYS; is the row whole?",
+                   word);
+}
+
+void read_row(Matrix& matrix, const std::vector<std::string>& words) {
+  const auto row = std::ranges::find(matrix.names, words.front()) - matrix.names.begin();
+  if (row == std::ssize(matrix.names)) {
+    if (std::ranges::count(words, "x") > 0 && words.front() != "x")
+      throw InputError("{} has a row, but no column; is the header whole?", words.front());
+    return;
+  }
+  if (!matrix.cells[row].empty())
+    throw InputError("a second row for {}; give one host's matrix", words.front());
+  if (words.size() <= matrix.names.size()) {
+    throw InputError("the row of {} has {} of its {} cells; was it cut or wrapped?", words.front(),
+                     words.size() - 1, matrix.names.size());
+  }
+  for (std::size_t i = 1; i <= matrix.names.size(); ++i)
+    matrix.cells[row].push_back(parse_cell(words[i]));
+}
+
+Matrix read_matrix(std::string_view text) {
+  Matrix matrix;
+  for (std::size_t number = 0; const std::string& line : split(text, '\n')) {
+    ++number;
+    const std::vector<std::string> words = words_in(line);
+    if (words.empty()) continue;
+    if (!matrix.names.empty()) {
+      if (is_header(words)) throw InputError("line {}: a second matrix; give one host's", number);
+      at_place(fmt::format("line {}", number), [&] { read_row(matrix, words); });
+    } else if (is_header(words)) {
+      matrix.names.assign(words.begin(), std::ranges::find(words, "cpu"));
+      matrix.cells.resize(matrix.names.size());
+    }
+  }
+  for (std::size_t a = 0; a < matrix.names.size(); ++a) {
+    if (matrix.cells[a].empty())
+      throw InputError("{} has a column, but no row; is the matrix whole?", matrix.names[a]);
+    if (matrix.names[a].starts_with("gpu") && matrix.gpus++ != static_cast<int>(a))
+      throw InputError("the GPUs' columns must come first");
+    for (std::size_t b = 0; b <= a; ++b) {
+      if (matrix.cells[a][b] != matrix.cells[b][a] ||
+          (a == b) != (matrix.cells[a][b].distance == Distance::self)) {
+        throw InputError(
+            "the cells of {} and {} disagree; the matrix must be symmetric, with X on its diagonal",
+            matrix.names[a], matrix.names[b]);
+      }
+    }
+  }
+  return matrix;
+}
+
+template <class Near>
+Parts groups_of(const Matrix& matrix, const Near& near) {
+  const auto count = static_cast<int>(matrix.names.size());
+  boost::disjoint_sets_with_storage<> sets(count);
+  for (int a = 0; a < count; ++a) {
+    for (int b = 0; b < a; ++b) {
+      if (near(matrix.cells[a][b])) sets.union_set(a, b);
+    }
+  }
+  std::vector<int> labels(count);
+  for (int a = 0; a < count; ++a) labels[a] = sets.find_set(a);
+  return parts_by_label(labels);
+}
+
+/// Whether the count between each pair is a GPU's total to a switch: no GPU has that many for each.
+bool switched(const Matrix& matrix, const std::vector<int>& island, const HostFacts& facts) {
+  const int links = matrix.cells[island.front()][island.back()].nvlinks;
+  for (const int a : island) {
+    for (const int b : island) {
+      if (a != b && matrix.cells[a][b].nvlinks != links) return false;
+    }
+  }
+  return island.size() > 2 &&
+         links * (std::ssize(island) - 1) > (facts.gpu != nullptr ? facts.gpu->links : 18);
+}
+
+const GpuModel& guess_model(const Matrix& matrix, const std::vector<int>& island) {
+  int links = 0;
+  for (const int a : island) {
+    int own = 0;
+    for (const int b : island) own += matrix.cells[a][b].nvlinks;
+    links = std::max(links, own);
+  }
+  if (switched(matrix, island, {})) links /= static_cast<int>(island.size()) - 1;
+  if (links == 0) return gpu_model("pcie");
+  if (links <= 4) return gpu_model(island.size() == 2 && links == 4 ? "a40" : "p100");
+  if (links <= 8) return gpu_model(links <= 6 ? "v100" : "a800");
+  return gpu_model(links <= 12 ? "a100" : "h100");
+}
+
+void add_pcie(Fabric& fabric, const Matrix& matrix, Bandwidth speed) {
+  std::vector<NodeId> top;  // of each device's branch so far
+  for (std::size_t i = 0; i < matrix.names.size(); ++i) top.emplace_back(i);
+  std::vector<NodeId> cpus;
+  int switches = 0;
+  for (const Distance reach : {Distance::one_switch, Distance::switches, Distance::cpu}) {
+    const bool is_cpu = reach == Distance::cpu;
+    for (const auto& group : groups_of(matrix, [&](Cell cell) { return cell.distance <= reach; })) {
+      std::vector<NodeId> below;
+      for (const int device : group) {
+        if (std::ranges::count(below, top[device]) == 0) below.push_back(top[device]);
+      }
+      if (below.size() == 1 && !is_cpu) continue;
+      const NodeId above =
+          is_cpu ? fabric.add_node({fmt::format("cpu{}", cpus.size()), NodeKind::cpu, "host0"})
+                 : fabric.add_node(
+                       {fmt::format("pci{}", switches++), NodeKind::network_switch, "host0"});
+      for (const NodeId node : below) fabric.add_link(node, above, {speed, pcie_latency, "pcie"});
+      for (const int device : group) top[device] = above;
+      if (is_cpu) cpus.push_back(above);
+    }
+  }
+  const Bandwidth between = socket_bandwidth("", 0);
+  for (const NodeId a : cpus) {
+    for (const NodeId b : cpus) {
+      if (a < b) fabric.add_link(a, b, {between, pcie_latency, "cpu"});
+    }
+  }
+  if (cpus.size() > 1) fabric.assume(fmt::format("CPUs are joined at {}", to_string(between)));
+}
+
+}  // namespace
+
+bool is_smi_matrix(std::string_view text) {
+  bool header = false;
+  for (const std::string& line : split(text, '\n')) {
+    const std::vector<std::string> words = words_in(line);
+    if (header && words.size() > 1 && words[0] == "gpu0" && words[1] == "x") return true;
+    header = header || is_header(words);
+  }
+  return false;
+}
+
+Fabric read_smi_matrix(std::string_view text, const HostFacts& facts) {
+  const Matrix matrix = read_matrix(text);
+  const Parts islands = groups_of(matrix, [](Cell cell) { return cell.nvlinks > 0; });
+  const auto& largest = *std::ranges::max_element(islands, {}, &std::vector<int>::size);
+  const GpuModel& model = facts.gpu != nullptr ? *facts.gpu : guess_model(matrix, largest);
+  const Bandwidth each = facts.gpu_link.value_or(model.link());
+  const Bandwidth pcie = facts.pcie.value_or(pcie_bandwidth(model.pcie_gigatransfers, 16));
+  Fabric fabric;
+  if (largest.size() > 1 && facts.gpu == nullptr)
+    fabric.assume(
+        fmt::format("the GPUs are {}, a guess from their count of NVLinks (--gpu)", model.name));
+  if (largest.size() > 1 && !facts.gpu_link)
+    fabric.assume(
+        fmt::format("each nvlink carries its nominal {} (--gpu-link-speed)", to_string(each)));
+  if (!facts.pcie)
+    fabric.assume(fmt::format("each PCIe link carries {} (--pcie-speed)", to_string(pcie)));
+  fabric.assume("latencies are the presets' own, since the matrix gives none");
+
+  for (int i = 0; const std::string& name : matrix.names) {
+    const bool gpu = i++ < matrix.gpus;
+    fabric.add_node({name, gpu ? NodeKind::gpu : NodeKind::nic, "host0", gpu ? model.name : ""});
+  }
+  add_pcie(fabric, matrix, pcie);
+  for (int switches = 0; const std::vector<int>& island : islands) {
+    if (switched(matrix, island, facts)) {
+      const int links = matrix.cells[island.front()][island.back()].nvlinks;
+      fabric.assume(
+          fmt::format("NV{0} between all pairs is {0} links from each GPU to an NVSwitch", links));
+      const NodeId nvswitch =
+          fabric.add_node({.id = switches == 0 ? "nvswitch" : fmt::format("nvswitch{}", switches),
+                           .kind = NodeKind::network_switch,
+                           .host = "host0",
+                           .reduces = model.switch_reduces()});
+      ++switches;
+      for (const int gpu : island)
+        fabric.add_link(NodeId(gpu), nvswitch, {each * links, nvswitch_latency, "nvlink"});
+      continue;
+    }
+    for (const int a : island) {
+      for (const int b : island) {
+        if (const int links = matrix.cells[a][b].nvlinks; a < b && links > 0)
+          fabric.add_link(NodeId(a), NodeId(b), {each * links, direct_gpu_latency, "nvlink"});
+      }
+    }
+  }
+  return fabric;
+}
+
+}  // namespace collsim
