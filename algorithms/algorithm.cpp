@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "algorithms/rerouting.hpp"
 #include "algorithms/verifier.hpp"
 #include "topologies/error.hpp"
 
@@ -42,6 +43,7 @@ Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem) {
     throw InputError("it has {} steps, above the limit of {}; use fewer ranks or channels",
                      schedule.step_count(), most_steps);
   }
+  follow_ecmp(schedule, problem.fabric());
   try {
     verify(schedule, problem);
   } catch (const ScheduleFault& fault) {

@@ -37,7 +37,7 @@ IdVector<LinkId, int> cable_positions(const Fabric& fabric) {
 }
 
 std::string literal_pattern(const std::string& name) {
-  constexpr std::string_view special = "\\*?[,~# \t\r\n";
+  constexpr std::string_view special = "\\*?[,;~# \t\r\n";
   std::string pattern;
   for (const char letter : name) {
     if (special.find(letter) != std::string_view::npos) pattern += '\\';

@@ -72,6 +72,16 @@ void Fabric::assume(const std::string& sentence) {
     assumptions.push_back(sentence);
 }
 
+void Fabric::clear_graph() {
+  nodes_.clear();
+  links_.clear();
+  leaving_.clear();
+  entering_.clear();
+  gpus_.clear();
+  by_id_.clear();
+  total_bits_per_second_ = 0;
+}
+
 NodeId Fabric::find(const std::string& id) const {
   if (const auto found = by_id_.find(id); found != by_id_.end()) return found->second;
   std::vector<std::string> ids;

@@ -1,5 +1,7 @@
 #include "topologies/fabric_json.hpp"
 
+#include <limits>
+
 #include "topologies/error.hpp"
 #include "topologies/hardware.hpp"
 #include "topologies/json_reader.hpp"
@@ -64,11 +66,16 @@ void read_assumption(const Json& sentence, Fabric& fabric) {
 Fabric read_fabric_json(std::string_view text) {
   const Json document = parse_document(text);
   check_keys(document, {"format", "nodes", "links", "name", "comment", "assumptions", "version",
-                        "command", "inputs"});
+                        "command", "inputs", "ecmp_seed"});
   Fabric fabric;
   read_each(document, "nodes", read_node, fabric);
   read_each(document, "links", read_link, fabric);
   if (document.contains("assumptions")) read_each(document, "assumptions", read_assumption, fabric);
+  if (document.contains("ecmp_seed")) {
+    const std::string seed = required_text(document, "ecmp_seed");
+    fabric.ecmp_seed = at_place(
+        "ecmp_seed", [&] { return parse_integer(seed, 0, std::numeric_limits<int>::max()); });
+  }
   return fabric;
 }
 
@@ -94,6 +101,7 @@ Json fabric_to_json(const Fabric& fabric) {
   }
   Json document{{"format", 1}, {"nodes", std::move(nodes)}, {"links", std::move(links)}};
   if (!fabric.assumptions.empty()) document["assumptions"] = fabric.assumptions;
+  if (fabric.ecmp_seed) document["ecmp_seed"] = *fabric.ecmp_seed;
   return document;
 }
 

@@ -1,0 +1,31 @@
+#include "algorithms/selection.hpp"
+
+#include "topologies/edits.hpp"
+#include "topologies/error.hpp"
+
+namespace collsim {
+
+Selection select_ranks(const Fabric& fabric, Collective collective,
+                       const std::optional<std::string>& ranks, const std::string& root) {
+  const auto gpus = static_cast<int>(fabric.gpus().size());
+  const int world = gpus + static_cast<int>(fabric.failed_ranks.size());
+  const Group asked = at_place(
+      "--ranks", [&] { return ranks ? Group::parse(*ranks, world) : Group::everyone(world); });
+  const GlobalRank root_rank = asked.global(Rank(at_place("--root, a position in the group", [&] {
+    return parse_integer(root, 0, asked.size() - 1);
+  })));
+  std::vector<int> members;
+  Rank root_position(0);
+  for (const GlobalRank rank : asked.members()) {
+    if (const std::optional<int> position = position_after_failures(fabric, rank.value)) {
+      if (rank == root_rank) root_position = Rank(members.size());
+      members.push_back(*position);
+    } else if (rank == root_rank && is_rooted(collective)) {
+      throw InputError("the root, rank {}, has failed; choose another with --root", rank.value);
+    }
+  }
+  if (members.empty()) throw InputError("every GPU of the group has failed");
+  return {Group(members, gpus), root_position};
+}
+
+}  // namespace collsim

@@ -1,0 +1,231 @@
+#include "topologies/edits.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <random>
+
+#include "topologies/ecmp.hpp"
+#include "topologies/error.hpp"
+#include "topologies/options.hpp"
+#include "topologies/selector.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim {
+namespace {
+
+/// An edit as it was read. Options cannot read it: names may hold commas, and may be empty.
+struct Edit {
+  std::string verb;
+  std::optional<std::string> link{};
+  std::optional<std::string> link_class{};
+  std::optional<std::pair<NodeKind, std::string>> node{};
+  std::optional<Bandwidth> bandwidth{};
+  std::optional<Seconds> latency{};
+  std::optional<double> bandwidth_factor{};
+  std::optional<double> latency_factor{};
+  int seed = 0;
+};
+
+const std::vector<std::string>& keys_of(const std::string& verb) {
+  static const std::map<std::string, std::vector<std::string>> keys{
+      {"fail", {"link", "class", "nic", "switch", "gpu"}},
+      {"scale", {"link", "class", "bandwidth", "latency"}},
+      {"set", {"link", "class", "bandwidth", "latency"}},
+      {"shuffle", {"seed"}},
+      {"ecmp", {"seed"}}};
+  if (const auto found = keys.find(verb); found != keys.end()) return found->second;
+  throw InputError("unknown edit \"{}\"; {}", verb,
+                   suggest(verb, {"fail", "scale", "set", "shuffle", "ecmp"}));
+}
+
+void read_value(Edit& edit, const std::string& key, const std::string& value) {
+  const bool scales = edit.verb == "scale";
+  if (key == "link") {
+    edit.link = value;
+  } else if (key == "class") {
+    edit.link_class = value;
+  } else if (key == "seed") {
+    edit.seed = parse_integer(value, 0, std::numeric_limits<int>::max());
+  } else if (key == "bandwidth" && scales) {
+    edit.bandwidth_factor = parse_number(value, 1e-6, 1e6);
+  } else if (key == "latency" && scales) {
+    edit.latency_factor = parse_number(value, 0, 1e6);
+  } else if (key == "bandwidth") {
+    edit.bandwidth = parse_bandwidth(value);
+  } else if (key == "latency") {
+    edit.latency = parse_time(value);
+  } else {
+    edit.node = {parse_node_kind(key), value};
+  }
+}
+
+Edit parse_edit(const std::string& text) {
+  Edit edit{spec_name(text)};
+  const std::vector<std::string>& keys = keys_of(edit.verb);
+  std::vector<std::string> given;
+  if (const std::size_t colon = text.find(':'); colon != std::string::npos) {
+    for (std::string item : split_unescaped(text.substr(colon + 1), ',')) {
+      if (keys.size() == 1 && item.find('=') == std::string::npos) item.insert(0, "seed=");
+      const std::size_t equals = item.find('=');
+      if (equals == std::string::npos)
+        throw InputError("\"{}\" is not key=value; the keys are {}", item, listed(keys));
+      const std::string key = lower(trim(item.substr(0, equals)));
+      if (std::ranges::count(keys, key) == 0)
+        throw InputError("unknown key \"{}\"; {}", key, suggest(key, keys));
+      if (std::ranges::count(given, key) > 0)
+        throw InputError("\"{}\" is given twice; make it two edits", key);
+      given.push_back(key);
+      at_place(key, [&] { read_value(edit, key, item.substr(equals + 1)); });
+    }
+  }
+  if (edit.verb == "fail" && (given.empty() || (edit.node && given.size() > 1)))
+    throw InputError("say what fails, one kind in an edit, as in fail:nic=box0.nic3");
+  if (edit.verb == "scale" && !edit.bandwidth_factor && !edit.latency_factor)
+    throw InputError("give a factor, as in scale:class=net,bandwidth=0.5 or latency=2");
+  if (edit.verb == "set" && !edit.bandwidth && !edit.latency)
+    throw InputError("give a value, as in set:class=net,bandwidth=400Gbps or latency=2us");
+  return edit;
+}
+
+/// A fabric's parts, loose so that they can be changed.
+class Draft {
+ public:
+  explicit Draft(const Fabric& fabric) : original_(fabric), wires_(fabric.links().size()) {
+    for (const NodeId node : fabric.nodes().ids()) order_.push_back(node);
+    for (const LinkId link : wires_.ids()) wires_[link] = fabric.link(link);
+  }
+
+  void remove(LinkId cable) { wires_[cable].reset(); }
+  void remove(NodeId node) { order_[node.value] = NodeId(); }
+
+  void rewire(LinkId cable, const Edit& edit) {
+    Wire wire = original_.link(cable);
+    wire.bandwidth = edit.bandwidth.value_or(wire.bandwidth);
+    if (edit.bandwidth_factor) wire.bandwidth = wire.bandwidth * *edit.bandwidth_factor;
+    wire.latency = edit.latency.value_or(wire.latency) * edit.latency_factor.value_or(1);
+    wires_[cable] = wire;
+  }
+
+  // By hand, since std::shuffle differs from one standard library to another.
+  void shuffle_gpus(int seed) {
+    const std::vector<NodeId>& gpus = original_.gpus();
+    if (gpus.size() < 2) throw InputError("it matches nothing, as there is only one GPU");
+    std::mt19937_64 random(seed);
+    for (std::size_t i = 1; i < gpus.size(); ++i)
+      std::swap(order_[gpus[i].value], order_[gpus[random() % (i + 1)].value]);
+  }
+
+  EditedFabric build() const {
+    EditedFabric result{original_, IdVector<LinkId, LinkId>(wires_.size())};
+    Fabric& fabric = result.fabric;
+    fabric.clear_graph();
+    IdVector<NodeId, NodeId> renamed(order_.size());
+    for (const NodeId node : order_) {
+      if (node.valid()) renamed[node] = fabric.add_node(original_.node(node));
+    }
+    if (fabric.gpus().empty()) throw InputError("it leaves no GPU");
+    for (const LinkId id : wires_.ids()) {
+      const Link& link = original_.link(id);
+      const std::optional<Wire>& wire = wires_[id];
+      const NodeId from = renamed[link.from];
+      const NodeId to = renamed[link.to];
+      if (!wire || !from.valid() || !to.valid() || (link.reverse.valid() && link.reverse < id))
+        continue;
+      result.links[id] = LinkId(fabric.links().size());
+      if (link.reverse.valid()) {
+        fabric.add_link(from, to, *wire);
+        result.links[link.reverse] = fabric.link(result.links[id]).reverse;
+      } else {
+        fabric.add_one_way_link(from, to, *wire);
+      }
+    }
+    return result;
+  }
+
+ private:
+  const Fabric& original_;
+  std::vector<NodeId> order_;
+  IdVector<LinkId, std::optional<Wire>> wires_;  // a cable's is that of its first direction
+};
+
+/// A GPU may also be named by its rank.
+std::vector<NodeId> nodes_to_fail(const Fabric& fabric, NodeKind kind, const std::string& pattern) {
+  const bool is_rank = kind == NodeKind::gpu && !pattern.empty() &&
+                       pattern.find_first_not_of("0123456789") == std::string::npos &&
+                       std::ranges::count(fabric.nodes(), pattern, &Node::id) == 0;
+  if (!is_rank) return select_nodes(fabric, kind, pattern);
+  const auto ranks = static_cast<int>(fabric.gpus().size() + fabric.failed_ranks.size());
+  const std::optional<int> position = position_after_failures(
+      fabric, at_place("rank", [&] { return parse_integer(pattern, 0, ranks - 1); }));
+  if (!position) throw InputError("it matches nothing, as rank {} has failed already", pattern);
+  return {fabric.gpus()[*position]};
+}
+
+EditedFabric fail_nodes(const Fabric& fabric, const std::vector<NodeId>& nodes) {
+  Draft draft(fabric);
+  for (const NodeId node : nodes) draft.remove(node);
+  EditedFabric result = draft.build();
+  for (int position = 0; position < std::ssize(fabric.gpus()); ++position) {
+    if (std::ranges::binary_search(nodes, fabric.gpus()[position]))
+      result.fabric.failed_ranks.push_back(rank_before_failures(fabric, position));
+  }
+  std::ranges::sort(result.fabric.failed_ranks);
+  return result;
+}
+
+EditedFabric apply(const Fabric& fabric, const Edit& edit) {
+  if (edit.node)
+    return fail_nodes(fabric, nodes_to_fail(fabric, edit.node->first, edit.node->second));
+  Draft draft(fabric);
+  if (edit.verb == "shuffle") {
+    draft.shuffle_gpus(edit.seed);
+  } else if (edit.verb == "ecmp") {
+    if (!has_equal_cost_paths(fabric)) {
+      throw InputError(
+          "it matches nothing, as no switch has two equally short ways to another; try a fat-tree "
+          "with several spines");
+    }
+  } else {
+    for (const LinkId cable : select_cables(fabric, edit.link, edit.link_class)) {
+      if (edit.verb == "fail") {
+        draft.remove(cable);
+      } else {
+        draft.rewire(cable, edit);
+      }
+    }
+  }
+  EditedFabric result = draft.build();
+  if (edit.verb == "ecmp") result.fabric.ecmp_seed = edit.seed;
+  return result;
+}
+
+}  // namespace
+
+void check_edit(const std::string& edit) {
+  at_place(edit, [&] { parse_edit(edit); });
+}
+
+EditedFabric apply_edit(const Fabric& fabric, const std::string& edit) {
+  EditedFabric result = at_place(edit, [&] { return apply(fabric, parse_edit(edit)); });
+  result.fabric.edits.push_back(edit);
+  return result;
+}
+
+Fabric apply_edits(Fabric fabric, const std::vector<std::string>& edits) {
+  for (const std::string& edit : edits) fabric = apply_edit(fabric, edit).fabric;
+  return fabric;
+}
+
+int rank_before_failures(const Fabric& fabric, int position) {
+  for (const int failed : fabric.failed_ranks) position += failed <= position ? 1 : 0;
+  return position;
+}
+
+std::optional<int> position_after_failures(const Fabric& fabric, int rank) {
+  const auto next = std::ranges::lower_bound(fabric.failed_ranks, rank);
+  if (next != fabric.failed_ranks.end() && *next == rank) return std::nullopt;
+  return rank - static_cast<int>(next - fabric.failed_ranks.begin());
+}
+
+}  // namespace collsim
