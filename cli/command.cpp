@@ -90,14 +90,14 @@ void run_command(const Command& command, const std::vector<std::string>& words) 
     if (values.empty() && flag.fallback) values.push_back(*flag.fallback);
   }
   const std::size_t wanted = command.operand.empty() ? 0 : 1;
-  if (operands.size() < wanted) {
+  if (operands.size() < wanted && !command.operand.starts_with('[')) {
     throw InputError("{} is missing; try `{}`", command.operand, command.examples.front());
   }
   if (operands.size() > wanted && command.operand.find("...") == std::string::npos) {
     throw InputError("unexpected argument \"{}\"; see `collsim {} --help`", operands[wanted],
                      command.name);
   }
-  if (wanted > 0) arguments.operand = operands.front();
+  if (!operands.empty()) arguments.operand = operands.front();
   arguments.operands = std::move(operands);
   command.run(arguments);
 }

@@ -1,9 +1,9 @@
-#include "cli/command.hpp"
+#include "cli/study_commands.hpp"
 
 namespace collsim::cli {
 
 std::vector<Command> study_commands() {
-  return {};
+  return {whatif_command(), sweep_command()};
 }
 
 }  // namespace collsim::cli

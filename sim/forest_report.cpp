@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "sim/report_parts.hpp"
+#include "topologies/cables.hpp"
 
 namespace collsim {
 namespace {
@@ -19,13 +20,7 @@ std::vector<std::string> nodes_on(const Fabric& fabric, const Path& path) {
 
 Json trees_json(const Problem& problem, const Forest& forest) {
   const Fabric& fabric = problem.fabric();
-  // Both directions of a duplex link are one entry of a fabric file.
-  IdVector<LinkId, int> entry;
-  int entries = 0;
-  for (const LinkId id : fabric.links().ids()) {
-    const LinkId reverse = fabric.link(id).reverse;
-    entry.add(reverse.valid() && reverse < id ? entry[reverse] : entries++);
-  }
+  const IdVector<LinkId, int> entry = cable_positions(fabric);
   Json trees = Json::array();
   for (const Tree& tree : forest.trees) {
     Json edges = Json::array();

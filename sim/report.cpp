@@ -22,6 +22,7 @@ Json options_json(const std::vector<OptionInfo>& options) {
 
 std::string topo_report(const std::string& fabric_name, const Fabric& fabric) {
   Json report = heading("topo", {{"fabric", fabric_name}});
+  if (!fabric.edits.empty()) report["inputs"]["edits"] = fabric.edits;
   report.update(fabric_to_json(fabric));
   return text_of(report);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "sim/report.hpp"
+#include "topologies/edits.hpp"
 #include "topologies/fabric_json.hpp"
 
 namespace collsim::report {
@@ -45,11 +46,14 @@ Json bound_json(const Fabric& fabric, const Bound& bound) {
 
 Json problem_inputs(const std::string& fabric_name, const Problem& problem) {
   Json group = Json::array();
-  for (const GlobalRank rank : problem.group().members()) group.push_back(rank.value);
-  return {{"fabric", fabric_name},
-          {"collective", to_string(problem.collective())},
-          {"group", std::move(group)},
-          {"root", problem.root().value}};
+  for (const GlobalRank rank : problem.group().members())
+    group.push_back(rank_before_failures(problem.fabric(), rank.value));
+  Json inputs{{"fabric", fabric_name},
+              {"collective", to_string(problem.collective())},
+              {"group", std::move(group)},
+              {"root", problem.root().value}};
+  if (!problem.fabric().edits.empty()) inputs["edits"] = problem.fabric().edits;
+  return inputs;
 }
 
 Json for_problem(const std::string& command, const std::string& fabric_name, const Problem& problem,

@@ -1,0 +1,202 @@
+#include <algorithm>
+#include <set>
+
+#include "cli/fabric_flags.hpp"
+#include "cli/output.hpp"
+#include "cli/simulation_flags.hpp"
+#include "cli/study_commands.hpp"
+#include "cli/table.hpp"
+#include "cli/time_left.hpp"
+#include "sim/sweep/report.hpp"
+#include "sim/sweep/runner.hpp"
+#include "topologies/error.hpp"
+#include "topologies/json_writer.hpp"
+#include "topologies/load_fabric.hpp"
+#include "topologies/selector.hpp"
+#include "topologies/text.hpp"
+#include "topologies/text_file.hpp"
+
+namespace collsim::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> fabric_flag_names() {
+  std::vector<std::string> names;
+  for (const Flag& flag : with_fabric_flags({})) {
+    if (flag.name != "json") names.push_back(flag.name);
+  }
+  return names;
+}
+
+/// Replaces the study's values with those of the flags.
+void apply_flags(Json& study, const Arguments& arguments) {
+  const auto member = [&](const std::string& key) -> Json& {
+    if (study.contains(key) && !study[key].is_object())
+      throw InputError("\"{}\" must be an object", key);
+    return study[key];
+  };
+  for (const std::string flag : {"fabric", "collective", "algorithm"}) {
+    if (arguments.has(flag)) study[flag + "s"] = arguments.values.at(flag);
+  }
+  for (const std::string flag : {"sizes", "ranks", "root", "profile"}) {
+    if (arguments.has(flag)) study[flag] = arguments.one(flag);
+  }
+  for (const std::string& flag : fabric_flag_names()) {
+    if (arguments.has(flag)) member("fabric_options")[flag] = arguments.one(flag);
+  }
+  if (arguments.has("edit")) study["edits"] = Json::array();
+  for (const std::string& edits : arguments.values.at("edit"))
+    study["edits"].push_back(split_unescaped(edits, ';'));
+  for (const std::string& text : arguments.values.at("vary")) {
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos)
+      throw InputError("--vary \"{}\" has no values; write NAME=VALUE,VALUE,...", text);
+    Json values = Json::array();
+    for (const std::string& word : split(text.substr(equals + 1), ',')) {
+      const Json number = Json::parse(word, nullptr, false);
+      values.push_back(number.is_number() ? number : Json(word));
+    }
+    member("vary")[text.substr(0, equals)] = std::move(values);
+  }
+}
+
+SweepPlan plan_from(const Arguments& arguments, bool speaks) {
+  const std::string& file = arguments.operand;
+  if (file.empty() && !arguments.has("fabric"))
+    throw InputError("a STUDY file or --fabric is missing; see `collsim sweep --help`");
+  std::set<std::string> said;
+  const FabricLoader load = [&](const std::string& name, const FabricFlags& flags) {
+    Arguments given;
+    for (const auto& [flag, value] : flags) given.values[flag] = {value};
+    Fabric fabric = load_fabric(name, fabric_options_from(given));
+    for (const std::string& sentence : fabric.assumptions) {
+      if (speaks && said.insert(sentence).second)
+        tell(fmt::format("collsim: assuming: {}\n", sentence));
+    }
+    return fabric;
+  };
+  return at_place(file.empty() ? "the study" : file, [&] {
+    Json study = file.empty() ? Json::object() : parse_document(read_text_file(file));
+    apply_flags(study, arguments);
+    at_place("fabric_options", [&] {
+      check_keys(study.value("fabric_options", Json::object()), fabric_flag_names());
+    });
+    return plan_sweep(read_study(study), fs::path(file).parent_path(), load);
+  });
+}
+
+std::string winners_table(const Json& report) {
+  const auto size_at = [](const Json& object, const char* key) {
+    return to_string(Bytes{object[key].get<std::uint64_t>()});
+  };
+  std::map<std::size_t, double> peaks;
+  for (const Json& result : report["results"]) {
+    double& peak = peaks[result["case"].get<std::size_t>()];
+    if (result["algbw_GBps"].is_number()) peak = std::max(peak, result["algbw_GBps"].get<double>());
+  }
+  std::vector<Row> rows{{"fabric", "collective", "bound GB/s", "best GB/s", "winners"}};
+  for (const Json& one : report["cases"]) {
+    std::vector<std::string> winners;
+    for (const Json& winner : one["winners"]) {
+      winners.push_back(winner["algorithm"].get<std::string>() +
+                        (winners.empty() ? "" : " from " + size_at(winner, "from_bytes")));
+    }
+    const Json bound = one.value("/bound/algbw_GBps"_json_pointer, Json());
+    const double peak = peaks[rows.size() - 1];
+    rows.push_back({one["label"], one["collective"],
+                    bound.is_number() ? rounded(bound.get<double>()) : "-",
+                    peak > 0 ? rounded(peak) : "-", listed(winners)});
+  }
+  using enum Align;
+  return tabulate(rows, {left, left, right, right, left});
+}
+
+std::string reasons(const Json& report, const std::string& list) {
+  constexpr std::size_t most_lines = 10;
+  std::map<std::string, std::size_t> counts;
+  for (const Json& point : report[list]) ++counts[point["reason"].get<std::string>()];
+  std::string text;
+  std::size_t lines = 0;
+  for (const auto& [reason, count] : counts) {
+    if (++lines > most_lines) return text + "and more, which the report lists\n";
+    text += fmt::format("{} {}: {}\n", list, counted(count, "point"), reason);
+  }
+  return text;
+}
+
+SweepWork run_with_progress(const SweepPlan& plan, const fs::path& folder, int jobs,
+                            const Launch& launch) {
+  if (!launch.speaks) return run_sweep(plan, folder, jobs, launch, {});
+  TimeLeft time_left;
+  return run_sweep(plan, folder, jobs, launch, [&](const SweepProgress& progress) {
+    time_left.show(progress.done, progress.total, progress.share);
+  });
+}
+
+void run(const Arguments& arguments) {
+  const Launch launch = find_launch();
+  const int jobs = arguments.has("jobs") ? jobs_from(arguments) : launch.cores();
+  SweepPlan plan = plan_from(arguments, launch.speaks);
+  plan.files.push_back(arguments.operand);
+  const Outputs outputs(arguments, {"json"}, plan.files);
+  if (!arguments.has("out") || arguments.one("out").empty())
+    throw InputError("--out is missing; name a folder for the saved points and the reports");
+  const fs::path folder = arguments.one("out");
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw InputError("--out: cannot make \"{}\": {}", folder.string(), error.message());
+  const OutputFile json_file((folder / "report.json").string(), plan.files);
+  const OutputFile csv_file((folder / "report.csv").string(), plan.files);
+
+  const SweepWork work = run_with_progress(plan, folder, jobs, launch);
+  tell(fmt::format("collsim: worked out {}, from {} and {}\n", counted(work.points, "point"),
+                   counted(work.bounds, "bound"), counted(work.builds, "schedule build")));
+  // Every process writes the same bytes, so it does not matter which is the last.
+  const Json report = sweep_report(plan, folder);
+  const std::string text = report::text_of(report);
+  json_file.write(text);
+  csv_file.write(sweep_csv(report));
+  // Under mpirun, a rank that ended in failure sooner would have the one that speaks killed.
+  if (!launch.speaks) return;
+  outputs.emit(
+      fmt::format("{}\n{}{}{} in {} and report.csv\n", winners_table(report),
+                  reasons(report, "skipped"), reasons(report, "failed"),
+                  counted(report["results"].size(), "result"), (folder / "report.json").string()),
+      [&]() -> const std::string& { return text; });
+  if (!report["failed"].empty()) {
+    throw RunError("{} failed; the report gives the reasons",
+                   counted(report["failed"].size(), "point"));
+  }
+}
+
+}  // namespace
+
+Command sweep_command() {
+  const auto list = [](Flag flag) {
+    flag.help += "; may be repeated";
+    flag.repeatable = true;
+    return flag;
+  };
+  return {
+      "sweep",
+      "[STUDY]",
+      "Simulate every combination of a study's lists; flags replace the file's values",
+      {"collsim sweep --fabric h100:2,nics={n} --vary n=4,8 -a ring -s 1MiB..8MiB --out nics",
+       "collsim sweep --fabric fat-tree --edit none --edit ecmp:1 -c alltoall -s 1MiB --out ecmp"},
+      with_fabric_flags(
+          {{"out", 'o', "DIR", "for the saved points, report.json and report.csv"},
+           list({"fabric", 'f', "FABRIC", "a preset or a file"}),
+           list({"vary", 0, "NAME=LIST", "the values that {NAME} takes"}),
+           list({"edit", 'e', "EDITS", "one alternative: none, or edits joined by ;"}),
+           list({"collective", 'c', "NAME", "allreduce by default"}),
+           list({"algorithm", 'a', "SPEC", "all that apply by default"}),
+           {"sizes", 's', "SIZES", "a list, or a doubling range (default: as in compare)"},
+           {"ranks", 0, "LIST", "an ordered group, such as 4-7,12"},
+           {"root", 0, "RANK", "the root, as a position in the group"},
+           {"profile", 0, "PROFILE", "software costs, as in compare"},
+           {"jobs", 'j', "N", "simulations at once (default: one for each core)"}}),
+      run};
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,133 @@
+#include "sim/whatif/whatif.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "algorithms/registry.hpp"
+#include "cli/output.hpp"
+#include "cli/problem_flags.hpp"
+#include "cli/progress.hpp"
+#include "cli/simulation_flags.hpp"
+#include "cli/study_commands.hpp"
+#include "cli/table.hpp"
+#include "topologies/error.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim::cli {
+namespace {
+
+WhatIfRequest request_from(const Arguments& arguments, const Problem& problem) {
+  WhatIfRequest request;
+  for (const std::string& list : arguments.values.at("fail-each")) {
+    for (const std::string& kind : split(lower(list), ',')) {
+      if (std::ranges::count(request.failing, kind) == 0) request.failing.push_back(kind);
+    }
+  }
+  if (arguments.has("upgrade")) {
+    request.upgrade =
+        at_place("--upgrade", [&] { return parse_number(arguments.one("upgrade"), 0.001, 1000); });
+  } else if (request.failing.empty()) {
+    request = {{"link"}, 2};
+  }
+  request.size = at_place("--size", [&] { return parse_size(arguments.one("size")); });
+  request.profile = profile_from(arguments, problem.fabric());
+  request.jobs = jobs_from(arguments);
+  if (arguments.has("bound-only")) {
+    if (arguments.has("algorithm"))
+      throw InputError("--bound-only simulates no --algorithm; keep one of them");
+    return request;
+  }
+  const std::string usual = problem.collective() == Collective::alltoall ? "direct" : "ring";
+  request.algorithm = at_place("--algorithm", [&] {
+    return choose_algorithm(arguments.has("algorithm") ? arguments.one("algorithm") : usual);
+  });
+  return request;
+}
+
+std::string cell(const Speed& speed, const Speed& unchanged) {
+  if (!speed.gigabytes) return "-";
+  if (!unchanged.gigabytes || &speed == &unchanged)
+    return rounded(*speed.gigabytes) + std::string(9, ' ');
+  return fmt::format(
+      "{} {:>8}", rounded(*speed.gigabytes),
+      fmt::format("({:+.1f}%)", 100 * (*speed.gigabytes / *unchanged.gigabytes - 1)));
+}
+
+std::string partition_note(const Effect& effect) {
+  std::vector<std::string> ranks;
+  for (const int rank : effect.cut_off[effect.shown]) ranks.push_back(std::to_string(rank));
+  if (ranks.empty()) return "";
+  return fmt::format("cuts off {} {}", ranks.size() == 1 ? "rank" : "ranks", listed(ranks, 8));
+}
+
+std::string ranking(const WhatIfRequest& request, const WhatIf& answer) {
+  const Effect& unchanged = answer.unchanged;
+  std::vector<Row> rows{{"change", "cases", "bound"}};
+  if (request.algorithm) rows[0].insert(rows[0].end(), {"present", "rebuilt", "new forest"});
+  std::set<std::string> notes;
+  const auto add = [&](const Effect& effect, const std::string& change, const std::string& cases) {
+    Row& row = rows.emplace_back(Row{change, cases, cell(effect.bound, unchanged.bound)});
+    for (const auto part : {&Effect::present, &Effect::rebuilt, &Effect::forest}) {
+      if (request.algorithm) row.push_back(cell(effect.*part, unchanged.*part));
+      if (!(effect.*part).reason.empty()) notes.insert((effect.*part).reason);
+    }
+  };
+  add(unchanged, "none", "");
+  for (const Effect& effect : answer.effects) {
+    add(effect, effect.changes.edits[effect.shown], std::to_string(effect.changes.edits.size()));
+    rows.back().push_back(partition_note(effect));
+  }
+  std::vector<Align> aligns(rows[0].size(), Align::right);
+  aligns.front() = Align::left;
+  aligns.push_back(Align::left);
+  std::string text = "\nAlgbw in GB/s, the worst first\n" + tabulate(rows, aligns);
+  if (request.algorithm) {
+    text += fmt::format(
+        "\nSimulated at {} with profile {}. present: the schedule of {}, with lost paths routed "
+        "again;\nrebuilt: the same algorithm laid out afresh.\n",
+        to_string(request.size), request.profile.name, request.algorithm->label);
+  }
+  for (const std::string& note : notes) text += fmt::format("- {}\n", note);
+  return text;
+}
+
+WhatIf ask_with_progress(const Problem& problem, WhatIfRequest request) {
+  const ProgressBar bar;
+  request.progress = [&](int done, int total) { bar.show(done, total); };
+  return what_if(problem, request);
+}
+
+void run(const Arguments& arguments) {
+  const Outputs outputs(arguments, {"json"}, simulation_inputs(arguments));
+  const Fabric fabric = fabric_from(arguments);
+  const Problem problem = problem_from(arguments, fabric);
+  const WhatIfRequest request = request_from(arguments, problem);
+  const WhatIf answer = ask_with_progress(problem, request);
+  outputs.emit(describe_bound(arguments.operand, problem, answer.bound) + ranking(request, answer),
+               [&] { return whatif_report(arguments.operand, problem, request, answer); });
+}
+
+}  // namespace
+
+Command whatif_command() {
+  return {
+      "whatif",
+      "FABRIC",
+      "Rank every single failure, or upgrade of a class of links, by its effect",
+      {"collsim whatif a100:2 --collective allgather --fail-each link",
+       "collsim whatif rail:2 --fail-each nic,switch --upgrade 2 --bound-only"},
+      problem_flags(
+          {{"fail-each", 0, "KIND",
+            "link, nic, switch or gpu; may be repeated (default, with no --upgrade: link, and "
+            "upgrades by 2)",
+            std::nullopt, true},
+           {"upgrade", 0, "FACTOR", "multiply the bandwidth of each class of links in turn"},
+           {"algorithm", 'a', "SPEC", "the present one (default: ring, or direct for alltoall)"},
+           {"size", 's', "SIZE", "at which to simulate", "256MiB"},
+           {"bound-only", 0, "", "simulate nothing"},
+           profile_flag(),
+           jobs_flag()}),
+      run};
+}
+
+}  // namespace collsim::cli

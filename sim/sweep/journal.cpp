@@ -1,0 +1,88 @@
+#include "sim/sweep/journal.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "topologies/error.hpp"
+#include "topologies/hashing.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim {
+namespace {
+
+[[noreturn]] void cannot(std::string_view verb, const std::filesystem::path& path) {
+  throw RunError("cannot {} \"{}\": {}", verb, path.string(),
+                 std::generic_category().message(errno));
+}
+
+constexpr std::size_t checksum_digits = 16;
+
+std::string line_of(const std::string& record) {
+  return fmt::format("{:0{}x} {}", mix(0, record), checksum_digits, record);
+}
+
+/// A line that a kill cut short, or that was damaged since, fails its checksum and is passed over.
+std::vector<Json> records_in(int file, const std::filesystem::path& path) {
+  std::string text;
+  std::array<char, 16384> block{};
+  while (const ssize_t count =
+             pread(file, block.data(), block.size(), static_cast<off_t>(text.size()))) {
+    if (count < 0 && errno != EINTR) cannot("read", path);
+    if (count > 0) text.append(block.data(), count);
+  }
+  std::vector<Json> records;
+  for (const std::string& line : split(text, '\n')) {
+    const std::string record = line.substr(std::min(line.size(), checksum_digits + 1));
+    if (line == line_of(record)) records.push_back(Json::parse(record));
+  }
+  return records;
+}
+
+}  // namespace
+
+// POSIX locks, which NFS carries between hosts and which forked simulations do not inherit.
+Journal::Journal(std::filesystem::path path, bool wait)
+    : path_(std::move(path)),
+      file_(open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
+  if (file_ < 0) cannot("write", path_);
+  while (lockf(file_, wait ? F_LOCK : F_TLOCK, 0) != 0) {
+    if (errno == EINTR) continue;
+    held_ = errno != EACCES && errno != EAGAIN;
+    break;
+  }
+}
+
+Journal::~Journal() {
+  close(file_);
+}
+
+std::vector<Json> Journal::records() const {
+  return records_in(file_, path_);
+}
+
+void Journal::append(const Json& record) const {
+  // The first line break ends whatever was cut short before.
+  const std::string text =
+      "\n" + line_of(record.dump(-1, ' ', false, Json::error_handler_t::replace)) + "\n";
+  for (std::string_view left = text; !left.empty();) {
+    const ssize_t count = write(file_, left.data(), left.size());
+    if (count < 0 && errno != EINTR) cannot("write", path_);
+    left.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+  // On NFS, this is what sends the point to the server.
+  if (fdatasync(file_) != 0 && errno != EINVAL) cannot("write", path_);
+}
+
+std::vector<Json> Journal::peek(const std::filesystem::path& path) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0 && errno == ENOENT) return {};
+  if (file < 0) cannot("read", path);
+  std::vector<Json> records = records_in(file, path);
+  close(file);
+  return records;
+}
+
+}  // namespace collsim

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "topologies/json_reader.hpp"
+
+namespace collsim {
+
+/// A file of JSON records, one to a line, that only grows. One process at a time holds it, on any
+/// host that shares the folder, and lets go even if it is killed.
+class Journal {
+ public:
+  /// Waits for the file if `wait`. Otherwise see `held`.
+  Journal(std::filesystem::path path, bool wait);
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
+  /// False if another process has it. Where the file system has no locks, all processes hold it.
+  bool held() const { return held_; }
+  std::vector<Json> records() const;
+  void append(const Json& record) const;
+
+  /// The records of a file that this process does not hold; none if it is not there.
+  static std::vector<Json> peek(const std::filesystem::path& path);
+
+ private:
+  std::filesystem::path path_;
+  int file_;
+  bool held_ = true;
+};
+
+}  // namespace collsim

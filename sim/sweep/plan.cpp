@@ -1,0 +1,176 @@
+#include "sim/sweep/plan.hpp"
+
+#include <algorithm>
+#include <boost/uuid/name_generator_sha1.hpp>
+#include <boost/uuid/uuid_io.hpp>
+#include <fstream>
+#include <sstream>
+
+#include "algorithms/msccl/placement.hpp"
+#include "algorithms/registry.hpp"
+#include "algorithms/selection.hpp"
+#include "topologies/edits.hpp"
+#include "topologies/error.hpp"
+#include "topologies/fabric_json.hpp"
+#include "topologies/text.hpp"
+#include "topologies/text_file.hpp"
+
+namespace collsim {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string hash_of(const std::string& bytes) {
+  const boost::uuids::name_generator_sha1 hash(boost::uuids::ns::oid());
+  return to_string(hash(bytes.data(), bytes.size()));
+}
+
+std::string hash_of(const Json& inputs) {
+  const std::vector<std::uint8_t> bytes = Json::to_cbor(inputs);
+  return hash_of(std::string(bytes.begin(), bytes.end()));
+}
+
+/// A version number would miss a rebuilt program.
+std::string program_hash() {
+  std::ostringstream bytes;
+  if (!(bytes << std::ifstream("/proc/self/exe", std::ios::binary).rdbuf()))
+    throw RunError("cannot read /proc/self/exe, to tell which saved points this program made");
+  return hash_of(bytes.str());
+}
+
+class Planner {
+ public:
+  Planner(Study study, fs::path folder, const FabricLoader& load)
+      : plan_{std::move(study)}, folder_(std::move(folder)), load_(load) {}
+
+  SweepPlan run() && {
+    const Study& study = plan_.study;
+    profile_ = std::make_shared<const Profile>(at_place(
+        "profile", [&] { return load_profile(located(study.profile.value_or("ideal"))); }));
+    for (const std::string& fabric : study.fabrics) {
+      for (const std::vector<std::string>& edits : study.edits) {
+        std::vector<std::string> texts = edits;
+        texts.insert(texts.end(), {fabric, study.ranks.value_or(""), study.root});
+        for (const auto& option : study.fabric_options) texts.push_back(option.second);
+        for (const Json& values : choices_for(study, texts, Json::object()))
+          add_cases(fabric, edits, values);
+      }
+    }
+    if (std::ranges::none_of(plan_.cases, [](const SweepCase& one) { return !!one.problem; }))
+      throw InputError("{}", plan_.cases.front().failure);
+    return std::move(plan_);
+  }
+
+ private:
+  /// A name with no dot and no slash is left for presets.
+  std::string located(const std::string& name) {
+    const std::string file = name.substr(0, name.find(':'));
+    std::error_code ignored;
+    const bool beside =
+        file.find_first_of("./") != std::string::npos && fs::exists(folder_ / file, ignored);
+    const std::string path = beside ? (folder_ / name).string() : name;
+    if (std::ranges::count(plan_.files, path) == 0) plan_.files.push_back(path);
+    return path;
+  }
+
+  /// With the contents of its file, if it has one.
+  const std::pair<AlgorithmChoice, std::string>& algorithm(const std::string& spec) {
+    if (!algorithms_.contains(spec)) {
+      const std::string path = located(spec);
+      AlgorithmChoice choice = at_place("algorithms", [&] { return choose_algorithm(path); });
+      choice.label = spec;
+      const std::optional<std::string> file = msccl::file_of(path);
+      algorithms_[spec] = {std::move(choice), file ? hash_of(read_text_file(*file)) : ""};
+    }
+    return algorithms_[spec];
+  }
+
+  void add_entries(SweepCase& one) {
+    constexpr std::size_t most_points = 1'000'000;
+    std::vector<std::string> specs = plan_.study.algorithms;
+    for (const Algorithm& known : algorithms()) {
+      if (plan_.study.algorithms.empty() &&
+          std::ranges::count(known.collectives, one.collective) > 0)
+        specs.push_back(known.name);
+    }
+    const Json profile = profile_to_json(*one.profile);
+    for (const std::string& spec : specs) {
+      for (const Json& values : choices_for(plan_.study, {spec}, one.values)) {
+        const auto& [choice, contents] = algorithm(filled_in(spec, values));
+        const std::string key = hash_of(Json::array({one.key, choice.label, contents, profile}));
+        if (std::ranges::count(one.entries, key, &SweepEntry::key) > 0) continue;
+        one.entries.push_back({choice, values, key});
+        points_ += plan_.study.sizes.size();
+        if (points_ > most_points) throw InputError("over {} points; split it", most_points);
+      }
+    }
+  }
+
+  void pose_problem(SweepCase& one, const std::string& fabric_hash) const {
+    const Study& study = plan_.study;
+    std::optional<std::string> ranks;
+    if (study.ranks) ranks = filled_in(*study.ranks, one.values);
+    const Selection selection =
+        select_ranks(*one.fabric, one.collective, ranks, filled_in(study.root, one.values));
+    one.problem.emplace(*one.fabric, selection.group, one.collective, selection.root);
+    Json inputs = Json::array({program_, fabric_hash, to_string(one.collective)});
+    inputs.push_back(selection.root.value);
+    for (const GlobalRank member : selection.group.members()) inputs.push_back(member.value);
+    one.key = hash_of(inputs);
+  }
+
+  void add_cases(const std::string& fabric, const std::vector<std::string>& edits,
+                 const Json& values) {
+    SweepCase common{filled_in(fabric, values), {}, values};
+    common.profile = profile_;
+    common.label = common.fabric_name;
+    std::string shown = fabric;
+    for (const std::string& edit : edits) {
+      common.edits.push_back(filled_in(edit, values));
+      common.label += " + " + common.edits.back();
+      shown += edit;
+    }
+    for (const auto& item : values.items()) {
+      const std::string name = "{" + item.key() + "}";
+      if (shown.find(name) == std::string::npos)
+        common.label += fmt::format(" {}={}", item.key(), filled_in(name, values));
+    }
+    FabricFlags flags = plan_.study.fabric_options;
+    for (auto& flag : flags) flag.second = filled_in(flag.second, values);
+    std::string fabric_hash;
+    try {
+      Fabric loaded = load_(located(common.fabric_name), flags);
+      common.fabric = std::make_shared<const Fabric>(at_place(
+          common.fabric_name, [&] { return apply_edits(std::move(loaded), common.edits); }));
+      fabric_hash = hash_of(fabric_to_json(*common.fabric));
+    } catch (const InputError& error) {
+      common.failure = error.what();
+    }
+    for (const Collective collective : plan_.study.collectives) {
+      SweepCase& one = plan_.cases.emplace_back(common);
+      one.collective = collective;
+      try {
+        if (one.fabric) at_place(one.label, [&] { pose_problem(one, fabric_hash); });
+      } catch (const InputError& error) {
+        one.failure = error.what();
+      }
+      add_entries(one);
+    }
+  }
+
+  SweepPlan plan_;
+  fs::path folder_;
+  const FabricLoader& load_;
+  std::string program_ = program_hash();
+  std::shared_ptr<const Profile> profile_;
+  std::map<std::string, std::pair<AlgorithmChoice, std::string>> algorithms_;
+  std::size_t points_ = 0;
+};
+
+}  // namespace
+
+SweepPlan plan_sweep(Study study, const fs::path& folder, const FabricLoader& load) {
+  return Planner(std::move(study), folder, load).run();
+}
+
+}  // namespace collsim

@@ -1,0 +1,50 @@
+// A study with its fabrics loaded, and a key for each piece of work.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+
+#include "algorithms/algorithm.hpp"
+#include "sim/profile.hpp"
+#include "sim/sweep/study.hpp"
+
+namespace collsim {
+
+/// One algorithm on one case, at all sizes. Its schedules are built once.
+struct SweepEntry {
+  AlgorithmChoice choice;
+  Json values;        ///< its case's, and those that only the algorithm uses
+  std::string key{};  ///< a hash of all that its results depend on, but for the size
+};
+
+/// One collective on one edited fabric.
+struct SweepCase {
+  std::string fabric_name;
+  std::vector<std::string> edits;
+  Json values;  ///< those chosen from the study's `vary`
+  Collective collective = Collective::allreduce;
+  std::vector<SweepEntry> entries{};
+  std::shared_ptr<const Fabric> fabric{};
+  std::shared_ptr<const Profile> profile{};
+  std::optional<Problem> problem{};
+  std::string failure{};  ///< why there is no problem, if there is none
+  std::string key{};      ///< a hash of all that its bound depends on
+
+  /// The fabric and its edits, with the values that their names do not show.
+  std::string label{};
+};
+
+struct SweepPlan {
+  Study study;
+  std::vector<SweepCase> cases{};
+  std::vector<std::string> files{};  ///< that it may have read
+};
+
+using FabricLoader = std::function<Fabric(const std::string& name, const FabricFlags& flags)>;
+
+/// Files are looked for in `folder` first. A case that cannot be set up is kept, with the reason;
+/// if none can be, that is an InputError.
+SweepPlan plan_sweep(Study study, const std::filesystem::path& folder, const FabricLoader& load);
+
+}  // namespace collsim

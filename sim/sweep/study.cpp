@@ -1,0 +1,185 @@
+#include "sim/sweep/study.hpp"
+
+#include <algorithm>
+
+#include "sim/compare.hpp"
+#include "topologies/edits.hpp"
+#include "topologies/error.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim {
+namespace {
+
+bool is_name(std::string_view text) {
+  return !text.empty() && std::isalpha(static_cast<unsigned char>(text.front())) != 0 &&
+         std::ranges::all_of(text, [](unsigned char letter) {
+           return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
+         });
+}
+
+/// `text` with each {name} replaced by what `value_of` gives for it.
+template <class ValueOf>
+std::string replace_names(std::string_view text, const ValueOf& value_of) {
+  std::string result;
+  while (!text.empty()) {
+    const std::size_t close = text.front() == '{' ? text.find('}') : std::string_view::npos;
+    const bool named = close != std::string_view::npos && is_name(text.substr(1, close - 1));
+    result += named ? value_of(std::string(text.substr(1, close - 1))) : std::string(1, text[0]);
+    text.remove_prefix(named ? close + 1 : 1);
+  }
+  return result;
+}
+
+std::vector<std::string> names_in(const std::vector<std::string>& texts) {
+  std::vector<std::string> names;
+  for (const std::string& text : texts)
+    replace_names(text, [&](const std::string& name) { return names.emplace_back(name); });
+  return names;
+}
+
+std::string text_in(const Json& value) {
+  if (value.is_string()) return value.get<std::string>();
+  if (!value.is_number())
+    throw InputError("must be a string or a number, but is {}", value.type_name());
+  // A spreadsheet or a script may write a count as 4.0.
+  std::string digits = value.dump();
+  if (digits.ends_with(".0")) digits.resize(digits.size() - 2);
+  return digits;
+}
+
+/// What `read` makes of each item, without repeats. A lone item needs no brackets.
+template <class Read>
+auto read_list(const Json& object, const std::string& key, const Json& fallback, const Read& read) {
+  const Json& given = object.contains(key) ? object[key] : fallback;
+  if (object.contains(key) && given.is_array() && given.empty())
+    throw InputError("\"{}\" is empty, which leaves no points; give it a value", key);
+  std::vector<decltype(read(given))> items;
+  std::size_t index = 0;
+  for (const Json& value : given.is_array() ? given : Json::array({given})) {
+    auto item = at_place(fmt::format("{}[{}]", key, index++), [&] { return read(value); });
+    if (std::ranges::find(items, item) == items.end()) items.push_back(std::move(item));
+  }
+  return items;
+}
+
+std::vector<std::string> read_edits(const Json& alternative) {
+  std::vector<std::string> edits;
+  for (const Json& value : alternative.is_array() ? alternative : Json::array({alternative})) {
+    const std::string edit = text_in(value);
+    if (lower(edit) == "none") continue;
+    if (names_in({edit}).empty()) check_edit(edit);
+    edits.push_back(edit);
+  }
+  return edits;
+}
+
+Json object_at(const Json& document, const std::string& key) {
+  Json object = document.value(key, Json::object());
+  if (!object.is_object())
+    throw InputError("\"{}\" must be an object, but is {}", key, object.type_name());
+  return object;
+}
+
+Json read_vary(const Json& document) {
+  const Json given = object_at(document, "vary");
+  Json vary = Json::object();
+  for (const auto& item : given.items()) {
+    if (!is_name(item.key())) {
+      throw InputError("vary: \"{}\" is no name; use a letter, and then letters, digits, _ or -",
+                       item.key());
+    }
+    vary[item.key()] = at_place("vary", [&] {
+      return read_list(given, item.key(), {}, [](const Json& value) {
+        text_in(value);
+        return value;
+      });
+    });
+  }
+  return vary;
+}
+
+void check_names(const Study& study) {
+  std::vector<std::string> texts = study.fabrics;
+  texts.insert(texts.end(), study.algorithms.begin(), study.algorithms.end());
+  texts.insert(texts.end(), {study.ranks.value_or(""), study.root});
+  for (const auto& edits : study.edits) texts.insert(texts.end(), edits.begin(), edits.end());
+  for (const auto& option : study.fabric_options) texts.push_back(option.second);
+  const std::vector<std::string> used = names_in(texts);
+  for (const std::string& name : used) {
+    if (!study.vary.contains(name))
+      throw InputError("{{{0}}} has no values; list them under \"vary\", or --vary {0}=...", name);
+  }
+  for (const auto& item : study.vary.items()) {
+    if (std::ranges::count(used, item.key()) > 0) continue;
+    throw InputError("vary: nothing uses {{{}}}; put it in a fabric, an edit or an algorithm",
+                     item.key());
+  }
+}
+
+}  // namespace
+
+Study read_study(const Json& document) {
+  check_keys(document, {"format", "name", "comment", "fabrics", "fabric_options", "vary", "edits",
+                        "collectives", "algorithms", "sizes", "ranks", "root", "profile"});
+  required(document, "fabrics");
+  Study study;
+  study.fabrics = read_list(document, "fabrics", {}, text_in);
+  const Json options = object_at(document, "fabric_options");
+  for (const auto& item : options.items()) {
+    study.fabric_options[item.key()] =
+        at_place("fabric_options." + item.key(), [&] { return text_in(item.value()); });
+  }
+  study.vary = read_vary(document);
+  study.edits = read_list(document, "edits", "none", read_edits);
+  study.collectives = read_list(document, "collectives", "allreduce",
+                                [](const Json& name) { return parse_collective(text_in(name)); });
+  study.algorithms = read_list(document, "algorithms", Json::array(), text_in);
+  for (const std::vector<Bytes>& sizes :
+       read_list(document, "sizes", default_sizes,
+                 [](const Json& text) { return parse_sizes(text_in(text)); }))
+    study.sizes.insert(study.sizes.end(), sizes.begin(), sizes.end());
+  std::ranges::sort(study.sizes);
+  study.sizes.erase(std::ranges::unique(study.sizes).begin(), study.sizes.end());
+  if (document.contains("ranks")) study.ranks = required_text(document, "ranks");
+  study.root = optional_text(document, "root", "0");
+  if (document.contains("profile")) study.profile = required_text(document, "profile");
+  check_names(study);
+  return study;
+}
+
+Json study_to_json(const Study& study) {
+  Json json{{"format", 1}, {"fabrics", study.fabrics}};
+  if (!study.fabric_options.empty()) json["fabric_options"] = study.fabric_options;
+  json["vary"] = study.vary;
+  json["edits"] = study.edits;
+  for (const Collective collective : study.collectives)
+    json["collectives"].push_back(to_string(collective));
+  if (!study.algorithms.empty()) json["algorithms"] = study.algorithms;
+  for (const Bytes size : study.sizes) json["sizes"].push_back(to_string(size));
+  if (study.ranks) json["ranks"] = *study.ranks;
+  json["root"] = study.root;
+  if (study.profile) json["profile"] = *study.profile;
+  return json;
+}
+
+std::vector<Json> choices_for(const Study& study, const std::vector<std::string>& texts,
+                              const Json& chosen) {
+  constexpr std::size_t most_choices = 100'000;
+  const std::vector<std::string> names = names_in(texts);
+  std::vector<Json> choices(1, chosen);
+  for (const auto& item : study.vary.items()) {
+    if (chosen.contains(item.key()) || std::ranges::count(names, item.key()) == 0) continue;
+    if (choices.size() * item.value().size() > most_choices)
+      throw InputError("vary: over {} combinations of values; split the study", most_choices);
+    for (const Json& choice : std::exchange(choices, {})) {
+      for (const Json& value : item.value()) choices.emplace_back(choice)[item.key()] = value;
+    }
+  }
+  return choices;
+}
+
+std::string filled_in(const std::string& text, const Json& chosen) {
+  return replace_names(text, [&](const std::string& name) { return text_in(chosen.at(name)); });
+}
+
+}  // namespace collsim

@@ -1,0 +1,42 @@
+// A study file: lists whose product is the points of a sweep. See docs/sweeps.md.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "algorithms/collective.hpp"
+#include "topologies/json_reader.hpp"
+
+namespace collsim {
+
+/// Values of the flags that say what a fabric's file does not, by the flags' names.
+using FabricFlags = std::map<std::string, std::string>;
+
+/// Its texts, but for `profile`, may hold {name} for each value of that name in `vary`.
+struct Study {
+  std::vector<std::string> fabrics;
+  FabricFlags fabric_options;
+  Json vary = Json::object();  ///< lists of numbers or strings
+  /// Alternatives, each a list of edits to make in turn.
+  std::vector<std::vector<std::string>> edits;
+  std::vector<Collective> collectives;
+  std::vector<std::string> algorithms;  ///< empty for all that apply
+  std::vector<Bytes> sizes;             ///< ascending
+  std::optional<std::string> ranks;
+  std::string root;
+  std::optional<std::string> profile;
+};
+
+Study read_study(const Json& document);
+/// A document that read_study takes, with the defaults filled in.
+Json study_to_json(const Study& study);
+
+/// Each way to add, to the values in `chosen`, one for every other name that `texts` hold.
+std::vector<Json> choices_for(const Study& study, const std::vector<std::string>& texts,
+                              const Json& chosen);
+/// `text` with the chosen value for each {name}.
+std::string filled_in(const std::string& text, const Json& chosen);
+
+}  // namespace collsim

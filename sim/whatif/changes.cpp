@@ -1,0 +1,106 @@
+#include "sim/whatif/changes.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "topologies/cables.hpp"
+#include "topologies/error.hpp"
+#include "topologies/symmetry.hpp"
+
+namespace collsim {
+namespace {
+
+/// The GPUs that can still run the collective together: those that the root's data reaches, or
+/// else the largest set that all reach one another.
+NodeSet still_joined(const Fabric& fabric, Collective collective, const std::vector<NodeId>& gpus,
+                     NodeId root) {
+  if (is_rooted(collective)) {
+    if (!root.valid()) return NodeSet(fabric.nodes().size(), false);
+    return reachable(fabric, root,
+                     collective == Collective::reduce ? Direction::backward : Direction::forward);
+  }
+  NodeSet seen(fabric.nodes().size(), false);
+  NodeSet largest;
+  for (const NodeId start : gpus) {
+    if (seen[start]) continue;
+    const NodeSet ahead = reachable(fabric, start, Direction::forward);
+    const NodeSet behind = reachable(fabric, start, Direction::backward);
+    NodeSet joined(seen.size(), false);
+    for (const NodeId gpu : gpus) {
+      if (ahead[gpu] && behind[gpu]) seen[gpu] = joined[gpu] = true;
+    }
+    if (std::ranges::count(joined, true) > std::ranges::count(largest, true)) largest = joined;
+  }
+  return largest;
+}
+
+}  // namespace
+
+std::vector<ChangeGroup> single_failures(const Problem& problem, const std::string& kind) {
+  const std::vector<std::string> kinds{"link", "nic", "switch", "gpu"};
+  if (std::ranges::count(kinds, kind) == 0)
+    throw InputError("\"{}\" cannot fail; {}", kind, suggest(kind, kinds));
+  const Fabric& fabric = problem.fabric();
+  IdVector<NodeId, int> roles(fabric.nodes().size(), 0);
+  for (const NodeId node : problem.nodes()) roles[node] = 1;
+  if (is_rooted(problem.collective())) roles[problem.node(problem.root())] = 2;
+  const Orbits orbits = find_orbits(fabric, roles);
+
+  std::vector<ChangeGroup> groups;
+  std::map<int, std::size_t> positions;
+  const auto add = [&](int orbit, const std::string& pattern) {
+    const auto [entry, fresh] = positions.emplace(orbit, groups.size());
+    if (fresh) groups.push_back({kind, {}});
+    groups[entry->second].edits.push_back(fmt::format("fail:{}={}", kind, pattern));
+  };
+  if (kind == "link") {
+    const std::vector<Cable> cables = cables_of(fabric);
+    for (std::size_t i = 0; i < cables.size(); ++i)
+      add(orbits.cables[i], cable_pattern(fabric, cables[i]));
+  }
+  for (const NodeId node : fabric.nodes().ids()) {
+    if (to_string(fabric.node(node).kind) == kind)
+      add(orbits.nodes[node], literal_pattern(fabric.node(node).id));
+  }
+  if (groups.empty()) throw InputError("it matches nothing, as the fabric has no {}", kind);
+  return groups;
+}
+
+std::vector<ChangeGroup> class_upgrades(const Fabric& fabric, double factor) {
+  std::set<std::string> classes;
+  for (const Link& link : fabric.links()) classes.insert(link.link_class);
+  std::vector<ChangeGroup> groups;
+  groups.reserve(classes.size());
+  for (const std::string& name : classes) {
+    groups.push_back(
+        {"upgrade", {fmt::format("scale:class={},bandwidth={}", literal_pattern(name), factor)}});
+  }
+  return groups;
+}
+
+ChangedProblem::ChangedProblem(const Problem& original, const std::string& edit)
+    : edited_(std::make_unique<EditedFabric>(apply_edit(original.fabric(), edit))) {
+  const Fabric& fabric = edited_->fabric;
+  std::vector<int> members;
+  std::vector<NodeId> gpus;
+  Rank root;
+  for (const Rank rank : original.nodes().ids()) {
+    const std::optional<int> position = position_after_failures(
+        fabric, rank_before_failures(original.fabric(), original.group().global(rank).value));
+    if (!position) continue;
+    if (rank == original.root()) root = Rank(members.size());
+    members.push_back(*position);
+    gpus.push_back(fabric.gpus()[*position]);
+  }
+  const NodeSet joined =
+      still_joined(fabric, original.collective(), gpus, root.valid() ? gpus[root.value] : NodeId());
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    if (!joined[gpus[i]]) cut_off_.push_back(rank_before_failures(fabric, members[i]));
+  }
+  if (!cut_off_.empty() || members.empty()) return;
+  problem_.emplace(fabric, Group(members, static_cast<int>(fabric.gpus().size())),
+                   original.collective(), std::max(root, Rank(0)));
+}
+
+}  // namespace collsim

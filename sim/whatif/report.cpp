@@ -1,0 +1,60 @@
+#include "sim/report_parts.hpp"
+#include "sim/whatif/whatif.hpp"
+
+namespace collsim {
+namespace {
+
+using namespace report;
+
+void add_speeds(Json& json, const Effect& effect, bool simulated) {
+  json["bound_algbw_GBps"] = figure(effect.bound.gigabytes);
+  if (!simulated) return;
+  for (const auto& [name, speed] :
+       {std::pair("present", &effect.present), std::pair("rebuilt", &effect.rebuilt),
+        std::pair("forest", &effect.forest)}) {
+    json[std::string(name) + "_algbw_GBps"] = figure(speed->gigabytes);
+    if (!speed->reason.empty()) json["notes"][name] = speed->reason;
+  }
+}
+
+Json effect_json(const Effect& effect, const Effect& unchanged, bool simulated) {
+  const std::vector<std::string>& edits = effect.changes.edits;
+  Json json{{"change", edits[effect.shown]}, {"kind", effect.changes.kind}};
+  add_speeds(json, effect, simulated);
+  json["bound_ratio"] = nullptr;
+  if (effect.bound.gigabytes && unchanged.bound.gigabytes)
+    json["bound_ratio"] = figure(*effect.bound.gigabytes / *unchanged.bound.gigabytes);
+  json["exact"] = effect.exact;
+  json["bottleneck"] = effect.bottleneck;
+  json["ranks"] = effect.ranks;
+  json["partitioned"] = effect.ranks == 0;
+  json["cut_off_ranks"] = effect.cut_off[effect.shown];
+  json["count"] = edits.size();
+  for (std::size_t i = 0; i < edits.size(); ++i)
+    json["cases"].push_back({{"change", edits[i]}, {"cut_off_ranks", effect.cut_off[i]}});
+  return json;
+}
+
+}  // namespace
+
+std::string whatif_report(const std::string& fabric_name, const Problem& problem,
+                          const WhatIfRequest& request, const WhatIf& answer) {
+  Json report = for_problem("whatif", fabric_name, problem, answer.bound);
+  report["inputs"]["fail_each"] = request.failing;
+  report["inputs"]["upgrade"] = figure(request.upgrade);
+  const bool simulated = request.algorithm.has_value();
+  if (simulated) {
+    report["inputs"]["algorithm"] = request.algorithm->label;
+    report["inputs"]["size_bytes"] = request.size.count;
+    report["inputs"]["profile"] = profile_to_json(request.profile);
+    report["profile"] = request.profile.name;
+  }
+  add_speeds(report["unchanged"], answer.unchanged, simulated);
+  report["results"] = Json::array();
+  for (const Effect& effect : answer.effects)
+    report["results"].push_back(effect_json(effect, answer.unchanged, simulated));
+  add_fabric(report, problem.fabric());
+  return text_of(report);
+}
+
+}  // namespace collsim

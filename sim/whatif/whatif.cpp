@@ -1,0 +1,203 @@
+#include "sim/whatif/whatif.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "algorithms/registry.hpp"
+#include "algorithms/rerouting.hpp"
+#include "sim/isolation.hpp"
+#include "sim/simulate.hpp"
+#include "topologies/error.hpp"
+#include "topologies/link_loads.hpp"
+
+namespace collsim {
+namespace {
+
+/// A part of an effect that one process works out.
+enum class Part : std::uint8_t { forest, rebuilt, present };
+
+struct BoundFigures {
+  std::size_t shown = 0;
+  int ranks = 0;
+  std::optional<double> gigabytes = 0.0;
+  bool exact = true;
+};
+
+class Enquiry {
+ public:
+  Enquiry(const Problem& problem, const WhatIfRequest& request)
+      : problem_(problem), request_(request), answer_{compute_bound(problem)} {
+    std::vector<ChangeGroup> groups;
+    for (const std::string& kind : request.failing) {
+      for (ChangeGroup& group :
+           at_place("--fail-each " + kind, [&] { return single_failures(problem, kind); }))
+        groups.push_back(std::move(group));
+    }
+    if (request.upgrade) {
+      for (ChangeGroup& group : class_upgrades(problem.fabric(), *request.upgrade))
+        groups.push_back(std::move(group));
+    }
+    for (ChangeGroup& group : groups) answer_.effects.push_back({std::move(group)});
+  }
+
+  WhatIf run() && {
+    Effect& unchanged = answer_.unchanged;
+    unchanged.ranks = problem_.ranks();
+    if (answer_.bound.algbw) unchanged.bound = {answer_.bound.algbw->gigabytes_per_second()};
+    if (request_.algorithm) {
+      present_ = run_afresh(problem_, *request_.algorithm);
+      unchanged.present = unchanged.rebuilt = {present_.results.front().algbw_gigabytes};
+    }
+    find_bounds();
+    if (request_.algorithm) simulate_all();
+    std::ranges::stable_sort(answer_.effects, {}, severity);
+    return std::move(answer_);
+  }
+
+ private:
+  static std::tuple<double, int, double, double> severity(const Effect& effect) {
+    constexpr double none = std::numeric_limits<double>::infinity();
+    const auto lost = static_cast<int>(effect.cut_off[effect.shown].size());
+    return {effect.bound.gigabytes.value_or(none), -lost, effect.present.gigabytes.value_or(none),
+            effect.forest.gigabytes.value_or(none)};
+  }
+
+  Comparison run_afresh(const Problem& problem, const AlgorithmChoice& choice) const {
+    return compare(problem, {.sizes = {request_.size},
+                             .algorithms = {choice},
+                             .profile = request_.profile,
+                             .bound = Bound{}});
+  }
+
+  bool keeps_schedule(const ChangedProblem& changed) const {
+    return request_.algorithm && changed.problem() &&
+           changed.problem()->ranks() == problem_.ranks();
+  }
+
+  /// How long the busiest link takes under the present schedule, in some unit.
+  double strain(const ChangedProblem& changed) const {
+    const std::optional<Problem>& problem = changed.problem();
+    if (!problem || !keeps_schedule(changed)) return 0;
+    const Schedule schedule =
+        carried_over(*job_of(present_, 0).schedule, *problem, changed.links());
+    const IdVector<ConnectionId, double> chunks = chunks_sent(schedule);
+    LinkLoads loads(problem->fabric());
+    for (const ConnectionId id : chunks.ids()) loads.add(schedule.connections[id].path, chunks[id]);
+    return loads.busiest();
+  }
+
+  /// BoundFigures, and then the bottleneck in words.
+  std::string bound_of(const ChangeGroup& group) const {
+    BoundFigures figures;
+    double worst = 0;
+    for (std::size_t i = 0; request_.algorithm && i < group.edits.size(); ++i) {
+      const double load = strain(ChangedProblem(problem_, group.edits[i]));
+      if (load <= worst * (1 + 1e-9)) continue;
+      worst = load;
+      figures.shown = i;
+    }
+    const ChangedProblem changed(problem_, group.edits[figures.shown]);
+    const std::optional<Problem>& problem = changed.problem();
+    if (!problem) return to_bytes(figures);
+    const Bound bound = compute_bound(*problem);
+    figures = {figures.shown, problem->ranks(), std::nullopt, bound.exact};
+    if (bound.algbw) figures.gigabytes = bound.algbw->gigabytes_per_second();
+    return to_bytes(figures) + bound.description;
+  }
+
+  void find_bounds() {
+    std::vector<Effect>& effects = answer_.effects;
+    total_ = static_cast<int>(effects.size());
+    if (request_.algorithm) total_ = (4 * total_) + 1;
+    run_in_processes(
+        static_cast<int>(effects.size()), request_.jobs,
+        [&](int index) { return bound_of(effects[index].changes); },
+        [&](int index, const std::string& bytes) {
+          Effect& effect = effects[index];
+          const auto figures = from_bytes<BoundFigures>(bytes);
+          effect.shown = figures.shown;
+          effect.ranks = figures.ranks;
+          effect.bound = {figures.gigabytes};
+          effect.exact = figures.exact;
+          effect.bottleneck = bytes.substr(sizeof figures);
+          effect.cut_off.resize(effect.changes.edits.size());
+          for (std::size_t i = 0; effect.ranks == 0 && i < effect.cut_off.size(); ++i)
+            effect.cut_off[i] = ChangedProblem(problem_, effect.changes.edits[i]).cut_off();
+          count_one();
+        });
+  }
+
+  std::optional<double> speed_on(const Problem& problem, const AlgorithmChoice& choice) const {
+    return run_afresh(problem, choice).results.front().algbw_gigabytes;
+  }
+
+  std::optional<double> speed_of(const Effect& effect, Part part) const {
+    if (&effect == &answer_.unchanged) return speed_on(problem_, choose_algorithm("forest"));
+    const ChangedProblem changed(problem_, effect.changes.edits[effect.shown]);
+    const std::optional<Problem>& problem = changed.problem();
+    if (!problem || !request_.algorithm) return 0.0;
+    if (part == Part::forest) return speed_on(*problem, choose_algorithm("forest"));
+    if (part == Part::rebuilt) return speed_on(*problem, *request_.algorithm);
+    if (!keeps_schedule(changed)) throw InputError("the schedule needs the GPU that failed");
+    Job job = job_of(present_, 0);
+    const Schedule schedule = carried_over(*job.schedule, *problem, changed.links());
+    job.schedule = &schedule;
+    const Seconds time =
+        simulate_together({&job, 1}, problem->fabric(), request_.profile, false).jobs.front().time;
+    if (time <= Seconds{}) return std::nullopt;
+    return static_cast<double>(request_.size.count) / time.count() / 1e9;
+  }
+
+  void simulate_all() {
+    struct Task {
+      Effect* effect;
+      Part part;
+      Speed* speed;
+    };
+    std::vector<Task> tasks;  // the slowest kinds first, to keep the cores busy to the end
+    for (Effect& effect : answer_.effects) tasks.push_back({&effect, Part::forest, &effect.forest});
+    tasks.push_back({&answer_.unchanged, Part::forest, &answer_.unchanged.forest});
+    for (Effect& effect : answer_.effects) {
+      tasks.push_back({&effect, Part::rebuilt, &effect.rebuilt});
+      tasks.push_back({&effect, Part::present, &effect.present});
+    }
+    run_in_processes(
+        static_cast<int>(tasks.size()), request_.jobs,
+        [&](int index) { return to_bytes(speed_of(*tasks[index].effect, tasks[index].part)); },
+        [&](int index, const std::string& bytes) {
+          *tasks[index].speed = {from_bytes<std::optional<double>>(bytes)};
+          check_against_bound(*tasks[index].effect, *tasks[index].speed);
+          count_one();
+        },
+        {.failed = [&](int index, const std::string& reason) {
+          *tasks[index].speed = {std::nullopt, reason};
+          count_one();
+        }});
+  }
+
+  static void check_against_bound(const Effect& effect, const Speed& speed) {
+    if (!effect.bound.gigabytes || speed.gigabytes <= *effect.bound.gigabytes * (1 + 1e-9)) return;
+    throw RunError("a schedule simulates above the bound, which is a fault in collsim");
+  }
+
+  void count_one() {
+    if (request_.progress) request_.progress(++done_, total_);
+  }
+
+  const Problem& problem_;
+  const WhatIfRequest& request_;
+  WhatIf answer_;
+  Comparison present_;
+  int done_ = 0;
+  int total_ = 0;
+};
+
+}  // namespace
+
+WhatIf what_if(const Problem& problem, const WhatIfRequest& request) {
+  if (problem.ranks() == 1) throw InputError("a single rank sends nothing, so no change matters");
+  return Enquiry(problem, request).run();
+}
+
+}  // namespace collsim
