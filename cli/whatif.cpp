@@ -1,6 +1,7 @@
 #include "sim/whatif/whatif.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "algorithms/registry.hpp"
@@ -15,6 +16,26 @@
 
 namespace collsim::cli {
 namespace {
+
+/// None if the user named none, and the usual one is out of reach: the bounds still have their use.
+std::optional<AlgorithmChoice> present_algorithm(const Arguments& arguments,
+                                                 const Problem& problem) {
+  constexpr int most_ranks = 64;
+  if (arguments.has("algorithm"))
+    return at_place("--algorithm", [&] { return choose_algorithm(arguments.one("algorithm")); });
+  AlgorithmChoice usual =
+      choose_algorithm(problem.collective() == Collective::alltoall ? "direct" : "ring");
+  try {
+    if (problem.ranks() > most_ranks)
+      throw InputError("over {} ranks are slow to simulate", most_ranks);
+    make_schedule(usual, problem);
+    return usual;
+  } catch (const InputError& error) {
+    tell(fmt::format("collsim: note: only bounds are given, since {}; --algorithm adds the rest\n",
+                     error.what()));
+    return std::nullopt;
+  }
+}
 
 WhatIfRequest request_from(const Arguments& arguments, const Problem& problem) {
   WhatIfRequest request;
@@ -37,20 +58,18 @@ WhatIfRequest request_from(const Arguments& arguments, const Problem& problem) {
       throw InputError("--bound-only simulates no --algorithm; keep one of them");
     return request;
   }
-  const std::string usual = problem.collective() == Collective::alltoall ? "direct" : "ring";
-  request.algorithm = at_place("--algorithm", [&] {
-    return choose_algorithm(arguments.has("algorithm") ? arguments.one("algorithm") : usual);
-  });
+  request.algorithm = present_algorithm(arguments, problem);
   return request;
 }
 
 std::string cell(const Speed& speed, const Speed& unchanged) {
-  if (!speed.gigabytes) return "-";
-  if (!unchanged.gigabytes || &speed == &unchanged)
-    return rounded(*speed.gigabytes) + std::string(9, ' ');
-  return fmt::format(
-      "{} {:>8}", rounded(*speed.gigabytes),
-      fmt::format("({:+.1f}%)", 100 * (*speed.gigabytes / *unchanged.gigabytes - 1)));
+  std::string change;
+  if (speed.gigabytes && unchanged.gigabytes && &speed != &unchanged) {
+    const double thousandths = std::round(1000 * (*speed.gigabytes / *unchanged.gigabytes - 1));
+    change = fmt::format("({:+.1f}%)", (thousandths / 10) + 0.0);  // adding 0 turns -0 into 0
+  }
+  return fmt::format("{}{} {:>9}", speed.search_cut_short ? "~" : "",
+                     speed.gigabytes ? rounded(*speed.gigabytes) : "-", change);
 }
 
 std::string partition_note(const Effect& effect) {
@@ -69,7 +88,9 @@ std::string ranking(const WhatIfRequest& request, const WhatIf& answer) {
     Row& row = rows.emplace_back(Row{change, cases, cell(effect.bound, unchanged.bound)});
     for (const auto part : {&Effect::present, &Effect::rebuilt, &Effect::forest}) {
       if (request.algorithm) row.push_back(cell(effect.*part, unchanged.*part));
-      if (!(effect.*part).reason.empty()) notes.insert((effect.*part).reason);
+      if (!(effect.*part).reason.empty()) notes.insert("- " + (effect.*part).reason);
+      if ((effect.*part).search_cut_short)
+        notes.insert("~ more slices may help, but are slow to simulate");
     }
   };
   add(unchanged, "none", "");
@@ -87,7 +108,7 @@ std::string ranking(const WhatIfRequest& request, const WhatIf& answer) {
         "again;\nrebuilt: the same algorithm laid out afresh.\n",
         to_string(request.size), request.profile.name, request.algorithm->label);
   }
-  for (const std::string& note : notes) text += fmt::format("- {}\n", note);
+  for (const std::string& note : notes) text += note + "\n";
   return text;
 }
 

@@ -13,6 +13,7 @@ void add_speeds(Json& json, const Effect& effect, bool simulated) {
        {std::pair("present", &effect.present), std::pair("rebuilt", &effect.rebuilt),
         std::pair("forest", &effect.forest)}) {
     json[std::string(name) + "_algbw_GBps"] = figure(speed->gigabytes);
+    if (speed->search_cut_short) json["more_slices_may_help"].push_back(name);
     if (!speed->reason.empty()) json["notes"][name] = speed->reason;
   }
 }

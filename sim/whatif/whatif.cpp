@@ -24,6 +24,11 @@ struct BoundFigures {
   bool exact = true;
 };
 
+struct SpeedFigures {
+  std::optional<double> gigabytes{};
+  bool search_cut_short = false;
+};
+
 class Enquiry {
  public:
   Enquiry(const Problem& problem, const WhatIfRequest& request)
@@ -47,7 +52,8 @@ class Enquiry {
     if (answer_.bound.algbw) unchanged.bound = {answer_.bound.algbw->gigabytes_per_second()};
     if (request_.algorithm) {
       present_ = run_afresh(problem_, *request_.algorithm);
-      unchanged.present = unchanged.rebuilt = {present_.results.front().algbw_gigabytes};
+      const Result& result = present_.results.front();
+      unchanged.present = unchanged.rebuilt = {result.algbw_gigabytes, "", result.search_cut_short};
     }
     find_bounds();
     if (request_.algorithm) simulate_all();
@@ -128,25 +134,27 @@ class Enquiry {
         });
   }
 
-  std::optional<double> speed_on(const Problem& problem, const AlgorithmChoice& choice) const {
-    return run_afresh(problem, choice).results.front().algbw_gigabytes;
+  SpeedFigures speed_on(const Problem& problem, const AlgorithmChoice& choice) const {
+    const Result result = run_afresh(problem, choice).results.front();
+    return {result.algbw_gigabytes, result.search_cut_short};
   }
 
-  std::optional<double> speed_of(const Effect& effect, Part part) const {
+  SpeedFigures speed_of(const Effect& effect, Part part) const {
     if (&effect == &answer_.unchanged) return speed_on(problem_, choose_algorithm("forest"));
     const ChangedProblem changed(problem_, effect.changes.edits[effect.shown]);
     const std::optional<Problem>& problem = changed.problem();
-    if (!problem || !request_.algorithm) return 0.0;
+    if (!problem || !request_.algorithm) return {0.0};
     if (part == Part::forest) return speed_on(*problem, choose_algorithm("forest"));
     if (part == Part::rebuilt) return speed_on(*problem, *request_.algorithm);
-    if (!keeps_schedule(changed)) throw InputError("the schedule needs the GPU that failed");
+    if (!keeps_schedule(changed))
+      throw InputError("the present schedule needs the GPU that failed");
     Job job = job_of(present_, 0);
     const Schedule schedule = carried_over(*job.schedule, *problem, changed.links());
     job.schedule = &schedule;
     const Seconds time =
         simulate_together({&job, 1}, problem->fabric(), request_.profile, false).jobs.front().time;
-    if (time <= Seconds{}) return std::nullopt;
-    return static_cast<double>(request_.size.count) / time.count() / 1e9;
+    if (time <= Seconds{}) return {};
+    return {static_cast<double>(request_.size.count) / time.count() / 1e9};
   }
 
   void simulate_all() {
@@ -166,7 +174,8 @@ class Enquiry {
         static_cast<int>(tasks.size()), request_.jobs,
         [&](int index) { return to_bytes(speed_of(*tasks[index].effect, tasks[index].part)); },
         [&](int index, const std::string& bytes) {
-          *tasks[index].speed = {from_bytes<std::optional<double>>(bytes)};
+          const auto figures = from_bytes<SpeedFigures>(bytes);
+          *tasks[index].speed = {figures.gigabytes, "", figures.search_cut_short};
           check_against_bound(*tasks[index].effect, *tasks[index].speed);
           count_one();
         },

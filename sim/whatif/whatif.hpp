@@ -25,6 +25,7 @@ struct WhatIfRequest {
 struct Speed {
   std::optional<double> gigabytes{};
   std::string reason{};
+  bool search_cut_short = false;  ///< see Result
 };
 
 struct Effect {
