@@ -1,0 +1,76 @@
+"""The command that makes a report, from the inputs that it records."""
+
+import shlex
+from typing import Any
+
+from .report import Json
+
+OPERANDS = ("fabric", "log", "file")
+RENAMED = {"fabrics": "fabric", "collectives": "collective", "algorithms": "algorithm",
+           "edits": "edit", "group": "ranks", "runtime": "format"}
+# Worked out by the command, and not given to it.
+DERIVED = {"format", "options"}
+
+
+def rank_list(ranks: list[int]) -> str:
+    runs: list[list[int]] = []
+    for rank in ranks:
+        if runs and runs[-1][1] + 1 == rank:
+            runs[-1][1] = rank
+        else:
+            runs.append([rank, rank])
+    return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
+
+
+def exact_size(size: int) -> str:
+    for shift, unit in ((30, "GiB"), (20, "MiB"), (10, "KiB")):
+        if size and size % (1 << shift) == 0:
+            return f"{size >> shift}{unit}"
+    return str(size)
+
+
+def flag_words(key: str, value: Any) -> list[str]:
+    flag = "--" + RENAMED.get(key, key).removesuffix("_bytes").replace("_", "-")
+    if value is None or value is False or key in DERIVED or (key == "root" and str(value) == "0"):
+        return []
+    if value is True:
+        return [flag]
+    if key == "fabric_options":
+        return [word for name, item in value.items() for word in flag_words(name, item)]
+    values = value if isinstance(value, list) else [value]
+    if key.endswith("_bytes"):
+        values = [",".join(map(exact_size, values))]
+    elif key == "sizes":
+        values = [",".join(values)]
+    elif key == "group":
+        values = [rank_list(value)]
+    elif key == "vary":
+        values = [f"{name}={','.join(map(str, items))}" for name, items in value.items()]
+    elif key == "edits":
+        values = [(";".join(item) or "none") if isinstance(item, list) else item
+                  for item in values if value != [[]]]
+    elif isinstance(value, dict):
+        values = [value["name"]] if "name" in value else []
+    return [word for item in values for word in (flag, str(item))]
+
+
+def command_of(report: Json) -> str:
+    inputs = dict(report["inputs"])
+    words = ["collsim", report["command"]]
+    words += [str(inputs.pop(key)) for key in OPERANDS if key in inputs]
+    for group in report.get("groups", []):
+        for key in ("group", "collective", "root"):
+            inputs.pop(key, None)
+        words += ["--ranks", rank_list(group["members"]), "--collective", group["collective"],
+                  "--root", str(group["root"])]
+    if report.get("skipped") and report["command"] == "compare":
+        del inputs["algorithms"]  # none was named, so all were tried
+    for key, value in inputs.items():
+        words += flag_words(key, value)
+    if report["command"] == "whatif" and "algorithm" not in inputs:
+        words.append("--bound-only")
+    if report["command"] == "export":
+        words += ["-o", report["file"]]
+    if report["command"] == "sweep":
+        words += ["--out", "sweep"]
+    return shlex.join(words)

@@ -1,0 +1,119 @@
+"""The command line."""
+
+import argparse
+import io
+import os
+import re
+import sys
+import warnings
+from pathlib import Path
+
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
+
+from .layout import ToolError
+from .page import page_of
+from .report import InputError, Json, load
+from .views import Focus, Views, views_of
+
+FORMATS = (".png", ".svg", ".pdf", ".html")
+
+
+def parse_size(text: str) -> int:
+    match = re.fullmatch(r"(\d+) ?(?:([KMGT])(?:iB)?|B)?", text, re.IGNORECASE)
+    if not match:
+        raise argparse.ArgumentTypeError(f'"{text}" is no size; write 4096 or 64MiB')
+    return int(match[1]) << 10 * " KMGT".index((match[2] or " ").upper())
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="collsim-plot", allow_abbrev=False,
+        description="Draw a collsim report. A PNG or an SVG holds one view; a PDF or a page, all.")
+    parser.add_argument("report", type=Path,
+                        help="from --json, synth --trees or sweep; or a sweep's folder")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=", ".join(FORMATS))
+    parser.add_argument("--view", help="the one figure to draw")
+    parser.add_argument("--list", action="store_true", help="name the report's views")
+    parser.add_argument("--algorithm", help="whose link loads to show (default: the winner)")
+    parser.add_argument("--size", type=parse_size,
+                        help="of link loads, critical paths and slowdowns (default: the largest)")
+    parser.add_argument("--tree", type=int, default=0, metavar="N", help="of a forest, from 0")
+    arguments = parser.parse_args(words)
+    if not arguments.list and arguments.output is None:
+        parser.error("-o FILE is missing")
+    if arguments.output and arguments.output.suffix.lower() not in FORMATS:
+        parser.error(f"-o {arguments.output}: the name must end in one of {', '.join(FORMATS)}")
+    return arguments
+
+
+def image_of(figure: Figure, kind: str) -> bytes:
+    """With no date in it, so that the same report gives the same bytes."""
+    data = io.BytesIO()
+    metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"]) if kind == "svg" else {}
+    dots_an_inch = min(130, 12_000 / max(figure.get_size_inches()))
+    figure.savefig(data, format=kind, metadata=metadata, dpi=dots_an_inch)
+    return data.getvalue()
+
+
+def render(report: Json, views: Views, suffix: str) -> bytes:
+    if suffix == ".html":
+        drawings = [image_of(draw(), "svg").decode() for name, draw in views.items()
+                    if name != "summary"]
+        return page_of(report, drawings).encode()
+    if suffix == ".pdf":
+        data = io.BytesIO()
+        with PdfPages(data, metadata={"CreationDate": None}) as document:
+            for draw in views.values():
+                document.savefig(draw())
+        return data.getvalue()
+    first, *others = views
+    if others:
+        print(f"collsim-plot: drew {first}; --view also takes {', '.join(others)}", file=sys.stderr)
+    return image_of(views[first](), suffix[1:])
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    target = path.resolve()
+    draft = target.with_name(f".collsim-{os.getpid()}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f'cannot write "{path}": {error.strerror}') from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def plot(arguments: argparse.Namespace) -> None:
+    path = arguments.report / "report.json" if arguments.report.is_dir() else arguments.report
+    report = load(path)
+    if arguments.output and arguments.output.resolve() == path.resolve():
+        raise InputError(f'cannot write "{path}": it is the report')
+    try:
+        views = views_of(report, Focus(arguments.algorithm, arguments.size, arguments.tree))
+        if arguments.list:
+            print("\n".join(views))
+            return
+        if arguments.view:
+            if arguments.view not in views:
+                raise InputError(f"--view {arguments.view}: this report has {', '.join(views)}")
+            views = {arguments.view: views[arguments.view]}
+        data = render(report, views, arguments.output.suffix.lower())
+    except KeyError as error:
+        raise InputError(f"{path}: lacks {error}; write it again with collsim") from error
+    except (TypeError, ValueError, AttributeError, IndexError) as error:
+        raise InputError(f"{path}: is not as collsim writes it: {error}") from error
+    write_whole(arguments.output, data)
+
+
+def run(words: list[str]) -> int:
+    """Returns the exit status."""
+    warnings.filterwarnings("once", message="Glyph .* missing")
+    try:
+        plot(parse(words))
+    except (InputError, ToolError) as error:
+        print(f"collsim-plot: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    return 0

@@ -1,0 +1,82 @@
+"""Reading a report, and putting its values into words."""
+
+import json
+import unicodedata
+from collections.abc import Callable, Hashable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+Json = dict[str, Any]
+Key = TypeVar("Key", bound=Hashable)
+
+
+class InputError(Exception):
+    """The user's input is wrong."""
+
+
+def load(path: Path) -> Json:
+    try:
+        report = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: is not JSON: {error}") from error
+    if not isinstance(report, dict) or not ("command" in report or "nodes" in report):
+        raise InputError(f"{path}: is no report or fabric; write one with collsim's --json FILE")
+    if report.get("format", 1) != 1:
+        raise InputError(f"{path}: has format {report['format']}, and only 1 is known")
+    report.setdefault("command", "topo")
+    report.setdefault("inputs", {"fabric": str(path)})
+    return report
+
+
+def printable(value: object) -> str:
+    """Without the characters that XML forbids or that nothing can draw."""
+    return "".join(
+        "\ufffd" if unicodedata.category(letter) in ("Cc", "Cs", "Cn") else letter
+        for letter in str(value)
+    )
+
+
+def shortened(value: object, most: int = 48) -> str:
+    text = printable(value)
+    return text if len(text) <= most else f"{text[:most // 2]}…{text[1 - most // 2:]}"
+
+
+def size_text(size: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if size < 1024:
+            return f"{size:.4g} {unit}"
+        size /= 1024
+    return f"{size:.4g} TiB"
+
+
+def number_text(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def fabric_name(report: Json) -> str:
+    inputs = report["inputs"]
+    if not inputs.get("fabric"):
+        return ""
+    return printable(" + ".join([Path(inputs["fabric"]).name, *inputs.get("edits", [])]))
+
+
+def subject(report: Json) -> str:
+    """Such as "allreduce on a100:2, 16 ranks"."""
+    if "groups" in report:
+        return f"{len(report['groups'])} groups at once on {fabric_name(report)}"
+    if report["command"] == "sweep":
+        return shortened(", ".join(report["inputs"]["fabrics"]), 120)
+    words = " on ".join(filter(None, [report.get("collective"), fabric_name(report)]))
+    if words and isinstance(report.get("ranks"), int):
+        words += f", {report['ranks']} ranks"
+    return printable(words or report["command"])
+
+
+def grouped(rows: Iterable[Json], key: Callable[[Json], Key]) -> dict[Key, list[Json]]:
+    """In the order in which the keys first appear."""
+    groups: dict[Key, list[Json]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups

@@ -1,0 +1,48 @@
+"""One tree of a forest."""
+
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import FancyArrowPatch
+
+from . import style
+from .fabric import FILLS
+from .layout import draw_box, lay_out
+from .report import InputError, Json, printable, shortened, subject
+
+
+def tree_figure(report: Json, number: int) -> Figure:
+    trees = report["trees"]
+    if not 0 <= number < len(trees):
+        raise InputError(f"--tree {number}: the forest has trees 0 to {len(trees) - 1}")
+    tree = trees[number]
+    paths = [edge["path"] for edge in tree["edges"]]
+    inward = any(path[-1] == tree["root"] for path in paths)
+    nodes = {node["id"]: node for node in report["resolved_fabric"]["nodes"]}
+    labels = {tree["root"]: shortened(tree["root"], 32) + "\nroot"}
+    for path in paths:
+        hops = [name for name in path[1:-1] if nodes[name]["kind"] != "nic"]
+        via = f"\nvia {shortened(', '.join(hops), 32)}" if hops else ""
+        child = path[0] if inward else path[-1]
+        labels[child] = shortened(child, 32) + via
+    place = {name: position for position, name in enumerate(labels)}
+    edges = [(place[path[0]], place[path[-1]]) for path in paths]
+    layout = lay_out(list(labels.values()), edges, layered=True)
+    figure, axes = layout.canvas(
+        f"A tree for {subject(report)}",
+        printable(f"Tree {number} of {len(trees)}, counted from 0. It has height {tree['height']},"
+                  f" and carries {tree['weight']}/{report['trees_per_root']} of the data of"
+                  f" {tree['root']}."), 1.9)
+    kinds = {"inside a host": "#555555", "between hosts": style.BLUE}
+    used = set()
+    for path, ends in zip(paths, edges):
+        apart = nodes[path[0]].get("host") != nodes[path[-1]].get("host")
+        kind = "between hosts" if apart else "inside a host"
+        used.add(kind)
+        axes.add_patch(FancyArrowPatch(path=layout.curves[ends], arrowstyle="-|>", fill=False,
+                                       mutation_scale=9, color=kinds[kind], linewidth=1 + apart))
+    for position, (label, centre) in enumerate(zip(labels.values(), layout.centres)):
+        draw_box(axes, centre, label, FILLS["gpu"], marked=position == 0)
+    if len(used) > 1:
+        axes.legend([Line2D([], [], color=colour) for colour in kinds.values()], kinds, fontsize=9,
+                    loc="upper left", bbox_to_anchor=(1, 1))
+    return figure
