@@ -57,8 +57,7 @@ template <class Value>
   requires std::is_trivially_copyable_v<Value>
 std::vector<Value> list_from_bytes(std::string_view bytes) {
   std::vector<Value> values(bytes.size() / sizeof(Value));
-  if (!values.empty())
-    std::memcpy(static_cast<void*>(values.data()), bytes.data(), values.size() * sizeof(Value));
+  bytes.copy(reinterpret_cast<char*>(values.data()), values.size() * sizeof(Value));
   return values;
 }
 

@@ -136,7 +136,7 @@ Orbits find_orbits(const Fabric& fabric, const IdVector<NodeId, int>& marks) {
   const Colours start = graph.refined();
   boost::disjoint_sets_with_storage<> joined(start.size());
   std::map<Colours, std::vector<int>> first_descents;
-  std::mt19937 random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): reports must be repeatable
+  std::mt19937 random(start.size());  // no true randomness: reports must be repeatable
   std::size_t spare = start.size() - distinct(start);  // the most joins that can still be made
   for (int idle = 0; idle < patience && spare > 0; ++idle) {
     const Colours colours = graph.descend(start, random);

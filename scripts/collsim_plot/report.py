@@ -24,7 +24,7 @@ def load(path: Path) -> Json:
     if not isinstance(report, dict) or not ("command" in report or "nodes" in report):
         raise InputError(f"{path}: is no report or fabric; write one with collsim's --json FILE")
     if report.get("format", 1) != 1:
-        raise InputError(f"{path}: has format {report['format']}, and only 1 is known")
+        raise InputError(f"{path}: has format {report['format']!r}, and only 1 is known")
     report.setdefault("command", "topo")
     report.setdefault("inputs", {"fabric": str(path)})
     return report

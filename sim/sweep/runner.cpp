@@ -47,12 +47,13 @@ class Runner {
       : sizes_(plan.study.sizes), folder_(std::move(folder)), progress_(progress) {
     std::set<std::string> seen;
     for (const SweepCase& one : plan.cases) {
-      if (!one.problem) continue;
+      const Problem* problem = one.problem ? &*one.problem : nullptr;
+      if (problem == nullptr) continue;
       const bool bounded = !Journal::peek(journal_path(folder_, one.key)).empty();
       for (const SweepEntry& entry : one.entries) {
         if (!seen.insert(entry.key).second) continue;
         const std::vector<Json> records = Journal::peek(journal_path(folder_, entry.key));
-        Task task{&one, &*one.problem, &entry, records.size()};
+        Task task{&one, problem, &entry, records.size()};
         task.lacking = static_cast<int>(lacking(task, records).size());
         total_ += static_cast<int>(sizes_.size());
         weight_ += task.lacking * task.weight();
@@ -61,8 +62,8 @@ class Runner {
     }
     // The largest first, so that the cores end together. Neighbours are of different cases, so
     // that one need not wait for the other's bound.
-    std::ranges::stable_sort(tasks_, {}, [](const Task& task) {
-      return std::pair(-task.weight(), task.of->entries.data() - task.entry);
+    std::ranges::sort(tasks_, {}, [](const Task& task) {
+      return std::tuple(-task.weight(), task.of->entries.data() - task.entry, task.of);
     });
   }
 

@@ -15,12 +15,12 @@ namespace {
 /// else the largest set that all reach one another.
 NodeSet still_joined(const Fabric& fabric, Collective collective, const std::vector<NodeId>& gpus,
                      NodeId root) {
+  NodeSet seen(fabric.nodes().size(), false);
   if (is_rooted(collective)) {
-    if (!root.valid()) return NodeSet(fabric.nodes().size(), false);
+    if (!root.valid()) return seen;
     return reachable(fabric, root,
                      collective == Collective::reduce ? Direction::backward : Direction::forward);
   }
-  NodeSet seen(fabric.nodes().size(), false);
   NodeSet largest;
   for (const NodeId start : gpus) {
     if (seen[start]) continue;

@@ -57,16 +57,16 @@ class Enquiry {
     }
     find_bounds();
     if (request_.algorithm) simulate_all();
-    std::ranges::stable_sort(answer_.effects, {}, severity);
+    std::ranges::sort(answer_.effects, {}, severity);
     return std::move(answer_);
   }
 
  private:
-  static std::tuple<double, int, double, double> severity(const Effect& effect) {
+  static std::tuple<double, int, double, double, std::string_view> severity(const Effect& effect) {
     constexpr double none = std::numeric_limits<double>::infinity();
     const auto lost = static_cast<int>(effect.cut_off[effect.shown].size());
     return {effect.bound.gigabytes.value_or(none), -lost, effect.present.gigabytes.value_or(none),
-            effect.forest.gigabytes.value_or(none)};
+            effect.forest.gigabytes.value_or(none), effect.changes.edits.front()};
   }
 
   Comparison run_afresh(const Problem& problem, const AlgorithmChoice& choice) const {
@@ -164,6 +164,7 @@ class Enquiry {
       Speed* speed;
     };
     std::vector<Task> tasks;  // the slowest kinds first, to keep the cores busy to the end
+    tasks.reserve((3 * answer_.effects.size()) + 1);
     for (Effect& effect : answer_.effects) tasks.push_back({&effect, Part::forest, &effect.forest});
     tasks.push_back({&answer_.unchanged, Part::forest, &answer_.unchanged.forest});
     for (Effect& effect : answer_.effects) {
