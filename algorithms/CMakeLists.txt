@@ -5,6 +5,10 @@ collsim_sources(sources ${bounds})
 collsim_library(algorithms ${sources})
 target_link_libraries(collsim_algorithms PUBLIC collsim_topologies)
 
+if(COLLSIM_RUNNER_ONLY)
+  return()
+endif()
+
 collsim_library(bounds ${bounds})
 target_link_libraries(collsim_bounds PUBLIC collsim_algorithms PRIVATE PkgConfig::Clp)
 

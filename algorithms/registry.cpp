@@ -10,6 +10,7 @@ namespace collsim {
 #define COLLSIM_EACH_ALGORITHM(ENTRY) \
   ENTRY(ring)                         \
   ENTRY(halving_doubling)             \
+  ENTRY(recursive_doubling)           \
   ENTRY(bcube)                        \
   ENTRY(binomial)                     \
   ENTRY(tree)                         \

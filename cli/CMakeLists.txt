@@ -1,14 +1,22 @@
 # What both programs use.
-set(console command.cpp output.cpp program.cpp progress.cpp table.cpp)
+set(console command.cpp group_flags.cpp output.cpp program.cpp progress.cpp run_flags.cpp table.cpp)
 collsim_library(console ${console})
-target_link_libraries(collsim_console PUBLIC collsim_topologies PRIVATE Boost::program_options)
+target_link_libraries(collsim_console PUBLIC collsim_runner PRIVATE Boost::program_options)
+
+add_subdirectory(runner)
+if(COLLSIM_RUNNER_ONLY)
+  return()
+endif()
 
 collsim_sources(sources ${console} main.cpp)
+list(FILTER sources EXCLUDE REGEX "^runner/")
 collsim_library(cli ${sources})
-target_link_libraries(collsim_cli PUBLIC collsim_console collsim_sim collsim_calibration)
+target_link_libraries(collsim_cli
+  PUBLIC collsim_console collsim_sim collsim_calibration collsim_validation)
 
 add_executable(collsim main.cpp)
 target_link_libraries(collsim PRIVATE collsim_cli)
+add_dependencies(collsim collsim-run)
 set_target_properties(collsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 collsim_tests(cli LIBRARIES collsim_topologies)

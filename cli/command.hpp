@@ -47,6 +47,8 @@ Command topo_command();
 Command list_command();
 Command export_command();
 Command verify_command();
+Command real_run_command();
+Command validate_command();
 std::vector<Command> study_commands();
 std::vector<Command> cluster_commands();
 

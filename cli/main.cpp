@@ -25,9 +25,9 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 void dispatch(std::vector<std::string> words) {
-  std::vector<Command> commands{compare_command(), bound_command(),  synth_command(),
-                                export_command(),  verify_command(), topo_command(),
-                                list_command()};
+  std::vector<Command> commands{compare_command(), bound_command(),    synth_command(),
+                                export_command(),  verify_command(),   topo_command(),
+                                list_command(),    real_run_command(), validate_command()};
   for (const auto& more : {study_commands(), cluster_commands()})
     commands.insert(commands.end(), more.begin(), more.end());
   if (words.empty()) throw InputError("a command is missing\n\n{}", overview(commands));

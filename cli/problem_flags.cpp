@@ -1,6 +1,7 @@
 #include "cli/problem_flags.hpp"
 
 #include "cli/fabric_flags.hpp"
+#include "cli/group_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/table.hpp"
 #include "topologies/error.hpp"
@@ -9,11 +10,7 @@
 namespace collsim::cli {
 
 std::vector<Flag> problem_flags(const std::vector<Flag>& more) {
-  std::vector<Flag> flags{
-      {"collective", 'c', "NAME",
-       "allreduce, allgather, reducescatter, broadcast, reduce or alltoall", "allreduce"},
-      {"ranks", 0, "LIST", "an ordered group, such as 4-7,12; other GPUs only forward"},
-      {"root", 0, "RANK", "the root, as a position in the group", "0"}};
+  std::vector<Flag> flags = group_flags();
   flags.insert(flags.end(), more.begin(), more.end());
   return with_fabric_flags(std::move(flags));
 }
@@ -23,17 +20,7 @@ Fabric fabric_from(const Arguments& arguments) {
 }
 
 Problem problem_from(const Arguments& arguments, const Fabric& fabric) {
-  const auto gpus = static_cast<int>(fabric.gpus().size());
-  const Collective collective =
-      at_place("--collective", [&] { return parse_collective(arguments.one("collective")); });
-  const Group group = at_place("--ranks", [&] {
-    return arguments.has("ranks") ? Group::parse(arguments.one("ranks"), gpus)
-                                  : Group::everyone(gpus);
-  });
-  const Rank root(at_place("--root, a position in the group", [&] {
-    return parse_integer(arguments.one("root"), 0, group.size() - 1);
-  }));
-  return at_place(arguments.operand, [&] { return Problem(fabric, group, collective, root); });
+  return problem_on(fabric, arguments.operand, arguments);
 }
 
 Flag trees_per_root_flag() {

@@ -15,11 +15,11 @@ ProgressBar::~ProgressBar() {
   if (visible_) tell("\r\033[K");
 }
 
-void ProgressBar::show(int done, int total) const {
+void ProgressBar::show(int done, int total, std::string_view verb) const {
   constexpr int width = 40;
   if (!visible_) return;
-  tell(fmt::format("\r[{:<{}}] {}/{} simulated", std::string(width * done / total, '#'), width,
-                   done, total));
+  tell(fmt::format("\r[{:<{}}] {}/{} {}", std::string(width * done / total, '#'), width, done,
+                   total, verb));
 }
 
 }  // namespace collsim::cli

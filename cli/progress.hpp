@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 namespace collsim::cli {
 
 /// A bar on standard error, if that is a terminal. It is wiped when it goes.
@@ -10,7 +12,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  void show(int done, int total) const;
+  void show(int done, int total, std::string_view verb = "simulated") const;
 
  private:
   bool visible_;

@@ -20,7 +20,7 @@ endfunction()
 
 # One test program for the folder, from the named files in its tests/, or else from all of them.
 function(collsim_tests name)
-  if(NOT COLLSIM_BUILD_TESTS)
+  if(NOT COLLSIM_BUILD_TESTS OR (COLLSIM_RUNNER_ONLY AND NOT name MATCHES "^run"))
     return()
   endif()
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")

@@ -64,6 +64,7 @@ std::vector<Formula> formulas() {
     const int n = 1 << log;
     add_sharded(all, "halving-doubling", n, log);
     add_sharded(all, "bcube", n, log);
+    all.push_back({"recursive-doubling", allreduce, n, 1.0 * log, 1.0 * log});
     add_tree(all, "binomial", n, log, log);
     add_tree(all, "binomial:instances=3", n, log, log);
     all.push_back({"binomial:trees=2", allreduce, n, 2.0 * log, 1.0 * log, 1e-3});

@@ -1,0 +1,20 @@
+// `collsim run` hands over to collsim-run, whose code is in runner/.
+#include "cli/run_flags.hpp"
+#include "topologies/error.hpp"
+#include "validation/team/process.hpp"
+
+namespace collsim::cli {
+
+using namespace real;
+
+Command real_run_command() {
+  return run_command_with([](const Arguments& arguments) {
+    std::vector<std::string> words = words_of(arguments, real_run_command().flags);
+    words.insert(words.begin(), runner_path());
+    become(words);
+    const std::string cause = system_error_text();
+    throw RunError("cannot start {}: {}", words.front(), cause);
+  });
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,18 @@
+#include "cli/output.hpp"
+#include "cli/program.hpp"
+#include "cli/run_flags.hpp"
+#include "cli/runner/run.hpp"
+#include "topologies/text.hpp"
+#include "topologies/version.hpp"
+#include "validation/backends/factory.hpp"
+
+int main(int argc, char** argv) {
+  using namespace collsim;
+  return cli::run_program(argc, argv, [](const std::vector<std::string>& words) {
+    if (words.size() == 1 && words.front() == "--version") {
+      cli::print(fmt::format("collsim-run {} ({})\n", version(), listed(real::built_in())));
+    } else {
+      cli::run_command(cli::run_command_with(cli::run_for_real), words);
+    }
+  });
+}

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "topologies/json_reader.hpp"
+
+namespace collsim::cli {
+
+/// The work of `collsim run`.
+void run_for_real(const Arguments& arguments);
+
+/// The report of this program's run under mpirun, on `ranks` local ranks.
+std::string run_under_mpirun(Arguments arguments, int ranks);
+
+std::string run_table(const Json& report);
+
+}  // namespace collsim::cli

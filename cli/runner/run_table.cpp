@@ -1,0 +1,33 @@
+#include "cli/runner/run.hpp"
+#include "cli/table.hpp"
+#include "topologies/error.hpp"
+#include "topologies/text.hpp"
+#include "topologies/units.hpp"
+
+namespace collsim::cli {
+
+std::string run_table(const Json& report) {
+  const auto text = [](const Json& value) { return value.get<std::string>(); };
+  const Json& inputs = report.at("inputs");
+  std::string table =
+      fmt::format("{} of {} ({}), {} on {}; {}, buffers on {}\n\n", text(report.at("collective")),
+                  text(inputs.at("type")), text(inputs.at("op")),
+                  counted(report.at("ranks"), "rank"), counted(report.at("hosts"), "host"),
+                  text(report.at("library")), text(report.at("device_name")));
+  std::vector<Row> rows{{"size", "algorithm", "slices", "time us", "min us", "max us", "algbw GB/s",
+                         "busbw GB/s", "wrong"}};
+  for (const Json& result : report.at("results")) {
+    Row row{to_string(Bytes{result.at("size_bytes")}), text(result.at("algorithm")),
+            result.contains("options") ? result["options"].at("slices").dump() : "-"};
+    for (const char* key : {"time_us", "min_us", "max_us", "algbw_GBps", "busbw_GBps"})
+      row.push_back(rounded(result.at(key)));
+    row.push_back(result.at("wrong").dump());
+    rows.push_back(std::move(row));
+  }
+  table += tabulate(rows, {Align::right, Align::left, Align::right});
+  for (const Json& skip : report.at("skipped"))
+    table += fmt::format("skipped {}: {}\n", text(skip.at("algorithm")), text(skip.at("reason")));
+  return table;
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,109 @@
+#include <cstring>
+
+#include "topologies/text.hpp"
+#include "validation/backends/mpi_support.hpp"
+
+namespace collsim::real {
+namespace {
+
+/// MPI has no 16-bit floats, so it is lent our kernel for them.
+template <ElementType Type, ReduceOp Op>
+void lent_kernel(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
+  auto* result = static_cast<std::byte*>(in_out);
+  reduce_on_host({Type, Op}, result, result, static_cast<const std::byte*>(in), *count);
+}
+
+template <ElementType Type>
+constexpr std::array<MPI_User_function*, 4> lent_kernels{
+    lent_kernel<Type, ReduceOp::sum>, lent_kernel<Type, ReduceOp::product>,
+    lent_kernel<Type, ReduceOp::min>, lent_kernel<Type, ReduceOp::max>};
+
+MPI_Datatype mpi_type(ElementType type) {
+  const std::array types{MPI_FLOAT,    MPI_DOUBLE,  MPI_UINT16_T,
+                         MPI_UINT16_T, MPI_INT32_T, MPI_INT64_T};
+  return types.at(static_cast<std::size_t>(type));
+}
+
+class MpiBackend : public Backend {
+ public:
+  explicit MpiBackend(const Member& member) {
+    int provided = 0;
+    check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    int size = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (size != member.team.size()) {
+      throw InputError(
+          "MPI sees {} of the job's {} ranks; start them with mpirun, srun --mpi=pmix or --local",
+          size, member.team.size());
+    }
+    check_mpi(MPI_Comm_split(MPI_COMM_WORLD, member.rank.valid() ? 0 : MPI_UNDEFINED,
+                             member.rank.value, &group_));
+  }
+  // After a failure, it would wait for ranks that have gone.
+  ~MpiBackend() override {
+    if (std::uncaught_exceptions() == 0) MPI_Finalize();
+  }
+
+  std::string description() const override {
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+    int length = 0;
+    MPI_Get_library_version(text.data(), &length);
+    return split(split(text.data(), '\n').front(), ',').front();
+  }
+
+  std::unique_ptr<Wires> open(const Schedule& schedule) override {
+    return open_mpi_wires(group_, schedule);
+  }
+
+  void run_native(const NativeCall& call) override {
+    const int count =
+        mpi_count(call.block_elements, "use a smaller size, or one of collsim's algorithms");
+    MPI_Datatype type = mpi_type(call.reduction.type);
+    MPI_Op op = mpi_op(call.reduction);
+    const int root = call.shape.root.value;
+    switch (call.shape.collective) {
+      case Collective::allreduce:
+        return check_mpi(MPI_Allreduce(call.input, call.output, count, type, op, group_));
+      case Collective::allgather:
+        return check_mpi(MPI_Allgather(call.input, count, type, call.output, count, type, group_));
+      case Collective::reducescatter:
+        return check_mpi(
+            MPI_Reduce_scatter_block(call.input, call.output, count, type, op, group_));
+      case Collective::reduce:
+        return check_mpi(MPI_Reduce(call.input, call.output, count, type, op, root, group_));
+      case Collective::alltoall:
+        return check_mpi(MPI_Alltoall(call.input, count, type, call.output, count, type, group_));
+      case Collective::broadcast: {
+        int rank = 0;
+        MPI_Comm_rank(group_, &rank);
+        if (rank == root)
+          std::memcpy(call.output, call.input, count * size_of(call.reduction.type));
+        return check_mpi(MPI_Bcast(call.output, count, type, root, group_));
+      }
+    }
+  }
+
+ private:
+  MPI_Op mpi_op(Reduction reduction) {
+    const auto index = static_cast<std::size_t>(reduction.op);
+    if (size_of(reduction.type) > 2)
+      return std::array{MPI_SUM, MPI_PROD, MPI_MIN, MPI_MAX}.at(index);
+    MPI_User_function* kernel = reduction.type == ElementType::float16
+                                    ? lent_kernels<ElementType::float16>.at(index)
+                                    : lent_kernels<ElementType::bfloat16>.at(index);
+    if (!lent_ops_.contains(kernel)) check_mpi(MPI_Op_create(kernel, 1, &lent_ops_[kernel]));
+    return lent_ops_.at(kernel);
+  }
+
+  MPI_Comm group_ = MPI_COMM_NULL;
+  std::map<MPI_User_function*, MPI_Op> lent_ops_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_mpi_backend(const Member& member) {
+  return std::make_unique<MpiBackend>(member);
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,139 @@
+#include <dlfcn.h>
+#include <nccl.h>
+
+#include <cstring>
+
+#include "validation/backends/backend.hpp"
+
+namespace collsim::real {
+namespace {
+
+/// NCCL is over 200 MB, so it is loaded only when it is asked for. It is never unloaded.
+void* find_in_nccl(const char* name) {
+  static void* const library = dlopen("libnccl.so.2", RTLD_NOW);
+  if (library == nullptr)
+    throw InputError(
+        "cannot load libnccl.so.2; install NCCL, or add its folder to LD_LIBRARY_PATH");
+  void* function = dlsym(library, name);
+  if (function == nullptr) throw InputError("this NCCL has no {}; use 2.7 or later", name);
+  return function;
+}
+
+#define COLLSIM_NCCL(name) reinterpret_cast<decltype(&(name))>(find_in_nccl(#name))
+
+struct Nccl {
+  decltype(&ncclGetVersion) version = COLLSIM_NCCL(ncclGetVersion);
+  decltype(&ncclGetErrorString) error_text = COLLSIM_NCCL(ncclGetErrorString);
+  decltype(&ncclGetUniqueId) unique_id = COLLSIM_NCCL(ncclGetUniqueId);
+  decltype(&ncclCommInitRank) join = COLLSIM_NCCL(ncclCommInitRank);
+  decltype(&ncclCommDestroy) destroy = COLLSIM_NCCL(ncclCommDestroy);
+  decltype(&ncclCommAbort) abort = COLLSIM_NCCL(ncclCommAbort);
+  decltype(&ncclGroupStart) group_start = COLLSIM_NCCL(ncclGroupStart);
+  decltype(&ncclGroupEnd) group_end = COLLSIM_NCCL(ncclGroupEnd);
+  decltype(&ncclSend) send = COLLSIM_NCCL(ncclSend);
+  decltype(&ncclRecv) receive = COLLSIM_NCCL(ncclRecv);
+  decltype(&ncclAllReduce) allreduce = COLLSIM_NCCL(ncclAllReduce);
+  decltype(&ncclAllGather) allgather = COLLSIM_NCCL(ncclAllGather);
+  decltype(&ncclReduceScatter) reducescatter = COLLSIM_NCCL(ncclReduceScatter);
+  decltype(&ncclBroadcast) broadcast = COLLSIM_NCCL(ncclBroadcast);
+  decltype(&ncclReduce) reduce = COLLSIM_NCCL(ncclReduce);
+};
+
+class NcclBackend : public Backend {
+ public:
+  explicit NcclBackend(const Member& member)
+      : stream_(static_cast<cudaStream_t>(member.device.stream(0))) {
+    if (member.team.own_address().is_loopback()) setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+    // NCCL refuses two ranks on one GPU, unless it takes them for two hosts.
+    if (member.team.launch().local_rank >= count_cuda_devices())
+      setenv("NCCL_HOSTID", fmt::format("collsim-rank-{}", member.team.rank()).c_str(), 0);
+    ncclUniqueId id{};
+    if (member.rank == Rank(0)) check(nccl_.unique_id(&id));
+    const std::string shared = member.team.share({std::begin(id.internal), std::end(id.internal)})
+                                   .at(member.group.global(Rank(0)).value);
+    shared.copy(std::begin(id.internal), sizeof id.internal);
+    if (member.rank.valid())
+      check(nccl_.join(&communicator_, member.group.size(), id, member.rank.value));
+  }
+  ~NcclBackend() override {
+    if (communicator_ == nullptr) return;
+    (std::uncaught_exceptions() == 0 ? nccl_.destroy : nccl_.abort)(communicator_);
+  }
+
+  std::string description() const override {
+    int version = 0;
+    check(nccl_.version(&version));
+    return fmt::format("NCCL {}.{}.{}", version / 10'000, version / 100 % 100, version % 100);
+  }
+  Reach reach() const override { return {.device_memory = true}; }
+
+  void exchange(const std::vector<Transfer>& sends,
+                const std::vector<Transfer>& receives) override {
+    check(nccl_.group_start());
+    for (const Transfer& one : sends)
+      check(nccl_.send(one.bytes.data(), one.bytes.size(), ncclUint8, one.peer.value, communicator_,
+                       stream_));
+    for (const Transfer& one : receives)
+      check(nccl_.receive(one.bytes.data(), one.bytes.size(), ncclUint8, one.peer.value,
+                          communicator_, stream_));
+    check(nccl_.group_end());
+  }
+
+  void run_native(const NativeCall& call) override {
+    const ncclDataType_t type =
+        std::array{ncclFloat32, ncclFloat64, ncclFloat16, ncclBfloat16, ncclInt32, ncclInt64}.at(
+            static_cast<std::size_t>(call.reduction.type));
+    const ncclRedOp_t op = std::array{ncclSum, ncclProd, ncclMin, ncclMax}.at(
+        static_cast<std::size_t>(call.reduction.op));
+    const std::size_t count = call.block_elements;
+    const int root = call.shape.root.value;
+    if (count == 0) return;
+    switch (call.shape.collective) {
+      case Collective::allreduce:
+        return check(
+            nccl_.allreduce(call.input, call.output, count, type, op, communicator_, stream_));
+      case Collective::allgather:
+        return check(nccl_.allgather(call.input, call.output, count, type, communicator_, stream_));
+      case Collective::reducescatter:
+        return check(
+            nccl_.reducescatter(call.input, call.output, count, type, op, communicator_, stream_));
+      case Collective::broadcast:
+        return check(
+            nccl_.broadcast(call.input, call.output, count, type, root, communicator_, stream_));
+      case Collective::reduce:
+        return check(
+            nccl_.reduce(call.input, call.output, count, type, op, root, communicator_, stream_));
+      case Collective::alltoall:
+        return alltoall(call);
+    }
+  }
+
+ private:
+  void check(ncclResult_t status) const {
+    if (status != ncclSuccess)
+      throw PeerLost("NCCL failed: {}; NCCL_DEBUG=WARN tells more", nccl_.error_text(status));
+  }
+
+  void alltoall(const NativeCall& call) {
+    const std::size_t bytes = call.block_elements * size_of(call.reduction.type);
+    std::vector<Transfer> sends;
+    std::vector<Transfer> receives;
+    for (int peer = 0; peer < call.shape.ranks; ++peer) {
+      sends.push_back({{}, Rank(peer), {call.input + (peer * bytes), bytes}});
+      receives.push_back({{}, Rank(peer), {call.output + (peer * bytes), bytes}});
+    }
+    exchange(sends, receives);
+  }
+
+  Nccl nccl_;
+  cudaStream_t stream_;
+  ncclComm_t communicator_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_nccl_backend(const Member& member) {
+  return std::make_unique<NcclBackend>(member);
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,169 @@
+#include "validation/emulation/emulate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "algorithms/registry.hpp"
+#include "sim/isolation.hpp"
+#include "sim/simulate.hpp"
+#include "sim/tuning.hpp"
+#include "topologies/text.hpp"
+#include "validation/emulation/shaped_network.hpp"
+#include "validation/prediction/run_record.hpp"
+#include "validation/runner/planning.hpp"
+#include "validation/runner/run_rank.hpp"
+#include "validation/runner/run_report.hpp"
+#include "validation/team/local_ranks.hpp"
+
+namespace collsim::real {
+namespace {
+
+constexpr std::size_t most_gpus = 128;
+constexpr Bandwidth slowest_link{100'000};
+
+/// The same link ids, with no latencies, which token buckets cannot make.
+Fabric as_emulated(const Fabric& fabric, double scale) {
+  Fabric result;
+  for (const Node& node : fabric.nodes()) result.add_node(node);
+  for (const Link& link : fabric.links()) {
+    if (link.bandwidth * scale < slowest_link) {
+      throw InputError(
+          "at a scale of {:.3g}, the link from {} to {} would be under {}, which is too slow to "
+          "emulate; use a smaller fabric",
+          scale, fabric.node(link.from).id, fabric.node(link.to).id, to_string(slowest_link));
+    }
+    result.add_one_way_link(link.from, link.to, {link.bandwidth * scale, {}, link.link_class});
+  }
+  return result;
+}
+
+struct Forecast {
+  Job job;
+  std::vector<Seconds> times{};  ///< of the job's points
+};
+
+Forecast forecast(const Problem& problem, const Fabric& emulated, const Profile& profile,
+                  const EmulationRequest& request) {
+  // Slices are free in `profile`. Real ones are not, so they are chosen as if they had a price.
+  Profile choosy = profile;
+  choosy.other_classes.per_message = Seconds(200e-6);
+  JobSettings settings = request.settings;
+  settings.spin = {};  // the processors are needed for the links
+  Forecast result{{settings, problem.group(), problem.shape()}};
+  std::vector<std::vector<Point>> by_size(request.sizes.size());
+  result.job.skipped = for_each_algorithm(request.algorithms, [&](const std::string& spec) {
+    const AlgorithmChoice choice = choose_algorithm(spec);
+    const std::vector<Schedule> schedules = make_schedules(choice, problem);
+    for (std::size_t i = 0; i < request.sizes.size(); ++i) {
+      const Timing best =
+          simulate_best(schedules, emulated, choosy, request.sizes[i], choice.slices);
+      by_size[i].push_back(make_point(make_routine(spec, choice, schedules[best.schedule]),
+                                      request.sizes[i], best.slices, settings));
+    }
+  });
+  for (const std::vector<Point>& points : by_size) {
+    for (const Point& point : points) {
+      const Bytes size{point.binding.block_elements * size_of(settings.reduction.type) *
+                       problem.shape().blocks()};
+      result.times.push_back(
+          simulate(point.routine->schedule, emulated, profile, size, point.binding.slices).time);
+      result.job.points.push_back(point);
+    }
+  }
+  return result;
+}
+
+/// The run's report, with the links' counters. It takes this process out of the host's network.
+std::string run_on_shaped_network(const Fabric& emulated, const Job& job,
+                                  const EmulationRequest& request) {
+  std::set<Path> paths;
+  for (const Point& point : job.points) {
+    for (const Connection& connection : point.routine->schedule.connections)
+      paths.insert(connection.path);
+  }
+  const ShapedNetwork network(emulated, paths);
+  const auto ranks = static_cast<int>(emulated.gpus().size());
+  Equipment equipment{.progress = request.progress};
+  equipment.backend = [&](const Member& member) {
+    return make_tcp_backend(member, network.path_hosts());
+  };
+  Json report = Json::parse(
+      run_local_ranks(open_meeting(ranks, ShapedNetwork::hub_address()), [&](Meeting meeting) {
+        meeting.own_address = network.enter(emulated.gpus()[meeting.launch.rank]);
+        const JobResult result = run_rank(job, meeting, equipment);
+        return meeting.launch.rank == 0 ? report::text_of(run_report("", ranks, job, result)) : "";
+      }));
+  report["carried"] = Json::array();
+  for (const auto& [link, bytes] : network.carried_bytes())
+    report["carried"].push_back({link.value, bytes});
+  return report.dump();
+}
+
+std::vector<std::string> notes_on(const Fabric& fabric, double scale) {
+  std::vector<std::string> notes;
+  if (scale != 1) {
+    notes.push_back(
+        fmt::format("Every bandwidth was divided by {:.6g}. Measured and predicted times are those "
+                    "of that slower fabric.",
+                    1 / scale));
+  }
+  if (std::ranges::any_of(fabric.links(),
+                          [](const Link& link) { return link.latency > Seconds{}; }))
+    notes.emplace_back(
+        "The links' latencies are not emulated, and are left out of the prediction too.");
+  if (scale > affordable_scale(fabric, usable_cores()))
+    notes.emplace_back(
+        "At this scale the machine's processors may limit the run, and not its links.");
+  notes.emplace_back(tcp_caveat);
+  return notes;
+}
+
+}  // namespace
+
+double affordable_scale(const Fabric& fabric, int cores) {
+  // Two cores carry about 5 Gbit/s in all, and one link is served by one core at a time.
+  constexpr double bits_a_core = 2e9;
+  constexpr double bits_a_link = 1e9;
+  double total = 0;
+  for (const NodeId gpu : fabric.gpus())
+    total += static_cast<double>(fabric.bandwidth_at(gpu, Direction::forward).bits_per_second);
+  double excess = total / (bits_a_core * cores);
+  for (const Link& link : fabric.links())
+    excess = std::max(excess, static_cast<double>(link.bandwidth.bits_per_second) / bits_a_link);
+  return 1 / std::max(std::ceil(excess), 1.0);
+}
+
+Validation emulate(const Problem& problem, const EmulationRequest& request) {
+  const Fabric& fabric = problem.fabric();
+  if (fabric.gpus().size() > most_gpus)
+    throw InputError("emulation takes up to {} GPUs, and this fabric has {}", most_gpus,
+                     fabric.gpus().size());
+  const double scale = request.scale.value_or(affordable_scale(fabric, usable_cores()));
+  const Fabric emulated = as_emulated(fabric, scale);
+  Validation validation{.profile = {.name = "shaped TCP"}, .notes = notes_on(fabric, scale)};
+  validation.profile.other_classes.efficiency = ShapedNetwork::goodput;
+
+  const Forecast plan = forecast(problem, emulated, validation.profile, request);
+  require_memory(plan.job, problem.ranks());
+  const Repeats& repeats = request.settings.repeats;
+  Seconds total{};
+  for (const Seconds time : plan.times)
+    total += time * (1 + repeats.warmup.value_or(0) + repeats.iterations.value_or(3));
+  if (request.announce) request.announce(total);
+
+  Json report;
+  run_in_processes(
+      1, 1, [&](int /*index*/) { return run_on_shaped_network(emulated, plan.job, request); },
+      [&](int /*index*/, const std::string& text) { report = Json::parse(text); });
+  for (const RunRecord::Result& result : read_run_record(report).results) {
+    validation.observations.push_back(result.observation);
+    validation.observations.back().predicted = plan.times.at(validation.observations.size() - 1);
+  }
+  validation.skipped = plan.job.skipped;
+  EmulationFacts& facts = validation.emulation.emplace(EmulationFacts{scale});
+  for (const Json& entry : report.at("carried"))
+    facts.carried_bytes[LinkId(entry[0].get<int>())] = entry[1];
+  return validation;
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,103 @@
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "topologies/error.hpp"
+#include "validation/memory/cuda_kernels.hpp"
+#include "validation/memory/device.hpp"
+
+namespace collsim::real {
+namespace {
+
+void check(cudaError_t status, std::string_view action) {
+  if (status != cudaSuccess)
+    throw RunError("CUDA cannot {}: {}", action, cudaGetErrorString(status));
+}
+
+class CudaDevice : public Device {
+ public:
+  explicit CudaDevice(int local_rank) : gpu_(local_rank % count_cuda_devices()) {
+    check(cudaSetDevice(gpu_), "select a GPU");
+    for (cudaStream_t& stream : streams_)
+      check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  }
+  ~CudaDevice() override {
+    for (cudaEvent_t event : spare_events_) cudaEventDestroy(event);
+    for (cudaStream_t stream : streams_) cudaStreamDestroy(stream);
+  }
+
+  std::string name() const override {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, gpu_), "describe the GPU");
+    return properties.name;
+  }
+  bool is_host() const override { return false; }
+
+  // Both kinds of freeing wait for the work that is queued.
+  Memory allocate(std::size_t bytes) override {
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, std::max<std::size_t>(bytes, 1)),
+          fmt::format("allocate {} bytes", bytes));
+    return {static_cast<std::byte*>(memory), [](std::byte* block) { cudaFree(block); }};
+  }
+  Memory allocate_pinned(std::size_t bytes) override {
+    void* memory = nullptr;
+    check(cudaHostAlloc(&memory, std::max<std::size_t>(bytes, 1), cudaHostAllocMapped),
+          fmt::format("pin {} bytes", bytes));
+    return {static_cast<std::byte*>(memory), [](std::byte* block) { cudaFreeHost(block); }};
+  }
+
+  void copy(int queue, std::byte* to, const std::byte* from, std::size_t bytes) override {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, streams_.at(queue)), "copy");
+  }
+  void reduce(int queue, Reduction reduction, std::byte* out, const std::byte* a,
+              const std::byte* b, std::size_t count) override {
+    check(launch_reduce(streams_.at(queue), reduction, out, a, b, count), "start a reduction");
+  }
+
+  Event record(int queue) override {
+    cudaEvent_t event = nullptr;
+    if (spare_events_.empty()) {
+      check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+    } else {
+      event = spare_events_.back();
+      spare_events_.pop_back();
+    }
+    check(cudaEventRecord(event, streams_.at(queue)), "record an event");
+    return event;
+  }
+  bool reached(Event event) override {
+    const cudaError_t status = cudaEventQuery(static_cast<cudaEvent_t>(event));
+    if (status == cudaErrorNotReady) return false;
+    check(status, "finish its work");
+    spare_events_.push_back(static_cast<cudaEvent_t>(event));
+    return true;
+  }
+  void* stream(int queue) override { return streams_.at(queue); }
+
+ private:
+  int gpu_;
+  std::array<cudaStream_t, queues> streams_{};
+  std::vector<cudaEvent_t> spare_events_;
+};
+
+}  // namespace
+
+int count_cuda_devices() {
+  int count = 0;  // left unwritten where there is no driver
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess || count == 0) {
+    throw InputError(
+        "no usable GPU was found (CUDA says: {}); check nvidia-smi, or use --device cpu",
+        cudaGetErrorString(status));
+  }
+  return count;
+}
+
+std::unique_ptr<Device> make_cuda_device(int local_rank) {
+  return std::make_unique<CudaDevice>(local_rank);
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,81 @@
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <algorithm>
+
+#include "validation/memory/cuda_kernels.hpp"
+#include "validation/memory/reduce_packs.hpp"
+
+namespace collsim::real {
+namespace {
+
+/// Sums and products are worked out as `Wrapping`, and comparisons as `Ordered`.
+template <class Stored, class Ordered, class Wrapping, ReduceOp Op>
+struct Combine {
+  __device__ Stored operator()(Stored x, Stored y) const {
+    if constexpr (Op == ReduceOp::sum) {
+      return static_cast<Stored>(static_cast<Wrapping>(x) + static_cast<Wrapping>(y));
+    } else if constexpr (Op == ReduceOp::product) {
+      return static_cast<Stored>(static_cast<Wrapping>(x) * static_cast<Wrapping>(y));
+    } else if constexpr (Op == ReduceOp::min) {
+      return static_cast<Ordered>(y) < static_cast<Ordered>(x) ? y : x;
+    } else {
+      return static_cast<Ordered>(x) < static_cast<Ordered>(y) ? y : x;
+    }
+  }
+};
+
+template <class Stored, class Combiner>
+__global__ void reduce_kernel(Stored* out, const Stored* a, const Stored* b, std::size_t count) {
+  reduce_packs(out, a, b, count, Combiner{}, (std::size_t{blockIdx.x} * blockDim.x) + threadIdx.x,
+               std::size_t{gridDim.x} * blockDim.x);
+}
+
+template <class Stored, class Ordered = Stored, class Wrapping = Ordered>
+void launch(cudaStream_t stream, ReduceOp op, std::byte* out, const std::byte* a,
+            const std::byte* b, std::size_t count) {
+  constexpr std::size_t threads = 256;
+  constexpr std::size_t most_blocks = 4096;
+  const auto blocks =
+      static_cast<unsigned>(std::min(most_blocks, (count / (threads * Pack<Stored>::size)) + 1));
+  auto* kernel = reduce_kernel<Stored, Combine<Stored, Ordered, Wrapping, ReduceOp::sum>>;
+  if (op == ReduceOp::product)
+    kernel = reduce_kernel<Stored, Combine<Stored, Ordered, Wrapping, ReduceOp::product>>;
+  if (op == ReduceOp::min)
+    kernel = reduce_kernel<Stored, Combine<Stored, Ordered, Wrapping, ReduceOp::min>>;
+  if (op == ReduceOp::max)
+    kernel = reduce_kernel<Stored, Combine<Stored, Ordered, Wrapping, ReduceOp::max>>;
+  kernel<<<blocks, threads, 0, stream>>>(reinterpret_cast<Stored*>(out),
+                                         reinterpret_cast<const Stored*>(a),
+                                         reinterpret_cast<const Stored*>(b), count);
+}
+
+}  // namespace
+
+cudaError_t launch_reduce(cudaStream_t stream, Reduction reduction, std::byte* out,
+                          const std::byte* a, const std::byte* b, std::size_t count) {
+  const ReduceOp op = reduction.op;
+  switch (reduction.type) {
+    case ElementType::float32:
+      launch<float>(stream, op, out, a, b, count);
+      break;
+    case ElementType::float64:
+      launch<double>(stream, op, out, a, b, count);
+      break;
+    case ElementType::float16:
+      launch<__half, float>(stream, op, out, a, b, count);
+      break;
+    case ElementType::bfloat16:
+      launch<__nv_bfloat16, float>(stream, op, out, a, b, count);
+      break;
+    case ElementType::int32:
+      launch<std::int32_t, std::int32_t, std::uint32_t>(stream, op, out, a, b, count);
+      break;
+    case ElementType::int64:
+      launch<std::int64_t, std::int64_t, std::uint64_t>(stream, op, out, a, b, count);
+      break;
+  }
+  return cudaGetLastError();
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,40 @@
+#include <cstdlib>
+#include <cstring>
+
+#include "topologies/error.hpp"
+#include "validation/memory/device.hpp"
+
+namespace collsim::real {
+namespace {
+
+class HostDevice : public Device {
+ public:
+  std::string name() const override { return "cpu"; }
+  bool is_host() const override { return true; }
+
+  Memory allocate(std::size_t bytes) override {
+    constexpr std::size_t cache_line = 64;
+    void* memory = std::aligned_alloc(cache_line, ((bytes / cache_line) + 1) * cache_line);
+    if (memory == nullptr) throw RunError("cannot allocate {} bytes; use a smaller size", bytes);
+    return {static_cast<std::byte*>(memory), [](std::byte* block) { std::free(block); }};
+  }
+  Memory allocate_pinned(std::size_t bytes) override { return allocate(bytes); }
+
+  void copy(int /*queue*/, std::byte* to, const std::byte* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+  void reduce(int /*queue*/, Reduction reduction, std::byte* out, const std::byte* a,
+              const std::byte* b, std::size_t count) override {
+    reduce_on_host(reduction, out, a, b, count);
+  }
+  Event record(int /*queue*/) override { return nullptr; }
+  bool reached(Event /*event*/) override { return true; }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_host_device() {
+  return std::make_unique<HostDevice>();
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,1 @@
+collsim_tests(validation LIBRARIES collsim_validation)

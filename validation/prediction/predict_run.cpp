@@ -1,0 +1,104 @@
+#include "validation/prediction/predict_run.hpp"
+
+#include <algorithm>
+
+#include "algorithms/registry.hpp"
+#include "sim/simulate.hpp"
+#include "topologies/error.hpp"
+#include "topologies/text.hpp"
+#include "validation/prediction/probe_fit.hpp"
+#include "validation/runner/planning.hpp"
+
+namespace collsim::real {
+namespace {
+
+void add_caveats(const RunRecord& record, std::vector<std::string>& notes) {
+  if (record.hosts == 1 && record.group.size() > 1) {
+    notes.emplace_back(
+        "All ranks shared one host, so its processors and memory limit them, and not links as the "
+        "fabric has them.");
+  }
+  if (record.backend == "gloo" || record.backend == "nccl") {
+    notes.push_back(fmt::format(
+        "The {} back end runs a schedule in rounds, and the simulation does not.", record.backend));
+  }
+  if (record.backend == "tcp" || record.backend == "gloo") notes.emplace_back(tcp_caveat);
+  const auto overlapped = [](const RunRecord::Result& result) { return result.batch > 1; };
+  if (is_rooted(record.collective) && std::ranges::any_of(record.results, overlapped))
+    notes.emplace_back(
+        "Calls of a rooted collective overlap within a batch, and so look faster; run with --batch "
+        "1.");
+}
+
+/// Rebuilds each algorithm once.
+class Schedules {
+ public:
+  explicit Schedules(const Problem& problem) : problem_(problem) {}
+
+  /// An InputError if the result cannot be predicted.
+  const Schedule& of(const RunRecord::Result& result) {
+    if (result.spec.empty())
+      throw InputError("a library's own collective has no schedule to simulate");
+    if (result.block_elements == 0) throw InputError("a size of 0 moves nothing");
+    std::shared_ptr<const Routine>& routine = routines_[result.spec];
+    if (!routine) {
+      const AlgorithmChoice choice = choose_algorithm(result.spec);
+      routine = make_routine(result.spec, choice, make_schedule(choice, problem_));
+    }
+    if (routine->census.fingerprint != result.fingerprint)
+      throw InputError(
+          "the schedule that was run is not the one for this fabric; run again with --fabric");
+    return routine->schedule;
+  }
+
+ private:
+  const Problem& problem_;
+  std::map<std::string, std::shared_ptr<const Routine>> routines_;
+};
+
+}  // namespace
+
+Problem problem_of(const RunRecord& record, const Fabric& fabric) {
+  if (std::cmp_not_equal(record.world_size, fabric.gpus().size())) {
+    throw InputError("the run had {}, but the fabric has {}", counted(record.world_size, "rank"),
+                     counted(fabric.gpus().size(), "GPU"));
+  }
+  return {fabric, Group(record.group, record.world_size), record.collective, record.root};
+}
+
+Validation predict_run(const Problem& problem, const RunRecord& record,
+                       const std::optional<Profile>& profile) {
+  Validation validation{.skipped = record.skipped};
+  if (profile) {
+    validation.profile = *profile;
+  } else if (record.rates) {
+    validation.profile = fit_probes(problem, record, validation.notes);
+  } else {
+    validation.notes.emplace_back(
+        "The run has no probes, so only links are charged; run with --probe, or give --profile.");
+  }
+  add_caveats(record, validation.notes);
+
+  Schedules schedules(problem);
+  for (const RunRecord::Result& result : record.results) {
+    Observation observation = result.observation;
+    try {
+      const Bytes size{result.block_elements * size_of(record.type) * problem.shape().blocks()};
+      const Schedule& schedule = schedules.of(result);
+      observation.predicted = simulate(schedule, problem.fabric(), validation.profile, size,
+                                       observation.options.at("slices"))
+                                  .time;
+      validation.observations.push_back(std::move(observation));
+    } catch (const InputError& error) {
+      validation.skipped.push_back(
+          {fmt::format("{} at {}", observation.algorithm, to_string(observation.size)),
+           error.what()});
+    }
+  }
+  if (!validation.observations.empty()) return validation;
+  if (record.results.empty()) throw InputError("the run has no results");
+  throw InputError("nothing can be predicted; {}: {}", validation.skipped.back().algorithm,
+                   validation.skipped.back().reason);
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,42 @@
+// A report of `collsim run`, read back.
+#pragma once
+
+#include "topologies/json_reader.hpp"
+#include "validation/prediction/validation.hpp"
+
+namespace collsim::real {
+
+struct RunRecord {
+  struct Result {
+    Observation observation;  ///< with no prediction yet
+    std::uint64_t block_elements = 0;
+    std::string spec{};  ///< empty for a library's own collective
+    std::string fingerprint{};
+    int batch = 1;
+  };
+  struct Exchange {
+    Rank first;
+    Rank second;
+    Bytes size;
+    int messages = 1;
+    Seconds time{};
+  };
+
+  Collective collective = Collective::allreduce;
+  int world_size = 1;
+  std::vector<int> group{};
+  Rank root{0};
+  std::string backend{};
+  std::string device{};
+  ElementType type = ElementType::float32;
+  int hosts = 1;
+  std::vector<Result> results{};
+  std::vector<Skip> skipped{};
+  std::vector<Exchange> exchanges{};
+  std::optional<DeviceRates> rates{};  ///< present if the hosts were probed
+};
+
+/// An InputError that names the field at fault, or a RunError if a result in it was wrong.
+RunRecord read_run_record(const Json& report);
+
+}  // namespace collsim::real

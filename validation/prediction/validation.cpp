@@ -1,0 +1,43 @@
+#include "validation/prediction/validation.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace collsim::real {
+
+double Validation::median_error() const {
+  std::vector<double> errors;
+  errors.reserve(observations.size());
+  for (const Observation& observation : observations)
+    errors.push_back(std::abs(observation.error()));
+  std::ranges::sort(errors);
+  return (errors[(errors.size() - 1) / 2] + errors[errors.size() / 2]) / 2;
+}
+
+const Observation& Validation::worst() const {
+  return *std::ranges::max_element(observations, {},
+                                   [](const Observation& one) { return std::abs(one.error()); });
+}
+
+std::vector<Ranking> rankings(const Validation& validation) {
+  std::map<Bytes, std::vector<Observation>> by_size;
+  for (const Observation& observation : validation.observations)
+    by_size[observation.size].push_back(observation);
+  std::vector<Ranking> result;
+  for (const auto& [size, entrants] : by_size) {
+    Ranking ranking{size, std::ranges::min(entrants, {}, &Observation::measured).algorithm,
+                    std::ranges::min(entrants, {}, &Observation::predicted).algorithm};
+    for (const Observation& a : entrants) {
+      for (const Observation& b : entrants) {
+        if (a.predicted <= b.predicted && a.measured > b.measured &&
+            a.measured / b.measured > a.predicted / b.predicted * (1 + tie_margin)) {
+          ranking.swapped.emplace_back(a.algorithm, b.algorithm);
+        }
+      }
+    }
+    result.push_back(std::move(ranking));
+  }
+  return result;
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,68 @@
+#include "validation/prediction/validation_report.hpp"
+
+#include <algorithm>
+
+#include "sim/report_parts.hpp"
+
+namespace collsim::real {
+namespace {
+
+using report::figure;
+
+Json emulation_json(const Fabric& fabric, const EmulationFacts& emulation) {
+  Json links = Json::array();
+  for (const auto& [id, bytes] : emulation.carried_bytes) {
+    const Link& link = fabric.link(id);
+    links.push_back({{"from", fabric.node(link.from).id},
+                     {"to", fabric.node(link.to).id},
+                     {"bandwidth", to_string(link.bandwidth * emulation.scale)},
+                     {"carried_bytes", bytes}});
+  }
+  return {{"scale", figure(emulation.scale)}, {"links", std::move(links)}};
+}
+
+}  // namespace
+
+std::string validation_report(const std::string& fabric_name, const Problem& problem,
+                              const Json& inputs, const Validation& validation) {
+  Json json = report::heading("validate", report::problem_inputs(fabric_name, problem));
+  json["inputs"].update(inputs);
+  json["collective"] = to_string(problem.collective());
+  json["ranks"] = problem.ranks();
+  for (const Observation& one : validation.observations) {
+    json["results"].push_back({{"algorithm", one.algorithm},
+                               {"size_bytes", one.size.count},
+                               {"measured_us", figure(microseconds(one.measured))},
+                               {"predicted_us", figure(microseconds(one.predicted))},
+                               {"error", figure(one.error())},
+                               {"min_us", figure(microseconds(one.fastest))},
+                               {"max_us", figure(microseconds(one.slowest))},
+                               {"options", one.options}});
+  }
+  json["median_error"] = figure(validation.median_error());
+  json["worst_error"] = figure(std::abs(validation.worst().error()));
+  const std::vector<Ranking> all = rankings(validation);
+  json["ranking_agrees"] =
+      std::ranges::all_of(all, [](const Ranking& ranking) { return ranking.swapped.empty(); });
+  for (const Ranking& ranking : all) {
+    Json swapped = Json::array();
+    for (const auto& [first, second] : ranking.swapped)
+      swapped.push_back(Json::array({first, second}));
+    json["rankings"].push_back({{"size_bytes", ranking.size.count},
+                                {"agrees", ranking.swapped.empty()},
+                                {"measured_best", ranking.measured_best},
+                                {"predicted_best", ranking.predicted_best},
+                                {"swapped", std::move(swapped)}});
+  }
+  json["skipped"] = Json::array();
+  for (const Skip& skip : validation.skipped)
+    json["skipped"].push_back({{"algorithm", skip.algorithm}, {"reason", skip.reason}});
+  json["notes"] = validation.notes;
+  json["profile"] = profile_to_json(validation.profile);
+  if (validation.emulation)
+    json["emulation"] = emulation_json(problem.fabric(), *validation.emulation);
+  report::add_fabric(json, problem.fabric());
+  return report::text_of(json);
+}
+
+}  // namespace collsim::real

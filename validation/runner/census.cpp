@@ -1,0 +1,89 @@
+#include "validation/runner/census.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/crc.hpp>
+
+#include "algorithms/algorithm.hpp"
+#include "algorithms/interpreter.hpp"
+
+namespace collsim::real {
+namespace {
+
+class Fingerprint {
+ public:
+  void add(std::initializer_list<std::int32_t> numbers) {
+    crc_.process_bytes(numbers.begin(), numbers.size() * sizeof(std::int32_t));
+  }
+  void add(const Step& step) {
+    add({step.receive.value, step.send.value, step.accumulate ? 1 : 0});
+    for (const Chunks* chunks : {&step.operand, &step.store}) {
+      for (const Run& run : *chunks) add({static_cast<int>(run.buffer), run.first, run.count});
+      add({-1});
+    }
+    for (const StepRef& wait : step.waits) add({wait.lane.value, wait.index});
+    add({-1});
+  }
+  std::string text() const { return fmt::format("{:016x}", crc_.checksum()); }
+
+ private:
+  boost::crc_optimal<64, 0x42F0E1EBA9EA3693U, ~0ULL, ~0ULL, true, true> crc_;  // that of XZ
+};
+
+}  // namespace
+
+Census take_census(const Schedule& schedule) {
+  const Shape& shape = schedule.shape;
+  Census census{.fingerprint = "", .keeps_input = !shape.in_place};
+  Fingerprint fingerprint;
+  fingerprint.add({static_cast<int>(shape.collective), shape.ranks,
+                   is_rooted(shape.collective) ? shape.root.value : 0, shape.in_place ? 1 : 0,
+                   schedule.chunks_per_block, schedule.equal_chunks ? 1 : 0});
+  IdVector<Rank, int> held(shape.ranks, 0);
+  for (const Connection& connection : schedule.connections) {
+    fingerprint.add({connection.from.value, connection.to.value});
+    held[connection.from] += connection_slots;
+    held[connection.to] += connection_slots;
+  }
+  for (const Rank rank : schedule.programs.ids()) {
+    const Program& program = schedule.programs[rank];
+    fingerprint.add({program.scratch_chunks, program.lanes.count()});
+    census.most_held = std::max(census.most_held, held[rank] + program.lanes.count());
+    for (const Lane& lane : program.lanes) {
+      fingerprint.add({lane.size()});
+      for (int index = 0; index < lane.size(); ++index) {
+        const Step step = lane.step(index);
+        fingerprint.add(step);
+        census.largest_step_chunks =
+            std::max(census.largest_step_chunks, chunk_count(step.payload()));
+        if (std::ranges::count(step.store, Buffer::input, &Run::buffer) > 0)
+          census.keeps_input = false;
+      }
+    }
+  }
+  census.fingerprint = fingerprint.text();
+  return census;
+}
+
+std::size_t Census::largest_step_bytes(const Binding& binding, ElementType type) const {
+  const auto divide_up = [](std::uint64_t total, std::uint64_t parts) {
+    return (total + parts - 1) / parts;
+  };
+  const std::uint64_t slice =
+      divide_up(binding.block_elements / binding.grain, binding.slices) * binding.grain;
+  return divide_up(slice, binding.chunks_per_block) * largest_step_chunks * size_of(type);
+}
+
+int Census::default_slices(const Schedule& schedule, std::uint64_t block_elements, ElementType type,
+                           bool on_host) const {
+  constexpr std::size_t kibibyte = 1024;
+  constexpr std::size_t budget = 40 * kibibyte * kibibyte;
+  const std::size_t message =
+      std::clamp(budget / std::max(most_held, 1), 16 * kibibyte, (on_host ? 512 : 4096) * kibibyte);
+  const std::size_t unsliced = largest_step_bytes(bind_sizes(schedule, block_elements, 1), type);
+  return static_cast<int>(
+      std::clamp<std::size_t>((unsliced + message - 1) / message, 1, max_slices));
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,91 @@
+#include "validation/runner/checker.hpp"
+
+#include <cstring>
+
+namespace collsim::real {
+namespace {
+
+constexpr std::size_t piece_bytes = std::size_t{1} << 20U;
+
+std::uint64_t bits_at(const std::byte* element, std::size_t bytes) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, element, bytes);
+  return bits;
+}
+
+}  // namespace
+
+Checker::Checker(const RankBuffers& buffers, Pulse& pulse)
+    : buffers_(buffers),
+      pulse_(pulse),
+      element_bytes_(size_of(buffers.reduction.type)),
+      piece_(buffers.device.allocate_pinned(piece_bytes)) {}
+
+Pattern::Family Checker::family(std::uint64_t seed) const {
+  const Shape& shape = buffers_.schedule.shape;
+  return {buffers_.reduction.type,
+          is_reducing(shape.collective) ? std::optional(buffers_.reduction.op) : std::nullopt,
+          shape.ranks, buffers_.binding.block_elements * shape.input_blocks(shape.root), seed};
+}
+
+void Checker::in_pieces(std::size_t bytes,
+                        const std::function<void(std::size_t, std::size_t)>& action) {
+  for (std::size_t offset = 0; offset < bytes; offset += piece_bytes) {
+    pulse_.check();
+    pulse_.beat();
+    action(offset, std::min(piece_bytes, bytes - offset));
+  }
+}
+
+void Checker::prepare(std::uint64_t seed) {
+  const Pattern input = Pattern::input(family(seed), buffers_.rank.value);
+  for (const Buffer buffer : {Buffer::scratch, Buffer::output, Buffer::input}) {
+    const std::span<std::byte> memory = buffers_.whole(buffer);
+    in_pieces(memory.size(), [&](std::size_t offset, std::size_t bytes) {
+      if (buffer == Buffer::input) {
+        input.read(offset / element_bytes_, {piece_.get(), bytes});
+      } else {
+        std::memset(piece_.get(), 0xFF, bytes);  // not a number, in every kind of float
+      }
+      buffers_.device.copy(0, memory.data() + offset, piece_.get(), bytes);
+      buffers_.device.wait(0);
+    });
+  }
+}
+
+void Checker::compare(std::size_t start, std::size_t bytes, const Pattern& expected,
+                      std::uint64_t position, Mistakes& mistakes) {
+  std::vector<std::byte> right(std::min(bytes, piece_bytes));
+  in_pieces(bytes, [&](std::size_t offset, std::size_t length) {
+    buffers_.device.copy(0, piece_.get(), buffers_.whole(Buffer::output).data() + start + offset,
+                         length);
+    expected.read(position + (offset / element_bytes_), std::span(right).first(length));
+    buffers_.device.wait(0);
+    if (std::memcmp(piece_.get(), right.data(), length) == 0) return;
+    for (std::size_t at = 0; at < length; at += element_bytes_) {
+      const std::uint64_t found = bits_at(piece_.get() + at, element_bytes_);
+      const std::uint64_t wanted = bits_at(&right[at], element_bytes_);
+      if (found == wanted || mistakes.count++ > 0) continue;
+      mistakes.first = fmt::format("element {} has the bits {:#x}, not {:#x}",
+                                   (start + offset + at) / element_bytes_, found, wanted);
+    }
+  });
+}
+
+Mistakes Checker::check(std::uint64_t seed) {
+  const Shape& shape = buffers_.schedule.shape;
+  const std::uint64_t block = buffers_.binding.block_elements;
+  const bool scatters =
+      shape.collective == Collective::reducescatter || shape.collective == Collective::alltoall;
+  Mistakes mistakes;
+  for (int index = 0; index < shape.output_blocks(buffers_.rank); ++index) {
+    const int source = shape.collective == Collective::broadcast ? shape.root.value : index;
+    const Pattern expected = is_reducing(shape.collective) ? Pattern::reduced(family(seed))
+                                                           : Pattern::input(family(seed), source);
+    compare(index * block * element_bytes_, block * element_bytes_, expected,
+            scatters ? block * buffers_.rank.value : 0, mistakes);
+  }
+  return mistakes;
+}
+
+}  // namespace collsim::real

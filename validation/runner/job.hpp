@@ -1,0 +1,101 @@
+// What a real run is to do, and what comes of it.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "algorithms/algorithm.hpp"
+#include "validation/runner/census.hpp"
+
+namespace collsim::real {
+
+inline constexpr std::string_view native_algorithm = "native";
+
+/// A schedule, with what is known of it. One with no programs stands for a library's collective.
+struct Routine {
+  std::string algorithm;  ///< as the user wrote it
+  std::string spec;       ///< the same, unless `native` stands for one of our algorithms
+  Schedule schedule;
+  Settings options{};
+  Census census = take_census(schedule);
+
+  bool is_native() const { return schedule.programs.empty(); }
+};
+
+/// One routine at one size.
+struct Point {
+  std::shared_ptr<const Routine> routine;
+  Bytes size;
+  Binding binding;
+
+  std::string label() const;
+};
+
+/// Whatever is left empty is chosen from the time of the first calls.
+struct Repeats {
+  std::optional<int> warmup;
+  std::optional<int> iterations;
+  std::optional<int> batch;  ///< calls in a row between two barriers
+};
+
+struct JobSettings {
+  std::string backend = "tcp";
+  std::string device = "cpu";
+  Reduction reduction{};
+  Repeats repeats{};
+  Seconds timeout{30};
+  Seconds spin{0.002};  ///< how long an idle rank polls before it sleeps
+};
+
+/// Two ranks send each other a buffer, at the same time.
+struct Probe {
+  Rank first;
+  Rank second;
+  Point point;
+};
+
+struct Skip {
+  std::string algorithm;
+  std::string reason;
+};
+
+struct Job {
+  JobSettings settings;
+  Group group;
+  Shape shape;
+  std::vector<Point> points{};
+  std::vector<Skip> skipped{};
+  bool probing = false;  ///< whether the probes are run, and the device's rates measured
+  std::vector<Probe> probes{};
+};
+
+struct Measurement {
+  std::vector<Seconds> samples;  ///< for each batch, the slowest rank's time for a call; ascending
+  int iterations = 0;
+  int batch = 1;
+  std::uint64_t wrong = 0;  ///< elements, over all ranks and checks
+  std::string first_wrong{};
+  std::uint64_t staging_bytes = 0;  ///< the most that a rank used
+
+  Seconds median() const {
+    return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+  }
+};
+
+struct DeviceRates {
+  Bandwidth reduce;
+  Bandwidth copy;
+};
+
+/// The same on every rank.
+struct JobResult {
+  std::string library;
+  std::string device_name;
+  int hosts = 1;
+  std::vector<Measurement> points{};
+  std::vector<Measurement> probes{};
+  std::optional<DeviceRates> rates{};
+  std::uint64_t peak_resident_bytes = 0;  ///< of the largest rank
+};
+
+}  // namespace collsim::real

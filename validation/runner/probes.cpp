@@ -1,0 +1,105 @@
+#include "validation/runner/probes.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "topologies/routing.hpp"
+#include "validation/runner/measure.hpp"
+#include "validation/runner/planning.hpp"
+
+namespace collsim::real {
+namespace {
+
+constexpr std::uint64_t kibibyte = 1024;
+constexpr std::uint64_t mebibyte = kibibyte * kibibyte;
+
+std::shared_ptr<const Routine> swap_buffers(int ranks, Rank first, Rank second) {
+  Schedule schedule{{Collective::allreduce, ranks}};
+  schedule.programs.resize(ranks);
+  for (const auto& [from, to] : {std::pair(first, second), std::pair(second, first)}) {
+    const ConnectionId connection = schedule.connections.add({from, to});
+    schedule.programs[from].lanes.add(
+        Lane({Step{.operand = {{Buffer::input}}, .send = connection}}));
+    schedule.programs[to].lanes.add(
+        Lane({Step{.receive = connection, .store = {{Buffer::output}}}}));
+  }
+  const std::string name = fmt::format("the probe of ranks {} and {}", first.value, second.value);
+  return std::make_shared<const Routine>(Routine{name, name, std::move(schedule)});
+}
+
+std::string kind_of(const Fabric& fabric, const Path& path) {
+  std::string kind;
+  for (const LinkId link : path)
+    kind += fmt::format("{} {},", fabric.link(link).link_class,
+                        fabric.link(link).bandwidth.bits_per_second);
+  return kind;
+}
+
+}  // namespace
+
+Path path_between(const Problem& problem, Rank from, Rank to) {
+  const Demand demand{problem.node(from), problem.node(to)};
+  return Router(problem.fabric()).route({&demand, 1}).front();
+}
+
+void plan_probes(const Problem& problem, Job& job) {
+  constexpr int pairs_of_a_kind = 2;
+  constexpr int most_pairs = 12;
+  job.probing = true;
+  const Fabric& fabric = problem.fabric();
+  // Data may be able to flow only from the root, or only to it.
+  const NodeSet heard = reachable(fabric, problem.node(problem.root()), Direction::forward);
+  const NodeSet heeded = reachable(fabric, problem.node(problem.root()), Direction::backward);
+  std::map<std::string, int> kinds;
+  int pairs = 0;
+  for (const Rank other : problem.nodes().ids()) {
+    if (other == problem.root() || !heard[problem.node(other)] || !heeded[problem.node(other)])
+      continue;
+    if (++kinds[kind_of(fabric, path_between(problem, problem.root(), other))] > pairs_of_a_kind)
+      continue;
+    if (++pairs > most_pairs) return;
+    const auto routine = swap_buffers(problem.ranks(), problem.root(), other);
+    for (const std::uint64_t bytes :
+         {std::uint64_t{64}, 16 * kibibyte, 256 * kibibyte, 2 * mebibyte, 16 * mebibyte})
+      job.probes.push_back(
+          {problem.root(), other, make_point(routine, {bytes}, automatic, job.settings)});
+  }
+}
+
+DeviceRates measure_rates(const Member& member, Reduction reduction) {
+  // As in a collective, a message that has just come is combined with buffers that are not cached.
+  constexpr std::size_t piece = 512 * kibibyte;
+  constexpr std::size_t bytes = 16 * mebibyte;
+  Device& device = member.device;
+  member.team.pulse().begin("the probe of the device");
+  const Memory message = device.allocate_pinned(piece);
+  const Memory input = device.allocate(bytes);
+  const Memory output = device.allocate(bytes);
+  std::memset(message.get(), 0, piece);
+  const auto rate = [&](const std::function<void(std::size_t offset)>& work) {
+    std::vector<std::uint64_t> nanoseconds;
+    for (int pass = 0; pass < 9; ++pass) {
+      member.team.barrier();
+      const auto start = Clock::now();
+      for (std::size_t offset = 0; offset < bytes && member.rank.valid(); offset += piece)
+        work(offset);
+      device.wait(0);
+      nanoseconds.push_back(
+          largest_of(member.team, std::chrono::nanoseconds(Clock::now() - start).count()));
+    }
+    std::ranges::sort(nanoseconds);
+    return gigabytes_per_second(static_cast<double>(bytes) /
+                                static_cast<double>(nanoseconds[nanoseconds.size() / 2] + 1));
+  };
+  for (std::size_t offset = 0; offset < bytes; offset += piece)
+    device.copy(0, input.get() + offset, message.get(), piece);
+  return {rate([&](std::size_t offset) {
+            device.reduce(0, reduction, output.get() + offset, message.get(), input.get() + offset,
+                          piece / size_of(reduction.type));
+          }),
+          rate([&](std::size_t offset) {
+            device.copy(0, output.get() + offset, input.get() + offset, piece);
+          })};
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,97 @@
+#include "validation/runner/run_rank.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <set>
+
+#include "topologies/text.hpp"
+#include "validation/runner/agreement.hpp"
+#include "validation/runner/buffers.hpp"
+#include "validation/runner/measure.hpp"
+#include "validation/runner/probes.hpp"
+
+namespace collsim::real {
+namespace {
+
+int count_hosts(Team& team) {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  const std::vector<std::string> names = team.share(name.data());
+  return static_cast<int>(std::set(names.begin(), names.end()).size());
+}
+
+std::uint64_t peak_resident_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
+}
+
+JobResult run_points(const Job& job, Team& team, const Equipment& equipment) {
+  team.pulse().begin(fmt::format("the start of the {} device and the {} back end",
+                                 job.settings.device, job.settings.backend));
+  const std::unique_ptr<Device> device = equipment.device(team.launch().local_rank);
+  const Member member{team, *device, job.group,
+                      job.group.local(GlobalRank(team.rank())).value_or(Rank())};
+  const std::unique_ptr<Backend> backend = equipment.backend(member);
+  JobResult result{backend->description(), device->name(), count_hosts(team)};
+  const auto advance = [&] {
+    if (!equipment.progress || team.rank() != 0) return;
+    equipment.progress(static_cast<int>(result.probes.size() + result.points.size()),
+                       static_cast<int>(job.probes.size() + job.points.size()));
+  };
+
+  JobSettings for_probes = job.settings;
+  for_probes.repeats = {};
+  for (const Probe& probe : job.probes) {
+    advance();
+    result.probes.push_back(measure(probe.point, false, for_probes, member, *backend));
+  }
+  if (job.probing) result.rates = measure_rates(member, job.settings.reduction);
+  for (const Point& point : job.points) {
+    advance();
+    result.points.push_back(measure(point, true, job.settings, member, *backend));
+  }
+  team.pulse().begin("the end");
+  result.peak_resident_bytes = largest_of(team, peak_resident_bytes());
+  return result;
+}
+
+}  // namespace
+
+JobResult run_rank(const Job& job, const Meeting& meeting, const Equipment& equipment) {
+  Team team(meeting, job.settings.timeout);
+  require_agreement(job, team);
+  try {
+    JobResult result = run_points(job, team, equipment);
+    team.leave();
+    return result;
+  } catch (const InputError& error) {
+    team.fail(error);
+    throw;
+  } catch (const std::exception& error) {
+    throw RunError("{}", team.fail(error));
+  }
+}
+
+void require_memory(const Job& job, int local_ranks) {
+  if (job.settings.device != "cpu") return;  // a GPU refuses at once, where Linux would kill later
+  const double memory =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  const int members = std::min(local_ranks, job.shape.ranks);
+  for (const Point& point : job.points) {
+    double total = 0;
+    for (Rank rank(0); rank.value < job.shape.ranks; ++rank.value) {
+      total += static_cast<double>(RankBuffers::bytes_needed(point.routine->schedule, point.binding,
+                                                             rank, job.settings.reduction.type));
+    }
+    const double needed = total / job.shape.ranks * members;
+    if (needed < memory * 0.9) continue;
+    throw InputError(
+        "{} needs {:.1f} GiB of buffers for {} on this host, which has {:.1f} GiB; use a smaller "
+        "size",
+        point.label(), needed / 0x1p30, counted(members, "rank"), memory / 0x1p30);
+  }
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,180 @@
+#include <deque>
+
+#include "algorithms/interpreter.hpp"
+#include "topologies/text.hpp"
+#include "validation/runner/executor.hpp"
+
+namespace collsim::real {
+namespace {
+
+/// The interpreter is told of a message when it begins to come. If a step that only stores it is
+/// ready, the rest then goes straight to its place. That is safe because the sender's step has
+/// begun, so all that the schedule orders before it is done.
+class StreamingExecutor final : public Executor, private Transport, private Wires::Listener {
+ public:
+  StreamingExecutor(const RankBuffers& buffers, StepWorker& worker, Wires& wires, Pulse& pulse,
+                    Seconds spin)
+      : buffers_(buffers),
+        worker_(worker),
+        wires_(wires),
+        pulse_(pulse),
+        spin_(spin),
+        interpreter_(buffers.schedule, buffers.rank, buffers.binding.slices, *this) {}
+
+  void run() override {
+    interpreter_.restart();
+    pump([&] { return interpreter_.done() && wires_.flushed(); });
+  }
+  void close() override {
+    pump([&] { return wires_.may_close(); });
+  }
+
+ private:
+  struct Message {
+    std::size_t bytes;
+    StepWorker::Staging staging{};
+    std::optional<MemorySpans> landing{};
+  };
+  struct Inbox {
+    std::deque<Message> messages;
+    std::size_t complete = 0;         ///< how many of them have all come
+    std::optional<Operation> waiter;  ///< it needs the first
+  };
+  struct Sending {
+    StepWorker::Staging staging;
+    LaneId lane;  ///< if it waits for this
+  };
+  struct Queued {
+    Operation operation;
+    StepWorker::Work work;
+    Device::Event event;
+  };
+
+  template <class Done>
+  void pump(const Done& done) {
+    try {
+      auto sleep_from = Clock::time_point::max();
+      while (!done()) {
+        pulse_.check();
+        const bool sleeps = queued_.empty() && Clock::now() >= sleep_from;
+        const bool worked = collect_device_work();
+        if (wires_.progress(*this, sleeps) || worked) {
+          sleep_from = Clock::time_point::max();
+          pulse_.beat();
+          continue;
+        }
+        sleep_from = std::min(sleep_from, deadline_after(spin_));
+        std::this_thread::yield();  // ranks may outnumber cores
+      }
+    } catch (const RunError&) {
+      if (!pulse_.stopped() || interpreter_.done()) throw;
+      throw RunError("{}. Meanwhile {}", pulse_.verdict(), listed(interpreter_.waiting(), 2));
+    }
+  }
+
+  void perform(const Operation& operation) override {
+    pulse_.reach(operation.at);
+    const ConnectionId receive = operation.step->receive;
+    if (!receive.valid()) return work_on(operation, {});
+    Inbox& inbox = inboxes_[receive.value];
+    Message& message = inbox.messages.front();
+    const std::size_t bytes = buffers_.bytes_of(operation.step->payload(), operation.slice);
+    if (message.bytes != bytes)
+      throw RunError("a message has {} bytes, not {}", message.bytes, bytes);
+    if (inbox.complete > 0) return consume(inbox, operation);
+    if (!message.staging) message.landing = worker_.landing(*operation.step, operation.slice);
+    inbox.waiter = operation;
+  }
+
+  void release(ConnectionId connection) override { wires_.free_slot(connection); }
+
+  MemorySpans incoming(ConnectionId connection, std::size_t bytes) override {
+    Inbox& inbox = inboxes_[connection.value];
+    if (bytes > worker_.block_bytes() || inbox.messages.size() == connection_slots)
+      throw RunError("a peer sent more than the schedule allows");
+    Message& message = inbox.messages.emplace_back(Message{bytes});
+    interpreter_.message_arrived(connection);
+    if (message.landing) return *message.landing;
+    message.staging = worker_.take_staging();
+    return spans_of(message.staging.get(), bytes);
+  }
+
+  void received(ConnectionId connection) override {
+    Inbox& inbox = inboxes_[connection.value];
+    ++inbox.complete;
+    if (const std::optional<Operation> waiter = std::exchange(inbox.waiter, {}))
+      consume(inbox, *waiter);
+  }
+
+  void sent(ConnectionId connection) override {
+    std::deque<Sending>& outbox = outboxes_[connection.value];
+    const LaneId lane = outbox.front().lane;
+    outbox.pop_front();
+    if (lane.valid()) interpreter_.finished(lane);
+  }
+
+  void freed(ConnectionId connection) override { interpreter_.slot_freed(connection); }
+
+  void consume(Inbox& inbox, const Operation& operation) {
+    Message message = std::move(inbox.messages.front());
+    inbox.messages.pop_front();
+    --inbox.complete;
+    if (message.landing) return pass_on(operation, {*std::move(message.landing), {}});
+    work_on(operation, std::move(message.staging));
+  }
+
+  void work_on(const Operation& operation, StepWorker::Staging message) {
+    const int queue = operation.at.lane.value % Device::queues;
+    StepWorker::Work work =
+        worker_.perform(*operation.step, operation.slice, std::move(message), queue);
+    if (!work.queued || buffers_.device.is_host()) return pass_on(operation, std::move(work));
+    queued_.push_back({operation, std::move(work), buffers_.device.record(queue)});
+  }
+
+  bool collect_device_work() {
+    bool any = false;
+    for (std::size_t left = queued_.size(); left > 0; --left) {
+      Queued queued = std::move(queued_.front());
+      queued_.pop_front();
+      if (buffers_.device.reached(queued.event)) {
+        pass_on(queued.operation, std::move(queued.work));
+        any = true;
+      } else {
+        queued_.push_back(std::move(queued));
+      }
+    }
+    return any;
+  }
+
+  void pass_on(const Operation& operation, StepWorker::Work work) {
+    const LaneId lane = operation.at.lane;
+    const ConnectionId send = operation.step->send;
+    // With a GPU, the lane goes on once its message is staged: the next copy overlaps this send.
+    const bool waits = send.valid() && worker_.reaches_buffers();
+    if (send.valid()) {
+      outboxes_[send.value].push_back({std::move(work.staging), waits ? lane : LaneId()});
+      wires_.send(send, std::move(work.outgoing));
+    }
+    work.staging.reset();
+    if (!waits) interpreter_.finished(lane);
+  }
+
+  const RankBuffers& buffers_;
+  StepWorker& worker_;
+  Wires& wires_;
+  Pulse& pulse_;
+  Seconds spin_;
+  Interpreter interpreter_;
+  std::unordered_map<int, Inbox> inboxes_;
+  std::unordered_map<int, std::deque<Sending>> outboxes_;
+  std::deque<Queued> queued_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_streaming_executor(const RankBuffers& buffers, StepWorker& worker,
+                                                  Wires& wires, Pulse& pulse, Seconds spin) {
+  return std::make_unique<StreamingExecutor>(buffers, worker, wires, pulse, spin);
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,82 @@
+// A frame is its length and then its strings, each after its own length. Lengths take four bytes.
+#include "validation/team/frames.hpp"
+
+#include <poll.h>
+
+#include <cstring>
+
+namespace collsim::real {
+namespace {
+
+using Length = std::uint32_t;
+
+void append_counted(std::string& bytes, std::string_view text) {
+  const auto length = static_cast<Length>(text.size());
+  bytes.append(reinterpret_cast<const char*>(&length), sizeof length);
+  bytes += text;
+}
+
+std::size_t length_at(std::string_view bytes) {
+  Length length = 0;
+  std::memcpy(&length, bytes.data(),
+              sizeof length);  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  return length;
+}
+
+std::optional<Frame> decode(std::string_view body) {
+  Frame frame;
+  while (!body.empty()) {
+    if (body.size() < sizeof(Length) || body.size() - sizeof(Length) < length_at(body))
+      return std::nullopt;
+    frame.emplace_back(body.substr(sizeof(Length), length_at(body)));
+    body.remove_prefix(sizeof(Length) + frame.back().size());
+  }
+  return frame.empty() ? std::nullopt : std::optional(frame);
+}
+
+}  // namespace
+
+std::string encode_frame(const Frame& frame) {
+  std::string body;
+  for (const std::string& text : frame) append_counted(body, text);
+  std::string bytes;
+  append_counted(bytes, body);
+  return bytes;
+}
+
+bool send_bytes(const Descriptor& socket, std::string_view bytes, Seconds patience) {
+  while (!bytes.empty()) {
+    const ssize_t sent = send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (sent >= 0) {
+      bytes.remove_prefix(sent);
+    } else if (!would_block() || !wait_for(socket, POLLOUT, patience)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool FrameReader::fill(const Descriptor& socket, std::size_t bytes) {
+  while (!broken_ && buffer_.size() < bytes) {
+    const std::size_t had = buffer_.size();
+    buffer_.resize(bytes);
+    const ssize_t got = recv(socket.get(), &buffer_[had], bytes - had, 0);
+    const bool later = got < 0 && would_block();
+    buffer_.resize(had + std::max<ssize_t>(got, 0));
+    if (later) return false;
+    broken_ = got <= 0;
+  }
+  return !broken_;
+}
+
+std::optional<Frame> FrameReader::read(const Descriptor& socket) {
+  if (!fill(socket, sizeof(Length))) return std::nullopt;
+  broken_ = length_at(buffer_) > most_bytes_;
+  if (!fill(socket, sizeof(Length) + length_at(buffer_))) return std::nullopt;
+  std::optional<Frame> frame = decode(std::string_view(buffer_).substr(sizeof(Length)));
+  buffer_.clear();
+  broken_ = !frame;
+  return frame;
+}
+
+}  // namespace collsim::real

@@ -1,0 +1,83 @@
+#include "validation/team/launcher.hpp"
+
+#include <cstdlib>
+#include <vector>
+
+#include "topologies/error.hpp"
+#include "topologies/units.hpp"
+
+namespace collsim::real {
+namespace {
+
+constexpr int most_ranks = 65'536;
+
+/// The names of one launcher's variables.
+struct Launcher {
+  std::string rank;
+  std::string size;
+  std::string local_rank;
+  std::string local_size;
+  std::vector<std::string> job_name;
+  std::string job_secret{};
+};
+
+// The innermost comes first: torchrun and mpirun are often started by Slurm.
+std::vector<Launcher> launchers() {
+  return {{"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", {"TORCHELASTIC_RUN_ID"}},
+          {"OMPI_COMM_WORLD_RANK",
+           "OMPI_COMM_WORLD_SIZE",
+           "OMPI_COMM_WORLD_LOCAL_RANK",
+           "OMPI_COMM_WORLD_LOCAL_SIZE",
+           {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"},
+           "OMPI_MCA_orte_precondition_transports"},
+          {"PMI_RANK",
+           "PMI_SIZE",
+           "MPI_LOCALRANKID",
+           "MPI_LOCALNRANKS",
+           {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
+          {"SLURM_PROCID",
+           "SLURM_STEP_NUM_TASKS",
+           "SLURM_LOCALID",
+           "",
+           {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
+          {"SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", "", {"SLURM_JOB_ID", "SLURM_STEP_ID"}}};
+}
+
+Launch read_launch(const Launcher& names, const Environment& environment) {
+  const auto number = [&](const std::string& name, int least, int most, int fallback) {
+    const std::optional<std::string> text = environment(name);
+    return text ? at_place(name, [&] { return parse_integer(*text, least, most); }) : fallback;
+  };
+  Launch launch;
+  launch.size = number(names.size, 1, most_ranks, 1);
+  launch.rank = number(names.rank, 0, launch.size - 1, 0);
+  const bool slurm = names.rank == "SLURM_PROCID";
+  launch.local_rank = number(names.local_rank, 0, most_ranks, launch.rank);
+  launch.one_host =
+      launch.size == 1 || number(names.local_size, 1, most_ranks, 0) == launch.size ||
+      (slurm &&
+       environment("SLURM_STEP_NUM_NODES").value_or(environment("SLURM_NNODES").value_or("")) ==
+           "1");
+  for (const std::string& name : names.job_name) {
+    if (const std::optional<std::string> part = environment(name)) launch.job_name += *part + ".";
+  }
+  launch.job_secret = environment(names.job_secret).value_or("");
+  return launch;
+}
+
+}  // namespace
+
+std::optional<std::string> environment_variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>(value);
+}
+
+std::optional<Launch> find_launch(const Environment& environment) {
+  for (const Launcher& names : launchers()) {
+    if (environment(names.rank) && environment(names.size)) return read_launch(names, environment);
+  }
+  if (environment("RANK")) throw InputError("RANK is set but WORLD_SIZE is not; set both");
+  return std::nullopt;
+}
+
+}  // namespace collsim::real

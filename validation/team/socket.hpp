@@ -1,0 +1,61 @@
+// TCP addresses and sockets. Every socket is non-blocking.
+#pragma once
+
+#include <sys/socket.h>
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "topologies/units.hpp"
+#include "validation/team/descriptor.hpp"
+
+namespace collsim::real {
+
+using Clock = std::chrono::steady_clock;
+
+inline Clock::time_point deadline_after(Seconds time) {
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(time);
+}
+
+class Address {
+ public:
+  /// A name or a number; IPv4 is preferred. An InputError if it is unknown.
+  static Address resolve(const std::string& host, int port = 0);
+  /// HOST:PORT, with an IPv6 number in brackets.
+  static Address parse(const std::string& text);
+  static std::optional<Address> of_interface(const std::string& name);
+  static Address of(const Descriptor& socket);
+  static Address loopback() { return resolve("127.0.0.1"); }
+
+  std::string host() const;
+  int port() const;
+  /// What `parse` reads.
+  std::string text() const;
+  Address with_port(int port) const { return resolve(host(), port); }
+  /// The same port on every interface.
+  Address wildcard() const { return resolve(family() == AF_INET ? "0.0.0.0" : "::", port()); }
+  bool is_loopback() const;
+
+  int family() const { return storage_.ss_family; }
+  const sockaddr* raw() const { return reinterpret_cast<const sockaddr*>(&storage_); }
+  socklen_t length() const;
+
+ private:
+  static Address from(const sockaddr& raw);
+
+  sockaddr_storage storage_{};
+};
+
+Descriptor open_socket(int family);
+/// A RunError if the address is taken, or is not this host's.
+Descriptor listen_on(const Address& address);
+/// False, with the cause in errno, if it is refused or takes too long.
+bool connect_to(const Descriptor& socket, const Address& address, Seconds patience);
+void set_option(const Descriptor& socket, int level, int name, int value);
+/// Whether one of poll's `events` came in time.
+bool wait_for(const Descriptor& socket, short events, Seconds patience);
+/// Lifts the soft limit on open files to the hard one, since a rank may have a socket to each peer.
+void allow_many_descriptors();
+
+}  // namespace collsim::real

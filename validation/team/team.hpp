@@ -1,0 +1,79 @@
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "validation/team/frames.hpp"
+#include "validation/team/join.hpp"
+#include "validation/team/pulse.hpp"
+
+namespace collsim::real {
+
+/// All the processes of a job, joined through rank 0 on sockets that carry no collective's data.
+///
+/// A thread in each sends heartbeats, and watches for a rank that dies, falls silent or fails, and
+/// for a job that makes no progress. The first cause is sent to all as the verdict, which stops
+/// their pulses. If a process is then stuck in a library, that thread ends it with status 1.
+class Team {
+ public:
+  /// A job that goes wrong ends within `timeout`.
+  Team(const Meeting& meeting, Seconds timeout);
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  ~Team();
+
+  int rank() const { return launch_.rank; }
+  int size() const { return launch_.size; }
+  const Launch& launch() const { return launch_; }
+  const Address& own_address() const { return own_address_; }
+  const std::string& token() const { return token_; }
+  Seconds timeout() const { return timeout_; }
+  Pulse& pulse() { return pulse_; }
+
+  /// Each rank's `mine`, by rank. Every rank must make the same calls in the same order.
+  std::vector<std::string> share(const std::string& mine);
+  void barrier() { share(""); }
+  /// A last barrier, after which a rank that ends is no failure.
+  void leave();
+  /// Ends the job because of `error`, unless it has ended already. Returns what to tell the user.
+  std::string fail(const std::exception& error);
+
+ private:
+  struct Peer {
+    Descriptor socket;
+    FrameReader reader{std::size_t{1} << 28U};
+    std::string position = "the start";
+    std::string beats{};
+    Seconds silence{};
+    std::optional<std::string> offer{};
+  };
+
+  std::vector<std::string> gather(const std::string& kind, const std::string& mine);
+  void watch();
+  // These hold the mutex.
+  void send_to_peers(const Frame& frame);
+  void hear(int peer);
+  void handle(int peer, Frame frame);
+  void tick(Seconds elapsed);
+  void conclude(const std::string& verdict);
+  std::string about(int peer, std::string_view event) const;
+  std::string about_standstill() const;
+
+  Launch launch_;
+  Address own_address_;
+  Seconds timeout_;
+  std::string token_;
+  Pulse pulse_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Peer> peers_;  // by rank; others than rank 0 know only the first
+  int offers_ = 0;
+  std::optional<Frame> gathered_;
+  Seconds standstill_{};
+  bool over_ = false;
+  Descriptor quit_;
+  std::thread watcher_;
+};
+
+}  // namespace collsim::real
