@@ -19,6 +19,7 @@ Interpreter::Interpreter(const Schedule& schedule, Rank rank, int slices, Transp
 }
 
 void Interpreter::rewind() {
+  unfinished_ = 0;
   for (const LaneId lane : cursors_.ids()) {
     cursors_[lane].slice = 0;
     cursors_[lane].operations = 0;
