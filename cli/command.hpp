@@ -30,7 +30,8 @@ struct Arguments {
 
 struct Command {
   std::string name;
-  std::string operand;  ///< names its positional argument, if any; with "..." in it, several
+  /// Names its positional argument, if any. With "..." in it, several; in brackets, optional.
+  std::string operand;
   std::string summary;
   std::vector<std::string> examples;
   std::vector<Flag> flags;

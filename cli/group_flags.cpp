@@ -1,5 +1,6 @@
 #include "cli/group_flags.hpp"
 
+#include "algorithms/selection.hpp"
 #include "topologies/error.hpp"
 
 namespace collsim::cli {
@@ -13,17 +14,13 @@ std::vector<Flag> group_flags() {
 
 Problem problem_on(const Fabric& fabric, const std::string& fabric_name,
                    const Arguments& arguments) {
-  const auto gpus = static_cast<int>(fabric.gpus().size());
   const Collective collective =
       at_place("--collective", [&] { return parse_collective(arguments.one("collective")); });
-  const Group group = at_place("--ranks", [&] {
-    return arguments.has("ranks") ? Group::parse(arguments.one("ranks"), gpus)
-                                  : Group::everyone(gpus);
-  });
-  const Rank root(at_place("--root, a position in the group", [&] {
-    return parse_integer(arguments.one("root"), 0, group.size() - 1);
-  }));
-  return at_place(fabric_name, [&] { return Problem(fabric, group, collective, root); });
+  std::optional<std::string> ranks;
+  if (arguments.has("ranks")) ranks = arguments.one("ranks");
+  const Selection chosen = select_ranks(fabric, collective, ranks, arguments.one("root"));
+  return at_place(fabric_name,
+                  [&] { return Problem(fabric, chosen.group, collective, chosen.root); });
 }
 
 }  // namespace collsim::cli

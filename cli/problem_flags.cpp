@@ -4,6 +4,7 @@
 #include "cli/group_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/table.hpp"
+#include "topologies/edits.hpp"
 #include "topologies/error.hpp"
 #include "topologies/text.hpp"
 
@@ -12,11 +13,25 @@ namespace collsim::cli {
 std::vector<Flag> problem_flags(const std::vector<Flag>& more) {
   std::vector<Flag> flags = group_flags();
   flags.insert(flags.end(), more.begin(), more.end());
+  flags.push_back(edit_flag());
   return with_fabric_flags(std::move(flags));
 }
 
+Flag edit_flag() {
+  return {"edit",
+          'e',
+          "EDIT",
+          "change the fabric, as in fail:nic=box0.nic3, scale:class=net,bandwidth=0.5, "
+          "set:link=A~B,latency=2us, shuffle:seed=1 or ecmp:seed=1; may be repeated",
+          std::nullopt,
+          true};
+}
+
 Fabric fabric_from(const Arguments& arguments) {
-  return load_aloud(arguments.operand, fabric_options_from(arguments));
+  Fabric fabric = load_aloud(arguments.operand, fabric_options_from(arguments));
+  const auto edits = arguments.values.find("edit");
+  if (edits == arguments.values.end()) return fabric;
+  return at_place("--edit", [&] { return apply_edits(std::move(fabric), edits->second); });
 }
 
 Problem problem_from(const Arguments& arguments, const Fabric& fabric) {
@@ -41,6 +56,7 @@ std::string describe_bound(const std::string& fabric_name, const Problem& proble
     title += fmt::format(", root {} ({})", problem.root().value,
                          problem.fabric().node(problem.node(problem.root())).id);
   }
+  for (const std::string& edit : problem.fabric().edits) title += ", after " + edit;
   if (!bound.algbw) return fmt::format("{}\nbound:  none, since {}\n", title, bound.reason);
   const double algbw = bound.algbw->gigabytes_per_second();
   std::vector<Row> rows{

@@ -7,10 +7,12 @@
 
 namespace collsim::cli {
 
-/// --collective, --ranks and --root, then `more`, then those of with_fabric_flags.
+/// --collective, --ranks and --root, then `more`, then --edit and those of with_fabric_flags.
 std::vector<Flag> problem_flags(const std::vector<Flag>& more);
 
-/// Loads the FABRIC, and says on standard error what its reader assumed.
+Flag edit_flag();
+
+/// Loads and edits the FABRIC, and says on standard error what its reader assumed.
 Fabric fabric_from(const Arguments& arguments);
 Problem problem_from(const Arguments& arguments, const Fabric& fabric);
 

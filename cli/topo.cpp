@@ -73,7 +73,8 @@ Command topo_command() {
           "FABRIC",
           "Print a fabric, or save it in collsim's JSON format to edit",
           {"collsim topo dgx1", "collsim topo fat-tree:gpus=32,oversubscription=2 -o fabric.json"},
-          with_fabric_flags({{"output", 'o', "FILE", "save the fabric; the same as --json"}}),
+          with_fabric_flags(
+              {{"output", 'o', "FILE", "save the fabric; the same as --json"}, edit_flag()}),
           run};
 }
 
