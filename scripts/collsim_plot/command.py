@@ -54,9 +54,31 @@ def flag_words(key: str, value: Any) -> list[str]:
     return [word for item in values for word in (flag, str(item))]
 
 
+def run_words(report: Json, inputs: Json) -> list[str]:
+    """Takes what it uses out of `inputs`. The launcher of a run on several hosts is not known."""
+    ranks, fabric = inputs.pop("world_size"), inputs.pop("fabric")
+    return flag_words("local", ranks) * (report["hosts"] == 1) + flag_words("fabric", fabric)
+
+
+def validate_words(report: Json, inputs: Json) -> list[str]:
+    """Takes what it uses out of `inputs`."""
+    fabric, source = inputs.pop("fabric"), inputs.pop("source")
+    if source not in ("run", "emulation"):
+        for key in set(inputs) - {"edits", "max_error"}:
+            del inputs[key]
+        return [fabric, "--report", source]
+    for key, field in (("algorithms", "algorithm"), ("sizes_bytes", "size_bytes")):
+        inputs[key] = list(dict.fromkeys(result[field] for result in report["results"]))
+    return [fabric] + ["--emulate"] * (source == "emulation")
+
+
 def command_of(report: Json) -> str:
     inputs = dict(report["inputs"])
     words = ["collsim", report["command"]]
+    if report["command"] == "run":
+        words += run_words(report, inputs)
+    if report["command"] == "validate":
+        words += validate_words(report, inputs)
     words += [str(inputs.pop(key)) for key in OPERANDS if key in inputs]
     for group in report.get("groups", []):
         for key in ("group", "collective", "root"):

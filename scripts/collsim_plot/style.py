@@ -32,9 +32,10 @@ ALGORITHMS = {
     "bcube": ("#DDCC77", "h"),
     "bruck": ("#AA4499", "X"),
     "star": (GREY, "p"),
+    "recursive-doubling": ("#117733", "H"),
     "native": ("#000000", "d"),
 }
-OTHER_COLOURS = ["#44AA99", "#CC6677", "#117733", "#661100", "#6699CC"]
+OTHER_COLOURS = ["#44AA99", "#CC6677", "#661100", "#6699CC"]
 DASHES = ["-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5))]
 HATCHES = ["", "///", "...", "xx"]
 

@@ -1,0 +1,44 @@
+"""The worked studies reach the conclusions that docs/studies.md draws, and can be drawn."""
+
+import unittest
+
+from support import ProgramTest
+
+
+class WorkedStudies(ProgramTest):
+    def study(self, name):
+        report = self.report(f"sweep examples/studies/{name}.json --out out")
+        self.call("collsim-plot out -o page.html")
+        self.assertIn("<svg", self.read("page.html"))
+        return report
+
+    def at_largest(self, report, algorithm):
+        largest = max(row["size_bytes"] for row in report["results"])
+        return [round(row["algbw_GBps"]) for row in report["results"]
+                if (row["algorithm"], row["size_bytes"]) == (algorithm, largest)]
+
+    def test_buying_nics(self):
+        report = self.study("buying-nics")
+        # Half of the buffer must enter a box; with 8 NICs, 15/16 of it a GPU at 500 GB/s.
+        self.assertEqual([round(case["bound"]["algbw_GBps"]) for case in report["cases"]],
+                         [400, 200, 533, 400])
+        self.assertEqual(self.at_largest(report, "ring"), [213, 106, 424, 213])
+        self.assertEqual(self.at_largest(report, "forest"), [396, 197, 526, 395])
+
+    def test_a_degraded_fabric(self):
+        report = self.study("degraded-fabric")
+        self.assertEqual([round(case["bound"]["algbw_GBps"]) for case in report["cases"]],
+                         [347, 320, 187, 200])
+        self.assertEqual(self.at_largest(report, "hierarchical"), [342, 194, 171, 194])
+        self.assertEqual(self.at_largest(report, "forest"), [342, 311, 184, 195])
+
+    def test_choosing_an_algorithm(self):
+        report = self.study("choosing-an-algorithm")
+        self.assertEqual([[winner["algorithm"] for winner in case["winners"]]
+                          for case in report["cases"]],
+                         [["direct", "ring"], ["direct", "halving-doubling"],
+                          ["direct", "double-binary-tree"]])
+
+
+if __name__ == "__main__":
+    unittest.main()
