@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 
 #include "algorithms/registry.hpp"
 #include "sim/isolation.hpp"
@@ -37,6 +38,23 @@ Fabric as_emulated(const Fabric& fabric, double scale) {
   return result;
 }
 
+/// Slices are free in `profile`, but real messages take processor time. So slices are chosen as if
+/// each had a price, and then halved until this machine can handle that many.
+Point choose_point(const AlgorithmChoice& choice, const std::vector<Schedule>& schedules,
+                   const Fabric& emulated, Profile profile, Bytes size,
+                   const JobSettings& settings) {
+  constexpr double messages_a_second = 30'000;  // on one core
+  profile.other_classes.per_message = Seconds(200e-6);
+  const Timing best = simulate_best(schedules, emulated, profile, size, choice.slices);
+  const auto routine = make_routine(choice.label, choice, schedules[best.schedule]);
+  const double most_messages = messages_a_second * usable_cores() * best.time.count();
+  int slices = best.slices;
+  while (choice.slices == automatic && slices > 1 &&
+         static_cast<double>(routine->census.messages * slices) > most_messages)
+    slices /= 2;
+  return make_point(routine, size, slices, settings);
+}
+
 struct Forecast {
   Job job;
   std::vector<Seconds> times{};  ///< of the job's points
@@ -44,9 +62,6 @@ struct Forecast {
 
 Forecast forecast(const Problem& problem, const Fabric& emulated, const Profile& profile,
                   const EmulationRequest& request) {
-  // Slices are free in `profile`. Real ones are not, so they are chosen as if they had a price.
-  Profile choosy = profile;
-  choosy.other_classes.per_message = Seconds(200e-6);
   JobSettings settings = request.settings;
   settings.spin = {};  // the processors are needed for the links
   Forecast result{{settings, problem.group(), problem.shape()}};
@@ -55,10 +70,8 @@ Forecast forecast(const Problem& problem, const Fabric& emulated, const Profile&
     const AlgorithmChoice choice = choose_algorithm(spec);
     const std::vector<Schedule> schedules = make_schedules(choice, problem);
     for (std::size_t i = 0; i < request.sizes.size(); ++i) {
-      const Timing best =
-          simulate_best(schedules, emulated, choosy, request.sizes[i], choice.slices);
-      by_size[i].push_back(make_point(make_routine(spec, choice, schedules[best.schedule]),
-                                      request.sizes[i], best.slices, settings));
+      by_size[i].push_back(
+          choose_point(choice, schedules, emulated, profile, request.sizes[i], settings));
     }
   });
   for (const std::vector<Point>& points : by_size) {
@@ -99,6 +112,25 @@ std::string run_on_shaped_network(const Fabric& emulated, const Job& job,
   return report.dump();
 }
 
+/// The time of all processors since the machine started, in ticks.
+struct ProcessorTime {
+  double total = 0;
+  double idle = 0;
+};
+
+ProcessorTime processor_time() {
+  std::ifstream counters("/proc/stat");  // "cpu user nice system idle iowait irq softirq steal"
+  counters.ignore(3);
+  ProcessorTime time;
+  for (int column = 0; column < 8; ++column) {
+    double ticks = 0;
+    counters >> ticks;
+    time.total += ticks;
+    if (column == 3 || column == 4) time.idle += ticks;
+  }
+  return time;
+}
+
 std::vector<std::string> notes_on(const Fabric& fabric, double scale) {
   std::vector<std::string> notes;
   if (scale != 1) {
@@ -111,9 +143,6 @@ std::vector<std::string> notes_on(const Fabric& fabric, double scale) {
                           [](const Link& link) { return link.latency > Seconds{}; }))
     notes.emplace_back(
         "The links' latencies are not emulated, and are left out of the prediction too.");
-  if (scale > affordable_scale(fabric, usable_cores()))
-    notes.emplace_back(
-        "At this scale the machine's processors may limit the run, and not its links.");
   notes.emplace_back(tcp_caveat);
   return notes;
 }
@@ -152,9 +181,18 @@ Validation emulate(const Problem& problem, const EmulationRequest& request) {
   if (request.announce) request.announce(total);
 
   Json report;
+  const ProcessorTime before = processor_time();
   run_in_processes(
       1, 1, [&](int /*index*/) { return run_on_shaped_network(emulated, plan.job, request); },
       [&](int /*index*/, const std::string& text) { report = Json::parse(text); });
+  const ProcessorTime after = processor_time();
+  const double busy = 1 - ((after.idle - before.idle) / (after.total - before.total));
+  if (busy > 0.8) {
+    validation.notes.push_back(
+        fmt::format("The machine's processors were {:.0f}% busy, which slows the links. Stop other "
+                    "work, or lower --scale.",
+                    100 * busy));
+  }
   for (const RunRecord::Result& result : read_run_record(report).results) {
     validation.observations.push_back(result.observation);
     validation.observations.back().predicted = plan.times.at(validation.observations.size() - 1);

@@ -1,3 +1,6 @@
+#include <sys/mman.h>
+
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -14,8 +17,12 @@ class HostDevice : public Device {
 
   Memory allocate(std::size_t bytes) override {
     constexpr std::size_t cache_line = 64;
-    void* memory = std::aligned_alloc(cache_line, ((bytes / cache_line) + 1) * cache_line);
+    constexpr std::size_t huge_page = std::size_t{2} << 20U;
+    const std::size_t unit = bytes >= 2 * huge_page ? huge_page : cache_line;
+    const std::size_t rounded = std::max((bytes + unit - 1) / unit * unit, unit);
+    void* memory = std::aligned_alloc(unit, rounded);
     if (memory == nullptr) throw RunError("cannot allocate {} bytes; use a smaller size", bytes);
+    if (unit == huge_page) madvise(memory, rounded, MADV_HUGEPAGE);
     return {static_cast<std::byte*>(memory), [](std::byte* block) { std::free(block); }};
   }
   Memory allocate_pinned(std::size_t bytes) override { return allocate(bytes); }

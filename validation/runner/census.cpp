@@ -55,6 +55,7 @@ Census take_census(const Schedule& schedule) {
       for (int index = 0; index < lane.size(); ++index) {
         const Step step = lane.step(index);
         fingerprint.add(step);
+        if (step.send.valid()) ++census.messages;
         census.largest_step_chunks =
             std::max(census.largest_step_chunks, chunk_count(step.payload()));
         if (std::ranges::count(step.store, Buffer::input, &Run::buffer) > 0)
@@ -80,7 +81,7 @@ int Census::default_slices(const Schedule& schedule, std::uint64_t block_element
   constexpr std::size_t kibibyte = 1024;
   constexpr std::size_t budget = 40 * kibibyte * kibibyte;
   const std::size_t message =
-      std::clamp(budget / std::max(most_held, 1), 16 * kibibyte, (on_host ? 512 : 4096) * kibibyte);
+      std::clamp(budget / std::max(most_held, 1), 16 * kibibyte, (on_host ? 256 : 4096) * kibibyte);
   const std::size_t unsliced = largest_step_bytes(bind_sizes(schedule, block_elements, 1), type);
   return static_cast<int>(
       std::clamp<std::size_t>((unsliced + message - 1) / message, 1, max_slices));

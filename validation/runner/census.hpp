@@ -9,6 +9,7 @@ namespace collsim::real {
 struct Census {
   /// Of all that its ranks must agree on. Paths and weights are left out.
   std::string fingerprint;
+  std::int64_t messages = 0;  ///< of all ranks, in one slice
   int largest_step_chunks = 0;
   /// The most messages that any rank could have to hold at once.
   int most_held = 0;

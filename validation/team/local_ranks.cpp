@@ -41,7 +41,7 @@ std::string run_local_ranks(Meeting meeting, const std::function<std::string(Mee
   }
 
   // A rank that is killed says nothing, so the others get a moment to say where it was.
-  constexpr Seconds moment(0.3);
+  constexpr Seconds moment(1);
   std::string silent_ending;
   auto deadline = Clock::time_point::max();
   std::vector<pollfd> watched(ranks.size(), {-1, POLLIN, 0});
@@ -64,7 +64,7 @@ std::string run_local_ranks(Meeting meeting, const std::function<std::string(Mee
       }
       if (!silent_ending.empty()) continue;
       silent_ending = fmt::format("rank {} {}", rank, describe_ending(status));
-      deadline = deadline_after(moment);
+      deadline = deadline_after(WIFEXITED(status) ? Seconds{} : moment);
     }
   }
   if (!silent_ending.empty()) throw RunError("{}", silent_ending);

@@ -1,0 +1,171 @@
+#include <poll.h>
+
+#include <fstream>
+
+#include "validation/team/door.hpp"
+#include "validation/team/meeting_file.hpp"
+#include "validation/tests/support.hpp"
+
+namespace collsim::real::test {
+namespace {
+
+Environment with(const std::map<std::string, std::string>& variables) {
+  return [variables](const std::string& name) {
+    return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
+  };
+}
+
+Launch launch_of(const std::map<std::string, std::string>& variables) {
+  return find_launch(with(variables)).value_or(Launch{.size = 0});
+}
+
+TEST(Launch, IsReadFromTheInnermostLauncher) {
+  std::map<std::string, std::string> variables;
+  EXPECT_FALSE(find_launch(with(variables)));
+  variables = {
+      {"SLURM_PROCID", "5"}, {"SLURM_NTASKS", "16"}, {"SLURM_LOCALID", "1"}, {"SLURM_NNODES", "4"}};
+  EXPECT_EQ(launch_of(variables).rank, 5);
+  EXPECT_EQ(launch_of(variables).local_rank, 1);
+  EXPECT_FALSE(launch_of(variables).one_host);
+  variables.insert({{"OMPI_COMM_WORLD_RANK", "2"},
+                    {"OMPI_COMM_WORLD_SIZE", "3"},
+                    {"OMPI_COMM_WORLD_LOCAL_SIZE", "3"}});
+  EXPECT_EQ(launch_of(variables).size, 3);
+  EXPECT_TRUE(launch_of(variables).one_host);
+  variables.insert({{"RANK", "7"}, {"WORLD_SIZE", "8"}});
+  EXPECT_EQ(launch_of(variables).rank, 7);
+  variables["RANK"] = "8";
+  EXPECT_TRUE(
+      fails_with([&] { launch_of(variables); }, "RANK: \"8\" is not a whole number from 0 to 7"));
+}
+
+// 192.0.2.0/24 is kept for documents. These tests only plan, and open no socket.
+TEST(Meeting, StaysOnLoopbackUnlessToldAndThenNeedsAToken) {
+  const Launch two{.size = 2};
+  const std::map<std::string, std::string> far{{"MASTER_ADDR", "192.0.2.1"},
+                                               {"MASTER_PORT", "29500"}};
+  EXPECT_TRUE(fails_with([&] { plan_meeting(two, {}, {}, with(far)); }, "--listen eth0"));
+  EXPECT_TRUE(fails_with([&] { plan_meeting(two, {}, "192.0.2.2", with(far)); }, "COLLSIM_TOKEN"));
+  EXPECT_TRUE(
+      fails_with([&] { plan_meeting(two, {}, "0.0.0.0", with(far)); }, "name an interface"));
+  EXPECT_TRUE(fails_with([&] { plan_meeting(two, {}, {}, with({})); }, "no place to meet"));
+  EXPECT_TRUE(fails_with([&] { plan_meeting(two, "tcp://127.0.0.1", {}, with({})); }, "HOST:PORT"));
+  EXPECT_EQ(plan_meeting(two, "tcp://192.0.2.1:5", "192.0.2.2", with({{"COLLSIM_TOKEN", "secret"}}))
+                .token,
+            "secret");
+  EXPECT_TRUE(plan_meeting(two, "file://x", "lo", with({})).own_address.is_loopback());
+
+  auto torchrun = far;
+  torchrun["TORCHELASTIC_USE_AGENT_STORE"] = "True";
+  const Meeting local = plan_meeting({.size = 2, .one_host = true}, {}, {}, with(torchrun));
+  EXPECT_EQ(local.first_rank.value_or(Address::loopback()).text(), "127.0.0.1:29501");
+}
+
+Descriptor connected(const Address& address) {
+  Descriptor socket = open_socket(address.family());
+  EXPECT_TRUE(connect_to(socket, address, Seconds(10)));
+  return socket;
+}
+
+bool is_dropped(const Descriptor& socket) {
+  char byte = 0;
+  return wait_for(socket, POLLIN, Seconds(10)) && recv(socket.get(), &byte, 1, 0) <= 0;
+}
+
+TEST(Door, DropsCallersWithoutTheTokenAndIsNotHeldUpByThem) {
+  Door door(listen_on(Address::loopback()), "secret");
+  const Descriptor silent = connected(door.address());
+  std::vector<Descriptor> strangers;
+  for (const std::string& words :
+       {std::string("GET / HTTP/1.0\r\n\r\n"), std::string(4, '\0'),
+        std::string("\4\0\0\0\xff\xff\xff\xff", 8), encode_frame({"collsim-run 1", "secreT", "1"}),
+        encode_frame({"collsim-run 1", "secre", "1"}), encode_frame({"collsim-run 1", "", "1"})}) {
+    send_bytes(strangers.emplace_back(connected(door.address())), words, Seconds(10));
+  }
+  const Descriptor member = connected(door.address());
+  knock(member, "secret", {"7"}, Seconds(10));
+  EXPECT_EQ(door.admit(Seconds(10)).value_or(Door::Caller{}).purpose, Frame{"7"});
+  EXPECT_FALSE(door.admit(Seconds(0.05)));
+  EXPECT_EQ(door.strangers(), 6);
+  for (const Descriptor& stranger : strangers) EXPECT_TRUE(is_dropped(stranger));
+}
+
+TEST(MeetingFile, ReplacesOnlyAnOldInvitationAndIsPrivate) {
+  const std::filesystem::path path = testing::TempDir() + "collsim-" + random_token();
+  const Invitation invitation{Address::parse("[::1]:77"), "secret"};
+  std::ofstream(path) << "my notes\n";
+  EXPECT_TRUE(fails_with([&] { const MeetingFile file(path, invitation); }, "would be lost"));
+  std::ofstream(path) << "collsim-rendezvous 127.0.0.1:1 old\n";
+  {
+    const MeetingFile file(path, invitation);
+    EXPECT_EQ(read_invitation(path).value_or(Invitation{Address::loopback(), ""}).address.text(),
+              "[::1]:77");
+    EXPECT_EQ(std::filesystem::status(path).permissions(),
+              std::filesystem::perms::owner_read | std::filesystem::perms::owner_write);
+  }
+  EXPECT_FALSE(std::filesystem::exists(path));
+}
+
+template <class Work>
+void expect_all_fail(int ranks, const Work& work, const std::string& part) {
+  for (auto& result : on_threads(ranks, work))
+    EXPECT_TRUE(fails_with<RunError>([&] { result.get(); }, part));
+}
+
+TEST(Team, ARankWithAnotherTokenIsNotAdmitted) {
+  auto results = on_threads(2, [](Meeting meeting) {
+    if (meeting.launch.rank == 1) meeting.token = "a guess";
+    const Team team(meeting, Seconds(1));
+  });
+  EXPECT_TRUE(fails_with<RunError>([&] { results[0].get(); }, "rank 1 did not join"));
+  EXPECT_TRUE(fails_with<RunError>([&] { results[1].get(); }, "the same token"));
+}
+
+TEST(Team, RanksMustAgreeOnTheirNumber) {
+  expect_all_fail(
+      2,
+      [](Meeting meeting) {
+        meeting.launch.size += meeting.launch.rank;
+        const Team team(meeting, Seconds(20));
+      },
+      "rank 1 has 3, and rank 0 has 2");
+}
+
+TEST(Team, RanksThatDisagreeAllFailAndNameTheOddOne) {
+  const Fabric fabric = load_fabric("star:3");
+  const Problem problem(fabric, Collective::allreduce);
+  const Job usual = plan_job(problem, {"tree"}, {{4096}}, brief());
+  for (const auto& entry : std::vector<std::pair<Job, std::string>>{
+           {plan_job(problem, {"tree:arity=1"}, {{4096}}, brief()),
+            "the schedule of run 1, before step 0: rank 0 has tree"},
+           {plan_job(problem, {"tree"}, {{4100}}, brief()),
+            "the count of run 1, before step 0: rank 0 has 1025, but rank 1 has 1024"},
+           {plan_job(problem, {"tree"}, {{4096}}, brief({ElementType::int32})),
+            "the type, before step 0: rank 0 has int32"}}) {
+    expect_all_fail(
+        3,
+        [&](const Meeting& meeting) {
+          return run_rank(meeting.launch.rank == 0 ? entry.first : usual, meeting, {});
+        },
+        entry.second);
+  }
+}
+
+TEST(Team, OneRanksFailureReachesAll) {
+  const Fabric fabric = load_fabric("star:3");
+  const Job job = plan_job(Problem(fabric, Collective::allreduce), {"ring"}, {{4096}}, brief());
+  expect_all_fail(
+      3,
+      [&](const Meeting& meeting) {
+        Equipment equipment;
+        if (meeting.launch.rank == 2)
+          equipment.device = [](int /*rank*/) -> std::unique_ptr<Device> {
+            throw RunError("it is on fire");
+          };
+        return run_rank(job, meeting, equipment);
+      },
+      "rank 2 failed in the start of the cpu device and the tcp back end: it is on fire");
+}
+
+}  // namespace
+}  // namespace collsim::real::test
