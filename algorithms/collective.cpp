@@ -49,12 +49,12 @@ int Shape::blocks() const {
 }
 
 int Shape::input_blocks(Rank rank) const {
-  if (collective == Collective::broadcast && rank != root) return 0;
+  if (rank.value >= ranks || (collective == Collective::broadcast && rank != root)) return 0;
   return collective == Collective::allgather ? 1 : blocks();
 }
 
 int Shape::output_blocks(Rank rank) const {
-  if (collective == Collective::reduce && rank != root) return 0;
+  if (rank.value >= ranks || (collective == Collective::reduce && rank != root)) return 0;
   return collective == Collective::reducescatter ? 1 : blocks();
 }
 

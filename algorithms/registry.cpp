@@ -19,7 +19,8 @@ namespace collsim {
   ENTRY(direct)                       \
   ENTRY(bruck)                        \
   ENTRY(hierarchical)                 \
-  ENTRY(forest)
+  ENTRY(forest)                       \
+  ENTRY(nvls)
 // clang-format on
 
 #define COLLSIM_DECLARE(name) Algorithm name##_algorithm();

@@ -23,11 +23,14 @@ void tidy_waits(Step& step, LaneId own) {
 
 }  // namespace
 
-ScheduleBuilder::ScheduleBuilder(const Problem& problem, int chunks_per_block)
+ScheduleBuilder::ScheduleBuilder(const Problem& problem, int chunks_per_block,
+                                 std::vector<NodeId> switches)
     : problem_(&problem),
-      schedule_{.shape = problem.shape(), .chunks_per_block = chunks_per_block},
-      ranks_(problem.ranks()) {
-  schedule_.programs.resize(problem.ranks());
+      schedule_{.shape = problem.shape(),
+                .chunks_per_block = chunks_per_block,
+                .switches = std::move(switches)},
+      ranks_(problem.ranks() + schedule_.switches.size()) {
+  schedule_.programs.resize(ranks_.size());
   for (const Rank rank : ranks_.ids()) {
     ranks_[rank].replaced.resize(schedule_.buffer_chunks(rank, Buffer::input));
   }
@@ -149,7 +152,7 @@ void ScheduleBuilder::add(const Plan& plan, Effect effect) {
   const int first_round = rounds_;
   for (const Move& move : plan.moves()) {
     for (const Rank rank : {move.from, move.to}) {
-      if (!rank.valid() || rank.value >= problem_->ranks()) {
+      if (!rank.valid() || rank.value >= ranks_.count()) {
         throw RunError("the plan names rank {}, which the group does not have", rank.value);
       }
     }
@@ -196,8 +199,8 @@ void ScheduleBuilder::route() {
     std::vector<Demand> demands;
     for (const ConnectionId id : ids) {
       const Connection& connection = schedule_.connections[id];
-      demands.push_back(
-          {problem_->node(connection.from), problem_->node(connection.to), traffic_[id].chunks});
+      demands.push_back({node_of(schedule_, *problem_, connection.from),
+                         node_of(schedule_, *problem_, connection.to), traffic_[id].chunks});
     }
     std::vector<Path> paths = router.route(demands);
     for (std::size_t i = 0; i < ids.size(); ++i)

@@ -8,13 +8,20 @@
 
 namespace collsim {
 
+/// Where a rank sits, or the switch that a later program is for.
+inline NodeId node_of(const Schedule& schedule, const Problem& problem, Rank rank) {
+  return schedule.is_switch(rank) ? schedule.switches[rank.value - problem.ranks()]
+                                  : problem.node(rank);
+}
+
 /// Turns plans into a schedule. A step waits for exactly the earlier steps of its rank that it
 /// conflicts with, so the plans' own order is one valid execution, and nothing can deadlock.
 class ScheduleBuilder {
  public:
   enum class Effect : std::uint8_t { replace, combine };
 
-  ScheduleBuilder(const Problem& problem, int chunks_per_block);
+  /// Plans name the `switches` as ranks that follow the group's.
+  ScheduleBuilder(const Problem& problem, int chunks_per_block, std::vector<NodeId> switches = {});
   void add(const Plan& plan, Effect effect);
   /// Copies each rank's own data to its output, and routes the connections.
   Schedule finish() &&;

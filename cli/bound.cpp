@@ -3,6 +3,7 @@
 #include "algorithms/forests/synthesis.hpp"
 #include "cli/output.hpp"
 #include "cli/problem_flags.hpp"
+#include "cli/switch_flag.hpp"
 #include "cli/table.hpp"
 #include "sim/report.hpp"
 
@@ -27,7 +28,7 @@ std::string link_table(const Fabric& fabric, const std::vector<LinkId>& links) {
 void run(const Arguments& arguments) {
   const Outputs outputs(arguments, {"json"}, {arguments.operand});
   const Fabric fabric = fabric_from(arguments);
-  const Problem problem = problem_from(arguments, fabric);
+  const Problem problem = under_switch_flag(arguments, problem_from(arguments, fabric));
   const std::optional<TreeCount> trees = trees_per_root_from(arguments);
   const Bound bound = trees ? forest_bound(problem, *trees) : compute_bound(problem);
   outputs.emit(
@@ -43,7 +44,7 @@ Command bound_command() {
           "Show the most that a fabric allows a collective, and the links that set that limit",
           {"collsim bound a100:4 --collective allgather",
            "collsim bound mi250:2 --collective broadcast --ranks 8-23 --root 3"},
-          problem_flags({trees_per_root_flag()}),
+          problem_flags({trees_per_root_flag(), switches_reduce_flag()}),
           run};
 }
 

@@ -1,9 +1,109 @@
-#include "cli/command.hpp"
+#include "cli/cluster_flags.hpp"
+#include "cli/fabric_flags.hpp"
+#include "cli/output.hpp"
+#include "sim/nccl/protocols.hpp"
+#include "topologies/error.hpp"
+#include "topologies/text.hpp"
 
 namespace collsim::cli {
+namespace {
+
+LogOptions selection_from(const Arguments& arguments) {
+  LogOptions selection;
+  for (const std::string& list : arguments.values.at("collective")) {
+    for (const std::string& name : split(list, ','))
+      selection.collectives.push_back(
+          at_place("--collective", [&] { return parse_collective(name); }));
+  }
+  if (!arguments.has("nccl-algo") && !arguments.has("nccl-proto")) return selection;
+  Choices& choices = selection.forced.emplace();
+  if (arguments.has("nccl-algo"))
+    at_place("--nccl-algo", [&] { choices.restrict_algorithms(arguments.one("nccl-algo")); });
+  if (arguments.has("nccl-proto"))
+    at_place("--nccl-proto", [&] { choices.restrict_protocols(arguments.one("nccl-proto")); });
+  return selection;
+}
+
+/// A flag that is given once holds for every pair; otherwise there must be one for each.
+Arguments arguments_of_pair(const Arguments& arguments, std::size_t pair) {
+  const std::size_t pairs = arguments.operands.size() / 2;
+  Arguments own = arguments;
+  for (const char* flag : {"nodes", "ranks"}) {
+    const std::vector<std::string>& values = arguments.values.at(flag);
+    if (values.size() <= 1) continue;
+    if (values.size() != pairs)
+      throw InputError("--{} is given {} times; give it once, or once for each LOG", flag,
+                       values.size());
+    own.values[flag] = {values[pair]};
+  }
+  return own;
+}
+
+}  // namespace
 
 std::vector<Command> cluster_commands() {
-  return {};
+  return {triage_command(), calibrate_command(), predict_command(), tune_command()};
+}
+
+Flag group_flag() {
+  return {"ranks", 0, "LIST", "the GPUs that take part, such as 0-3 (default: all)"};
+}
+
+Group group_from(const Arguments& arguments, const Fabric& fabric) {
+  const auto gpus = static_cast<int>(fabric.gpus().size());
+  if (!arguments.has("ranks")) return Group::everyone(gpus);
+  return at_place("--ranks", [&] { return Group::parse(arguments.one("ranks"), gpus); });
+}
+
+std::vector<Flag> experiment_flags(std::vector<Flag> more) {
+  more.insert(
+      more.end(),
+      {{"collective", 'c', "NAME", "keep only this collective, or name that of a log that does not",
+        std::nullopt, true},
+       group_flag(),
+       {"nccl-algo", 0, "LIST", "NCCL_ALGO of the run, if it was set: ring, tree, nvls, nvls_tree"},
+       {"nccl-proto", 0, "LIST", "NCCL_PROTO of the run, if it was set: ll, ll128, simple"}});
+  return with_fabric_flags(std::move(more));
+}
+
+std::vector<Experiment> experiments_from(const Arguments& arguments) {
+  const std::vector<std::string>& operands = arguments.operands;
+  if (operands.size() % 2 != 0)
+    throw InputError("the LOG of {} is missing; give a FABRIC and then its LOG", operands.back());
+  const LogOptions selection = selection_from(arguments);
+  std::vector<Experiment> experiments;
+  for (std::size_t pair = 0; 2 * pair < operands.size(); ++pair) {
+    const Arguments own = arguments_of_pair(arguments, pair);
+    const std::string& log_name = operands[(2 * pair) + 1];
+    const auto fabric =
+        std::make_shared<const Fabric>(load_aloud(operands[2 * pair], fabric_options_from(own)));
+    Experiment experiment{operands[2 * pair], log_name, fabric, group_from(own, *fabric)};
+    const MeasurementLog log = load_measurements(log_name);
+    at_place(log_name, [&] { add_cases(experiment, log, selection); });
+    for (const std::string& note : experiment.notes)
+      tell(fmt::format("collsim: note: {}: {}\n", log_name, note));
+    experiments.push_back(std::move(experiment));
+  }
+  return experiments;
+}
+
+Layout layout_aloud(const Problem& problem) {
+  Layout layout = find_layout(problem);
+  for (const std::string& sentence : layout.assumptions)
+    tell(fmt::format("collsim: assuming: {}\n", sentence));
+  return layout;
+}
+
+Flag nccl_profile_flag() {
+  return {"profile", 0, "PROFILE", "nccl for NCCL's usual costs, ideal for none, or a file",
+          "nccl"};
+}
+
+Profile nccl_profile_from(const Arguments& arguments, const Fabric& fabric, const Layout& layout) {
+  const std::string name = lower(arguments.one("profile"));
+  if (name == "nccl" || name == "auto")
+    return with_protocols(usual_nccl_profile(layout.generation), fabric);
+  return at_place("--profile", [&] { return resolve_profile(arguments.one("profile"), fabric); });
 }
 
 }  // namespace collsim::cli

@@ -7,6 +7,7 @@
 #include "cli/problem_flags.hpp"
 #include "cli/progress.hpp"
 #include "cli/simulation_flags.hpp"
+#include "cli/switch_flag.hpp"
 #include "sim/explain/report.hpp"
 #include "topologies/error.hpp"
 
@@ -38,7 +39,7 @@ std::vector<Problem> problems_from(const Arguments& arguments, const Fabric& fab
       }
       own.values[flag] = {values[group]};
     }
-    problems.push_back(problem_from(own, fabric));
+    problems.push_back(under_switch_flag(own, problem_from(own, fabric)));
   }
   return problems;
 }
@@ -100,6 +101,7 @@ std::vector<Flag> flags() {
         "NAME[:key=value,...] or an MSCCL XML file; may be repeated (default: all that apply)",
         std::nullopt, true},
        profile_flag(),
+       switches_reduce_flag(),
        {"explain", 0, "", "show the critical path, and the busiest and the idle links"},
        {"trace", 0, "FILE", "write a Perfetto trace of the winner at the largest size"},
        jobs_flag()});

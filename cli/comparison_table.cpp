@@ -72,9 +72,11 @@ std::string comparison_table(const Comparison& comparison, const Profile& profil
       cut_short
           ? "~ more slices may help, but are slow to simulate; try --algorithm NAME:slices=S\n"
           : "";
+  const std::string source =
+      profile.name == "ideal" ? "links only, no software costs" : profile.source;
   using enum Align;
   return fmt::format("\nTime in us with profile {}{}; * marks the winner\n{}\n{}{}", profile.name,
-                     profile.name == "ideal" ? " (links only, no software costs)" : "",
+                     source.empty() ? "" : fmt::format(" ({})", source),
                      tabulate(times, {right}) + legend,
                      tabulate(winners, {right, right, right, right, right, left}),
                      skipped_lines(comparison.skipped));

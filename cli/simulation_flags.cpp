@@ -10,11 +10,13 @@
 namespace collsim::cli {
 
 Flag profile_flag() {
-  return {"profile", 0, "PROFILE", "software costs: ideal for none, or a file", "ideal"};
+  return {"profile", 0, "PROFILE",
+          "software costs: ideal for none, nccl, or a file; auto is nccl for real GPUs", "auto"};
 }
 
 Profile profile_from(const Arguments& arguments, const Fabric& fabric) {
-  Profile profile = at_place("--profile", [&] { return load_profile(arguments.one("profile")); });
+  Profile profile =
+      at_place("--profile", [&] { return resolve_profile(arguments.one("profile"), fabric); });
   // A misspelt class would otherwise cost nothing, silently.
   for (const auto& entry : profile.classes) {
     if (std::ranges::count(fabric.links(), entry.first, &Link::link_class) > 0) continue;

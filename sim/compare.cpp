@@ -85,11 +85,19 @@ Result result_of(const Entrant& entrant, const Bound& bound, Bytes size, Timing 
 
 }  // namespace
 
-Comparison compare(const Problem& problem, const CompareRequest& request) {
+Comparison compare(const Problem& given, const CompareRequest& request) {
+  // Asking for such an algorithm is assuming that switches reduce, which has a bound of its own.
+  const bool assumes_more =
+      !given.switches_reduce() &&
+      std::ranges::any_of(request.algorithms, [](const AlgorithmChoice& choice) {
+        return choice.algorithm.needs_reducing_switches;
+      });
+  const Problem problem = assumes_more ? given.with_reducing_switches() : given;
   Comparison comparison;
   std::vector<Entrant> entrants = enter(problem, request, comparison.skipped);
   for (const Entrant& entrant : entrants) comparison.algorithms.push_back(entrant.choice.label);
-  comparison.bound = request.bound ? *request.bound : compute_bound(problem);
+  const bool bound_known = request.bound && !(assumes_more && request.bound->algbw);
+  comparison.bound = bound_known ? *request.bound : compute_bound(problem);
 
   const std::size_t width = entrants.size();
   const auto total = static_cast<int>(width * request.sizes.size());
@@ -111,6 +119,10 @@ Comparison compare(const Problem& problem, const CompareRequest& request) {
         comparison.results[point] =
             result_of(entrants[point % width], comparison.bound, request.sizes[point / width],
                       from_bytes<Timing>(bytes));
+        if (!request.profile.protocols.empty()) {
+          Result& result = comparison.results[point];
+          result.protocol = request.profile.under(result.timing.protocol).name;
+        }
         if (request.finished) request.finished(comparison.results[point]);
         if (request.progress) request.progress(++done, total);
       },
@@ -123,7 +135,10 @@ Comparison compare(const Problem& problem, const CompareRequest& request) {
 Job job_of(const Comparison& comparison, std::size_t result) {
   const Result& chosen = comparison.results[result];
   return {&comparison.schedules[result % comparison.algorithms.size()][chosen.timing.schedule],
-          chosen.size, chosen.timing.slices};
+          chosen.size,
+          chosen.timing.slices,
+          {},
+          chosen.timing.protocol};
 }
 
 void mark_winners(Comparison& comparison) {

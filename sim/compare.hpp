@@ -27,7 +27,8 @@ struct Result {
   std::optional<double> algbw_gigabytes{};
   std::optional<double> busbw_gigabytes{};
   std::optional<double> fraction_of_bound{};
-  Timing timing{};  ///< what the search chose
+  Timing timing{};         ///< what the search chose
+  std::string protocol{};  ///< the name of that, where the profile has several
 };
 
 struct Skipped {

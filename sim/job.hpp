@@ -14,6 +14,8 @@ struct Job {
   int slices = 1;
   /// Where its ranks sit, so that jobs on one GPU share that GPU. A job on its own needs none.
   IdVector<Rank, NodeId> gpus{};
+  /// See Profile::under. Jobs that run together all take the first one's.
+  int protocol = 0;
 };
 
 enum class ActivityKind : std::uint8_t { reduction, copy, overhead, transfer, flight };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "sim/nccl/costs.hpp"
 #include "topologies/error.hpp"
 #include "topologies/json_reader.hpp"
 #include "topologies/text.hpp"
@@ -23,20 +24,29 @@ std::optional<Bandwidth> read_rate(const Json& object, const std::string& key) {
 }
 
 ClassCosts read_costs(const Json& object, ClassCosts costs) {
-  check_keys(object, {"per_message", "efficiency"});
+  check_keys(object, {"per_message", "efficiency", "latency"});
+  costs.latency = read_time(object, "latency", costs.latency);
   costs.per_message = read_time(object, "per_message", costs.per_message);
   if (object.contains("efficiency")) {
     const std::string text = required_text(object, "efficiency");
-    costs.efficiency = at_place("efficiency", [&] { return parse_number(text, 0.001, 1); });
+    costs.efficiency = at_place("efficiency", [&] { return parse_number(text, 1e-6, 1); });
   }
   return costs;
 }
 
 Json costs_to_json(const ClassCosts& costs) {
-  return {{"per_message", to_string(costs.per_message)}, {"efficiency", costs.efficiency}};
+  Json json{{"per_message", to_string(costs.per_message)}, {"efficiency", costs.efficiency}};
+  if (costs.latency > Seconds{}) json["latency"] = to_string(costs.latency);
+  return json;
 }
 
 }  // namespace
+
+bool Profile::has_plain_costs() const {
+  return launch > Seconds{} || reduce_rate || copy_rate || !classes.empty() ||
+         other_classes.per_message + other_classes.latency > Seconds{} ||
+         other_classes.efficiency < 1;
+}
 
 const ClassCosts& Profile::costs(const Link& link) const {
   const auto found = classes.find(link.link_class);
@@ -54,19 +64,27 @@ Seconds Profile::per_message(const Fabric& fabric, const Path& path) const {
 }
 
 Seconds Profile::latency(const Fabric& fabric, const Path& path) const {
-  Seconds dearest{};
-  for (const LinkId link : path) dearest = std::max(dearest, costs(fabric.link(link)).latency);
-  return fabric.latency(path) + dearest;
+  if (path.empty()) return {};
+  const LinkId dearest = std::ranges::max(path, {}, [&](LinkId link) {
+    const ClassCosts& own = costs(fabric.link(link));
+    return own.per_message + own.latency;
+  });
+  return std::max(fabric.latency(path) + costs(fabric.link(dearest)).latency, Seconds{});
 }
 
 Profile read_profile(std::string_view text) {
   const Json document = parse_document(text);
   check_keys(document, {"format", "name", "comment", "launch", "reduce_rate", "copy_rate",
-                        "default", "classes"});
+                        "default", "classes", "source", "nccl"});
   Profile profile{.name = optional_text(document, "name", ""),
                   .launch = read_time(document, "launch", {}),
                   .reduce_rate = read_rate(document, "reduce_rate"),
                   .copy_rate = read_rate(document, "copy_rate")};
+  profile.source = optional_text(document, "source", "");
+  if (document.contains("nccl")) {
+    profile.nccl = std::make_shared<NcclCosts>(
+        at_place("nccl", [&] { return read_nccl_costs(document["nccl"]); }));
+  }
   profile.other_classes = at_place(
       "default", [&] { return read_costs(document.value("default", Json::object()), {}); });
   const Json classes = document.value("classes", Json::object());
@@ -84,7 +102,7 @@ Profile load_profile(const std::string& name_or_path) {
   if (lower(name_or_path) == "ideal") return {};
   return at_place(name_or_path, [&] {
     if (std::error_code ignored; !std::filesystem::exists(name_or_path, ignored)) {
-      throw InputError("no such profile or file; write ideal, or the path of a profile");
+      throw InputError("no such profile or file; write ideal, nccl, or the path of a profile");
     }
     Profile profile = read_profile(read_text_file(name_or_path));
     if (profile.name.empty()) profile.name = name_or_path;
@@ -93,7 +111,13 @@ Profile load_profile(const std::string& name_or_path) {
 }
 
 Json profile_to_json(const Profile& profile) {
-  Json document{{"format", 1}, {"name", profile.name}, {"launch", to_string(profile.launch)}};
+  Json document{{"format", 1}, {"name", profile.name}};
+  if (!profile.source.empty()) document["source"] = profile.source;
+  if (profile.nccl) {
+    document["nccl"] = nccl_costs_to_json(*profile.nccl);
+    if (!profile.protocols.empty() || !profile.has_plain_costs()) return document;
+  }
+  document["launch"] = to_string(profile.launch);
   if (profile.reduce_rate) document["reduce_rate"] = to_string(*profile.reduce_rate);
   if (profile.copy_rate) document["copy_rate"] = to_string(*profile.copy_rate);
   document["default"] = costs_to_json(profile.other_classes);

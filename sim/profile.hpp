@@ -29,12 +29,18 @@ struct Profile {
   std::optional<Bandwidth> copy_rate{};    ///< likewise
   std::map<std::string, ClassCosts> classes{};
   ClassCosts other_classes{};
-  double switch_efficiency = 1;             ///< further, on the links of a switch while it reduces
-  std::string source{};                     ///< where the figures come from
+  bool for_switches = false;  ///< one of `protocols` that is for schedules whose switches reduce
+  std::string source{};       ///< where the figures come from
   std::shared_ptr<const NcclCosts> nccl{};  ///< for predicting NCCL itself; see nccl/costs.hpp
   /// Other sets of costs, of which tuning takes the fastest. The profile's own are the first's.
   std::vector<Profile> protocols{};
 
+  /// One of `protocols`, or the profile itself if it has none.
+  const Profile& under(int protocol) const {
+    return protocols.empty() ? *this : protocols.at(protocol);
+  }
+  /// Whether it charges anything, apart from its model of NCCL.
+  bool has_plain_costs() const;
   const ClassCosts& costs(const Link& link) const;
   Bandwidth usable_bandwidth(const Link& link) const;
   /// That of the dearest class on the path.
@@ -45,6 +51,10 @@ struct Profile {
 
 /// "ideal", or the path of a file.
 Profile load_profile(const std::string& name_or_path);
+/// What --profile means on a fabric: also "nccl", and "auto" for default_profile.
+Profile resolve_profile(const std::string& name_or_path, const Fabric& fabric);
+/// The model of NCCL where the fabric names its GPUs' model, and otherwise the ideal profile.
+Profile default_profile(const Fabric& fabric);
 Profile read_profile(std::string_view text);
 nlohmann::ordered_json profile_to_json(const Profile& profile);
 

@@ -36,15 +36,17 @@ std::string bound_report(const std::string& fabric_name, const Problem& problem,
 }
 
 Json result_json(const Result& result) {
-  return {{"algorithm", result.algorithm},
-          {"size_bytes", result.size.count},
-          {"time_us", figure(microseconds(result.time))},
-          {"algbw_GBps", figure(result.algbw_gigabytes)},
-          {"busbw_GBps", figure(result.busbw_gigabytes)},
-          {"fraction_of_bound", figure(result.fraction_of_bound)},
-          {"winner", result.winner},
-          {"options", result.settings},
-          {"more_slices_may_help", result.search_cut_short}};
+  Json json{{"algorithm", result.algorithm},
+            {"size_bytes", result.size.count},
+            {"time_us", figure(microseconds(result.time))},
+            {"algbw_GBps", figure(result.algbw_gigabytes)},
+            {"busbw_GBps", figure(result.busbw_gigabytes)},
+            {"fraction_of_bound", figure(result.fraction_of_bound)},
+            {"winner", result.winner},
+            {"options", result.settings},
+            {"more_slices_may_help", result.search_cut_short}};
+  if (!result.protocol.empty()) json["protocol"] = result.protocol;
+  return json;
 }
 
 Json compare_json(const std::string& fabric_name, const Problem& problem,

@@ -27,12 +27,16 @@ class SimulatedTransport : public Transport {
     for (const ConnectionId id : schedule_.connections.ids()) {
       const Path& path = schedule_.connections[id].path;
       wires_.add({machine.add_route(machine.links_of(job_, id)), profile.per_message(fabric, path),
-                  fabric.latency(path)});
+                  profile.latency(fabric, path)});
     }
     for (const Rank rank : schedule_.programs.ids()) {
+      // A switch reduces at the speed of its links.
+      const auto unit = [&](ActivityKind work, std::optional<Bandwidth> rate) {
+        return schedule_.is_switch(rank) ? RouteId() : machine.gpu_unit(job_, rank, work, rate);
+      };
       gpus_.add({Interpreter(schedule_, rank, job.slices, *this), operations_.size(),
-                 machine.gpu_unit(job_, rank, ActivityKind::reduction, profile.reduce_rate),
-                 machine.gpu_unit(job_, rank, ActivityKind::copy, profile.copy_rate)});
+                 unit(ActivityKind::reduction, profile.reduce_rate),
+                 unit(ActivityKind::copy, profile.copy_rate)});
       operations_.resize(operations_.size() + schedule_.programs[rank].lanes.size());
     }
   }
@@ -169,7 +173,8 @@ Timeline simulate_together(std::span<const Job> jobs, const Fabric& fabric, cons
   run_in_processes(
       1, 1,
       [&](int /*index*/) {
-        const Timeline made = run_jobs(jobs, fabric, profile, record, driver);
+        const Timeline made =
+            run_jobs(jobs, fabric, profile.under(jobs.front().protocol), record, driver);
         return to_bytes(made.effort) + list_to_bytes(made.jobs) + list_to_bytes(made.activities);
       },
       [&](int /*index*/, const std::string& bytes) {

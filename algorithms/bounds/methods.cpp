@@ -9,7 +9,9 @@ Bound single_rank() {
 }
 
 void state_assumptions(const Problem& problem, Bound& bound) {
-  bound.assumptions.emplace_back("switches neither reduce nor multicast");
+  bound.assumptions.emplace_back(problem.switches_reduce()
+                                     ? "the switches that can reduce and multicast do so"
+                                     : "switches neither reduce nor multicast");
   bound.attainable = bound.exact;
   if (problem.collective() == Collective::alltoall || forwarders_balanced(problem)) return;
   bound.attainable = false;

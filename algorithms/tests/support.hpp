@@ -7,7 +7,7 @@
 
 namespace collsim::test {
 
-/// Every registered algorithm, and the options that change its shape.
+/// Every registered algorithm that any fabric can run, and the options that change its shape.
 inline std::vector<std::string> algorithm_specs() {
   std::vector<std::string> specs{"ring:channels=3",
                                  "bcube:base=3",
@@ -19,7 +19,9 @@ inline std::vector<std::string> algorithm_specs() {
                                  "double-binary-tree:channels=2",
                                  "direct:window=1",
                                  "direct:window=3"};
-  for (const Algorithm& algorithm : algorithms()) specs.push_back(algorithm.name);
+  for (const Algorithm& algorithm : algorithms()) {
+    if (!algorithm.needs_reducing_switches) specs.push_back(algorithm.name);
+  }
   return specs;
 }
 

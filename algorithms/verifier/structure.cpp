@@ -3,6 +3,8 @@
 #include <array>
 #include <limits>
 
+#include "algorithms/schedule_builder.hpp"
+
 namespace collsim::verifier {
 namespace {
 
@@ -42,7 +44,7 @@ class StructureCheck {
   void check_ends(ConnectionId id) const {
     const Connection& connection = schedule_.connections[id];
     const auto in_group = [&](Rank rank) {
-      return rank.valid() && rank.value < schedule_.shape.ranks;
+      return rank.valid() && rank.value < schedule_.programs.count();
     };
     if (!in_group(connection.from) || !in_group(connection.to) ||
         connection.from == connection.to || connection.weight < 1) {
@@ -131,8 +133,8 @@ std::string describe(Buffer buffer, int chunk) {
 
 void check_structure(const Schedule& schedule) {
   const Shape& shape = schedule.shape;
-  if (shape.ranks < 1 || schedule.programs.count() != shape.ranks || !shape.root.valid() ||
-      shape.root.value >= shape.ranks || schedule.chunks_per_block < 1) {
+  if (shape.ranks < 1 || schedule.programs.count() != shape.ranks + std::ssize(schedule.switches) ||
+      !shape.root.valid() || shape.root.value >= shape.ranks || schedule.chunks_per_block < 1) {
     fail(Fault::malformed,
          "a schedule needs a program for each rank, a root among them, and chunks");
   }
@@ -151,13 +153,19 @@ void check_placement(const Schedule& schedule, const Problem& problem) {
          to_string(shape.collective), shape.ranks, shape.root.value);
   }
   const auto& links = problem.fabric().links();
+  for (const NodeId node : schedule.switches) {
+    if (!problem.switches_reduce() || !node.valid() ||
+        node.value >= problem.fabric().nodes().count() || !problem.fabric().node(node).reduces)
+      fail(Fault::malformed, "the schedule has a program for node {}, which may not reduce",
+           node.value);
+  }
   for (const Connection& connection : schedule.connections) {
-    NodeId at = problem.node(connection.from);
+    NodeId at = node_of(schedule, problem, connection.from);
     for (const LinkId link : connection.path) {
       const bool follows = link.valid() && link.value < links.count() && links[link].from == at;
       at = follows ? links[link].to : NodeId();
     }
-    if (at != problem.node(connection.to)) {
+    if (at != node_of(schedule, problem, connection.to)) {
       fail(Fault::malformed, "the path of channel {} does not lead from rank {} to rank {}",
            connection.channel, connection.from.value, connection.to.value);
     }

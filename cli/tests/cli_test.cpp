@@ -33,7 +33,7 @@ TEST_F(CommandLine, TheTableMarksTheWinnerAndSaysWhatWasSkipped) {
   const Outcome outcome = run("compare star:4 -c alltoall -s 100000");
   EXPECT_EQ(outcome.err, "");
   for (const char* part : {"5.000*", "33.3333 GB/s algbw", "skipped ring, halving-doubling,",
-                           "forest: not defined for alltoall"}) {
+                           "forest, nvls: not defined for alltoall"}) {
     EXPECT_TRUE(contains(outcome.out, part));
   }
 }
@@ -89,7 +89,7 @@ TEST_F(CommandLine, ALimitOnTreesHasItsPriceReported) {
 }
 
 TEST_F(CommandLine, OneRankTakesNoTimeAndHasNoBound) {
-  const auto json = report("compare a100 --ranks 3 -s 1KiB");
+  const auto json = report("compare --profile ideal a100 --ranks 3 -s 1KiB");
   EXPECT_TRUE(json.at("bound").at("algbw_GBps").is_null());
   EXPECT_EQ(json.at("results").at(0).at("time_us"), 0);
   EXPECT_EQ(run("compare star:1").status, 0);

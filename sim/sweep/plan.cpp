@@ -45,8 +45,11 @@ class Planner {
 
   SweepPlan run() && {
     const Study& study = plan_.study;
-    profile_ = std::make_shared<const Profile>(at_place(
-        "profile", [&] { return load_profile(located(study.profile.value_or("ideal"))); }));
+    profile_name_ = located(study.profile.value_or("auto"));
+    // A file is read now, so that a fault in it stops the study. Other names need a fabric.
+    const bool is_file = lower(profile_name_) != "auto" && lower(profile_name_) != "nccl";
+    profile_ = std::make_shared<const Profile>(
+        at_place("profile", [&] { return is_file ? load_profile(profile_name_) : Profile{}; }));
     for (const std::string& fabric : study.fabrics) {
       for (const std::vector<std::string>& edits : study.edits) {
         std::vector<std::string> texts = edits;
@@ -89,7 +92,7 @@ class Planner {
     constexpr std::size_t most_points = 1'000'000;
     std::vector<std::string> specs = plan_.study.algorithms;
     for (const Algorithm& known : algorithms()) {
-      if (plan_.study.algorithms.empty() &&
+      if (plan_.study.algorithms.empty() && !known.needs_reducing_switches &&
           std::ranges::count(known.collectives, one.collective) > 0)
         specs.push_back(known.name);
     }
@@ -142,6 +145,8 @@ class Planner {
       Fabric loaded = load_(located(common.fabric_name), flags);
       common.fabric = std::make_shared<const Fabric>(at_place(
           common.fabric_name, [&] { return apply_edits(std::move(loaded), common.edits); }));
+      common.profile =
+          std::make_shared<const Profile>(resolve_profile(profile_name_, *common.fabric));
       fabric_hash = hash_of(fabric_to_json(*common.fabric));
     } catch (const InputError& error) {
       common.failure = error.what();
@@ -162,7 +167,8 @@ class Planner {
   fs::path folder_;
   const FabricLoader& load_;
   std::string program_ = program_hash();
-  std::shared_ptr<const Profile> profile_;
+  std::string profile_name_;
+  std::shared_ptr<const Profile> profile_;  // for cases whose fabric did not load
   std::map<std::string, std::pair<AlgorithmChoice, std::string>> algorithms_;
   std::size_t points_ = 0;
 };

@@ -27,7 +27,10 @@ TEST(Compare, NoSimulationBeatsItsBound) {
           random, fabric, collective, random.between(2, static_cast<int>(fabric.gpus().size())));
       const double bound = compute_bound(problem).algbw.value_or(Rate(1, 1)).bytes_per_second();
       for (const Algorithm& algorithm : algorithms()) {
-        if (std::ranges::count(algorithm.collectives, collective) == 0) continue;
+        if (std::ranges::count(algorithm.collectives, collective) == 0 ||
+            algorithm.needs_reducing_switches) {
+          continue;
+        }
         const Bytes size{static_cast<std::uint64_t>(random.between(1'000'000, 2'000'000'000))};
         const Seconds time =
             simulate(schedule_of(algorithm.name, problem), fabric, {}, size, random.between(1, 20))

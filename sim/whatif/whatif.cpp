@@ -7,6 +7,7 @@
 #include "algorithms/registry.hpp"
 #include "algorithms/rerouting.hpp"
 #include "sim/isolation.hpp"
+#include "sim/nccl/protocols.hpp"
 #include "sim/simulate.hpp"
 #include "topologies/error.hpp"
 #include "topologies/link_loads.hpp"
@@ -72,7 +73,7 @@ class Enquiry {
   Comparison run_afresh(const Problem& problem, const AlgorithmChoice& choice) const {
     return compare(problem, {.sizes = {request_.size},
                              .algorithms = {choice},
-                             .profile = request_.profile,
+                             .profile = with_protocols(request_.profile, problem.fabric()),
                              .bound = Bound{}});
   }
 
@@ -151,8 +152,9 @@ class Enquiry {
     Job job = job_of(present_, 0);
     const Schedule schedule = carried_over(*job.schedule, *problem, changed.links());
     job.schedule = &schedule;
+    const Profile profile = with_protocols(request_.profile, problem->fabric());
     const Seconds time =
-        simulate_together({&job, 1}, problem->fabric(), request_.profile, false).jobs.front().time;
+        simulate_together({&job, 1}, problem->fabric(), profile, false).jobs.front().time;
     if (time <= Seconds{}) return {};
     return {static_cast<double>(request_.size.count) / time.count() / 1e9};
   }

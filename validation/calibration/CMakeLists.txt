@@ -1,1 +1,5 @@
-add_library(collsim_calibration INTERFACE)
+collsim_sources(sources)
+collsim_library(calibration ${sources})
+target_link_libraries(collsim_calibration PUBLIC collsim_sim PRIVATE Eigen3::Eigen)
+
+collsim_tests(calibration LIBRARIES collsim_calibration)

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include "cli/cluster_flags.hpp"
+#include "cli/output.hpp"
+#include "cli/table.hpp"
+#include "sim/nccl/protocols.hpp"
+#include "topologies/error.hpp"
+#include "topologies/text.hpp"
+#include "validation/calibration/reports.hpp"
+
+namespace collsim::cli {
+namespace {
+
+std::string tables(std::span<const Experiment> experiments, const Calibration& calibration) {
+  std::vector<Row> values{{"parameter", "value", "default", "", "meaning"}};
+  std::vector<std::string> defaults;
+  for (const FittedValue& value : calibration.values) {
+    if (value.status == "default") {
+      defaults.push_back(fmt::format("{}={}", value.name, value.value));
+    } else {
+      values.push_back({value.name, value.value, value.fallback, value.status, value.meaning});
+    }
+  }
+  std::vector<Row> fits{{"fabric", "log", "rows", "error before", "after"}};
+  for (const Experiment& experiment : experiments) {
+    const auto error = [&](const Profile& profile) { return fmt::format("{:.1f}%", 100 * mean_error(experiment, profile)); };
+    fits.push_back({experiment.fabric_name, experiment.log_name, std::to_string(experiment.cases.size()),
+                    error(usual_nccl_profile(experiment.layout.generation)), error(calibration.profile)});
+  }
+  using enum Align;
+  std::string text = tabulate(values, {left, right, right, left});
+  if (!defaults.empty())
+    text += fmt::format("\nNot determined by the data, so left at their defaults: {}\n", listed(defaults, defaults.size()));
+  for (const std::string& finding : calibration.findings) text += fmt::format("Note: {}.\n", finding);
+  return fmt::format("{}\nMean absolute error on the rows that were fitted; other rows will do worse\n{}", text, tabulate(fits, {left, left, right}));
+}
+
+void run(const Arguments& arguments) {
+  if (!arguments.has("output")) throw InputError("-o PROFILE is missing; name the file to write");
+  const Outputs outputs(arguments, {"json"}, arguments.operands);
+  const OutputFile file = at_place("--output", [&] { return OutputFile(arguments.one("output"), arguments.operands); });
+  if (outputs.includes(file)) throw InputError("--output and --json name the same file; give each its own");
+  const std::vector<Experiment> experiments = experiments_from(arguments);
+  const Calibration calibration = calibrate(experiments);
+  file.write(profile_file(calibration));
+  outputs.emit(file.is_standard_output() ? "" : tables(experiments, calibration), [&] { return calibrate_report(experiments, calibration); });
+}
+
+}  // namespace
+
+Command calibrate_command() {
+  std::vector<Flag> flags = experiment_flags({{"output", 'o', "PROFILE", "the profile to write"}});
+  for (Flag& flag : flags) {
+    if (flag.name != "nodes" && flag.name != "ranks") continue;
+    flag.help += "; once, or once for each LOG";
+    flag.repeatable = true;
+  }
+  return {"calibrate", "FABRIC LOG [FABRIC LOG ...]", "Fit a profile to measured times, so as to predict other sizes and other fabrics",
+          {"collsim calibrate h100:2 examples/allreduce.log -o profile.json"}, std::move(flags), run};
+}
+
+}  // namespace collsim::cli

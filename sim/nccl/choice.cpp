@@ -1,0 +1,179 @@
+// NCCL takes the method whose latency + size / bandwidth is least by its own figures, which do not
+// change when the machine is faster or slower than they say. So real curves have steps, and to
+// place them we need those figures: they are from NCCL 2.30.7, src/graph/tuning.cc.
+#include <algorithm>
+#include <cmath>
+
+#include "sim/nccl/model.hpp"
+
+namespace collsim {
+namespace {
+
+using ByProtocol = std::array<double, 3>;
+
+double of(const ByProtocol& figures, Protocol protocol) {
+  return figures.at(static_cast<std::size_t>(protocol));
+}
+
+/// A figure by generation, and then for one box, two, and more.
+double of(const std::array<ByProtocol, 4>& figures, const Layout& layout) {
+  return figures.at(static_cast<std::size_t>(layout.generation)).at(std::min(layout.boxes, 3) - 1);
+}
+
+double expected_rate(const Tier& tier, const Layout& layout) {
+  return tier.rate * default_link_costs(tier.kind, layout.generation).efficiency;
+}
+
+double expected_rate(const Layout& layout) {
+  return std::min(
+      layout.inside ? expected_rate(*layout.inside, layout) / layout.share_inside() : 1e9,
+      layout.across ? expected_rate(*layout.across, layout) : 1e9);
+}
+
+double ll_limit(const Layout& layout) {
+  if (layout.boxes == 1) return default_link_costs(LinkKind::gpu_link, layout.generation).ll_limit;
+  return layout.boxes == 2 ? 39 : 20.4;
+}
+
+struct Estimate {
+  double latency;  ///< us
+  double algbw;    ///< GB/s
+};
+
+Estimate of_ring(const Layout& layout, const Call& call, Protocol protocol) {
+  const bool pcie = layout.inside && layout.inside->kind != LinkKind::gpu_link;
+  const double near = of(pcie ? ByProtocol{1, 2.5, 5.7} : ByProtocol{0.6, 1.9, 3.4}, protocol);
+  const double far =
+      of(layout.box_ranks == 1 ? ByProtocol{5, 8.5, 14} : ByProtocol{2.7, 4, 14}, protocol);
+  const double passes = call.collective == Collective::allreduce ? 2 : 1;
+  double latency = of({6.6, 14, 8.4}, protocol);
+  if (is_rooted(call.collective)) {
+    latency += layout.across ? far : near;
+  } else {
+    latency += passes * (((layout.boxes - 1) * far) + ((layout.ranks - layout.boxes) *
+                                                       std::max(near, layout.across ? 1.0 : 0.0)));
+  }
+  if (protocol == Protocol::simple && layout.across && passes == 2)
+    latency *= layout.generation == Generation::volta ? 1.9 : 1.4;
+  const double rate = expected_rate(layout);
+  const double ll128_limit =
+      ring_count(layout) * (layout.generation >= Generation::hopper ? 36.7 : 20);
+  const double busbw =
+      of({std::min(rate / 2, ll_limit(layout)),
+          layout.generation == Generation::blackwell ? rate * 0.92
+                                                     : std::min(rate * 0.92, ll128_limit),
+          rate},
+         protocol);
+  return {latency, busbw / bus_factor(call.collective, layout.ranks)};
+}
+
+/// NCCL marks trees down at middling sizes. This follows its corrections at a few corners.
+double tree_dip(Protocol protocol, Bytes size) {
+  using Corners = std::array<std::pair<double, double>, 5>;  // log2 of the size, and the factor
+  constexpr std::array<Corners, 3> curves{
+      {{{{9, 1}, {15, 0.7}, {18, 0.4}, {19, 0.4}, {25, 1}}},
+       {{{10, 1}, {16, 0.6}, {21, 0.6}, {23, 0.9}, {27, 1}}},
+       {{{12, 0.9}, {17, 0.5}, {20, 0.5}, {26, 0.8}, {29, 1}}}}};
+  const Corners& corners = curves.at(static_cast<std::size_t>(protocol));
+  const double x = std::floor(std::log2(static_cast<double>(size.count)));
+  double factor = corners.front().second;
+  for (std::size_t i = 1; i < corners.size(); ++i) {
+    const auto [x0, y0] = corners.at(i - 1);
+    const auto [x1, y1] = corners.at(i);
+    if (x > x0) factor = std::lerp(y0, y1, std::min((x - x0) / (x1 - x0), 1.0));
+  }
+  return factor;
+}
+
+Estimate of_tree(const Layout& layout, const Call& call, Protocol protocol) {
+  const bool pcie = layout.inside && layout.inside->kind != LinkKind::gpu_link;
+  const double near = of(pcie ? ByProtocol{1, 1.9, 4} : ByProtocol{0.6, 1.25, 4}, protocol);
+  const double depth = std::floor(std::log2(layout.boxes));
+  const double latency =
+      of({6.8, 14, 8.4}, protocol) +
+      (2 * (((layout.box_ranks - 1) * near) + (depth * of({5, 8.5, 14}, protocol))));
+  double rate = expected_rate(layout);
+  if (layout.boxes == 2)
+    rate = std::min(2 * rate, layout.inside ? expected_rate(*layout.inside, layout) : 1e9);
+  const double rings = ring_count(layout);
+  const double simple = std::min(
+      rate * 0.92,
+      rings * of({{{26.5, 18.5, 10}, {24, 23.6, 17.8}, {38.7, 41.4, 36}, {70, 42.8, 24}}}, layout));
+  const double ll128 = std::min(
+      simple * (layout.across ? 0.9375 : 0.78),
+      rings * of({{{20, 20, 20}, {20, 20, 20}, {36.7, 36.7, 29}, {55.6, 31.67, 20}}}, layout));
+  return {latency, of({std::min(simple / 3.8, ll_limit(layout)), ll128, simple}, protocol) / 2 *
+                       tree_dip(protocol, call.size)};
+}
+
+Estimate of_nvls(const Layout& layout, const Tier& inside) {
+  const double heads = layout.box_ranks;
+  const double each = std::min(expected_rate(inside, layout) / heads,
+                               layout.generation == Generation::blackwell ? 90.0 : 60.0);
+  double busbw = 2 * each * (heads - 1) * default_nccl_costs(layout.generation).nvls_efficiency;
+  if (layout.across)
+    busbw = std::min(busbw, layout.across->rate * (layout.boxes == 2 ? 1.9 : 0.91));
+  return {25 + (2 * std::floor(std::log2(layout.boxes)) * 20.9),
+          busbw / bus_factor(Collective::allreduce, layout.ranks)};
+}
+
+double estimate(const Layout& layout, const Call& call, Method method) {
+  Estimate own = of_ring(layout, call, method.protocol);
+  if (method.algorithm == NcclAlgorithm::tree) own = of_tree(layout, call, method.protocol);
+  if (layout.inside && method.uses_switch()) own = of_nvls(layout, *layout.inside);
+  return own.latency + (static_cast<double>(call.size.count) / 1e3 / own.algbw);
+}
+
+}  // namespace
+
+int ring_count(const Layout& layout) {
+  constexpr std::array<double, 4> ring_inside{20, 20, 30, 45};
+  constexpr std::array<double, 4> ring_across{12, 24, 48, 48};
+  const double each =
+      (layout.across ? ring_across : ring_inside).at(static_cast<std::size_t>(layout.generation));
+  const auto rings =
+      static_cast<int>(std::min(std::ceil((expected_rate(layout) / each) - 0.05), 16.0));
+  return std::clamp(std::max(rings, layout.across ? layout.across->ports : 1), 1, 16);
+}
+
+std::vector<Method> methods_for(const Layout& layout, const Call& call, const Choices& choices) {
+  using enum NcclAlgorithm;
+  if (call.collective == Collective::alltoall) {
+    constexpr std::uint64_t most_under_ll = 16 << 10;  // for each peer
+    const bool small = call.size.count <= most_under_ll * layout.ranks && choices.protocols[0];
+    return {{pairs, small ? Protocol::ll : Protocol::simple}};
+  }
+  const bool allreduce = call.collective == Collective::allreduce;
+  // LL128 counts on stores of 128 bytes arriving whole, so over PCIe it has to be asked for.
+  const bool ll128_safe = !layout.inside || layout.inside->kind == LinkKind::gpu_link ||
+                          !(choices.protocols[0] || choices.protocols[2]);
+  std::vector<Method> methods;
+  for (const Protocol protocol : all_protocols) {
+    if (!choices.protocols.at(static_cast<std::size_t>(protocol)) ||
+        (protocol == Protocol::ll128 && !ll128_safe))
+      continue;
+    methods.push_back({ring, protocol});
+    if (allreduce) methods.push_back({tree, protocol});
+    if (allreduce && protocol == Protocol::simple && layout.nvls && call.switch_can_reduce &&
+        layout.box_ranks > 2)
+      methods.push_back({layout.across ? nvls_tree : nvls, protocol});
+  }
+  if (methods.empty()) return {{ring, Protocol::simple}};
+  const auto barred = [&](Method method) {
+    return !choices.algorithms.at(static_cast<std::size_t>(method.algorithm));
+  };
+  if (std::ranges::all_of(methods, barred)) {
+    std::erase_if(methods, [](Method method) { return method.algorithm != ring; });
+  } else {
+    std::erase_if(methods, barred);
+  }
+  return methods;
+}
+
+Method nccl_favourite(const Layout& layout, const Call& call, const std::vector<Method>& methods) {
+  if (methods.size() == 1 || layout.ranks == 1) return methods.front();
+  return std::ranges::min(methods, {},
+                          [&](Method method) { return estimate(layout, call, method); });
+}
+
+}  // namespace collsim

@@ -1,0 +1,224 @@
+#include "sim/nccl/layout.hpp"
+
+#include <algorithm>
+#include <boost/pending/disjoint_sets.hpp>
+#include <cmath>
+#include <set>
+
+#include "algorithms/bound.hpp"
+#include "algorithms/ring_layout.hpp"
+#include "topologies/clusters.hpp"
+#include "topologies/error.hpp"
+#include "topologies/link_loads.hpp"
+#include "topologies/max_flow.hpp"
+#include "topologies/path_finder.hpp"
+
+namespace collsim {
+namespace {
+
+using Box = std::vector<NodeId>;
+
+bool is_kind(const Link& link, LinkKind kind) {
+  return kind_of_class(link.link_class, kind == LinkKind::network ? LinkKind::pcie : LinkKind::network) == kind;
+}
+
+/// Hosts, joined where NVLink joins them. With no hosts, what the network does not divide.
+std::vector<Box> boxes_of(const Problem& problem) {
+  const Fabric& fabric = problem.fabric();
+  const bool named = std::ranges::none_of(problem.nodes(), [&](NodeId gpu) { return fabric.node(gpu).host.empty(); });
+  const bool classed = std::ranges::any_of(fabric.links(), [](const Link& link) {
+    return kind_of_class(link.link_class, LinkKind::network) != LinkKind::network;
+  });
+  boost::disjoint_sets_with_storage<> joined(fabric.nodes().size());
+  for (const Link& link : fabric.links()) {
+    if (is_kind(link, LinkKind::gpu_link) || (!named && is_kind(link, LinkKind::pcie)))
+      joined.union_set(link.from.value, link.to.value);
+  }
+  if (named || !classed) {
+    for (const std::vector<int>& part : find_boxes(fabric, problem.nodes())) {
+      for (const int rank : part) joined.union_set(problem.node(Rank(part.front())).value, problem.node(Rank(rank)).value);
+    }
+  }
+  std::vector<int> labels;
+  for (const NodeId gpu : problem.nodes()) labels.push_back(joined.find_set(gpu.value));
+  std::vector<Box> boxes;
+  for (const std::vector<int>& part : parts_by_label(labels)) {
+    Box& box = boxes.emplace_back();
+    for (const int rank : part) box.push_back(problem.node(Rank(rank)));
+  }
+  return boxes;
+}
+
+/// What `box` reaches over `usable` links, if that is all of it. Its own GPUs alone are ranks.
+template <class Usable>
+std::optional<Fabric> part_of(const Fabric& fabric, const Box& box, const Usable& usable) {
+  std::map<NodeId, NodeId> copies;
+  Fabric part;
+  std::vector<NodeId> open = box;
+  for (const NodeId gpu : box) copies[gpu] = part.add_node(fabric.node(gpu));
+  while (!open.empty()) {
+    const NodeId node = open.back();
+    open.pop_back();
+    for (const LinkId id : fabric.links_at(node, Direction::forward)) {
+      const Link& link = fabric.link(id);
+      if (!usable(link)) continue;
+      if (!copies.contains(link.to)) {
+        Node copy = fabric.node(link.to);
+        if (copy.kind == NodeKind::gpu) copy.kind = NodeKind::cpu;
+        copies[link.to] = part.add_node(std::move(copy));
+        open.push_back(link.to);
+      }
+      part.add_one_way_link(copies[node], copies[link.to], link);
+    }
+  }
+  for (const Direction direction : {Direction::forward, Direction::backward}) {
+    const NodeSet seen = reachable(part, part.gpus().front(), direction);
+    if (!std::ranges::all_of(part.gpus(), [&](NodeId gpu) { return seen[gpu]; })) return std::nullopt;
+  }
+  return part;
+}
+
+/// NCCL keeps to NVLink where that joins a box, and stays off the network inside one.
+Fabric inside_of(const Fabric& fabric, const Box& box) {
+  const auto stays = [&](const Link& link) {
+    return fabric.node(link.to).kind != NodeKind::gpu || std::ranges::count(box, link.to) > 0;
+  };
+  const auto fast = [](const Link& link) { return is_kind(link, LinkKind::gpu_link); };
+  std::optional<Fabric> part = part_of(fabric, box, [&](const Link& link) { return fast(link) && stays(link); });
+  if (!part) part = part_of(fabric, box, fast);
+  if (!part) {
+    part = part_of(fabric, box, [&](const Link& link) {
+      return stays(link) && !is_kind(link, LinkKind::network) && fabric.node(link.to).kind != NodeKind::nic;
+    });
+  }
+  if (!part) part = part_of(fabric, box, [](const Link&) { return true; });
+  if (!part) throw InputError("NCCL needs a path each way between any two GPUs, and links here are one-way");
+  return *std::move(part);
+}
+
+Tier tier_inside(const Fabric& box, int ranks) {
+  const std::vector<Ring> rings = lay_rings(Problem(box, Collective::allgather), 0);
+  LinkLoads loads(box);
+  Seconds latency{};
+  for (const Ring& ring : rings) {
+    for (const Path& path : ring.paths) {
+      loads.add(path, 1);
+      latency += box.latency(path) / static_cast<double>(rings.size() * ring.paths.size());
+    }
+  }
+  LinkId busiest(0);
+  for (const LinkId link : box.links().ids()) {
+    if (loads.busy(link) > loads.busy(busiest)) busiest = link;
+  }
+  const std::string& name = box.link(busiest).link_class;
+  const double rate = static_cast<double>(rings.size()) / loads.busiest() / 1e9;
+  const Bound pairs = compute_bound(Problem(box, Collective::alltoall));
+  constexpr double beyond_pcie = 64;
+  return {.link_class = name.empty() ? "box" : name,
+          .kind = kind_of_class(name, rate > beyond_pcie ? LinkKind::gpu_link : LinkKind::pcie),
+          .rate = rate,
+          .pairs_rate = pairs.algbw.value_or(Rate(1, 1)).gigabytes_per_second() * ranks / static_cast<double>(box.gpus().size()),
+          .latency = microseconds(latency)};
+}
+
+/// The slowest box sets the pace. Boxes with the same links are worked out once.
+void add_inside(Layout& layout, const Fabric& fabric, const std::vector<Box>& boxes) {
+  std::set<std::vector<std::tuple<NodeId, NodeId, Bandwidth>>> known;
+  bool switched = true;
+  for (const Box& box : boxes) {
+    if (box.size() == 1) continue;
+    const Fabric part = inside_of(fabric, box);
+    const Node& last = part.nodes().back();
+    switched = switched && last.kind == NodeKind::network_switch &&
+               std::ranges::none_of(part.links(), [&](const Link& link) {
+                 return part.node(link.from).kind == part.node(link.to).kind;
+               });
+    for (const Node& node : part.nodes()) {
+      if (node.kind == NodeKind::network_switch) layout.switches.push_back(fabric.find(node.id));
+    }
+    std::vector<std::tuple<NodeId, NodeId, Bandwidth>> links;
+    for (const Link& link : part.links()) links.emplace_back(link.from, link.to, link.bandwidth);
+    if (!known.insert(std::move(links)).second) continue;
+    const Tier tier = tier_inside(part, layout.ranks);
+    if (!layout.inside || tier.rate < layout.inside->rate) layout.inside = tier;
+  }
+  if (!switched || !layout.inside || layout.inside->kind != LinkKind::gpu_link) layout.switches.clear();
+}
+
+Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
+  const Fabric& fabric = problem.fabric();
+  const IdVector<NodeId, Rank> rank_at = problem.ranks_by_node();
+  MaxFlow flow(fabric, Direction::forward);
+  const auto idle = [&](NodeId node) { return fabric.node(node).kind == NodeKind::gpu && !rank_at[node].valid(); };
+  // A GPU outside the group lends no NIC, unless there is no other way.
+  for (const LinkId link : fabric.links().ids()) {
+    if (idle(fabric.link(link).to)) flow.set_capacity(link.value, 0);
+  }
+  MaxFlow with_idle(fabric, Direction::forward);
+  const auto width = [&](const Box& from, const Box& to) {
+    const MaxFlow::Amount own = flow.solve(from, to);
+    return Bandwidth{own > 0 ? own : with_idle.solve(from, to)}.gigabytes_per_second();
+  };
+  Tier tier{.link_class = "net", .kind = LinkKind::network, .rate = 1e18, .pairs_rate = 1e18};
+  for (std::size_t i = 0; i < boxes.size(); ++i)
+    tier.rate = std::min(tier.rate, width(boxes[i], boxes[(i + 1) % boxes.size()]));
+  if (tier.rate == 0) throw InputError("NCCL needs a path each way between any two GPUs, and links here are one-way");
+
+  // An alltoall is held by one box's NICs, or by the uplinks of the first few boxes.
+  const auto ranks = static_cast<double>(problem.ranks());
+  for (std::size_t first = 1; first < boxes.size(); first += (first + 7) / 8) {
+    std::array<Box, 2> sides;
+    for (std::size_t i = 0; i < boxes.size(); ++i) {
+      Box& side = sides.at(i < first ? 0 : 1);
+      side.insert(side.end(), boxes[i].begin(), boxes[i].end());
+    }
+    const auto inside = static_cast<double>(sides[0].size());
+    tier.pairs_rate = std::min(tier.pairs_rate, width(sides[0], sides[1]) * ranks / (inside * (ranks - inside)));
+  }
+
+  PathFinder finder(fabric);
+  const NodeId reached = finder.search(boxes[0], Direction::forward, [](double cost, LinkId) { return cost + 1; },
+      [&](NodeId node) { return std::ranges::count(boxes[1], node) > 0; });
+  const Path path = finder.path_to(reached);
+  const Link& port = fabric.link(std::ranges::min(path, {}, [&](LinkId id) {
+    const Link& link = fabric.link(id);
+    return std::pair(kind_of_class(link.link_class, LinkKind::network) != LinkKind::network, link.bandwidth);
+  }));
+  if (!port.link_class.empty()) tier.link_class = port.link_class;
+  tier.latency = microseconds(fabric.latency(path));
+  tier.ports = std::max(1, static_cast<int>(std::ceil((tier.rate / port.bandwidth.gigabytes_per_second()) - 0.01)));
+  return tier;
+}
+
+void add_model(Layout& layout, const Problem& problem, const std::string& gpu_name) {
+  const Fabric& fabric = problem.fabric();
+  const GpuModel* stated = recognise_gpu(fabric.node(problem.node(Rank(0))).model);
+  const GpuModel* model = stated != nullptr ? stated : recognise_gpu(gpu_name);
+  if (model == nullptr) {
+    const double rate = layout.inside && layout.inside->kind == LinkKind::gpu_link ? layout.inside->rate : 300;
+    const char* newer = rate > 600 ? "b200" : "h100";
+    model = &gpu_model(rate > 350 ? newer : (rate > 160 ? "a100" : "v100"));
+    layout.assumptions.push_back(fmt::format("the GPUs are like the {}, by their links; give them a \"model\"", model->name));
+  }
+  layout.generation = model->generation;
+  if (layout.switches.empty()) return;
+  layout.nvls = fabric.node(layout.switches.front()).reduces;
+  if (!layout.nvls && stated == nullptr && model->switch_reduces()) {
+    layout.nvls = true;
+    layout.assumptions.push_back(fmt::format("the switch of a box reduces, as that of the {} does", model->name));
+  }
+}
+
+}  // namespace
+
+Layout find_layout(const Problem& problem, const std::string& gpu_name) {
+  const std::vector<Box> boxes = boxes_of(problem);
+  Layout layout{.ranks = problem.ranks(), .boxes = static_cast<int>(boxes.size()),
+                .box_ranks = static_cast<int>(std::ranges::max_element(boxes, {}, &Box::size)->size())};
+  add_inside(layout, problem.fabric(), boxes);
+  if (boxes.size() > 1) layout.across = tier_across(problem, boxes);
+  add_model(layout, problem, gpu_name);
+  return layout;
+}
+
+}  // namespace collsim

@@ -1,0 +1,226 @@
+// Rows are found by their content, "size count type", as launchers put anything before them and
+// NCCL's own messages can land in the middle of one.
+#include <algorithm>
+#include <utility>
+
+#include "topologies/error.hpp"
+#include "topologies/text.hpp"
+#include "topologies/text_file.hpp"
+#include "validation/calibration/logs/raw_run.hpp"
+
+namespace collsim::logs {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr std::string_view digits = "0123456789";
+
+bool is_whole(std::string_view word) {
+  return !word.empty() && word.find_first_not_of(digits) == std::string_view::npos;
+}
+
+bool is_figure(std::string_view word) {
+  return word == "n/a" || (word.find_first_of(digits) <= 1 &&
+                           word.find_first_not_of("0123456789.,e+-") == std::string_view::npos);
+}
+
+bool is_operator(std::string_view word) {
+  return word == "sum" || word == "prod" || word == "max" || word == "min" || word == "avg" ||
+         word == "mulsum" || word == "none";
+}
+
+/// The words of a line in lower case, without the tags of mpirun and srun.
+Words untagged(const std::string& line) {
+  std::string text = lower(line);
+  for (const std::string_view tag : {"]<stdout>:", "]<stderr>:"}) {
+    for (std::size_t at = text.find(tag); at != std::string::npos; at = text.find(tag)) {
+      const std::size_t open = std::min(text.rfind('[', at), at);
+      std::fill_n(text.begin() + static_cast<std::ptrdiff_t>(open), at + tag.size() - open, ' ');
+    }
+  }
+  std::ranges::replace(text, '|', ' ');
+  Words words = words_of(text);
+  std::erase_if(words, [](std::string_view word) {
+    return word.ends_with(':') && is_whole(word.substr(0, word.size() - 1));
+  });
+  return words;
+}
+
+/// The word `offset` places after `key`, which may have a colon; empty if there is none.
+std::string after(const Words& words, const std::string& key, std::size_t offset = 1) {
+  for (std::size_t i = 0; i + offset < words.size(); ++i) {
+    if (words[i] == key || words[i] == key + ":" || words[i] == "#" + key) return words[i + offset];
+  }
+  return "";
+}
+
+class TextReader {
+ public:
+  RawLog read(std::string_view text) && {
+    for (const std::string& line : split(text, '\n')) {
+      ++line_;
+      at_place(fmt::format("line {}", line_), [&] { read_line(untagged(line)); });
+    }
+    end_run();
+    return std::move(log_);
+  }
+
+ private:
+  void read_line(Words words) {
+    if (words.empty()) return;
+    if (after(words, "by") == "environment" && !after(words, "info").empty()) {
+      std::string value = after(words, "environment", 2);
+      if (value.ends_with('.')) value.pop_back();
+      note_variable(run_.facts, after(words, "info"), value);
+    }
+    cut_message(words);
+    if (read_row(words) || read_header(words)) return;
+    for (const std::string& word : words) {
+      const std::size_t equals = word.find('=');
+      if (equals != std::string::npos && !words.front().starts_with('#'))
+        note_variable(exported_, word.substr(0, equals), word.substr(equals + 1));
+      const std::string program = word.substr(word.rfind('/') + 1);
+      if (!(program.ends_with("_perf") || program.ends_with("_perf_mpi")) || !after(words, "concluded").empty()) continue;
+      next_name_ = program.substr(0, program.find("_perf"));
+      next_is_certain_ = !after(words, "starting").empty();
+    }
+  }
+
+  /// Drops "host:pid:tid [gpu] NCCL INFO ...", whose host may be stuck to the end of a cell.
+  void cut_message(Words& words) const {
+    const auto starts = [](const std::string& a, const std::string& b) {
+      return a == "nccl" && (b == "info" || b == "warn");
+    };
+    const auto message = std::ranges::adjacent_find(words, starts);
+    if (message == words.end()) return;
+    words.erase(message, words.end());
+    while (!words.empty() && std::ranges::count(words.back(), ':') < 2) words.pop_back();
+    if (words.empty()) return;
+    const std::string stuck = words.back().substr(0, words.back().find(':'));
+    words.pop_back();
+    if (words.empty()) return;
+    std::size_t length = stuck.starts_with("n/a") ? 3 : std::min(stuck.find_first_not_of("-0123456789"), stuck.size());
+    for (const auto& [rank, host] : run_.host_of_rank) {
+      if (stuck.ends_with(host)) length = stuck.size() - host.size();
+    }
+    if (length > 0) words.push_back(stuck.substr(0, length));
+  }
+
+  bool read_header(const Words& words) {
+    if (const std::string threads = after(words, "nthread") + after(words, "nthreads"); is_whole(threads) && is_whole(after(words, "ngpus"))) {
+      end_run();
+      run_.facts.gpus_per_thread = parse_integer(after(words, "ngpus"), 1, 1024);
+      run_.gpus_of_process = run_.facts.gpus_per_thread * parse_integer(threads, 1, 1024);
+      return true;
+    }
+    if (is_whole(after(words, "rank")) && !after(words, "device").empty() && !after(words, "on").empty()) {
+      if (has_rows()) end_run();
+      run_.host_of_rank[parse_integer(after(words, "rank"), 0, 1'000'000)] = after(words, "on");
+      run_.facts.gpu.clear();
+      for (auto word = words.rbegin(); word != words.rend() && !word->ends_with(']'); ++word)
+        run_.facts.gpu.insert(0, *word + " ");
+      return true;
+    }
+    if (after(words, "algbw") != "busbw") return false;
+    if (has_rows()) end_run();
+    if (std::ranges::count(words, "cputime") > 0)
+      throw InputError("the times are the CPU's, not the collective's; run again without -C");
+    run_.columns = words;
+    // Before 2019, times were in ms.
+    if (after(words, "bytes") == "n") run_.time_unit = 1e-3;
+    return true;
+  }
+
+  bool read_row(const Words& words) {
+    for (std::size_t i = 0; i + 2 < words.size(); ++i) {
+      if (!is_whole(words[i]) || !is_whole(words[i + 1]) || bytes_of_type(words[i + 2]) == 0) continue;
+      if (words.front().starts_with('#')) {
+        log_.notes.push_back(fmt::format("line {}: a row that is commented out is left out", line_));
+        return true;
+      }
+      end_row();
+      if (run_.rows.empty()) begin_table();
+      row_.assign(words.begin() + static_cast<std::ptrdiff_t>(i), words.end());
+      row_line_ = line_;
+      return true;
+    }
+    const auto first = std::ranges::find_if(words, is_figure);
+    const auto figures = std::count_if(first, words.end(), is_figure);
+    if (figures < 3 || words.front().starts_with('#')) return false;
+    constexpr std::size_t whole_row = 11;
+    if (figures == words.end() - first && !row_.empty() && row_.size() < whole_row) {
+      row_.insert(row_.end(), first, words.end());
+    } else if (!run_.columns.empty() && figures >= 4 && 2 * figures > std::ssize(words)) {
+      log_.notes.push_back(fmt::format("line {}: left out, as it does not start with a size, a count and a type", line_));
+    }
+    return false;
+  }
+
+  bool has_rows() const { return !row_.empty() || !run_.rows.empty(); }
+
+  void begin_table() {
+    run_.name = std::exchange(next_name_, "");
+    run_.name_is_certain = next_is_certain_;
+    RunFacts& facts = run_.facts;
+    if (facts.nccl_algorithms.empty()) facts.nccl_algorithms = exported_.nccl_algorithms;
+    if (facts.nccl_protocols.empty()) facts.nccl_protocols = exported_.nccl_protocols;
+    if (facts.least_channels == 0) facts.least_channels = exported_.least_channels;
+    if (facts.most_channels == 0) facts.most_channels = exported_.most_channels;
+  }
+
+  void end_row() {
+    if (row_.empty()) return;
+    const Words words = std::exchange(row_, {});
+    RawRow row{.place = fmt::format("line {}", row_line_), .type = words[2]};
+    if (words[0].find_first_not_of('0') != std::string::npos) {
+      row.size = parse_size(words[0]);
+      row.count = parse_size(words[1]).count;
+    }
+    std::size_t next = 3;
+    const auto take = [&] { return next < words.size() ? words[next++] : ""; };
+    if (next < words.size() && is_operator(words[next])) row.op = take();
+    // With no header: a time and two bandwidths, the last with decimals, follow any root.
+    const bool rooted = run_.columns.empty()
+                            ? next + 3 < words.size() && words[next].find('.') == std::string::npos &&
+                                  words[next + 3].find('.') != std::string::npos
+                            : std::ranges::count(run_.columns, "root") > 0;
+    if (rooted && next < words.size()) row.root = parse_integer(take(), -1, 1'000'000);
+    if (next + 3 <= words.size()) {
+      row.time = words[next];
+      row.busbw = words[next + 2];
+      next += 3;
+      row.wrong = take();
+      // Reports of each iteration put more columns between the two halves.
+      if (std::ranges::count(run_.columns, "i_min") == 0) {
+        next += 3;
+        row.wrong_in_place = take();
+      }
+      std::ranges::replace(row.time, ',', '.');
+      std::ranges::replace(row.busbw, ',', '.');
+    }
+    run_.rows.push_back(std::move(row));
+  }
+
+  void end_run() {
+    end_row();
+    if (!run_.rows.empty()) log_.runs.push_back(run_);
+    run_ = {.from_nccl_tests = true};
+  }
+
+  RawLog log_;
+  RawRun run_{.from_nccl_tests = true};
+  RunFacts exported_;  // by command lines, which hold until they are set again
+  std::string next_name_;
+  bool next_is_certain_ = false;
+  Words row_;  // the last one, which later lines may complete
+  std::size_t row_line_ = 0;
+  std::size_t line_ = 0;
+};
+
+}  // namespace
+
+RawLog read_nccl_tests_text(std::string_view text) {
+  return TextReader().read(text);
+}
+
+}  // namespace collsim::logs

@@ -1,0 +1,162 @@
+#include "validation/calibration/reports.hpp"
+
+#include <cmath>
+
+#include "sim/report_parts.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim {
+namespace {
+
+using namespace report;
+
+Json inputs_of(const Experiment& experiment) {
+  Json group = Json::array();
+  for (const GlobalRank rank : experiment.group.members()) group.push_back(rank.value);
+  return {{"fabric", experiment.fabric_name},
+          {"log", experiment.log_name},
+          {"group", std::move(group)}};
+}
+
+Json bound_of(const Bound& bound) {
+  return {{"algbw_GBps", bound.algbw ? figure(bound.algbw->gigabytes_per_second()) : Json()},
+          {"description", bound.description}};
+}
+
+Json row_json(const TriageRow& row, int ranks) {
+  const Call& call = row.one->call;
+  const auto us = [](Seconds time) { return figure(microseconds(time)); };
+  const double algbw = static_cast<double>(call.size.count) / row.one->measured.count() / 1e9;
+  return {{"collective", to_string(call.collective)},
+          {"size_bytes", call.size.count},
+          {"measured_us", us(row.one->measured)},
+          {"predicted_us", us(row.predicted.time)},
+          {"error", figure(row.error())},
+          {"type", row.one->facts.type},
+          {"algorithm", row.method()},
+          {"algbw_GBps", figure(algbw)},
+          {"busbw_GBps", figure(algbw * bus_factor(call.collective, ranks))},
+          {"bound_us", us(row.bound)},
+          {"fraction_of_bound", figure(row.bound / row.one->measured)},
+          {"above_bound", row.above_bound()},
+          {"fabric_us", us(row.fabric)},
+          {"algorithm_us", us(row.algorithm)},
+          {"protocol_us", us(row.protocol)},
+          {"unexplained_us", us(row.unexplained)}};
+}
+
+}  // namespace
+
+double mean_error(const Experiment& experiment, const Profile& profile) {
+  double total = 0;
+  for (const Case& one : experiment.cases)
+    total += std::abs((predict(experiment, one, profile).time / one.measured) - 1);
+  return total / static_cast<double>(experiment.cases.size());
+}
+
+std::string profile_file(const Calibration& calibration) {
+  Json document = profile_to_json(calibration.profile);
+  document.erase("name");  // so that reports name it by its path
+  std::vector<std::string> defaults;
+  for (const FittedValue& value : calibration.values) {
+    if (value.status == "default") defaults.push_back(value.name);
+  }
+  if (!defaults.empty())
+    document["comment"] = "not determined by the data, so left at their defaults: " +
+                          listed(defaults, defaults.size());
+  return text_of(document);
+}
+
+std::string calibrate_report(std::span<const Experiment> experiments,
+                             const Calibration& calibration) {
+  Json inputs = Json::array();
+  Json fits = Json::array();
+  for (const Experiment& experiment : experiments) {
+    inputs.push_back(inputs_of(experiment));
+    fits.push_back({{"fabric", experiment.fabric_name},
+                    {"log", experiment.log_name},
+                    {"rows", experiment.cases.size()},
+                    {"mean_absolute_error", figure(mean_error(experiment, calibration.profile))},
+                    {"notes", experiment.notes}});
+  }
+  Json document = heading("calibrate", {{"pairs", std::move(inputs)}});
+  document["fits"] = std::move(fits);
+  for (const FittedValue& value : calibration.values) {
+    document["parameters"].push_back({{"name", value.name},
+                                      {"value", value.value},
+                                      {"default", value.fallback},
+                                      {"status", value.status}});
+  }
+  document["findings"] = calibration.findings;
+  document["profile"] = profile_to_json(calibration.profile);
+  return text_of(document);
+}
+
+std::string triage_report(const Experiment& experiment, const Profile& profile,
+                          std::span<const TriageSection> sections) {
+  Json document = heading("triage", inputs_of(experiment));
+  document["inputs"]["profile"] = profile_to_json(profile);
+  document["profile"] = profile.name;
+  document["ranks"] = experiment.group.size();
+  document["notes"] = experiment.notes;
+  Json results = Json::array();
+  for (const TriageSection& section : sections) {
+    Json entry{{"title", section.title},
+               {"collective", to_string(section.rows.front().one->call.collective)},
+               {"bound", bound_of(section.bound)},
+               {"sentences", section.diagnosis}};
+    if (section.switch_bound) entry["bound_if_switches_reduce"] = bound_of(*section.switch_bound);
+    document["diagnosis"].push_back(std::move(entry));
+    for (const TriageRow& row : section.rows)
+      results.push_back(row_json(row, experiment.group.size()));
+  }
+  document["results"] = std::move(results);
+  add_fabric(document, *experiment.fabric);
+  return text_of(document);
+}
+
+std::string predict_report(const std::string& fabric_name, const Problem& problem,
+                           const Bound& bound, const Profile& profile, std::span<const Bytes> sizes,
+                           std::span<const Prediction> predictions) {
+  Json document = for_problem("predict", fabric_name, problem, bound);
+  document["inputs"]["profile"] = profile_to_json(profile);
+  document["profile"] = profile.name;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const Prediction& one = predictions[i];
+    const double algbw =
+        one.time > Seconds{} ? static_cast<double>(sizes[i].count) / one.time.count() / 1e9 : 0;
+    document["inputs"]["sizes_bytes"].push_back(sizes[i].count);
+    document["results"].push_back(
+        {{"algorithm", to_string(one.method)},
+         {"size_bytes", sizes[i].count},
+         {"time_us", figure(microseconds(one.time))},
+         {"algbw_GBps", figure(algbw)},
+         {"busbw_GBps", figure(algbw * bus_factor(problem.collective(), problem.ranks()))},
+         {"channels", one.channels}});
+  }
+  add_fabric(document, problem.fabric());
+  return text_of(document);
+}
+
+std::string tune_report(const std::string& fabric_name, const Problem& problem,
+                        const Layout& layout, const Profile& profile,
+                        std::span<const TunerRow> rows) {
+  Json document = heading("tune", {{"fabric", fabric_name},
+                                   {"group", problem_inputs(fabric_name, problem)["group"]},
+                                   {"profile", profile_to_json(profile)}});
+  document["profile"] = profile.name;
+  document["nodes"] = layout.boxes;
+  document["ranks"] = layout.ranks;
+  for (const TunerRow& row : rows) {
+    document["ranges"].push_back({{"collective", to_string(row.collective)},
+                                  {"min_bytes", row.least_bytes},
+                                  {"max_bytes", row.most_bytes},
+                                  {"algorithm", to_string(row.method.algorithm)},
+                                  {"protocol", to_string(row.method.protocol)},
+                                  {"most_gain", figure(row.gain)}});
+  }
+  add_fabric(document, problem.fabric());
+  return text_of(document);
+}
+
+}  // namespace collsim

@@ -1,0 +1,156 @@
+#include "validation/calibration/measurements.hpp"
+
+#include "topologies/tests/support.hpp"
+#include "topologies/text.hpp"
+
+namespace collsim::test {
+namespace {
+
+/// "allreduce 4: 1024=10 2048=20" for each series.
+std::string summary(const std::string& text) {
+  std::vector<std::string> all;
+  for (const Series& series : read_measurements(text).series) {
+    std::string line =
+        fmt::format("{} {}:", listed(series.facts.collectives), series.facts.least_ranks);
+    for (const Sample& point : series.points)
+      line += fmt::format(" {}={:.6g}", point.size.count, microseconds(point.time));
+    all.push_back(line);
+  }
+  return listed(all);
+}
+
+const char* const heading =
+    "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n";
+const char* const row = "1000000 250000 float sum -1 10.50 95.24 142.86 0 11.00 90.91 136.36 0\n";
+
+TEST(Measurements, EveryFormatGivesTheSameRow) {
+  for (
+      const std::string& text : std::vector<std::string>{
+          std::string(heading) + row, row,
+          "$ srun x\r\n\r\n 0: "
+          "\x1B[1m1000000\t250000\tFLOAT\tSUM\t-1\t10.50\t95.24\t142.86\t0\x1B[0m\r\n",
+          "[1,0]<stdout>:1000000 250000 float sum -1n7:12:12 [0] NCCL INFO hello\n"
+          "[1,1]<stdout>:n7:13:13 [1] NCCL INFO 1 2 3\n[1,0]<stdout>: 10.50 [1,0]<stdout>: 95.24 "
+          "142.86 0\n",
+          "# size count type redop time algbw busbw error\n1000000 250000 float sum 10.5 95.24 "
+          "142.86 2e-07\n",
+          "#  bytes N type op time algbw busbw res\n1000000 250000 float sum 0.01050 95.24 142.86 "
+          "0e+00\n",
+          "My run\n\nCollective;Ranks;Size (B);Time (ms)\n;;;\nAll_Reduce;4;1.000.000;0,0105\n",
+          "op_name,nccl_dtype,num_gpus,message_size,latency\nall_reduce,half,4,500000,0.0105\n",
+          "numCycle,collective,ranks,rankspernode,gpusperrank,size,type,redop,inplace,time,algbw,"
+          "busbw,#wrong\n"
+          "0,\"AllReduce\",1,2,2,2,1000000,\"float\",\"sum\",0,10.5,95.238,142.857,\"0\"\n"
+          "0,\"AllReduce\",1,2,2,2,1000000,\"float\",\"sum\",1,11,90.909,136.364,\"0\"\n",
+          R"([{"name":"AllReduce","gpus":4,"size":1000000,"inPlace":0,"time":10.5,"busBw":142.857}])",
+          R"({"args":["./all_reduce_perf"],"results":[{"size":1000000,"count":250000,"type":"float",
+               "redop":"sum","root":"    -1","out_of_place":{"time":10.5,"bus_bw":142.857,"nwrong":0.0}}]})",
+          R"({"format":1,"command":"run","inputs":{"backend":"tcp"},"collective":"allreduce","ranks":4,
+               "results":[{"algorithm":"ring","size_bytes":1000000,"time_us":10.5,"wrong":0}]})"}) {
+    EXPECT_EQ(summary(text), "allreduce 4: 1000000=10.5") << text;
+  }
+}
+
+TEST(Measurements, ColumnsTellTheCollective) {
+  for (const auto& known : std::vector<std::pair<std::string, std::string>>{
+           {"8000 500 float none -1 1.00 8.00 6.00 0 1.00 8.00 6.00 0", "allgather 4"},
+           {"8000 500 float none -1 1.00 8.00 6.00 0 1.00 8.00 6.00 N/A", "alltoall 4"},
+           {"8000 500 float none -1 1.00 8.00 6.00 N/A 1.00 8.00 6.00 N/A",
+            "allgather, alltoall 4"},
+           {"8000 500 float sum -1 1.00 8.00 6.00 0", "reducescatter 4"},
+           {"8000 500 float none 0 1.00 8.00 6.00 0", "scatter or gather 4"},
+           {"8000 2000 float none 0 1.00 8.00 8.00 0", "broadcast 1"},
+           {"8000 2000 float sum 0 1.00 8.00 8.00 0", "reduce 1"},
+           {"# Collective test starting: sendrecv_perf\n8000 2000 float sum -1 1.00 8.00 8.00 0",
+            "sendrecv 1"}}) {
+    EXPECT_TRUE(contains(summary(heading + known.first), known.second + ":"));
+  }
+}
+
+TEST(Measurements, ATrimmedListOfDevicesDoesNotSetTheRanks) {
+  EXPECT_EQ(summary(fmt::format(
+                "# Rank 0 Pid 1 on a device 0 [0x0] X\n# Rank 1 Pid 1 on a device 1 [0x0] X\n{}{}",
+                heading, row)),
+            "allreduce 4: 1000000=10.5");
+}
+
+TEST(Measurements, NoRowIsDroppedSilently) {
+  const MeasurementLog log =
+      read_measurements(fmt::format("a:1:1 [0] NCCL INFO NCCL_PROTO set by environment to "
+                                    "simple\n{}{}0 0 float sum -1 0.1 0.00 0.00 0\n"
+                                    "4000 1000 flot sum -1 10.0 0.40 0.60 0\n2000000 500000 float "
+                                    "sum -1 21.00 95.24 142.86 7\n4000000 1000000 float sum",
+                                    heading, row));
+  EXPECT_EQ(log.series.at(0).points.size(), 2U);
+  for (const char* said :
+       {"1 row of size 0", "line 5: left out", "line 6: the run gave wrong", "line 7: the row of"})
+    EXPECT_TRUE(contains(listed(log.notes), said));
+}
+
+TEST(Measurements, NameWhatIsWrong) {
+  for (const auto& bad : std::vector<std::pair<std::string, std::string>>{
+           {"hello", "no measurement"},
+           {"size,time\n1024,5\n", "line 2: the time \"5\" has no unit"},
+           {"size,time_us\n1024,5,5\n", "decimal comma"},
+           {"size,time_us\n1024,-5\n", "line 2: time"},
+           {"1000000 250000 float sum -1 1050.0 95.24 142.86 0", "check the columns"},
+           {"# size count type cputime algbw busbw\n", "without -C"},
+           {R"({"command": "compare", "results": []})", "report of `compare`"}}) {
+    EXPECT_TRUE(fails_with([&] { read_measurements(bad.first); }, bad.second));
+  }
+}
+
+TEST(Measurements, EveryRealLogLoads) {
+  SKIP_WITHOUT_CORPUS();
+  struct Expected {
+    const char* file;
+    const char* first_collective;
+    int ranks;
+    std::size_t rows;
+  };
+  for (const Expected& real :
+       std::vector<Expected>{{"aws/p3dn_all_reduce_n2_g1", "allreduce", 2, 17},
+                             {"aws/p4d_all_reduce_n2_mpirun_old", "allreduce", 16, 30},
+                             {"aws/p4d_scatter_n2_srun", "scatter or gather", 16, 26},
+                             {"aws/p4de_all_reduce_n2", "allreduce", 16, 29},
+                             {"aws/p5_all_reduce_n2", "allreduce", 16, 32},
+                             {"gcp/a3mega_all_gather_n2", "allgather", 16, 26},
+                             {"h100-cluster/five_n10_g1", "allreduce", 10, 50},
+                             {"h100-cluster/five_n10_g8", "allreduce", 80, 50},
+                             {"h100-cluster/five_n1_g4", "allreduce", 4, 50},
+                             {"h100-cluster/five_n1_g8", "allreduce", 8, 50},
+                             {"odd/mi250_msccl_split_rows", "allgather", 32, 22},
+                             {"ring-simple/h800_all_gather_n1", "allgather", 8, 27},
+                             {"ring-simple/h800_all_reduce_n1", "allreduce", 8, 27},
+                             {"ring-simple/h800_broadcast_n1", "broadcast", 8, 27},
+                             {"ring-simple/h800_reduce_n1", "reduce", 8, 27},
+                             {"ring-simple/h800_reduce_scatter_n1", "reducescatter", 8, 27},
+                             {"superbench-a100/all_gather_n1", "allgather", 8, 29},
+                             {"superbench-a100/all_reduce_n1", "allreduce", 8, 32},
+                             {"superbench-a100/alltoall_n1", "alltoall", 8, 29},
+                             {"superbench-a100/broadcast_n1", "broadcast", 8, 32},
+                             {"superbench-a100/reduce_n1", "reduce", 8, 32},
+                             {"superbench-a100/reduce_scatter_n1", "reducescatter", 8, 29}}) {
+    const MeasurementLog log =
+        load_measurements(corpus_file(fmt::format("nccl-tests/{}.log", real.file)));
+    EXPECT_EQ(log.series.front().facts.collectives.at(0), real.first_collective) << real.file;
+    std::size_t rows = 0;
+    for (const Series& series : log.series) {
+      rows += series.points.size();
+      EXPECT_EQ(series.facts.least_ranks, real.ranks) << real.file;
+      EXPECT_EQ(series.facts.most_ranks, real.ranks) << real.file;
+    }
+    EXPECT_EQ(rows, real.rows) << real.file;
+  }
+  for (const std::string table : {"a100_sxm_nccl2.27.3.csv", "h100_sxm_nccl2.29.2.csv"}) {
+    const MeasurementLog log = load_measurements(corpus_file("nccl-tables/" + table));
+    EXPECT_EQ(log.series.size(), 24U);
+    for (const Series& series : log.series) {
+      EXPECT_EQ(series.points.size(), 21U);
+      EXPECT_EQ(series.points.front().size, Bytes{512});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace collsim::test
