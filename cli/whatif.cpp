@@ -86,6 +86,10 @@ std::string ranking(const WhatIfRequest& request, const WhatIf& answer) {
   std::set<std::string> notes;
   const auto add = [&](const Effect& effect, const std::string& change, const std::string& cases) {
     Row& row = rows.emplace_back(Row{change, cases, cell(effect.bound, unchanged.bound)});
+    if (!effect.exact) {
+      row.back().insert(0, "<");
+      notes.insert("< an upper limit; it may be out of reach");
+    }
     for (const auto part : {&Effect::present, &Effect::rebuilt, &Effect::forest}) {
       if (request.algorithm) row.push_back(cell(effect.*part, unchanged.*part));
       if (!(effect.*part).reason.empty()) notes.insert("- " + (effect.*part).reason);
@@ -103,10 +107,12 @@ std::string ranking(const WhatIfRequest& request, const WhatIf& answer) {
   aligns.push_back(Align::left);
   std::string text = "\nAlgbw in GB/s, the worst first\n" + tabulate(rows, aligns);
   if (request.algorithm) {
+    text += fmt::format("\nSimulated at {} with profile {}{}\n", to_string(request.size),
+                        request.profile.name,
+                        answer.protocol.empty() ? "" : ", protocol " + answer.protocol);
     text += fmt::format(
-        "\nSimulated at {} with profile {}. present: the schedule of {}, with lost paths routed "
-        "again;\nrebuilt: the same algorithm laid out afresh.\n",
-        to_string(request.size), request.profile.name, request.algorithm->label);
+        "present: the schedule of {}, with lost paths routed again; rebuilt: laid out afresh\n",
+        request.algorithm->label);
   }
   for (const std::string& note : notes) text += note + "\n";
   return text;
@@ -121,8 +127,10 @@ WhatIf ask_with_progress(const Problem& problem, WhatIfRequest request) {
 void run(const Arguments& arguments) {
   const Outputs outputs(arguments, {"json"}, simulation_inputs(arguments));
   const Fabric fabric = fabric_from(arguments);
-  const Problem problem = problem_from(arguments, fabric);
+  Problem problem = problem_from(arguments, fabric);
   const WhatIfRequest request = request_from(arguments, problem);
+  if (request.algorithm && request.algorithm->algorithm.needs_reducing_switches)
+    problem = at_place(request.algorithm->label, [&] { return problem.with_reducing_switches(); });
   const WhatIf answer = ask_with_progress(problem, request);
   outputs.emit(describe_bound(arguments.operand, problem, answer.bound) + ranking(request, answer),
                [&] { return whatif_report(arguments.operand, problem, request, answer); });

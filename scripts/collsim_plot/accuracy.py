@@ -21,7 +21,8 @@ def measured_against_predicted(report: Json, results: list[Json]) -> Figure:
 
     # A log's rows are of collectives, whichever algorithm the library was thought to choose.
     key = "algorithm" if report["command"] == "validate" else "collective"
-    series = grouped(results, lambda row: str(row.get(key, row.get("algorithm", "all"))))
+    typed = len({row.get("type") for row in results}) > 1
+    series = grouped(results, lambda row: f"{row[key]}, {row['type']}" if typed else str(row[key]))
     looks = style.looks_of(series)
     if key == "collective":
         colours = [style.BLUE, style.ORANGE, style.GREEN, style.RED, style.SKY, style.PINK]

@@ -8,6 +8,8 @@ from .report import Json
 OPERANDS = ("fabric", "log", "file")
 RENAMED = {"fabrics": "fabric", "collectives": "collective", "algorithms": "algorithm",
            "edits": "edit", "group": "ranks", "runtime": "format"}
+OUTPUTS = {"sweep": ["--out", "sweep"], "calibrate": ["-o", "profile.json"],
+           "tune": ["-o", "tuner.conf"]}
 # Worked out by the command, and not given to it.
 DERIVED = {"format", "options"}
 
@@ -79,6 +81,8 @@ def command_of(report: Json) -> str:
         words += run_words(report, inputs)
     if report["command"] == "validate":
         words += validate_words(report, inputs)
+    for pair in inputs.pop("pairs", []):
+        words += [pair["fabric"], pair["log"]]
     words += [str(inputs.pop(key)) for key in OPERANDS if key in inputs]
     for group in report.get("groups", []):
         for key in ("group", "collective", "root"):
@@ -89,10 +93,12 @@ def command_of(report: Json) -> str:
         del inputs["algorithms"]  # none was named, so all were tried
     for key, value in inputs.items():
         words += flag_words(key, value)
+    assumed = " ".join((report.get("bound") or {}).get("assumptions", []))
+    if report["command"] in ("bound", "compare") and "multicast do so" in assumed:
+        words.append("--switches-reduce")
     if report["command"] == "whatif" and "algorithm" not in inputs:
         words.append("--bound-only")
     if report["command"] == "export":
         words += ["-o", report["file"]]
-    if report["command"] == "sweep":
-        words += ["--out", "sweep"]
+    words += OUTPUTS.get(report["command"], [])
     return shlex.join(words)

@@ -38,8 +38,10 @@ def draw_panel(axes: style.Axes, panel: Panel, looks: dict[str, style.Look], tim
                   **looks[algorithm].line())
     if panel.bound and not times:
         axes.axhline(panel.bound, **BOUND_LINE)
-        axes.annotate(f"bound {number_text(panel.bound)} GB/s", (0.02, panel.bound),
-                      xycoords=("axes fraction", "data"), xytext=(0, 3),
+        label = f"bound {number_text(panel.bound)} GB/s"
+        if any(algbw_of(row) > panel.bound * 1.000001 for row in panel.results):
+            label += ", unless switches reduce"
+        axes.annotate(label, (0.02, panel.bound), xycoords=("axes fraction", "data"), xytext=(0, 3),
                       textcoords="offset points", fontsize=9)
     axes.set_title("\n".join(shortened(part, 44) for part in panel.title.split(" + ", 2)))
     axes.grid(True)

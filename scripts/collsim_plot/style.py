@@ -1,6 +1,7 @@
 """What all the figures share: colours that stay with their algorithm, axes and titles."""
 
 import math
+import re
 import textwrap
 import zlib
 from collections.abc import Iterable
@@ -81,7 +82,7 @@ def looks_of(algorithms: Iterable[str]) -> dict[str, Look]:
     names = list(dict.fromkeys(algorithms))
     looks: dict[str, Look] = {}
     for name in sorted(names, key=lambda name: ":" in name):
-        family = name.split(":")[0].lower().replace("_", "-")
+        family = re.split("[:/ ]", name)[0].lower().replace("_", "-")
         other = OTHER_COLOURS[zlib.crc32(family.encode(errors="replace")) % len(OTHER_COLOURS)]
         colour, marker = ALGORITHMS.get(family, (other, "8"))
         looks[name] = Look(colour, marker, sum(look.colour == colour for look in looks.values()))

@@ -101,6 +101,7 @@ class Plots(ProgramTest):
                         "compare star:4 -a ring -s 1K --ranks 0,1 --ranks 2,3 --explain",
                         "whatif ring:4 --bound-only", "whatif ring:4 --fail-each gpu -a tree -s 1K",
                         "sweep -f star:{n} --vary n=3,4 -e none -e 'fail:gpu=1;shuffle' -s 1K -o x",
+                        "bound h100 --switches-reduce", "predict h100 -s 1M",
                         "synth dgx1 -k 2", "export dgx1 -a ring -o a.xml", "verify a.xml"):
             report = self.report(command)
             self.assertEqual(self.report(command_of(report).removeprefix("collsim ")), report)

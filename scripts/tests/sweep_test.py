@@ -75,6 +75,13 @@ class Sweeps(ProgramTest):
             [(row["fabric"], int(row["nics"]), float(row["time_us"])) for row in table],
             [(row["fabric"], row["nics"], row["time_us"]) for row in report["results"]])
 
+    def test_nvls_raises_the_bound_where_switches_reduce(self):
+        report = self.report("sweep -f h100 -f a100 -a ring -a nvls -s 1MiB --out out")
+        self.assertEqual([round(row["bound_algbw_GBps"]) for row in report["results"]],
+                         [450, 450, 171])
+        self.assertIn("no switch", report["skipped"][0]["reason"])
+        self.assertEqual(len(report["profiles"]), 2)
+
     def test_flags_alone_give_the_same_report(self):
         self.sweep("--fabric h100:nodes={nodes},nics={nics},gpus=4 --vary nodes=2,3 --vary nics=2,4"
                    " -c allreduce -c all_gather -a ring -a forest:slices=2 -s 64K..256K --out out")

@@ -9,6 +9,7 @@ from support import ProgramTest
 class WhatIf(ProgramTest):
     def test_each_change_is_an_edit_that_gives_the_same_figures(self):
         problem = "a100:2,gpus=4 -c allgather --ranks 7-1"
+        problem += " --profile ideal"
         report = self.report(f"whatif {problem} --fail-each nic,gpu --upgrade 2 -s 1MiB")
         bounds = [result["bound_algbw_GBps"] for result in report["results"]]
         self.assertEqual(bounds, sorted(bounds))
@@ -43,6 +44,16 @@ class WhatIf(ProgramTest):
         worst = self.report("whatif ring:4 -c alltoall --fail-each link -s 1MiB")["results"][0]
         self.assertIsNone(worst["forest_algbw_GBps"])
         self.assertIn("alltoall", worst["notes"]["forest"])
+
+    def test_the_default_profile_keeps_one_protocol_and_nvls_has_its_own_bound(self):
+        report = self.report("whatif h100 --upgrade 1 -s 16MiB")
+        alone = self.report("compare h100 -a ring -s 16MiB")["results"][0]
+        self.assertEqual(report["protocol"], alone["protocol"])
+        for column in ("present", "rebuilt"):
+            self.assertEqual(report["results"][0][f"{column}_algbw_GBps"], alone["algbw_GBps"])
+        doubled = self.report("whatif h100 --upgrade 2 -a nvls")["results"][0]
+        self.assertEqual(doubled["bound_algbw_GBps"], 2 * 450)
+        self.assertGreater(doubled["rebuilt_algbw_GBps"], 450)
 
     def test_an_edited_fabric_can_be_saved(self):
         edits = "-e ecmp:3 -e shuffle:1 -e fail:link=leaf0~spine1"

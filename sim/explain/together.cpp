@@ -41,8 +41,22 @@ void set_time(Result& result, Seconds time) {
   result.time = time;
 }
 
+/// The simulation has one protocol for all groups: that of the group that takes longest.
+void agree_on_protocols(JointComparison& joint) {
+  for (std::size_t i = 0; i < joint.groups.front().alone.size(); ++i) {
+    const auto slowest = std::ranges::max_element(
+        joint.groups, {}, [i](const GroupComparison& group) { return group.alone[i]; });
+    const Result leader = slowest->comparison.results[i];
+    for (GroupComparison& group : joint.groups) {
+      group.comparison.results[i].timing.protocol = leader.timing.protocol;
+      group.comparison.results[i].protocol = leader.protocol;
+    }
+  }
+}
+
 struct GroupOutcome {
   Seconds time;
+  Seconds alone;
   CriticalPath path;
 };
 
@@ -53,8 +67,13 @@ void run_together(JointComparison& joint, const CompareRequest& request, bool ex
     const std::vector<Job> jobs = jobs_of(joint, result);
     const Timeline timeline = simulate_together(jobs, fabric, request.profile, explain);
     std::vector<GroupOutcome> outcomes(jobs.size());
-    for (int job = 0; job < std::ssize(jobs); ++job)
-      outcomes[job] = {timeline.jobs[job].time, critical_path(timeline, job)};
+    for (int job = 0; job < std::ssize(jobs); ++job) {
+      Seconds alone = joint.groups[job].alone[result];
+      if (jobs.size() > 1 && !request.profile.protocols.empty())
+        alone =
+            simulate_together({&jobs[job], 1}, fabric, request.profile, false).jobs.front().time;
+      outcomes[job] = {timeline.jobs[job].time, alone, critical_path(timeline, job)};
+    }
     return list_to_bytes(outcomes) + list_to_bytes(bytes_by_link(timeline, jobs, fabric));
   };
   int done = 0;
@@ -64,6 +83,7 @@ void run_together(JointComparison& joint, const CompareRequest& request, bool ex
     const auto outcomes = list_from_bytes<GroupOutcome>(bytes.substr(0, split));
     for (std::size_t i = 0; i < outcomes.size(); ++i) {
       set_time(joint.groups[i].comparison.results[result], outcomes[i].time);
+      joint.groups[i].alone[result] = outcomes[i].alone;
       if (explain) joint.groups[i].paths[result] = outcomes[i].path;
     }
     if (explain) {
@@ -97,6 +117,7 @@ JointComparison compare_together(std::span<const Problem> problems, const Compar
     for (const Result& result : group.comparison.results) group.alone.push_back(result.time);
     if (explain) group.paths.resize(group.alone.size());
   }
+  agree_on_protocols(joint);
   if (explain || problems.size() > 1) run_together(joint, request, explain);
   for (GroupComparison& group : joint.groups) mark_winners(group.comparison);
   return joint;

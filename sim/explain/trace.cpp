@@ -93,11 +93,11 @@ class TraceWriter {
     IdVector<Rank, Tracks>& tracks = tracks_.emplace_back();
     for (const Rank rank : schedule.programs.ids()) {
       const int process = next_id_++;
-      const std::vector<NodeId>& gpus = jobs_[job].gpus;
-      name_process(process, rank.value < std::ssize(gpus)
-                                ? fmt::format("{}rank {} ({})", group, rank.value,
-                                              fabric_.node(gpus[rank.value]).id)
-                                : fmt::format("{}rank {}", group, rank.value));
+      const NodeId node = schedule.is_switch(rank)
+                              ? schedule.switches[rank.value - schedule.shape.ranks]
+                              : jobs_[job].gpus[rank];
+      name_process(process,
+                   fmt::format("{}rank {} ({})", group, rank.value, fabric_.node(node).id));
       tracks.add({process, next_id_});
       for (const LaneId lane : schedule.programs[rank].lanes.ids())
         add_thread(process, fmt::format("lane {}", lane.value));

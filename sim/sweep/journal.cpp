@@ -72,8 +72,6 @@ void Journal::append(const Json& record) const {
     if (count < 0 && errno != EINTR) cannot("write", path_);
     left.remove_prefix(std::max<ssize_t>(count, 0));
   }
-  // On NFS, this is what sends the point to the server.
-  if (fdatasync(file_) != 0 && errno != EINVAL) cannot("write", path_);
 }
 
 std::vector<Json> Journal::peek(const std::filesystem::path& path) {

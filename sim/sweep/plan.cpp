@@ -116,7 +116,15 @@ class Planner {
     const Selection selection =
         select_ranks(*one.fabric, one.collective, ranks, filled_in(study.root, one.values));
     one.problem.emplace(*one.fabric, selection.group, one.collective, selection.root);
-    Json inputs = Json::array({program_, fabric_hash, to_string(one.collective)});
+    // As in a comparison, one algorithm that counts on switches that reduce sets the bound for all.
+    const bool reducing = std::ranges::any_of(one.fabric->nodes(), &Node::reduces) &&
+                          std::ranges::any_of(algorithms(), [&](const Algorithm& known) {
+                            return known.needs_reducing_switches &&
+                                   std::ranges::count(known.collectives, one.collective) > 0 &&
+                                   std::ranges::count(study.algorithms, known.name, spec_name) > 0;
+                          });
+    if (reducing) one.problem = one.problem->with_reducing_switches();
+    Json inputs = Json::array({program_, fabric_hash, to_string(one.collective), reducing});
     inputs.push_back(selection.root.value);
     for (const GlobalRank member : selection.group.members()) inputs.push_back(member.value);
     one.key = hash_of(inputs);

@@ -44,6 +44,17 @@ void add_winners(Json& summary, const SweepCase& one, const std::vector<Bytes>& 
   }
 }
 
+/// Adds it to `profiles` and returns its key there. One name may have other costs on another
+/// fabric.
+std::string note_profile(Json& profiles, const Profile& profile) {
+  const Json costs = profile_to_json(profile);
+  std::string key = profile.name;
+  for (int number = 2; profiles.value(key, costs) != costs; ++number)
+    key = fmt::format("{} ({})", profile.name, number);
+  profiles[key] = costs;
+  return key;
+}
+
 SavedPoints points_of(const SweepPlan& plan, const SweepCase& one, const SweepEntry& entry,
                       const std::filesystem::path& folder) {
   SavedPoints points;
@@ -70,7 +81,7 @@ void add_case(Json& report, const SweepPlan& plan, const SweepCase& one,
   Json summary = identity_of(one);
   summary["label"] = one.label;
   summary["vary"] = one.values;
-  summary["profile"] = one.profile ? Json(one.profile->name) : Json();
+  summary["profile"] = one.problem ? Json(note_profile(report["profiles"], *one.profile)) : Json();
   summary["bound"] = nullptr;
   if (one.problem) {
     for (const Json& bound : Journal::peek(journal_path(folder, one.key))) summary["bound"] = bound;
@@ -105,12 +116,8 @@ void add_case(Json& report, const SweepPlan& plan, const SweepCase& one,
 Json sweep_report(const SweepPlan& plan, const std::filesystem::path& folder) {
   Json report = report::heading("sweep", study_to_json(plan.study));
   for (const char* list : {"cases", "results", "skipped", "failed"}) report[list] = Json::array();
-  Json profiles = Json::object();
-  for (const SweepCase& one : plan.cases) {
-    add_case(report, plan, one, folder);
-    if (one.profile) profiles[one.profile->name] = profile_to_json(*one.profile);
-  }
-  report["profiles"] = std::move(profiles);
+  report["profiles"] = Json::object();
+  for (const SweepCase& one : plan.cases) add_case(report, plan, one, folder);
   return report;
 }
 

@@ -101,6 +101,8 @@ ChangedProblem::ChangedProblem(const Problem& original, const std::string& edit)
   if (!cut_off_.empty() || members.empty()) return;
   problem_.emplace(fabric, Group(members, static_cast<int>(fabric.gpus().size())),
                    original.collective(), std::max(root, Rank(0)));
+  if (original.switches_reduce() && std::ranges::any_of(fabric.nodes(), &Node::reduces))
+    problem_ = problem_->with_reducing_switches();
 }
 
 }  // namespace collsim

@@ -49,6 +49,7 @@ std::string whatif_report(const std::string& fabric_name, const Problem& problem
     report["inputs"]["size_bytes"] = request.size.count;
     report["inputs"]["profile"] = profile_to_json(request.profile);
     report["profile"] = request.profile.name;
+    if (!answer.protocol.empty()) report["protocol"] = answer.protocol;
   }
   add_speeds(report["unchanged"], answer.unchanged, simulated);
   report["results"] = Json::array();

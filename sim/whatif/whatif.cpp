@@ -50,10 +50,12 @@ class Enquiry {
   WhatIf run() && {
     Effect& unchanged = answer_.unchanged;
     unchanged.ranks = problem_.ranks();
+    unchanged.exact = answer_.bound.exact;
     if (answer_.bound.algbw) unchanged.bound = {answer_.bound.algbw->gigabytes_per_second()};
     if (request_.algorithm) {
       present_ = run_afresh(problem_, *request_.algorithm);
       const Result& result = present_.results.front();
+      answer_.protocol = result.protocol;
       unchanged.present = unchanged.rebuilt = {result.algbw_gigabytes, "", result.search_cut_short};
     }
     find_bounds();
@@ -71,15 +73,20 @@ class Enquiry {
   }
 
   Comparison run_afresh(const Problem& problem, const AlgorithmChoice& choice) const {
-    return compare(problem, {.sizes = {request_.size},
-                             .algorithms = {choice},
-                             .profile = with_protocols(request_.profile, problem.fabric()),
-                             .bound = Bound{}});
+    Profile profile = with_protocols(request_.profile, problem.fabric());
+    // Once the present schedule has a protocol, only that is tried. The columns then differ by
+    // their schedules alone, and take less time.
+    if (!answer_.protocol.empty() && job_of(present_, 0).schedule->switches.empty())
+      profile.protocols = {profile.under(job_of(present_, 0).protocol)};
+    return compare(
+        problem,
+        {.sizes = {request_.size}, .algorithms = {choice}, .profile = profile, .bound = Bound{}});
   }
 
   bool keeps_schedule(const ChangedProblem& changed) const {
     return request_.algorithm && changed.problem() &&
-           changed.problem()->ranks() == problem_.ranks();
+           changed.problem()->ranks() == problem_.ranks() &&
+           job_of(present_, 0).schedule->switches.empty();
   }
 
   /// How long the busiest link takes under the present schedule, in some unit.
@@ -135,18 +142,29 @@ class Enquiry {
         });
   }
 
+  /// Its alternatives with fewer trees are meant for small sizes, and are slow to try at large
+  /// ones.
+  AlgorithmChoice new_forest() const {
+    AlgorithmChoice choice = choose_algorithm("forest");
+    if (request_.size >= Bytes{64 << 20} && !is_rooted(problem_.collective()))
+      choice.algorithm.alternatives = nullptr;
+    return choice;
+  }
+
   SpeedFigures speed_on(const Problem& problem, const AlgorithmChoice& choice) const {
     const Result result = run_afresh(problem, choice).results.front();
     return {result.algbw_gigabytes, result.search_cut_short};
   }
 
   SpeedFigures speed_of(const Effect& effect, Part part) const {
-    if (&effect == &answer_.unchanged) return speed_on(problem_, choose_algorithm("forest"));
+    if (&effect == &answer_.unchanged) return speed_on(problem_, new_forest());
     const ChangedProblem changed(problem_, effect.changes.edits[effect.shown]);
     const std::optional<Problem>& problem = changed.problem();
     if (!problem || !request_.algorithm) return {0.0};
-    if (part == Part::forest) return speed_on(*problem, choose_algorithm("forest"));
+    if (part == Part::forest) return speed_on(*problem, new_forest());
     if (part == Part::rebuilt) return speed_on(*problem, *request_.algorithm);
+    if (!job_of(present_, 0).schedule->switches.empty())
+      throw InputError("a schedule that runs on switches cannot be routed again");
     if (!keeps_schedule(changed))
       throw InputError("the present schedule needs the GPU that failed");
     Job job = job_of(present_, 0);

@@ -44,6 +44,7 @@ struct Effect {
 
 struct WhatIf {
   Bound bound;
+  std::string protocol{};  ///< of the present schedule, where the profile has any
   Effect unchanged{};
   std::vector<Effect> effects{};  ///< the worst first
 };
