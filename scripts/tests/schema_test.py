@@ -32,9 +32,17 @@ class Schemas(ProgramTest):
 
     def test_the_reports_of_other_commands_are_valid(self):
         for command in ("bound a100:2", "bound star:1", "synth dgx1 --trees trees.json",
-                        "export dgx1 -a ring -o ring.xml", "verify ring.xml"):
+                        "export dgx1 -a ring -o ring.xml", "verify ring.xml", "predict h100 -s 1M",
+                        "run --local 2 -a ring -s 1K,1M", "tune h100 -o tuner.conf"):
             self.assertEqual(self.report(command)["command"], command.split()[0])
         validator("report").validate(json.loads(self.read("trees.json")))
+
+    def test_the_reports_on_measurements_and_a_fitted_profile_are_valid(self):
+        (self.folder / "log.csv").write_text(
+            "collective,size_bytes,time_us\nallreduce,1024,20\nallreduce,1073741824,4200\n")
+        self.assertEqual(len(self.report("triage h100 log.csv")["results"]), 2)
+        self.report("calibrate h100 log.csv -o fitted.json")
+        validator("profile").validate(json.loads(self.read("fitted.json")))
 
     def test_a_report_that_lacks_a_fixed_field_is_not_valid(self):
         for command, field in (("compare star:2 -s 1K", "time_us"),
