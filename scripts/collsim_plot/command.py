@@ -59,7 +59,8 @@ def flag_words(key: str, value: Any) -> list[str]:
 def run_words(report: Json, inputs: Json) -> list[str]:
     """Takes what it uses out of `inputs`. The launcher of a run on several hosts is not known."""
     ranks, fabric = inputs.pop("world_size"), inputs.pop("fabric")
-    return flag_words("local", ranks) * (report["hosts"] == 1) + flag_words("fabric", fabric)
+    local = flag_words("local", ranks) if report["hosts"] == 1 else []
+    return local + flag_words("fabric", fabric)
 
 
 def validate_words(report: Json, inputs: Json) -> list[str]:
