@@ -23,27 +23,39 @@ std::string tables(std::span<const Experiment> experiments, const Calibration& c
   }
   std::vector<Row> fits{{"fabric", "log", "rows", "error before", "after"}};
   for (const Experiment& experiment : experiments) {
-    const auto error = [&](const Profile& profile) { return fmt::format("{:.1f}%", 100 * mean_error(experiment, profile)); };
-    fits.push_back({experiment.fabric_name, experiment.log_name, std::to_string(experiment.cases.size()),
-                    error(usual_nccl_profile(experiment.layout.generation)), error(calibration.profile)});
+    const auto error = [&](const Profile& profile) {
+      return fmt::format("{:.1f}%", 100 * mean_error(experiment, profile));
+    };
+    fits.push_back(
+        {experiment.fabric_name, experiment.log_name, std::to_string(experiment.cases.size()),
+         error(usual_nccl_profile(experiment.layout.generation)), error(calibration.profile)});
   }
   using enum Align;
   std::string text = tabulate(values, {left, right, right, left});
   if (!defaults.empty())
-    text += fmt::format("\nNot determined by the data, so left at their defaults: {}\n", listed(defaults, defaults.size()));
-  for (const std::string& finding : calibration.findings) text += fmt::format("Note: {}.\n", finding);
-  return fmt::format("{}\nMean absolute error on the rows that were fitted; other rows will do worse\n{}", text, tabulate(fits, {left, left, right}));
+    text += fmt::format("\nNot determined by the data, so left at their defaults: {}\n",
+                        listed(defaults, defaults.size()));
+  for (const std::string& finding : calibration.findings)
+    text += fmt::format("Note: {}.\n", finding);
+  return fmt::format(
+      "{}\nMean absolute error on the rows that were fitted; other rows will do worse\n{}", text,
+      tabulate(fits, {left, left, right}));
 }
 
 void run(const Arguments& arguments) {
   if (!arguments.has("output")) throw InputError("-o PROFILE is missing; name the file to write");
   const Outputs outputs(arguments, {"json"}, arguments.operands);
-  const OutputFile file = at_place("--output", [&] { return OutputFile(arguments.one("output"), arguments.operands); });
-  if (outputs.includes(file)) throw InputError("--output and --json name the same file; give each its own");
-  const std::vector<Experiment> experiments = experiments_from(arguments);
+  const OutputFile file =
+      at_place("--output", [&] { return OutputFile(arguments.one("output"), arguments.operands); });
+  if (outputs.includes(file))
+    throw InputError("--output and --json name the same file; give each its own");
+  std::vector<Experiment> experiments = experiments_from(arguments);
+  std::erase_if(experiments, [](const Experiment& experiment) { return experiment.cases.empty(); });
+  if (experiments.empty()) throw InputError("no LOG has a collective that collsim models");
   const Calibration calibration = calibrate(experiments);
   file.write(profile_file(calibration));
-  outputs.emit(file.is_standard_output() ? "" : tables(experiments, calibration), [&] { return calibrate_report(experiments, calibration); });
+  outputs.emit(file.is_standard_output() ? "" : tables(experiments, calibration),
+               [&] { return calibrate_report(experiments, calibration); });
 }
 
 }  // namespace
@@ -55,8 +67,12 @@ Command calibrate_command() {
     flag.help += "; once, or once for each LOG";
     flag.repeatable = true;
   }
-  return {"calibrate", "FABRIC LOG [FABRIC LOG ...]", "Fit a profile to measured times, so as to predict other sizes and other fabrics",
-          {"collsim calibrate h100:2 examples/allreduce.log -o profile.json"}, std::move(flags), run};
+  return {"calibrate",
+          "FABRIC LOG [FABRIC LOG ...]",
+          "Fit a profile to measured times, so as to predict other sizes and other fabrics",
+          {"collsim calibrate h100:2 examples/allreduce.log -o profile.json"},
+          std::move(flags),
+          run};
 }
 
 }  // namespace collsim::cli

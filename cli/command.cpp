@@ -36,9 +36,9 @@ std::string help_of(const Command& command, const po::options_description& optio
   text << "Usage: collsim " << command.name << (command.operand.empty() ? "" : " ")
        << command.operand << " [options]\n\n"
        << command.summary << ".\n";
-  if (command.operand == "FABRIC") {
-    text
-        << "FABRIC is a preset (see `collsim list`), a fabric in JSON, or an NCCL topology dump.\n";
+  if (command.operand.starts_with("FABRIC")) {
+    text << "FABRIC is a preset (see `collsim list`), or a file: our JSON, NCCL topology XML, the\n"
+            "output of `nvidia-smi topo -m`, ASTRA-sim YAML, a SimAI topology, or links in CSV.\n";
   }
   text << '\n' << options << "\nExamples:\n";
   for (const std::string& example : command.examples) text << "  " << example << '\n';

@@ -38,6 +38,30 @@ bool in_thousands(const std::string& digits, char mark) {
                      [](const std::string& group) { return group.size() == 3; });
 }
 
+std::optional<CsvTable> find_divided(
+    std::string_view text, std::string_view separators,
+    const std::function<bool(const std::vector<std::string>&)>& is_header) {
+  constexpr std::size_t longest_title = 200;
+  std::optional<CsvTable> table;
+  for (std::size_t number = 1; !text.empty() && (table || number < longest_title); ++number) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (table) {
+      std::vector<std::string> cells = cells_of(line, table->separator);
+      if (cells.empty() || cells[0].starts_with('#') || cells[0].starts_with("```") ||
+          cells == table->header.cells)
+        continue;
+      table->rows.push_back({number, std::move(cells)});
+      continue;
+    }
+    for (const char separator : separators) {
+      if (std::vector<std::string> cells = cells_of(line, separator); !table && is_header(cells))
+        table = {separator, {number, std::move(cells)}, {}};
+    }
+  }
+  return table;
+}
+
 }  // namespace
 
 Heading parse_heading(std::string_view text) {
@@ -53,23 +77,9 @@ Heading parse_heading(std::string_view text) {
 
 std::optional<CsvTable> find_table(
     std::string_view text, const std::function<bool(const std::vector<std::string>&)>& is_header) {
-  constexpr std::size_t longest_title = 200;
-  std::optional<CsvTable> table;
-  for (std::size_t number = 1; !text.empty() && (table || number < longest_title); ++number) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    if (table) {
-      std::vector<std::string> cells = cells_of(line, table->separator);
-      if (cells.empty() || cells[0].starts_with('#') || cells == table->header.cells) continue;
-      table->rows.push_back({number, std::move(cells)});
-      continue;
-    }
-    for (const char separator : {';', '\t', ',', '|', ' '}) {
-      if (std::vector<std::string> cells = cells_of(line, separator); !table && is_header(cells))
-        table = {separator, {number, std::move(cells)}, {}};
-    }
-  }
-  return table;
+  // Blanks come last, or a title such as "Size and time" would be taken for the header.
+  std::optional<CsvTable> table = find_divided(text, ";\t,|", is_header);
+  return table ? table : find_divided(text, " ", is_header);
 }
 
 std::string plain_number(std::string_view cell, char separator, bool whole) {

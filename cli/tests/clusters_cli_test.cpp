@@ -4,7 +4,7 @@
 namespace collsim::test {
 namespace {
 
-class Clusters : public CommandLine {
+class ClusterCommands : public CommandLine {
  protected:
   void SetUp() override {
     CommandLine::SetUp();
@@ -12,7 +12,7 @@ class Clusters : public CommandLine {
   }
 };
 
-TEST_F(Clusters, TheExamplesInTheirHelpRun) {
+TEST_F(ClusterCommands, TheExamplesInTheirHelpRun) {
   for (const std::string command : {"triage", "calibrate", "predict", "tune"}) {
     const std::string help = run(command + " --help").out;
     for (const std::string& example : split(trim(help.substr(help.find("Examples:") + 9)), '\n'))
@@ -23,7 +23,7 @@ TEST_F(Clusters, TheExamplesInTheirHelpRun) {
             "profile.json");
 }
 
-TEST_F(Clusters, TriageDiagnosesInOneCommand) {
+TEST_F(ClusterCommands, TriageDiagnosesInOneCommand) {
   const Outcome outcome = run("triage examples/host.xml examples/allreduce.log --nodes 2");
   EXPECT_TRUE(contains(outcome.out, "this is what 4 of your 8 NICs would give"));
   const Outcome mismatch = run("triage examples/host.xml examples/allreduce.log");
@@ -31,7 +31,7 @@ TEST_F(Clusters, TriageDiagnosesInOneCommand) {
   EXPECT_TRUE(contains(mismatch.err, "16 ranks, but examples/host.xml has 8"));
 }
 
-TEST_F(Clusters, APredictionIgnoresTheLogsTimes) {
+TEST_F(ClusterCommands, APredictionIgnoresTheLogsTimes) {
   write("fast.csv", "size,time_us\n1MiB,50\n");
   write("slow.csv", "size,time_us\n1MiB,500\n");
   const auto fast = report("triage a100 fast.csv -c allgather").at("results").at(0);
@@ -44,7 +44,14 @@ TEST_F(Clusters, APredictionIgnoresTheLogsTimes) {
   EXPECT_EQ(read("fast.csv"), "size,time_us\n1MiB,50\n");
 }
 
-TEST_F(Clusters, NvlsIsSimulatedButNotExported) {
+TEST_F(ClusterCommands, ACollectiveThatWeDoNotModelIsSkippedByName) {
+  write("log.csv", "collective,size,time_us\nsendrecv,1MiB,50\n");
+  EXPECT_TRUE(report("triage a100 log.csv").at("results").empty());
+  EXPECT_TRUE(contains(run("triage a100 log.csv").out, "skipped 1 row of sendrecv"));
+  EXPECT_EQ(run("calibrate a100 log.csv -o profile.json").status, 2);
+}
+
+TEST_F(ClusterCommands, NvlsIsSimulatedButNotExported) {
   const auto compared = report("compare h100 -a nvls -s 4GiB");
   EXPECT_EQ(compared.at("bound").at("algbw_GBps"), 450);
   EXPECT_NEAR(compared.at("results").at(0).at("busbw_GBps").get<double>(), 482, 25);

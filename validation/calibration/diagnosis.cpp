@@ -85,7 +85,7 @@ std::vector<Suspect> suspects_for(const Experiment& experiment) {
   }
   for (const int channels : {1, 2, 4, 8})
     suspects.push_back(
-        {fmt::format("NCCL on only {}", counted(channels, "channel")), layout, channels, 0.04});
+        {fmt::format("NCCL on only {}", counted(channels, "channel")), layout, channels, 0.07});
   return suspects;
 }
 

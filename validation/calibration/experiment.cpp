@@ -93,9 +93,11 @@ void add_series(Experiment& experiment, const Series& series, Collective collect
                     .most_channels = facts.most_channels},
            .facts = facts,
            .forced = selection.forced ? selection.forced : forced_by(experiment, facts)};
-  if (facts.least_ranks != facts.most_ranks)
-    note(experiment, fmt::format("the log tells only that it has {}; it is taken as {}",
-                                 ranks_in_words(facts), experiment.group.size()));
+  if (facts.least_ranks != facts.most_ranks) {
+    note(experiment,
+         fmt::format("the log does not tell its count of ranks exactly; it is taken as {}",
+                     experiment.group.size()));
+  }
   if (!facts.algorithm.empty()) {
     const auto same = std::ranges::find_if(experiment.cases, [&](const Case& other) {
       return other.facts.algorithm == facts.algorithm && other.call.collective == collective;
@@ -148,7 +150,8 @@ void add_cases(Experiment& experiment, const MeasurementLog& log, const LogOptio
   reasons.reserve(skipped.size());
   for (const auto& [reason, rows] : skipped)
     reasons.push_back(fmt::format("skipped {} {}", counted(rows, "row"), reason));
-  if (experiment.cases.empty()) throw InputError("no row is left: {}", listed(reasons));
+  if (experiment.cases.empty() && !selection.collectives.empty())
+    throw InputError("no row is left: {}", listed(reasons));
   for (const std::string& reason : reasons) note(experiment, reason);
 
   if (std::ranges::all_of(experiment.cases,

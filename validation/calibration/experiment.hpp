@@ -36,7 +36,8 @@ struct LogOptions {
   std::optional<Choices> forced{};
 };
 
-/// Takes the rows of `log` that suit the experiment's group. An InputError that says why, if none do.
+/// Takes the rows of `log` that suit the experiment, and notes the others. An InputError if none
+/// has its count of ranks, or none is of a collective that was asked for.
 void add_cases(Experiment& experiment, const MeasurementLog& log, const LogOptions& selection);
 
 /// What `profile` expects. It never looks at `one.measured`.

@@ -16,10 +16,11 @@ namespace logs {
 
 int bytes_of_type(const std::string& type) {
   static const std::map<std::string, int> sizes{
-      {"int8", 1}, {"uint8", 1}, {"char", 1}, {"f8e4m3", 1}, {"f8e5m2", 1}, {"fp8_e4m3", 1}, {"fp8_e5m2", 1},
-      {"half", 2}, {"float16", 2}, {"fp16", 2}, {"bfloat16", 2}, {"bf16", 2},
-      {"int", 4}, {"int32", 4}, {"uint32", 4}, {"float", 4}, {"float32", 4}, {"fp32", 4},
-      {"int64", 8}, {"uint64", 8}, {"double", 8}, {"float64", 8}};
+      {"int8", 1},     {"uint8", 1},    {"char", 1}, {"f8e4m3", 1},  {"f8e5m2", 1},
+      {"fp8_e4m3", 1}, {"fp8_e5m2", 1}, {"half", 2}, {"float16", 2}, {"fp16", 2},
+      {"bfloat16", 2}, {"bf16", 2},     {"int", 4},  {"int32", 4},   {"uint32", 4},
+      {"float", 4},    {"float32", 4},  {"fp32", 4}, {"int64", 8},   {"uint64", 8},
+      {"double", 8},   {"float64", 8}};
   const auto found = sizes.find(type);
   return found == sizes.end() ? 0 : found->second;
 }
@@ -29,7 +30,9 @@ void note_variable(RunFacts& facts, const std::string& name, const std::string& 
   std::erase_if(plain, [](char letter) { return letter == '"' || letter == '\''; });
   if (name == "nccl_algo") facts.nccl_algorithms = plain;
   if (name == "nccl_proto") facts.nccl_protocols = plain;
-  if (plain.empty() || plain.size() > 3 || plain.find_first_not_of("0123456789") != std::string::npos) return;
+  if (plain.empty() || plain.size() > 3 ||
+      plain.find_first_not_of("0123456789") != std::string::npos)
+    return;
   if (name == "nccl_min_nchannels") facts.least_channels = std::stoi(plain);
   if (name == "nccl_max_nchannels") facts.most_channels = std::stoi(plain);
 }
@@ -53,7 +56,8 @@ Range printed(const std::string& text) {
   const std::size_t exponent = std::min(text.find('e'), text.size());
   const std::size_t point = std::min(text.find('.'), exponent - 1);
   const double power = exponent == text.size() ? 0 : std::stod(text.substr(exponent + 1));
-  const double half = std::max(0.51 * std::pow(10, power - static_cast<double>(exponent - point - 1)), value * 1e-6);
+  const double half = std::max(
+      0.51 * std::pow(10, power - static_cast<double>(exponent - point - 1)), value * 1e-6);
   return {std::max(value - half, 0.0), value + half};
 }
 
@@ -68,8 +72,10 @@ Range bus_factor_of(const RawRun& run, const std::vector<const RawRow*>& rows) {
       const double scale = run.time_unit * 1e9 / static_cast<double>(row->size.count);
       const Range factor{time.least * busbw.least * scale, time.most * busbw.most * scale};
       if (factor.least > 2.1 || (busbw.least > 0 && factor.most < 0.45)) {
-        throw InputError("{} in {} is not {} GB/s of busbw for any collective; check the columns and their units",
-                         to_string(row->size), to_string(Seconds(time.most * run.time_unit)), row->busbw);
+        throw InputError(
+            "{} in {} is not {} GB/s of busbw for any collective; check the columns and their "
+            "units",
+            to_string(row->size), to_string(Seconds(time.most * run.time_unit)), row->busbw);
       }
       if (factor.most - factor.least < best.most - best.least) best = factor;
     });
@@ -139,7 +145,8 @@ void tell_ranks(const RawRun& run, const RawRow& row, Range factor, RunFacts& fa
         facts.most_ranks = most;
       }
     }
-    if (listed_ranks > 0 && facts.least_ranks == std::max(listed_ranks, run.gpus_of_process)) exact = facts.least_ranks;
+    if (listed_ranks > 0 && facts.least_ranks == std::max(listed_ranks, run.gpus_of_process))
+      exact = facts.least_ranks;
   }
   if (exact > 0) facts.least_ranks = facts.most_ranks = exact;
   if (exact > 0 && std::ssize(run.host_of_rank) == exact) {
@@ -152,7 +159,8 @@ void tell_ranks(const RawRun& run, const RawRow& row, Range factor, RunFacts& fa
 bool is_wrong(const RawRun& run, const RawRow& row) {
   // Older versions print the largest rounding error there.
   const bool counts = run.columns.empty() || std::ranges::count(run.columns, "#wrong") > 0;
-  return counts && row.wrong.find_first_of("123456789") == 0 && row.wrong.find("e-") == std::string::npos;
+  return counts && row.wrong.find_first_of("123456789") == 0 &&
+         row.wrong.find("e-") == std::string::npos;
 }
 
 void add_series(const RawRun& run, MeasurementLog& log, std::size_t& empty_rows) {
@@ -161,17 +169,21 @@ void add_series(const RawRun& run, MeasurementLog& log, std::size_t& empty_rows)
     if (row.size.count == 0) {
       ++empty_rows;
     } else if (row.time.find_first_of("123456789") == std::string::npos) {
-      log.notes.push_back(fmt::format("{}: the row of {} has no time, and is left out", row.place, to_string(row.size)));
+      log.notes.push_back(fmt::format("{}: the row of {} has no time, and is left out", row.place,
+                                      to_string(row.size)));
     } else {
       groups[{row.type, row.op, std::max(row.root.value_or(0), 0)}].push_back(&row);
-      if (is_wrong(run, row)) log.notes.push_back(fmt::format("{}: the run gave wrong values; its time is kept", row.place));
+      if (is_wrong(run, row))
+        log.notes.push_back(
+            fmt::format("{}: the run gave wrong values; its time is kept", row.place));
     }
   }
   for (const auto& [key, rows] : groups) {
     Series series{run.facts};
     std::tie(series.facts.type, series.facts.op, series.facts.root) = key;
     for (const RawRow* row : rows) {
-      const double time = at_place(row->place + ": time", [&] { return parse_number(row->time, 1e-12, 1e15); });
+      const double time =
+          at_place(row->place + ": time", [&] { return parse_number(row->time, 1e-12, 1e15); });
       series.points.push_back({row->size, Seconds(time * run.time_unit)});
     }
     const Range factor = bus_factor_of(run, rows);
@@ -185,8 +197,11 @@ logs::RawLog read_any_format(const std::string& text) {
   // A line of a text log may start with a brace by chance.
   const std::string json = without_surroundings(text, "{[");
   if (!json.empty() && text.find("(elements)") == std::string::npos) return logs::read_json(json);
-  if (const auto table = logs::find_measurement_table(text)) return logs::read_table(*table);
-  return logs::read_nccl_tests_text(text);
+  const std::optional<CsvTable> table = logs::find_measurement_table(text);
+  if (table && table->separator != ' ') return logs::read_table(*table);
+  // Any line of a log that has the words "size" and "time" looks like such a table's header.
+  logs::RawLog log = logs::read_nccl_tests_text(text);
+  return table && log.runs.empty() ? logs::read_table(*table) : log;
 }
 
 }  // namespace
@@ -196,9 +211,12 @@ MeasurementLog read_measurements(std::string_view text) {
   MeasurementLog log{.notes = raw.notes};
   std::size_t empty_rows = 0;
   for (const RawRun& run : raw.runs) add_series(run, log, empty_rows);
-  if (empty_rows > 0) log.notes.push_back(fmt::format("{} of size 0 left out", counted(empty_rows, "row")));
+  if (empty_rows > 0)
+    log.notes.push_back(fmt::format("{} of size 0 left out", counted(empty_rows, "row")));
   if (log.series.empty()) {
-    throw InputError("has no measurement{}; collsim reads the output of nccl-tests and rccl-tests, CSV with the columns size_bytes and time_us, and reports of `collsim run`",
+    throw InputError(
+        "has no measurement{}; collsim reads the output of nccl-tests and rccl-tests, CSV with the "
+        "columns size_bytes and time_us, and reports of `collsim run`",
         log.notes.empty() ? "" : fmt::format(" ({})", listed(log.notes, 3)));
   }
   return log;

@@ -99,6 +99,7 @@ std::string triage_report(const Experiment& experiment, const Profile& profile,
   document["profile"] = profile.name;
   document["ranks"] = experiment.group.size();
   document["notes"] = experiment.notes;
+  document["diagnosis"] = Json::array();
   Json results = Json::array();
   for (const TriageSection& section : sections) {
     Json entry{{"title", section.title},

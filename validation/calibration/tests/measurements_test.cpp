@@ -27,7 +27,7 @@ TEST(Measurements, EveryFormatGivesTheSameRow) {
   for (
       const std::string& text : std::vector<std::string>{
           std::string(heading) + row, row,
-          "$ srun x\r\n\r\n 0: "
+          "$ time srun x --size 4\r\n\r\n 0: "
           "\x1B[1m1000000\t250000\tFLOAT\tSUM\t-1\t10.50\t95.24\t142.86\t0\x1B[0m\r\n",
           "[1,0]<stdout>:1000000 250000 float sum -1n7:12:12 [0] NCCL INFO hello\n"
           "[1,1]<stdout>:n7:13:13 [1] NCCL INFO 1 2 3\n[1,0]<stdout>: 10.50 [1,0]<stdout>: 95.24 "
@@ -36,7 +36,8 @@ TEST(Measurements, EveryFormatGivesTheSameRow) {
           "142.86 2e-07\n",
           "#  bytes N type op time algbw busbw res\n1000000 250000 float sum 0.01050 95.24 142.86 "
           "0e+00\n",
-          "My run\n\nCollective;Ranks;Size (B);Time (ms)\n;;;\nAll_Reduce;4;1.000.000;0,0105\n",
+          "Size and time\n\nCollective;Ranks;Size (B);Time "
+          "(ms)\n;;;\nAll_Reduce;4;1.000.000;0,0105\n",
           "op_name,nccl_dtype,num_gpus,message_size,latency\nall_reduce,half,4,500000,0.0105\n",
           "numCycle,collective,ranks,rankspernode,gpusperrank,size,type,redop,inplace,time,algbw,"
           "busbw,#wrong\n"
