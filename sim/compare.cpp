@@ -85,19 +85,19 @@ Result result_of(const Entrant& entrant, const Bound& bound, Bytes size, Timing 
 
 }  // namespace
 
-Comparison compare(const Problem& given, const CompareRequest& request) {
+Comparison compare(const Problem& problem, const CompareRequest& request) {
   // Asking for such an algorithm is assuming that switches reduce, which has a bound of its own.
   const bool assumes_more =
-      !given.switches_reduce() &&
+      !problem.switches_reduce() &&
       std::ranges::any_of(request.algorithms, [](const AlgorithmChoice& choice) {
         return choice.algorithm.needs_reducing_switches;
       });
-  const Problem problem = assumes_more ? given.with_reducing_switches() : given;
+  const Problem posed = assumes_more ? problem.with_reducing_switches() : problem;
   Comparison comparison;
-  std::vector<Entrant> entrants = enter(problem, request, comparison.skipped);
+  std::vector<Entrant> entrants = enter(posed, request, comparison.skipped);
   for (const Entrant& entrant : entrants) comparison.algorithms.push_back(entrant.choice.label);
   const bool bound_known = request.bound && !(assumes_more && request.bound->algbw);
-  comparison.bound = bound_known ? *request.bound : compute_bound(problem);
+  comparison.bound = bound_known ? *request.bound : compute_bound(posed);
 
   const std::size_t width = entrants.size();
   const auto total = static_cast<int>(width * request.sizes.size());
@@ -112,8 +112,8 @@ Comparison compare(const Problem& given, const CompareRequest& request) {
   run_in_processes(
       total, request.jobs,
       [&](int point) {
-        return to_bytes(time_of(entrants[point % width], problem, request.profile,
-                                request.sizes[point / width]));
+        return to_bytes(
+            time_of(entrants[point % width], posed, request.profile, request.sizes[point / width]));
       },
       [&](int point, const std::string& bytes) {
         comparison.results[point] =

@@ -95,7 +95,8 @@ class DumpReader {
     const double speed = stated_speed(first);
     const bool amd =
         has_class(first, "0x1200") || lower(first.attribute("vendor").value()) == "0x1002";
-    const char* nvidia = speed == 8 ? "v100" : (speed >= 32 ? "h100" : "a100");
+    const char* newer = speed >= 32 ? "h100" : "a100";
+    const char* nvidia = speed == 8 ? "v100" : newer;
     const GpuModel& guess = gpu_model(amd ? "mi300x" : nvidia);
     assume(fmt::format("the GPUs are {}, a guess from their PCI entries (--gpu)", guess.name));
     return guess;

@@ -99,7 +99,8 @@ std::string without_surroundings(std::string_view text, std::string_view openers
   if (start == std::string_view::npos) return "";
   std::string kept(static_cast<std::size_t>(std::ranges::count(text.substr(0, start), '\n')), '\n');
   text.remove_prefix(start);
-  const char closer = text.front() == '<' ? '>' : (text.front() == '[' ? ']' : '}');
+  char closer = text.front() == '[' ? ']' : '}';
+  if (text.front() == '<') closer = '>';
   const std::size_t end = text.rfind(std::string{closer, '\n'});
   if (end != std::string_view::npos &&
       text.find_first_of("\"{}<", end + 1) == std::string_view::npos)

@@ -19,13 +19,15 @@ namespace {
 using Box = std::vector<NodeId>;
 
 bool is_kind(const Link& link, LinkKind kind) {
-  return kind_of_class(link.link_class, kind == LinkKind::network ? LinkKind::pcie : LinkKind::network) == kind;
+  return kind_of_class(link.link_class,
+                       kind == LinkKind::network ? LinkKind::pcie : LinkKind::network) == kind;
 }
 
 /// Hosts, joined where NVLink joins them. With no hosts, what the network does not divide.
 std::vector<Box> boxes_of(const Problem& problem) {
   const Fabric& fabric = problem.fabric();
-  const bool named = std::ranges::none_of(problem.nodes(), [&](NodeId gpu) { return fabric.node(gpu).host.empty(); });
+  const bool named = std::ranges::none_of(
+      problem.nodes(), [&](NodeId gpu) { return fabric.node(gpu).host.empty(); });
   const bool classed = std::ranges::any_of(fabric.links(), [](const Link& link) {
     return kind_of_class(link.link_class, LinkKind::network) != LinkKind::network;
   });
@@ -36,7 +38,8 @@ std::vector<Box> boxes_of(const Problem& problem) {
   }
   if (named || !classed) {
     for (const std::vector<int>& part : find_boxes(fabric, problem.nodes())) {
-      for (const int rank : part) joined.union_set(problem.node(Rank(part.front())).value, problem.node(Rank(rank)).value);
+      for (const int rank : part)
+        joined.union_set(problem.node(Rank(part.front())).value, problem.node(Rank(rank)).value);
     }
   }
   std::vector<int> labels;
@@ -73,7 +76,8 @@ std::optional<Fabric> part_of(const Fabric& fabric, const Box& box, const Usable
   }
   for (const Direction direction : {Direction::forward, Direction::backward}) {
     const NodeSet seen = reachable(part, part.gpus().front(), direction);
-    if (!std::ranges::all_of(part.gpus(), [&](NodeId gpu) { return seen[gpu]; })) return std::nullopt;
+    if (!std::ranges::all_of(part.gpus(), [&](NodeId gpu) { return seen[gpu]; }))
+      return std::nullopt;
   }
   return part;
 }
@@ -84,15 +88,18 @@ Fabric inside_of(const Fabric& fabric, const Box& box) {
     return fabric.node(link.to).kind != NodeKind::gpu || std::ranges::count(box, link.to) > 0;
   };
   const auto fast = [](const Link& link) { return is_kind(link, LinkKind::gpu_link); };
-  std::optional<Fabric> part = part_of(fabric, box, [&](const Link& link) { return fast(link) && stays(link); });
+  std::optional<Fabric> part =
+      part_of(fabric, box, [&](const Link& link) { return fast(link) && stays(link); });
   if (!part) part = part_of(fabric, box, fast);
   if (!part) {
     part = part_of(fabric, box, [&](const Link& link) {
-      return stays(link) && !is_kind(link, LinkKind::network) && fabric.node(link.to).kind != NodeKind::nic;
+      return stays(link) && !is_kind(link, LinkKind::network) &&
+             fabric.node(link.to).kind != NodeKind::nic;
     });
   }
   if (!part) part = part_of(fabric, box, [](const Link&) { return true; });
-  if (!part) throw InputError("NCCL needs a path each way between any two GPUs, and links here are one-way");
+  if (!part)
+    throw InputError("NCCL needs a path each way between any two GPUs, and links here are one-way");
   return *std::move(part);
 }
 
@@ -117,7 +124,8 @@ Tier tier_inside(const Fabric& box, int ranks) {
   return {.link_class = name.empty() ? "box" : name,
           .kind = kind_of_class(name, rate > beyond_pcie ? LinkKind::gpu_link : LinkKind::pcie),
           .rate = rate,
-          .pairs_rate = pairs.algbw.value_or(Rate(1, 1)).gigabytes_per_second() * ranks / static_cast<double>(box.gpus().size()),
+          .pairs_rate = pairs.algbw.value_or(Rate(1, 1)).gigabytes_per_second() * ranks /
+                        static_cast<double>(box.gpus().size()),
           .latency = microseconds(latency)};
 }
 
@@ -142,14 +150,17 @@ void add_inside(Layout& layout, const Fabric& fabric, const std::vector<Box>& bo
     const Tier tier = tier_inside(part, layout.ranks);
     if (!layout.inside || tier.rate < layout.inside->rate) layout.inside = tier;
   }
-  if (!switched || !layout.inside || layout.inside->kind != LinkKind::gpu_link) layout.switches.clear();
+  if (!switched || !layout.inside || layout.inside->kind != LinkKind::gpu_link)
+    layout.switches.clear();
 }
 
 Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
   const Fabric& fabric = problem.fabric();
   const IdVector<NodeId, Rank> rank_at = problem.ranks_by_node();
   MaxFlow flow(fabric, Direction::forward);
-  const auto idle = [&](NodeId node) { return fabric.node(node).kind == NodeKind::gpu && !rank_at[node].valid(); };
+  const auto idle = [&](NodeId node) {
+    return fabric.node(node).kind == NodeKind::gpu && !rank_at[node].valid();
+  };
   // A GPU outside the group lends no NIC, unless there is no other way.
   for (const LinkId link : fabric.links().ids()) {
     if (idle(fabric.link(link).to)) flow.set_capacity(link.value, 0);
@@ -162,7 +173,8 @@ Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
   Tier tier{.link_class = "net", .kind = LinkKind::network, .rate = 1e18, .pairs_rate = 1e18};
   for (std::size_t i = 0; i < boxes.size(); ++i)
     tier.rate = std::min(tier.rate, width(boxes[i], boxes[(i + 1) % boxes.size()]));
-  if (tier.rate == 0) throw InputError("NCCL needs a path each way between any two GPUs, and links here are one-way");
+  if (tier.rate == 0)
+    throw InputError("NCCL needs a path each way between any two GPUs, and links here are one-way");
 
   // An alltoall is held by one box's NICs, or by the uplinks of the first few boxes.
   const auto ranks = static_cast<double>(problem.ranks());
@@ -173,20 +185,24 @@ Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
       side.insert(side.end(), boxes[i].begin(), boxes[i].end());
     }
     const auto inside = static_cast<double>(sides[0].size());
-    tier.pairs_rate = std::min(tier.pairs_rate, width(sides[0], sides[1]) * ranks / (inside * (ranks - inside)));
+    tier.pairs_rate =
+        std::min(tier.pairs_rate, width(sides[0], sides[1]) * ranks / (inside * (ranks - inside)));
   }
 
   PathFinder finder(fabric);
-  const NodeId reached = finder.search(boxes[0], Direction::forward, [](double cost, LinkId) { return cost + 1; },
+  const NodeId reached = finder.search(
+      boxes[0], Direction::forward, [](double cost, LinkId) { return cost + 1; },
       [&](NodeId node) { return std::ranges::count(boxes[1], node) > 0; });
   const Path path = finder.path_to(reached);
   const Link& port = fabric.link(std::ranges::min(path, {}, [&](LinkId id) {
     const Link& link = fabric.link(id);
-    return std::pair(kind_of_class(link.link_class, LinkKind::network) != LinkKind::network, link.bandwidth);
+    return std::pair(kind_of_class(link.link_class, LinkKind::network) != LinkKind::network,
+                     link.bandwidth);
   }));
   if (!port.link_class.empty()) tier.link_class = port.link_class;
   tier.latency = microseconds(fabric.latency(path));
-  tier.ports = std::max(1, static_cast<int>(std::ceil((tier.rate / port.bandwidth.gigabytes_per_second()) - 0.01)));
+  tier.ports = std::max(
+      1, static_cast<int>(std::ceil((tier.rate / port.bandwidth.gigabytes_per_second()) - 0.01)));
   return tier;
 }
 
@@ -195,17 +211,21 @@ void add_model(Layout& layout, const Problem& problem, const std::string& gpu_na
   const GpuModel* stated = recognise_gpu(fabric.node(problem.node(Rank(0))).model);
   const GpuModel* model = stated != nullptr ? stated : recognise_gpu(gpu_name);
   if (model == nullptr) {
-    const double rate = layout.inside && layout.inside->kind == LinkKind::gpu_link ? layout.inside->rate : 300;
+    const double rate =
+        layout.inside && layout.inside->kind == LinkKind::gpu_link ? layout.inside->rate : 300;
     const char* newer = rate > 600 ? "b200" : "h100";
-    model = &gpu_model(rate > 350 ? newer : (rate > 160 ? "a100" : "v100"));
-    layout.assumptions.push_back(fmt::format("the GPUs are like the {}, by their links; give them a \"model\"", model->name));
+    const char* older = rate > 160 ? "a100" : "v100";
+    model = &gpu_model(rate > 350 ? newer : older);
+    layout.assumptions.push_back(fmt::format(
+        "the GPUs are like the {}, by their links; give them a \"model\"", model->name));
   }
   layout.generation = model->generation;
   if (layout.switches.empty()) return;
   layout.nvls = fabric.node(layout.switches.front()).reduces;
   if (!layout.nvls && stated == nullptr && model->switch_reduces()) {
     layout.nvls = true;
-    layout.assumptions.push_back(fmt::format("the switch of a box reduces, as that of the {} does", model->name));
+    layout.assumptions.push_back(
+        fmt::format("the switch of a box reduces, as that of the {} does", model->name));
   }
 }
 
@@ -213,8 +233,10 @@ void add_model(Layout& layout, const Problem& problem, const std::string& gpu_na
 
 Layout find_layout(const Problem& problem, const std::string& gpu_name) {
   const std::vector<Box> boxes = boxes_of(problem);
-  Layout layout{.ranks = problem.ranks(), .boxes = static_cast<int>(boxes.size()),
-                .box_ranks = static_cast<int>(std::ranges::max_element(boxes, {}, &Box::size)->size())};
+  Layout layout{
+      .ranks = problem.ranks(),
+      .boxes = static_cast<int>(boxes.size()),
+      .box_ranks = static_cast<int>(std::ranges::max_element(boxes, {}, &Box::size)->size())};
   add_inside(layout, problem.fabric(), boxes);
   if (boxes.size() > 1) layout.across = tier_across(problem, boxes);
   add_model(layout, problem, gpu_name);

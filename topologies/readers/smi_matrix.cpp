@@ -144,8 +144,19 @@ const GpuModel& guess_model(const Matrix& matrix, const std::vector<int>& island
   return gpu_model(links <= 12 ? "a100" : "h100");
 }
 
+void join_cpus(Fabric& fabric, const std::vector<NodeId>& cpus) {
+  const Bandwidth between = socket_bandwidth("", 0);
+  for (const NodeId a : cpus) {
+    for (const NodeId b : cpus) {
+      if (a < b) fabric.add_link(a, b, {between, pcie_latency, "cpu"});
+    }
+  }
+  if (cpus.size() > 1) fabric.assume(fmt::format("CPUs are joined at {}", to_string(between)));
+}
+
 void add_pcie(Fabric& fabric, const Matrix& matrix, Bandwidth speed) {
   std::vector<NodeId> top;  // of each device's branch so far
+  top.reserve(matrix.names.size());
   for (std::size_t i = 0; i < matrix.names.size(); ++i) top.emplace_back(i);
   std::vector<NodeId> cpus;
   int switches = 0;
@@ -166,13 +177,7 @@ void add_pcie(Fabric& fabric, const Matrix& matrix, Bandwidth speed) {
       if (is_cpu) cpus.push_back(above);
     }
   }
-  const Bandwidth between = socket_bandwidth("", 0);
-  for (const NodeId a : cpus) {
-    for (const NodeId b : cpus) {
-      if (a < b) fabric.add_link(a, b, {between, pcie_latency, "cpu"});
-    }
-  }
-  if (cpus.size() > 1) fabric.assume(fmt::format("CPUs are joined at {}", to_string(between)));
+  join_cpus(fabric, cpus);
 }
 
 }  // namespace

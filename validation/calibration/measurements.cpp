@@ -95,7 +95,8 @@ void tell_by_columns(const RawRun& run, const RawRow& row, Range factor, RunFact
   const bool whole = blocks_of(row) == 1;
   if (!run.from_nccl_tests || blocks_of(row) == 0) return;
   if (row.root.value_or(-1) >= 0) {
-    facts.collectives = {reduces ? "reduce" : (whole ? "broadcast" : "scatter or gather")};
+    const char* copying = whole ? "broadcast" : "scatter or gather";
+    facts.collectives = {reduces ? "reduce" : copying};
   } else if (reduces && !whole) {
     facts.collectives = {"reducescatter"};
   } else if (whole) {
@@ -201,7 +202,8 @@ logs::RawLog read_any_format(const std::string& text) {
   if (table && table->separator != ' ') return logs::read_table(*table);
   // Any line of a log that has the words "size" and "time" looks like such a table's header.
   logs::RawLog log = logs::read_nccl_tests_text(text);
-  return table && log.runs.empty() ? logs::read_table(*table) : log;
+  if (table && log.runs.empty()) log = logs::read_table(*table);
+  return log;
 }
 
 }  // namespace

@@ -14,21 +14,26 @@ using enum Collective;
 
 Experiment on(const std::string& preset, const MeasurementLog& log) {
   const auto fabric = std::make_shared<const Fabric>(load_fabric(preset));
-  Experiment experiment{preset, "log", fabric, Group::everyone(static_cast<int>(fabric->gpus().size()))};
+  Experiment experiment{preset, "log", fabric,
+                        Group::everyone(static_cast<int>(fabric->gpus().size()))};
   add_cases(experiment, log, {});
   return experiment;
 }
 
 /// The log that a machine with these costs would write.
-MeasurementLog log_of(const std::string& preset, NcclCosts costs, const std::vector<Collective>& collectives) {
+MeasurementLog log_of(const std::string& preset, NcclCosts costs,
+                      const std::vector<Collective>& collectives) {
   const Fabric fabric = load_fabric(preset);
   const Layout layout = find_layout(Problem(fabric, allreduce));
   add_default_classes(costs, layout);
   MeasurementLog log;
   for (const Collective collective : collectives) {
-    log.series.push_back({{.collectives = {to_string(collective)}, .least_ranks = layout.ranks, .most_ranks = layout.ranks}});
+    log.series.push_back({{.collectives = {to_string(collective)},
+                           .least_ranks = layout.ranks,
+                           .most_ranks = layout.ranks}});
     for (const Bytes size : parse_sizes("1KiB..4GiB"))
-      log.series.back().points.push_back({size, predict(layout, costs, {collective, size}, costs.choices).time});
+      log.series.back().points.push_back(
+          {size, predict(layout, costs, {collective, size}, costs.choices).time});
   }
   return log;
 }
@@ -46,7 +51,8 @@ TEST(Calibrate, RecoversAMachineDespiteStrayRowsAndPredictsALargerOne) {
   MeasurementLog two = log_of("a100:2,gpus=4,nics=2,planes=1", truth, {allreduce, allgather});
   two.series[0].points[3].time *= 9;
   two.series[1].points[20].time *= 4;
-  const std::vector experiments{on("a100:gpus=4", log_of("a100:gpus=4", truth, {allreduce})), on("a100:2,gpus=4,nics=2,planes=1", two)};
+  const std::vector experiments{on("a100:gpus=4", log_of("a100:gpus=4", truth, {allreduce})),
+                                on("a100:2,gpus=4,nics=2,planes=1", two)};
   const Calibration calibration = calibrate(experiments);
   const Profile saved = read_profile(profile_file(calibration));
   EXPECT_NEAR(saved.nccl->classes.at("net").efficiency, 0.6, 0.02);
@@ -74,7 +80,9 @@ TEST(Calibrate, FitsOurOwnRunsThroughTheSimulator) {
     const std::string spec = collective == allgather ? "ring" : "star";
     log.series.push_back({{.collectives = {to_string(collective)}, .algorithm = spec}});
     for (const Bytes size : parse_sizes("3KiB,96KiB,3MiB"))
-      log.series.back().points.push_back({size, simulate(schedule_of(spec, Problem(fabric, collective)), fabric, truth, size, 1).time});
+      log.series.back().points.push_back(
+          {size,
+           simulate(schedule_of(spec, Problem(fabric, collective)), fabric, truth, size, 1).time});
   }
   const std::vector experiments{on("star:3", log)};
   const Calibration calibration = calibrate(experiments);
@@ -83,10 +91,13 @@ TEST(Calibrate, FitsOurOwnRunsThroughTheSimulator) {
 }
 
 std::string verdict(const std::string& real, const std::string& described) {
-  const Experiment experiment = on(described, log_of(real, default_nccl_costs(Generation::hopper), {allreduce}));
-  const std::vector<TriageSection> sections = triage(experiment, usual_nccl_profile(Generation::hopper));
+  const Experiment experiment =
+      on(described, log_of(real, default_nccl_costs(Generation::hopper), {allreduce}));
+  const std::vector<TriageSection> sections =
+      triage(experiment, usual_nccl_profile(Generation::hopper));
   for (const TriageRow& row : sections.at(0).rows) {
-    EXPECT_NEAR((row.fabric + row.algorithm + row.protocol + row.unexplained) / row.one->measured, 1, 1e-9);
+    EXPECT_NEAR((row.fabric + row.algorithm + row.protocol + row.unexplained) / row.one->measured,
+                1, 1e-9);
     EXPECT_GE(std::min(row.algorithm, row.protocol), Seconds{});
   }
   return listed(sections[0].diagnosis);
@@ -94,11 +105,15 @@ std::string verdict(const std::string& real, const std::string& described) {
 
 TEST(Triage, NamesTheFault) {
   EXPECT_TRUE(contains(verdict("h100:4", "h100:4"), "Healthy"));
-  EXPECT_TRUE(contains(verdict("h100:4,nics=4", "h100:4"), "this is what 4 of your 8 NICs would give"));
+  EXPECT_TRUE(
+      contains(verdict("h100:4,nics=4", "h100:4"), "this is what 4 of your 8 NICs would give"));
   EXPECT_TRUE(contains(verdict("h100:nvls=0", "h100"), "NVLS off"));
   EXPECT_TRUE(contains(verdict("h100", "h100"), "Switches that reduce (NVLS) explain it"));
-  EXPECT_TRUE(contains(verdict("h100:4", "h100:4,nics=2"), "more or faster links than the fabric says"));
-  EXPECT_TRUE(fails_with([] { verdict("h100:2", "h100"); }, "the log has 16 ranks, but h100 has 8; if that is one host, add --nodes 2"));
+  EXPECT_TRUE(
+      contains(verdict("h100:4", "h100:4,nics=2"), "more or faster links than the fabric says"));
+  EXPECT_TRUE(
+      fails_with([] { verdict("h100:2", "h100"); },
+                 "the log has 16 ranks, but h100 has 8; if that is one host, add --nodes 2"));
 }
 
 TEST(Tune, CoversEverySizeWithWordsThatTheTunerKnows) {
@@ -111,29 +126,48 @@ TEST(Tune, CoversEverySizeWithWordsThatTheTunerKnows) {
     EXPECT_EQ(std::exchange(next[row.collective], row.most_bytes + 1), row.least_bytes);
     EXPECT_TRUE(row.collective == allreduce || row.method.algorithm == NcclAlgorithm::ring);
     const Call call{row.collective, {std::min(row.most_bytes, (row.least_bytes * 2) + 1)}};
-    EXPECT_LE(predict(layout, costs, call, row.method).time, predict(layout, costs, call, Choices{.fastest = true}).time * 1.02);
+    EXPECT_LE(predict(layout, costs, call, row.method).time,
+              predict(layout, costs, call, Choices{.fastest = true}).time * 1.02);
   }
   EXPECT_EQ(next.size(), 5U);
   for (const auto& [collective, end] : next) EXPECT_EQ(end, std::uint64_t{1} << 63);
-  EXPECT_TRUE(tuner_file(layout, rows).starts_with(fmt::format("allreduce,0,{},tree,ll,0,4,32\n", rows[0].most_bytes)));
+  EXPECT_TRUE(tuner_file(layout, rows)
+                  .starts_with(fmt::format("allreduce,0,{},tree,ll,0,4,32\n", rows[0].most_bytes)));
 }
 
 TEST(Accuracy, FourGpusFollowFromTwoAndEight) {
   SKIP_WITHOUT_CORPUS();
-  for (const auto& [gpu, file] : {std::pair("a100", "a100_sxm_nccl2.27.3.csv"), std::pair("h100", "h100_sxm_nccl2.29.2.csv")}) {
+  for (const auto& [gpu, file] : {std::pair("a100", "a100_sxm_nccl2.27.3.csv"),
+                                  std::pair("h100", "h100_sxm_nccl2.29.2.csv")}) {
     const MeasurementLog log = load_measurements(corpus_file(fmt::format("nccl-tables/{}", file)));
     const std::vector fitted{on(fmt::format("{}:gpus=2", gpu), log), on(gpu, log)};
-    EXPECT_LT(mean_error(on(fmt::format("{}:gpus=4", gpu), log), calibrate(fitted).profile), 0.08) << gpu;
+    EXPECT_LT(mean_error(on(fmt::format("{}:gpus=4", gpu), log), calibrate(fitted).profile), 0.08)
+        << gpu;
   }
+}
+
+TEST(Accuracy, TenBoxesOfEightFollowFromSmallerRuns) {
+  SKIP_WITHOUT_CORPUS();
+  const auto run = [](int nodes, int gpus) {
+    return on(fmt::format("h100:{},gpus={}", nodes, gpus),
+              load_measurements(corpus_file(
+                  fmt::format("nccl-tests/h100-cluster/five_n{}_g{}.log", nodes, gpus))));
+  };
+  EXPECT_LT(
+      mean_error(run(10, 8), calibrate(std::vector{run(1, 4), run(1, 8), run(10, 1)}).profile),
+      0.1);
 }
 
 TEST(Accuracy, OtherCollectivesFollowFromAllreduce) {
   SKIP_WITHOUT_CORPUS();
   const auto h800 = [](const char* name) {
-    return on("h100:nvlink=200GB/s", load_measurements(corpus_file(fmt::format("nccl-tests/ring-simple/h800_{}_n1.log", name))));
+    return on(
+        "h100:nvlink=200GB/s",
+        load_measurements(corpus_file(fmt::format("nccl-tests/ring-simple/h800_{}_n1.log", name))));
   };
   const Profile profile = calibrate(std::vector{h800("all_reduce")}).profile;
-  for (const char* name : {"all_gather", "reduce_scatter"}) EXPECT_LT(mean_error(h800(name), profile), 0.1) << name;
+  for (const char* name : {"all_gather", "reduce_scatter"})
+    EXPECT_LT(mean_error(h800(name), profile), 0.1) << name;
 }
 
 }  // namespace
