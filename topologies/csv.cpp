@@ -79,7 +79,8 @@ std::optional<CsvTable> find_table(
     std::string_view text, const std::function<bool(const std::vector<std::string>&)>& is_header) {
   // Blanks come last, or a title such as "Size and time" would be taken for the header.
   std::optional<CsvTable> table = find_divided(text, ";\t,|", is_header);
-  return table ? table : find_divided(text, " ", is_header);
+  if (!table) table = find_divided(text, " ", is_header);
+  return table;
 }
 
 std::string plain_number(std::string_view cell, char separator, bool whole) {
