@@ -27,22 +27,27 @@ TEST(Measurements, EveryFormatGivesTheSameRow) {
   for (
       const std::string& text : std::vector<std::string>{
           std::string(heading) + row, row,
-          "$ time srun x --size 4\r\n\r\n 0: "
-          "\x1B[1m1000000\t250000\tFLOAT\tSUM\t-1\t10.50\t95.24\t142.86\t0\x1B[0m\r\n",
-          "[1,0]<stdout>:1000000 250000 float sum -1n7:12:12 [0] NCCL INFO hello\n"
-          "[1,1]<stdout>:n7:13:13 [1] NCCL INFO 1 2 3\n[1,0]<stdout>: 10.50 [1,0]<stdout>: 95.24 "
-          "142.86 0\n",
-          "# size count type redop time algbw busbw error\n1000000 250000 float sum 10.5 95.24 "
-          "142.86 2e-07\n",
-          "#  bytes N type op time algbw busbw res\n1000000 250000 float sum 0.01050 95.24 142.86 "
-          "0e+00\n",
-          "Size and time\n\nCollective;Ranks;Size (B);Time "
-          "(ms)\n;;;\nAll_Reduce;4;1.000.000;0,0105\n",
+          std::string("$ time srun x --size 4\r\n\r\n 0: "
+                      "\x1B[1m1000000\t250000\tFLOAT\tSUM\t-1\t10.50\t95.24\t142.86\t0\x1B[0m\r\n"),
+          std::string("[1,0]<stdout>:1000000 250000 float sum -1n7:12:12 [0] NCCL INFO hello\n"
+                      "[1,1]<stdout>:n7:13:13 [1] NCCL INFO 1 2 3\n[1,0]<stdout>: 10.50 "
+                      "[1,0]<stdout>: 95.24 "
+                      "142.86 0\n"),
+          std::string(
+              "# size count type redop time algbw busbw error\n1000000 250000 float sum 10.5 95.24 "
+              "142.86 2e-07\n"),
+          std::string("#  bytes N type op time algbw busbw res\n1000000 250000 float sum 0.01050 "
+                      "95.24 142.86 "
+                      "0e+00\n"),
+          std::string("Size and time\n\nCollective;Ranks;Size (B);Time "
+                      "(ms)\n;;;\nAll_Reduce;4;1.000.000;0,0105\n"),
           "op_name,nccl_dtype,num_gpus,message_size,latency\nall_reduce,half,4,500000,0.0105\n",
-          "numCycle,collective,ranks,rankspernode,gpusperrank,size,type,redop,inplace,time,algbw,"
-          "busbw,#wrong\n"
-          "0,\"AllReduce\",1,2,2,2,1000000,\"float\",\"sum\",0,10.5,95.238,142.857,\"0\"\n"
-          "0,\"AllReduce\",1,2,2,2,1000000,\"float\",\"sum\",1,11,90.909,136.364,\"0\"\n",
+          std::string(
+              "numCycle,collective,ranks,rankspernode,gpusperrank,size,type,redop,inplace,time,"
+              "algbw,"
+              "busbw,#wrong\n"
+              "0,\"AllReduce\",1,2,2,2,1000000,\"float\",\"sum\",0,10.5,95.238,142.857,\"0\"\n"
+              "0,\"AllReduce\",1,2,2,2,1000000,\"float\",\"sum\",1,11,90.909,136.364,\"0\"\n"),
           R"([{"name":"AllReduce","gpus":4,"size":1000000,"inPlace":0,"time":10.5,"busBw":142.857}])",
           R"({"args":["./all_reduce_perf"],"results":[{"size":1000000,"count":250000,"type":"float",
                "redop":"sum","root":"    -1","out_of_place":{"time":10.5,"bus_bw":142.857,"nwrong":0.0}}]})",
