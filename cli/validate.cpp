@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "cli/group_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/problem_flags.hpp"
 #include "cli/progress.hpp"
@@ -75,18 +74,22 @@ Validation on_emulation(const Arguments& arguments, const Problem& problem) {
 }
 
 /// Has collsim-run probe and run, as one rank of a launch or else on ranks of its own.
-std::string run_on_hosts(const Arguments& arguments, const Problem& problem,
-                         const std::string& fabric_text, bool launched) {
-  const Descriptor fabric_file = memory_file(fabric_text);
+std::string run_on_hosts(const Arguments& arguments, const Problem& problem, bool launched) {
+  const Descriptor fabric_file = memory_file(report::text_of(fabric_to_json(problem.fabric())));
   std::vector<std::string> words{runner_path(), "--fabric", path_of(fabric_file),
                                  "--probe",     "--json",   "-"};
   if (!launched)
     words.insert(words.end(), {"--local", std::to_string(problem.fabric().gpus().size())});
   if (is_rooted(problem.collective()) && !arguments.has("batch"))
     words.insert(words.end(), {"--batch", "1"});
-  for (const std::vector<Flag>& flags : {group_flags(), flags_of_the_job()}) {
-    for (std::string& word : words_of(arguments, flags)) words.push_back(std::move(word));
-  }
+  // Edits may have renumbered the GPUs, so the group is not passed on as it was typed.
+  std::string members;
+  for (const GlobalRank rank : problem.group().members())
+    members += fmt::format("{}{}", members.empty() ? "" : ",", rank.value);
+  words.insert(words.end(), {"--collective", to_string(problem.collective()), "--ranks", members,
+                             "--root", std::to_string(problem.root().value)});
+  for (std::string& word : words_of(arguments, flags_of_the_job()))
+    words.push_back(std::move(word));
   const ProgramResult result = run_and_capture({words});
   if (WIFEXITED(result.status) && WEXITSTATUS(result.status) == 2)
     throw InputError("nothing was run");
@@ -126,10 +129,11 @@ void run(const Arguments& arguments) {
     inputs.push_back(arguments.has(flag) ? arguments.one(flag) : "");
   const Outputs outputs(
       arguments, reports ? std::vector<std::string>{"json"} : std::vector<std::string>{}, inputs);
+  const Fabric fabric = fabric_from(arguments);
   std::optional<Profile> profile;
   if (arguments.has("profile"))
-    profile = at_place("--profile", [&] { return load_profile(arguments.one("profile")); });
-  Fabric fabric = fabric_from(arguments);
+    profile =
+        at_place("--profile", [&] { return resolve_profile(arguments.one("profile"), fabric); });
 
   RunRecord record;
   if (saved) {
@@ -149,16 +153,13 @@ void run(const Arguments& arguments) {
     return conclude(arguments, outputs, problem, on_emulation(arguments, problem),
                     inputs_of("emulation", "tcp", "cpu", settings.reduction.type));
   } else {
-    // Both programs then number the links alike, and so build the same schedules.
-    const std::string fabric_text = report::text_of(fabric_to_json(fabric));
-    fabric = read_fabric_json(fabric_text);
     const std::size_t gpus = fabric.gpus().size();
     if (launch ? std::cmp_not_equal(launch->size, gpus) : gpus > most_local_ranks) {
       throw InputError("{} has {}; start as many ranks, with mpirun, srun or torchrun",
                        arguments.operand, counted(gpus, "GPU"));
     }
     const std::string text =
-        run_on_hosts(arguments, problem_from(arguments, fabric), fabric_text, launch.has_value());
+        run_on_hosts(arguments, problem_from(arguments, fabric), launch.has_value());
     if (!reports) return;
     record = read_run_record(Json::parse(text));
   }

@@ -3,7 +3,8 @@ file(GLOB runner CONFIGURE_DEPENDS backends/tcp_*.cpp runner/*.cpp team/*.cpp)
 collsim_library(runner ${runner}
   memory/element.cpp memory/host_device.cpp memory/host_reduce.cpp memory/pattern.cpp)
 target_link_libraries(collsim_runner PUBLIC collsim_algorithms Threads::Threads)
-set_source_files_properties(memory/host_reduce.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+set_source_files_properties(memory/host_reduce.cpp PROPERTIES
+  COMPILE_OPTIONS -fopenmp-simd SKIP_PRECOMPILE_HEADERS ON)
 
 # The back ends and devices that need other libraries. Only collsim-run links these.
 collsim_library(backends backends/factory.cpp)

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "algorithms/registry.hpp"
-#include "sim/simulate.hpp"
+#include "sim/tuning.hpp"
 #include "topologies/error.hpp"
 #include "topologies/text.hpp"
 #include "validation/prediction/probe_fit.hpp"
@@ -85,8 +85,8 @@ Validation predict_run(const Problem& problem, const RunRecord& record,
     try {
       const Bytes size{result.block_elements * size_of(record.type) * problem.shape().blocks()};
       const Schedule& schedule = schedules.of(result);
-      observation.predicted = simulate(schedule, problem.fabric(), validation.profile, size,
-                                       observation.options.at("slices"))
+      observation.predicted = simulate_best({&schedule, 1}, problem.fabric(), validation.profile,
+                                            size, observation.options.at("slices"))
                                   .time;
       validation.observations.push_back(std::move(observation));
     } catch (const InputError& error) {
