@@ -103,6 +103,9 @@ void conclude(const Arguments& arguments, const Outputs& outputs, const Problem&
   inputs["max_error"] = report::figure(limit);
   outputs.emit(validation_table(arguments.operand, problem, validation),
                [&] { return validation_report(arguments.operand, problem, inputs, validation); });
+  if (limit && validation.unpredicted > 0)
+    throw RunError("--max-error cannot pass, since {} could not be predicted",
+                   counted(validation.unpredicted, "result"));
   const Observation& worst = validation.worst();
   if (limit && std::abs(worst.error()) > *limit) {
     throw RunError("{} at {} has an error of {:+.1f}%, beyond --max-error {:g}%", worst.algorithm,

@@ -52,7 +52,7 @@ class OutputDiverted {
   Descriptor saved_;
 };
 
-/// The report on rank 0, and nothing on the others.
+/// The report on rank 0, and on the others only if a result is wrong.
 std::string take_part(const Job& job, const std::string& fabric_name, const Meeting& meeting) {
   const OutputDiverted diverted;
   std::optional<ProgressBar> bar;
@@ -61,7 +61,9 @@ std::string take_part(const Job& job, const std::string& fabric_name, const Meet
       [&](const Member& member) { return make_backend(job.settings.backend, member); },
       [&](int done, int total) { (bar ? *bar : bar.emplace()).show(done, total, "measured"); }};
   const JobResult result = run_rank(job, meeting, equipment);
-  return meeting.launch.rank == 0
+  const bool wrong = std::ranges::any_of(
+      result.points, [](const real::Measurement& one) { return one.wrong > 0; });
+  return meeting.launch.rank == 0 || wrong
              ? report::text_of(run_report(fabric_name, meeting.launch.size, job, result))
              : "";
 }
@@ -108,12 +110,12 @@ void run_for_real(const Arguments& arguments) {
     text = run_under_mpirun(arguments, launch.size);
   } else {
     text = run_local_ranks(
-        open_meeting(launch.size, Address::loopback()),
+        open_meeting(launch.size, Address::loopback()), settings.timeout,
         [&](const Meeting& meeting) { return take_part(job, fabric_name, meeting); });
   }
-  if (launch.rank != 0) return;
+  if (text.empty()) return;
   const Json report = Json::parse(text);
-  outputs.emit(run_table(report), [&] { return text; });
+  if (launch.rank == 0) outputs.emit(run_table(report), [&] { return text; });
   require_right_results(report);
 }
 

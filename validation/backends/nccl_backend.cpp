@@ -1,7 +1,7 @@
 #include <dlfcn.h>
 #include <nccl.h>
 
-#include <cstring>
+#include <algorithm>
 
 #include "validation/backends/backend.hpp"
 
@@ -45,7 +45,8 @@ class NcclBackend : public Backend {
       : stream_(static_cast<cudaStream_t>(member.device.stream(0))) {
     if (member.team.own_address().is_loopback()) setenv("NCCL_SOCKET_IFNAME", "lo", 0);
     // NCCL refuses two ranks on one GPU, unless it takes them for two hosts.
-    if (member.team.launch().local_rank >= count_cuda_devices())
+    const std::string gpu = member.device.identity();
+    if (std::ranges::count(member.team.share(member.rank.valid() ? gpu : ""), gpu) > 1)
       setenv("NCCL_HOSTID", fmt::format("collsim-rank-{}", member.team.rank()).c_str(), 0);
     ncclUniqueId id{};
     if (member.rank == Rank(0)) check(nccl_.unique_id(&id));

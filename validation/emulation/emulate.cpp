@@ -67,6 +67,8 @@ Forecast forecast(const Problem& problem, const Fabric& emulated, const Profile&
   Forecast result{{settings, problem.group(), problem.shape()}};
   std::vector<std::vector<Point>> by_size(request.sizes.size());
   result.job.skipped = for_each_algorithm(request.algorithms, [&](const std::string& spec) {
+    if (spec_name(spec) == native_algorithm)
+      throw InputError("emulation takes only algorithms that it can name and route");
     const AlgorithmChoice choice = choose_algorithm(spec);
     const std::vector<Schedule> schedules = make_schedules(choice, problem);
     for (std::size_t i = 0; i < request.sizes.size(); ++i) {
@@ -100,8 +102,9 @@ std::string run_on_shaped_network(const Fabric& emulated, const Job& job,
   equipment.backend = [&](const Member& member) {
     return make_tcp_backend(member, network.path_hosts());
   };
-  Json report = Json::parse(
-      run_local_ranks(open_meeting(ranks, ShapedNetwork::hub_address()), [&](Meeting meeting) {
+  Json report = Json::parse(run_local_ranks(
+      open_meeting(ranks, ShapedNetwork::hub_address()), job.settings.timeout,
+      [&](Meeting meeting) {
         meeting.own_address = network.enter(emulated.gpus()[meeting.launch.rank]);
         const JobResult result = run_rank(job, meeting, equipment);
         return meeting.launch.rank == 0 ? report::text_of(run_report("", ranks, job, result)) : "";

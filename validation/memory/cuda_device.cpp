@@ -16,6 +16,17 @@ void check(cudaError_t status, std::string_view action) {
     throw RunError("CUDA cannot {}: {}", action, cudaGetErrorString(status));
 }
 
+int count_cuda_devices() {
+  int count = 0;  // left unwritten where there is no driver
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess || count == 0) {
+    throw InputError(
+        "no usable GPU was found (CUDA says: {}); check nvidia-smi, or use --device cpu",
+        cudaGetErrorString(status));
+  }
+  return count;
+}
+
 class CudaDevice : public Device {
  public:
   explicit CudaDevice(int local_rank) : gpu_(local_rank % count_cuda_devices()) {
@@ -28,10 +39,10 @@ class CudaDevice : public Device {
     for (cudaStream_t stream : streams_) cudaStreamDestroy(stream);
   }
 
-  std::string name() const override {
-    cudaDeviceProp properties{};
-    check(cudaGetDeviceProperties(&properties, gpu_), "describe the GPU");
-    return properties.name;
+  std::string name() const override { return properties().name; }
+  std::string identity() const override {
+    const cudaUUID_t uuid = properties().uuid;
+    return {std::begin(uuid.bytes), std::end(uuid.bytes)};
   }
   bool is_host() const override { return false; }
 
@@ -78,23 +89,18 @@ class CudaDevice : public Device {
   void* stream(int queue) override { return streams_.at(queue); }
 
  private:
+  cudaDeviceProp properties() const {
+    cudaDeviceProp result{};
+    check(cudaGetDeviceProperties(&result, gpu_), "describe the GPU");
+    return result;
+  }
+
   int gpu_;
   std::array<cudaStream_t, queues> streams_{};
   std::vector<cudaEvent_t> spare_events_;
 };
 
 }  // namespace
-
-int count_cuda_devices() {
-  int count = 0;  // left unwritten where there is no driver
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status != cudaSuccess || count == 0) {
-    throw InputError(
-        "no usable GPU was found (CUDA says: {}); check nvidia-smi, or use --device cpu",
-        cudaGetErrorString(status));
-  }
-  return count;
-}
 
 std::unique_ptr<Device> make_cuda_device(int local_rank) {
   return std::make_unique<CudaDevice>(local_rank);

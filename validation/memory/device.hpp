@@ -25,6 +25,8 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::string name() const = 0;
+  /// The same for two ranks that share a GPU, and for no others. Empty for the host.
+  virtual std::string identity() const { return {}; }
   /// If so, sockets can touch its memory, and work is done by the time it is queued.
   virtual bool is_host() const = 0;
   /// A RunError if there is not enough.
@@ -49,10 +51,8 @@ class Device {
 
 std::unique_ptr<Device> make_host_device();
 
-// These are defined only where nvcc was found: see make_device.
-/// An InputError if there is none.
-int count_cuda_devices();
-/// Ranks take the GPUs of their host in turn, and share them if there are too few.
+/// Ranks take the GPUs of their host in turn, and share them if there are too few. An InputError if
+/// there is none. Defined only where nvcc was found: see make_device.
 std::unique_ptr<Device> make_cuda_device(int local_rank);
 
 }  // namespace collsim::real

@@ -90,6 +90,7 @@ Validation predict_run(const Problem& problem, const RunRecord& record,
                                   .time;
       validation.observations.push_back(std::move(observation));
     } catch (const InputError& error) {
+      if (!result.spec.empty() && result.block_elements > 0) ++validation.unpredicted;
       validation.skipped.push_back(
           {fmt::format("{} at {}", observation.algorithm, to_string(observation.size)),
            error.what()});

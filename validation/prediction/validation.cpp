@@ -25,6 +25,7 @@ std::vector<Ranking> rankings(const Validation& validation) {
     by_size[observation.size].push_back(observation);
   std::vector<Ranking> result;
   for (const auto& [size, entrants] : by_size) {
+    if (entrants.size() < 2) continue;
     Ranking ranking{size, std::ranges::min(entrants, {}, &Observation::measured).algorithm,
                     std::ranges::min(entrants, {}, &Observation::predicted).algorithm};
     for (const Observation& a : entrants) {

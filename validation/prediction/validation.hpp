@@ -28,6 +28,7 @@ struct EmulationFacts {
 struct Validation {
   std::vector<Observation> observations{};  ///< by size
   std::vector<Skip> skipped{};
+  int unpredicted = 0;  ///< of the skipped, those whose schedule was measured but not rebuilt
   Profile profile{};
   std::optional<EmulationFacts> emulation{};
   std::vector<std::string> notes{};  ///< what a reader must know to judge the figures
@@ -52,7 +53,7 @@ inline constexpr std::string_view tcp_caveat =
 /// A swap in which the ratio of two times is predicted to within this is a tie.
 inline constexpr double tie_margin = 0.05;
 
-/// One for each size.
+/// One for each size that has several algorithms.
 std::vector<Ranking> rankings(const Validation& validation);
 
 }  // namespace collsim::real

@@ -44,6 +44,7 @@ std::string validation_report(const std::string& fabric_name, const Problem& pro
   const std::vector<Ranking> all = rankings(validation);
   json["ranking_agrees"] =
       std::ranges::all_of(all, [](const Ranking& ranking) { return ranking.swapped.empty(); });
+  json["rankings"] = Json::array();
   for (const Ranking& ranking : all) {
     Json swapped = Json::array();
     for (const auto& [first, second] : ranking.swapped)

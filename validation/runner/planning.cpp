@@ -27,6 +27,7 @@ class Planner {
 
   Point point(const std::string& algorithm, Bytes size) {
     const bool native = lower(algorithm) == native_algorithm;
+    if (lower(algorithm).starts_with("native:")) throw InputError("native takes no options");
     const std::string spec = native && settings_.backend == "tcp"
                                  ? tcp_collective(problem_.collective(), size)
                                  : algorithm;

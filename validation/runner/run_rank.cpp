@@ -21,6 +21,14 @@ int count_hosts(Team& team) {
   return static_cast<int>(std::set(names.begin(), names.end()).size());
 }
 
+std::string describe_devices(const Member& member) {
+  std::vector<std::string> gpus =
+      member.team.share(member.rank.valid() ? member.device.identity() : "");
+  std::erase(gpus, "");
+  const bool shared = std::set(gpus.begin(), gpus.end()).size() < gpus.size();
+  return member.device.name() + (shared ? ", which ranks share" : "");
+}
+
 std::uint64_t peak_resident_bytes() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -34,7 +42,7 @@ JobResult run_points(const Job& job, Team& team, const Equipment& equipment) {
   const Member member{team, *device, job.group,
                       job.group.local(GlobalRank(team.rank())).value_or(Rank())};
   const std::unique_ptr<Backend> backend = equipment.backend(member);
-  JobResult result{backend->description(), device->name(), count_hosts(team)};
+  JobResult result{backend->description(), describe_devices(member), count_hosts(team)};
   const auto advance = [&] {
     if (!equipment.progress || team.rank() != 0) return;
     equipment.progress(static_cast<int>(result.probes.size() + result.points.size()),

@@ -45,9 +45,10 @@ std::string seat(Door::Caller caller, int size, std::vector<Descriptor>& sockets
 Descriptor open_listener(const Meeting& meeting) {
   if (meeting.listener) return std::move(*meeting.listener);
   if (!meeting.first_rank) return listen_on(meeting.own_address);
-  // The name that others know rank 0 by may belong to any of its interfaces.
-  return listen_on(meeting.own_address.is_loopback() ? *meeting.first_rank
-                                                     : meeting.first_rank->wildcard());
+  // Where the others know rank 0 by another address, that may belong to any of its interfaces.
+  const bool known =
+      meeting.own_address.is_loopback() || meeting.own_address.host() == meeting.first_rank->host();
+  return listen_on(known ? *meeting.first_rank : meeting.first_rank->wildcard());
 }
 
 Star host(const Meeting& meeting, Seconds patience) {

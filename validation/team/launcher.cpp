@@ -52,7 +52,9 @@ Launch read_launch(const Launcher& names, const Environment& environment) {
   launch.size = number(names.size, 1, most_ranks, 1);
   launch.rank = number(names.rank, 0, launch.size - 1, 0);
   const bool slurm = names.rank == "SLURM_PROCID";
-  launch.local_rank = number(names.local_rank, 0, most_ranks, launch.rank);
+  const int fallback =
+      names.rank == "PMI_RANK" ? number("SLURM_LOCALID", 0, most_ranks, launch.rank) : launch.rank;
+  launch.local_rank = number(names.local_rank, 0, most_ranks, fallback);
   launch.one_host =
       launch.size == 1 || number(names.local_size, 1, most_ranks, 0) == launch.size ||
       (slurm &&
@@ -73,7 +75,10 @@ std::optional<std::string> environment_variable(const std::string& name) {
 }
 
 std::optional<Launch> find_launch(const Environment& environment) {
+  // A batch script has the variables of a Slurm job, but is one process.
+  const bool batch_script = environment("ENVIRONMENT") == "BATCH" && !environment("SLURM_STEP_ID");
   for (const Launcher& names : launchers()) {
+    if (batch_script && names.rank == "SLURM_PROCID") continue;
     if (environment(names.rank) && environment(names.size)) return read_launch(names, environment);
   }
   if (environment("RANK")) throw InputError("RANK is set but WORLD_SIZE is not; set both");

@@ -50,6 +50,12 @@ void Process::read_some() {
   }
 }
 
+bool Process::is_stopped() const {
+  siginfo_t news{};
+  return id_ > 0 && waitid(P_PID, id_, &news, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+         news.si_pid == id_;
+}
+
 int Process::finish() {
   while (pipe_.is_open()) read_some();
   int status = 0;

@@ -25,6 +25,7 @@ class Process {
   /// Blocks until more has come, or the pipe has closed.
   void read_some();
   const std::string& output() const { return output_; }
+  bool is_stopped() const;
   /// Reads all, and returns the status as from waitpid.
   int finish();
 

@@ -27,6 +27,8 @@ TEST(Launch, IsReadFromTheInnermostLauncher) {
   EXPECT_EQ(launch_of(variables).rank, 5);
   EXPECT_EQ(launch_of(variables).local_rank, 1);
   EXPECT_FALSE(launch_of(variables).one_host);
+  variables["ENVIRONMENT"] = "BATCH";
+  EXPECT_FALSE(find_launch(with(variables)));
   variables.insert({{"OMPI_COMM_WORLD_RANK", "2"},
                     {"OMPI_COMM_WORLD_SIZE", "3"},
                     {"OMPI_COMM_WORLD_LOCAL_SIZE", "3"}});

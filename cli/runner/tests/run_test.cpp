@@ -166,6 +166,32 @@ TEST_F(Runner, AStoppedFirstRankIsNamedToo) {
   EXPECT_TRUE(contains(outcome.err, "rank 0 stalled"));
 }
 
+TEST_F(Runner, ALoneRankThatIsStoppedEndsTheJob) {
+  const Outcome outcome = shell(
+      "collsim-run --local 1 -a ring -s 16MiB -n 10000000 --timeout 1s & job=$!; "
+      "for try in $(seq 600); do sleep 0.05; kill -STOP $(cat /proc/$job/task/*/children) && "
+      "break; done; wait $job");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_TRUE(contains(outcome.err, "rank 0 stalled"));
+}
+
+TEST_F(Runner, SpansTwoHostsWhenToldWhereToListen) {
+  if (shell("unshare -Urn true").status != 0) GTEST_SKIP() << "this system forbids user namespaces";
+  write("hosts.sh", R"sh(
+      PATH=$PATH:/usr/sbin
+      mount -t tmpfs none /run
+      for host in 0 1; do ip netns add h$host; done
+      ip link add name wire netns h0 type veth peer name wire netns h1
+      for host in 0 1; do
+        ip -n h$host address add 10.9.0.1$host/24 dev wire
+        ip -n h$host link set wire up
+        RANK=$host WORLD_SIZE=2 MASTER_ADDR=10.9.0.10 MASTER_PORT=29500 COLLSIM_TOKEN=abc \
+          ip netns exec h$host collsim-run --listen wire "$@" &
+      done
+      wait)sh");
+  EXPECT_EQ(right("unshare -Urnm sh hosts.sh -a ring -s 100004")["ranks"], 2);
+}
+
 TEST_F(Runner, RunsAnImportedFileThatWorksInPlace) {
   write(
       "sum.xml",
