@@ -51,6 +51,10 @@ TEST_F(Validate, RefusesASavedRunThatIsWrongOrOfAnotherSchedule) {
   EXPECT_TRUE(contains(other.err, "run again with --fabric"));
   EXPECT_TRUE(
       contains(run("validate star:5 --report run.json").err, "4 ranks, but the fabric has 5 GPUs"));
+  saved("--local 4 -a hierarchical -a direct -s 4000", 100);
+  EXPECT_TRUE(
+      contains(run("validate h100:nodes=2,gpus=2,nics=2 --report run.json --max-error 1000").err,
+               "1 result could not be predicted"));
   json["results"][0]["wrong"] = 3;
   write("run.json", json.dump());
   EXPECT_EQ(run("validate star:4 --report run.json").status, 1);
