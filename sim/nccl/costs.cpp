@@ -45,7 +45,8 @@ std::string list_of(std::span<const bool> allowed, const std::vector<std::string
   return list;
 }
 
-void read_parameters(const Json& object, const std::string& link_class, NcclCosts& costs, std::vector<std::string> keys) {
+void read_parameters(const Json& object, const std::string& link_class, NcclCosts& costs,
+                     std::vector<std::string> keys) {
   std::vector<Parameter> parameters = parameters_of(costs);
   std::erase_if(parameters, [&](const Parameter& one) { return one.link_class != link_class; });
   for (const Parameter& parameter : parameters) keys.push_back(parameter.key);
@@ -56,7 +57,8 @@ void read_parameters(const Json& object, const std::string& link_class, NcclCost
     *parameter.value = at_place(parameter.key, [&] {
       if (parameter.unit == "us") return microseconds(parse_time(text));
       if (parameter.unit == "GB/s") return parse_bandwidth(text).gigabytes_per_second();
-      const bool divides = parameter.key.ends_with("share") || parameter.key.ends_with("efficiency");
+      const bool divides =
+          parameter.key.ends_with("share") || parameter.key.ends_with("efficiency");
       return parse_number(text, divides ? 1e-6 : 0, parameter.most);
     });
   }
@@ -81,7 +83,8 @@ double LinkCosts::step_under(Protocol protocol) const {
 }
 
 double NcclCosts::launch_under(Protocol protocol) const {
-  return launch * std::array{1.0, ll128_launches, simple_launches}.at(static_cast<std::size_t>(protocol));
+  return launch *
+         std::array{1.0, ll128_launches, simple_launches}.at(static_cast<std::size_t>(protocol));
 }
 
 void Choices::restrict_algorithms(const std::string& list) {
@@ -113,7 +116,8 @@ NcclCosts default_nccl_costs(Generation generation) {
           .ll_crowding = 0.35,
           .crowding = 0.35,
           .channel_rate = generation == Generation::blackwell ? 41.0 : 20.5,
-          .ll128_channel_rate = std::array{10.0, 10.0, 18.35, 40.0}.at(static_cast<std::size_t>(generation)),
+          .ll128_channel_rate =
+              std::array{10.0, 10.0, 18.35, 40.0}.at(static_cast<std::size_t>(generation)),
           .copy_rate = newer ? 1000.0 : 600.0,
           .drain = 1,
           .fill = 1,
@@ -121,9 +125,17 @@ NcclCosts default_nccl_costs(Generation generation) {
 }
 
 LinkCosts default_link_costs(LinkKind kind, Generation generation) {
-  LinkCosts costs{.efficiency = 0.8, .pairs_share = 0.95, .tree_share = 0.8, .ll128_share = 0.92,
-                  .ll_limit = std::array{39.0, 87.7, 141.0, 282.0}.at(static_cast<std::size_t>(generation)),
-                  .hop = 0.6, .ll128_hops = 1.9 / 0.6, .simple_hops = 3.4 / 0.6, .per_peer = 0.2, .overlap = 0.2};
+  LinkCosts costs{
+      .efficiency = 0.8,
+      .pairs_share = 0.95,
+      .tree_share = 0.8,
+      .ll128_share = 0.92,
+      .ll_limit = std::array{39.0, 87.7, 141.0, 282.0}.at(static_cast<std::size_t>(generation)),
+      .hop = 0.6,
+      .ll128_hops = 1.9 / 0.6,
+      .simple_hops = 3.4 / 0.6,
+      .per_peer = 0.2,
+      .overlap = 0.2};
   if (kind == LinkKind::pcie) {
     costs.efficiency = 0.76;
     costs.hop = 1;
@@ -131,8 +143,18 @@ LinkCosts default_link_costs(LinkKind kind, Generation generation) {
     costs.simple_hops = 5.7;
   } else if (kind == LinkKind::network) {
     // NCCL's tree pays for a whole hop, and its ring only for the step.
-    costs = {.efficiency = 0.95, .pairs_share = 0.92, .tree_share = 0.92, .ll128_share = 0.92, .ll_limit = 20.4,
-             .hop = 5, .ll128_hops = 8.5 / 5, .simple_hops = 14.0 / 5, .ll_step = 0.5, .simple_step = 1, .per_peer = 2, .overlap = 1};
+    costs = {.efficiency = 0.95,
+             .pairs_share = 0.92,
+             .tree_share = 0.92,
+             .ll128_share = 0.92,
+             .ll_limit = 20.4,
+             .hop = 5,
+             .ll128_hops = 8.5 / 5,
+             .simple_hops = 14.0 / 5,
+             .ll_step = 0.5,
+             .simple_step = 1,
+             .per_peer = 2,
+             .overlap = 1};
   }
   return costs;
 }
@@ -140,7 +162,8 @@ LinkCosts default_link_costs(LinkKind kind, Generation generation) {
 LinkKind kind_of_class(const std::string& name, LinkKind otherwise) {
   const std::string plain = lower(name);
   if (plain.starts_with("nv") || plain.starts_with("xgmi")) return LinkKind::gpu_link;
-  if (plain.starts_with("pci") || plain == "cpu" || plain == "qpi" || plain == "upi") return LinkKind::pcie;
+  if (plain.starts_with("pci") || plain == "cpu" || plain == "qpi" || plain == "upi")
+    return LinkKind::pcie;
   const bool network = plain.starts_with("net") || plain.starts_with("eth") || plain == "ib" ||
                        plain == "infiniband" || plain == "roce" || plain == "efa";
   return network ? LinkKind::network : otherwise;
@@ -157,19 +180,27 @@ std::vector<Parameter> parameters_of(NcclCosts& costs) {
       {"", "ll128_launches", &costs.ll128_launches, "", 0.3, any, "LL128's launch, in those"},
       {"", "simple_launches", &costs.simple_launches, "", 0.3, any, "Simple's launch, in those"},
       {"", "pairs_launches", &costs.pairs_launches, "", 0.7, any, "an alltoall's launch, in those"},
-      {"", "nvls_latency", &costs.nvls_latency, "us", 0.5, any, "to launch NVLS and pass the switch"},
-      {"", "enqueue", &costs.enqueue, "us", 0.5, any, "for each GPU, where one thread drives several"},
-      {"", "ll_crowding", &costs.ll_crowding, "", 0.5, 10, "growth of LL's latencies as channels fill"},
+      {"", "nvls_latency", &costs.nvls_latency, "us", 0.5, any,
+       "to launch NVLS and pass the switch"},
+      {"", "enqueue", &costs.enqueue, "us", 0.5, any,
+       "for each GPU, where one thread drives several"},
+      {"", "ll_crowding", &costs.ll_crowding, "", 0.5, 10,
+       "growth of LL's latencies as channels fill"},
       {"", "crowding", &costs.crowding, "", 0.7, 10, "the same for LL128 and Simple"},
-      {"", "channel_rate", &costs.channel_rate, "GB/s", 0.3, any, "the most that one channel moves"},
-      {"", "ll128_channel_rate", &costs.ll128_channel_rate, "GB/s", 0.3, any, "the same under LL128"},
+      {"", "channel_rate", &costs.channel_rate, "GB/s", 0.3, any,
+       "the most that one channel moves"},
+      {"", "ll128_channel_rate", &costs.ll128_channel_rate, "GB/s", 0.3, any,
+       "the same under LL128"},
       {"", "copy_rate", &costs.copy_rate, "GB/s", 0.7, any, "of a rank's own block to its output"},
       {"", "drain", &costs.drain, "", 1, 100, "chunks' times to empty a ring"},
       {"", "fill", &costs.fill, "", 0.7, 100, "chunks' times to fill a stage of a tree or chain"},
-      {"", "nvls_efficiency", &costs.nvls_efficiency, "", 0.15, 1, "of links while their switch reduces"}};
+      {"", "nvls_efficiency", &costs.nvls_efficiency, "", 0.15, 1,
+       "of links while their switch reduces"}};
   for (auto& [name, link] : costs.classes) {
-    all.insert(all.end(),
-        {{name, "efficiency", &link.efficiency, "", 0.5, 1, "the share of nominal that a Simple ring gets"},
+    all.insert(
+        all.end(),
+        {{name, "efficiency", &link.efficiency, "", 0.5, 1,
+          "the share of nominal that a Simple ring gets"},
          {name, "pairs_share", &link.pairs_share, "", 0.3, 2, "of that, for alltoall"},
          {name, "tree_share", &link.tree_share, "", 0.25, 2, "of that, for trees"},
          {name, "ll128_share", &link.ll128_share, "", 0.15, 1, "of that, under LL128"},
@@ -177,7 +208,8 @@ std::vector<Parameter> parameters_of(NcclCosts& costs) {
          {name, "hop", &link.hop, "us", 0.8, any, "from one rank to the next under LL"},
          {name, "ll128_hops", &link.ll128_hops, "", 0.3, any, "an LL128 hop, in those"},
          {name, "simple_hops", &link.simple_hops, "", 0.3, any, "a Simple hop, in those"},
-         {name, "ll_step", &link.ll_step, "", 0.7, 1, "the part of an LL or LL128 hop that holds the sender"},
+         {name, "ll_step", &link.ll_step, "", 0.7, 1,
+          "the part of an LL or LL128 hop that holds the sender"},
          {name, "simple_step", &link.simple_step, "", 0.7, 1, "the same for Simple"},
          {name, "per_peer", &link.per_peer, "us", 1, any, "for each peer of an alltoall"},
          {name, "overlap", &link.overlap, "", 1, 1, "the part of hops that long transfers hide"}});
@@ -188,27 +220,35 @@ std::vector<Parameter> parameters_of(NcclCosts& costs) {
 NcclCosts read_nccl_costs(const Json& object) {
   NcclCosts costs = default_nccl_costs(Generation::ampere);
   read_parameters(object, "", costs, {"algorithms", "protocols", "choice", "classes"});
-  at_place("algorithms", [&] { costs.choices.restrict_algorithms(optional_text(object, "algorithms", "")); });
-  at_place("protocols", [&] { costs.choices.restrict_protocols(optional_text(object, "protocols", "")); });
+  at_place("algorithms",
+           [&] { costs.choices.restrict_algorithms(optional_text(object, "algorithms", "")); });
+  at_place("protocols",
+           [&] { costs.choices.restrict_protocols(optional_text(object, "protocols", "")); });
   const std::string choice = optional_text(object, "choice", "nccl");
-  if (choice != "nccl" && choice != "fastest") throw InputError("\"choice\" is \"{}\"; write nccl or fastest", choice);
+  if (choice != "nccl" && choice != "fastest")
+    throw InputError("\"choice\" is \"{}\"; write nccl or fastest", choice);
   costs.choices.fastest = choice == "fastest";
   const Json classes = object.value("classes", Json::object());
-  if (!classes.is_object()) throw InputError("\"classes\" must be an object with a key for each link class");
+  if (!classes.is_object())
+    throw InputError("\"classes\" must be an object with a key for each link class");
   for (const auto& item : classes.items()) {
     if (item.key().empty()) throw InputError("a class has no name");
-    costs.classes[item.key()] = default_link_costs(kind_of_class(item.key(), LinkKind::network), Generation::ampere);
-    at_place("classes." + item.key(), [&] { read_parameters(item.value(), item.key(), costs, {}); });
+    costs.classes[item.key()] =
+        default_link_costs(kind_of_class(item.key(), LinkKind::network), Generation::ampere);
+    at_place("classes." + item.key(),
+             [&] { read_parameters(item.value(), item.key(), costs, {}); });
   }
   return costs;
 }
 
 Json nccl_costs_to_json(NcclCosts costs) {
-  Json object{{"algorithms", costs.choices.algorithm_list()}, {"protocols", costs.choices.protocol_list()},
+  Json object{{"algorithms", costs.choices.algorithm_list()},
+              {"protocols", costs.choices.protocol_list()},
               {"choice", costs.choices.fastest ? "fastest" : "nccl"}};
   for (const Parameter& parameter : parameters_of(costs)) {
     Json& place = parameter.link_class.empty() ? object : object["classes"][parameter.link_class];
-    place[parameter.key] = parameter.unit.empty() ? Json::parse(parameter.text()) : Json(parameter.text());
+    place[parameter.key] =
+        parameter.unit.empty() ? Json::parse(parameter.text()) : Json(parameter.text());
   }
   return object;
 }

@@ -52,7 +52,8 @@ struct Choices {
   std::array<bool, 4> algorithms{true, true, true, true};
   bool fastest = false;  ///< takes what is in fact fastest, not what NCCL's own estimate favours
 
-  /// Lists as those variables take them, such as "ring,tree" or "^ll128". An empty one changes nothing.
+  /// Lists as those variables take them, such as "ring,tree" or "^ll128". An empty one changes
+  /// nothing.
   void restrict_algorithms(const std::string& list);
   void restrict_protocols(const std::string& list);
   std::string algorithm_list() const;

@@ -19,7 +19,9 @@ struct TriageRow {
   double error() const { return (predicted.time / one->measured) - 1; }
   /// By more than a log's rounding.
   bool above_bound() const { return one->measured < bound * 0.998; }
-  std::string method() const { return one->schedule ? one->facts.algorithm : to_string(predicted.method); }
+  std::string method() const {
+    return one->schedule ? one->facts.algorithm : to_string(predicted.method);
+  }
 };
 
 /// The rows of one collective, type and algorithm.
@@ -35,6 +37,7 @@ struct TriageSection {
 std::vector<TriageSection> triage(const Experiment& experiment, const Profile& profile);
 
 /// What the section's times say, in sentences.
-std::vector<std::string> diagnose(const Experiment& experiment, const TriageSection& section, const Profile& profile);
+std::vector<std::string> diagnose(const Experiment& experiment, const TriageSection& section,
+                                  const Profile& profile);
 
 }  // namespace collsim

@@ -8,11 +8,14 @@
 namespace collsim {
 namespace {
 
-void add_rows(const Layout& layout, const NcclCosts& costs, Collective collective, std::vector<TunerRow>& rows) {
+void add_rows(const Layout& layout, const NcclCosts& costs, Collective collective,
+              std::vector<TunerRow>& rows) {
   constexpr std::uint64_t largest = std::uint64_t{1} << 40;
   constexpr double worth_a_change = 0.99;
   const auto call = [&](std::uint64_t size) { return Call{collective, {size}}; };
-  const auto time = [&](std::uint64_t size, Method method) { return predict(layout, costs, call(size), method).time; };
+  const auto time = [&](std::uint64_t size, Method method) {
+    return predict(layout, costs, call(size), method).time;
+  };
   const std::vector<Method> methods = methods_for(layout, call(1), costs.choices);
   const auto fastest = [&](std::uint64_t size) {
     return std::ranges::min(methods, {}, [&](Method method) { return time(size, method); });
@@ -52,8 +55,9 @@ std::string tuner_file(const Layout& layout, std::span<const TunerRow> rows) {
   // Channels are 0, which leaves them to NCCL; -1 would mean one.
   std::string text;
   for (const TunerRow& row : rows) {
-    text += fmt::format("{},{},{},{},{},0,{},{}\n", to_string(row.collective), row.least_bytes, row.most_bytes,
-                        to_string(row.method.algorithm), to_string(row.method.protocol), layout.boxes, layout.ranks);
+    text += fmt::format("{},{},{},{},{},0,{},{}\n", to_string(row.collective), row.least_bytes,
+                        row.most_bytes, to_string(row.method.algorithm),
+                        to_string(row.method.protocol), layout.boxes, layout.ranks);
   }
   return text;
 }

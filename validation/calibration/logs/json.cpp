@@ -9,7 +9,9 @@ namespace collsim::logs {
 namespace {
 
 int whole(const Json& object, const std::string& key, int fallback) {
-  return at_place(key, [&] { return parse_integer(optional_text(object, key, std::to_string(fallback)), -1, 1'000'000); });
+  return at_place(key, [&] {
+    return parse_integer(optional_text(object, key, std::to_string(fallback)), -1, 1'000'000);
+  });
 }
 
 Bytes size_at(const Json& object, const std::string& key) {
@@ -35,16 +37,22 @@ RawLog read_run_report(const Json& report) {
   const Json& inputs = part(report, "inputs");
   const std::string backend = optional_text(inputs, "backend", "");
   each_result(report, [&](const Json& result, const std::string& place) {
-    RawRun run{.name = required_text(report, "collective"), .stated_ranks = whole(report, "ranks", 0)};
+    RawRun run{.name = required_text(report, "collective"),
+               .stated_ranks = whole(report, "ranks", 0)};
     run.facts.algorithm = required_text(result, "algorithm");
     run.facts.slices = whole(result, "slices", whole(part(result, "options"), "slices", 0));
     if (run.facts.algorithm == "native") {
       run.facts.algorithm.clear();
-      if (backend != "nccl") log.notes.push_back(fmt::format("the native collective of {} is modelled as if it were NCCL's", backend));
+      if (backend != "nccl")
+        log.notes.push_back(
+            fmt::format("the native collective of {} is modelled as if it were NCCL's", backend));
     }
-    run.rows.push_back({.place = place, .size = size_at(result, "size_bytes"),
-                        .type = optional_text(inputs, "type", ""), .op = optional_text(inputs, "op", ""),
-                        .root = whole(inputs, "root", 0), .time = optional_text(result, "time_us", ""),
+    run.rows.push_back({.place = place,
+                        .size = size_at(result, "size_bytes"),
+                        .type = optional_text(inputs, "type", ""),
+                        .op = optional_text(inputs, "op", ""),
+                        .root = whole(inputs, "root", 0),
+                        .time = optional_text(result, "time_us", ""),
                         .wrong = optional_text(result, "wrong", "")});
     log.runs.push_back(std::move(run));
   });
@@ -65,20 +73,28 @@ RawLog read_nccl_tests(const Json& document) {
     if (const std::size_t equals = text.find('='); equals != std::string::npos)
       note_variable(shared.facts, text.substr(0, equals), text.substr(equals + 1));
   }
-  if (const Json& words = part(document, "args"); words.is_array() && !words.empty() && words[0].is_string()) {
+  if (const Json& words = part(document, "args");
+      words.is_array() && !words.empty() && words[0].is_string()) {
     const std::string program = words[0].get<std::string>();
-    if (program.find("_perf") != std::string::npos) shared.name = program.substr(program.rfind('/') + 1);
+    if (program.find("_perf") != std::string::npos)
+      shared.name = program.substr(program.rfind('/') + 1);
   }
   RawLog log{.runs = {shared}};
   each_result(document, [&](const Json& result, const std::string& place) {
     const Json& in_place = part(result, "in_place");
     const Json& timed = part(result, "out_of_place").empty() ? in_place : result["out_of_place"];
-    if (timed.contains("cpu_time")) throw InputError("the time is the CPU's, not the collective's; run again without -C");
+    if (timed.contains("cpu_time"))
+      throw InputError("the time is the CPU's, not the collective's; run again without -C");
     if (shared.name.empty()) log.runs[0].name = optional_text(result, "experiment_name", "");
-    RawRow row{.place = place, .size = size_at(result, "size"), .type = lower(optional_text(result, "type", "")),
-               .op = lower(optional_text(result, "redop", "")), .root = whole(result, "root", -1),
-               .time = optional_text(timed, "time", ""), .busbw = optional_text(timed, "bus_bw", ""),
-               .wrong = optional_text(timed, "nwrong", "n/a"), .wrong_in_place = optional_text(in_place, "nwrong", "n/a")};
+    RawRow row{.place = place,
+               .size = size_at(result, "size"),
+               .type = lower(optional_text(result, "type", "")),
+               .op = lower(optional_text(result, "redop", "")),
+               .root = whole(result, "root", -1),
+               .time = optional_text(timed, "time", ""),
+               .busbw = optional_text(timed, "bus_bw", ""),
+               .wrong = optional_text(timed, "nwrong", "n/a"),
+               .wrong_in_place = optional_text(in_place, "nwrong", "n/a")};
     if (result.contains("count")) row.count = size_at(result, "count").count;
     log.runs[0].rows.push_back(std::move(row));
   });
@@ -93,11 +109,13 @@ RawLog read_entries(const Json& entries) {
     if (!entry.is_object()) throw InputError("entry {}: expected an object", table.rows.size() + 1);
     CsvRow row{table.rows.size() + 1, {}};
     for (const auto& item : entry.items()) {
-      const auto column = static_cast<std::size_t>(std::ranges::find(keys, item.key()) - keys.begin());
+      const auto column =
+          static_cast<std::size_t>(std::ranges::find(keys, item.key()) - keys.begin());
       if (column == keys.size()) keys.push_back(item.key());
       row.cells.resize(keys.size());
       if (!item.value().is_null())
-        row.cells[column] = item.value().is_string() ? item.value().get<std::string>() : item.value().dump();
+        row.cells[column] =
+            item.value().is_string() ? item.value().get<std::string>() : item.value().dump();
     }
     table.rows.push_back(std::move(row));
   }
@@ -109,17 +127,20 @@ RawLog read_entries(const Json& entries) {
 RawLog read_json(std::string_view text) {
   // Wrapped, since rccl-tests writes a list, or in older versions an object on each line.
   std::string list(text);
-  for (std::size_t at = list.find("}\n{"); at != std::string::npos; at = list.find("}\n{", at)) list.insert(at + 1, 1, ',');
+  for (std::size_t at = list.find("}\n{"); at != std::string::npos; at = list.find("}\n{", at))
+    list.insert(at + 1, 1, ',');
   const bool is_list = trim(text).starts_with('[');
   if (is_list || list.size() != text.size())
-    return read_entries(parse_document(fmt::format(fmt::runtime(is_list ? "{{\"list\":{}}}" : "{{\"list\":[{}]}}"), list))["list"]);
+    return read_entries(parse_document(fmt::format(
+        fmt::runtime(is_list ? "{{\"list\":{}}}" : "{{\"list\":[{}]}}"), list))["list"]);
   const Json document = parse_document(text);
   if (!document.contains("results")) {
     throw InputError("has no \"results\"; give a fabric first, and then its log");
   }
   const std::string command = optional_text(document, "command", "");
   if (command.empty()) return read_nccl_tests(document);
-  if (command != "run") throw InputError("is a report of `{}`; measurements come from `collsim run`", command);
+  if (command != "run")
+    throw InputError("is a report of `{}`; measurements come from `collsim run`", command);
   return read_run_report(document);
 }
 

@@ -80,7 +80,9 @@ class TextReader {
       if (equals != std::string::npos && !words.front().starts_with('#'))
         note_variable(exported_, word.substr(0, equals), word.substr(equals + 1));
       const std::string program = word.substr(word.rfind('/') + 1);
-      if (!(program.ends_with("_perf") || program.ends_with("_perf_mpi")) || !after(words, "concluded").empty()) continue;
+      if (!(program.ends_with("_perf") || program.ends_with("_perf_mpi")) ||
+          !after(words, "concluded").empty())
+        continue;
       next_name_ = program.substr(0, program.find("_perf"));
       next_is_certain_ = !after(words, "starting").empty();
     }
@@ -99,7 +101,9 @@ class TextReader {
     const std::string stuck = words.back().substr(0, words.back().find(':'));
     words.pop_back();
     if (words.empty()) return;
-    std::size_t length = stuck.starts_with("n/a") ? 3 : std::min(stuck.find_first_not_of("-0123456789"), stuck.size());
+    std::size_t length = stuck.starts_with("n/a")
+                             ? 3
+                             : std::min(stuck.find_first_not_of("-0123456789"), stuck.size());
     for (const auto& [rank, host] : run_.host_of_rank) {
       if (stuck.ends_with(host)) length = stuck.size() - host.size();
     }
@@ -107,13 +111,15 @@ class TextReader {
   }
 
   bool read_header(const Words& words) {
-    if (const std::string threads = after(words, "nthread") + after(words, "nthreads"); is_whole(threads) && is_whole(after(words, "ngpus"))) {
+    if (const std::string threads = after(words, "nthread") + after(words, "nthreads");
+        is_whole(threads) && is_whole(after(words, "ngpus"))) {
       end_run();
       run_.facts.gpus_per_thread = parse_integer(after(words, "ngpus"), 1, 1024);
       run_.gpus_of_process = run_.facts.gpus_per_thread * parse_integer(threads, 1, 1024);
       return true;
     }
-    if (is_whole(after(words, "rank")) && !after(words, "device").empty() && !after(words, "on").empty()) {
+    if (is_whole(after(words, "rank")) && !after(words, "device").empty() &&
+        !after(words, "on").empty()) {
       if (has_rows()) end_run();
       run_.host_of_rank[parse_integer(after(words, "rank"), 0, 1'000'000)] = after(words, "on");
       run_.facts.gpu.clear();
@@ -133,9 +139,11 @@ class TextReader {
 
   bool read_row(const Words& words) {
     for (std::size_t i = 0; i + 2 < words.size(); ++i) {
-      if (!is_whole(words[i]) || !is_whole(words[i + 1]) || bytes_of_type(words[i + 2]) == 0) continue;
+      if (!is_whole(words[i]) || !is_whole(words[i + 1]) || bytes_of_type(words[i + 2]) == 0)
+        continue;
       if (words.front().starts_with('#')) {
-        log_.notes.push_back(fmt::format("line {}: a row that is commented out is left out", line_));
+        log_.notes.push_back(
+            fmt::format("line {}: a row that is commented out is left out", line_));
         return true;
       }
       end_row();
@@ -151,7 +159,8 @@ class TextReader {
     if (figures == words.end() - first && !row_.empty() && row_.size() < whole_row) {
       row_.insert(row_.end(), first, words.end());
     } else if (!run_.columns.empty() && figures >= 4 && 2 * figures > std::ssize(words)) {
-      log_.notes.push_back(fmt::format("line {}: left out, as it does not start with a size, a count and a type", line_));
+      log_.notes.push_back(fmt::format(
+          "line {}: left out, as it does not start with a size, a count and a type", line_));
     }
     return false;
   }
@@ -180,10 +189,10 @@ class TextReader {
     const auto take = [&] { return next < words.size() ? words[next++] : ""; };
     if (next < words.size() && is_operator(words[next])) row.op = take();
     // With no header: a time and two bandwidths, the last with decimals, follow any root.
-    const bool rooted = run_.columns.empty()
-                            ? next + 3 < words.size() && words[next].find('.') == std::string::npos &&
-                                  words[next + 3].find('.') != std::string::npos
-                            : std::ranges::count(run_.columns, "root") > 0;
+    const bool rooted = run_.columns.empty() ? next + 3 < words.size() &&
+                                                   words[next].find('.') == std::string::npos &&
+                                                   words[next + 3].find('.') != std::string::npos
+                                             : std::ranges::count(run_.columns, "root") > 0;
     if (rooted && next < words.size()) row.root = parse_integer(take(), -1, 1'000'000);
     if (next + 3 <= words.size()) {
       row.time = words[next];

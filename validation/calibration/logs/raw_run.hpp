@@ -25,7 +25,7 @@ struct RawRow {
 struct RawRun {
   RunFacts facts{};
   std::string name{};
-  bool name_is_certain = true;  ///< false for one from a command line near the table
+  bool name_is_certain = true;         ///< false for one from a command line near the table
   std::vector<std::string> columns{};  ///< of nccl-tests, where known; empty for other tools
   bool from_nccl_tests = false;
   double time_unit = 1e-6;

@@ -35,9 +35,11 @@ std::map<std::string, std::pair<std::string, std::string>> known_headings() {
   add("protocol", "protocol proto");
   add("root", "root");
   for (const std::string name : {"size", "messagesize", "msgsize", ""}) {
-    for (const char* unit : {"", "b", "bytes", "kib", "mib", "gib"}) known[name + unit] = {"size", unit};
+    for (const char* unit : {"", "b", "bytes", "kib", "mib", "gib"})
+      known[name + unit] = {"size", unit};
   }
-  for (const std::string name : {"time", "latency", "duration", "measured", "avgtime", "ooptime", "outofplacetime"}) {
+  for (const std::string name :
+       {"time", "latency", "duration", "measured", "avgtime", "ooptime", "outofplacetime"}) {
     for (const char* unit : {"", "ns", "us", "ms", "s"}) known[name + unit] = {"time", unit};
   }
   for (const char* none : {"", "b", "kib", "mib", "gib", "times"}) known.erase(none);
@@ -52,7 +54,8 @@ Columns columns_of(const std::vector<std::string>& cells) {
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const Heading heading = parse_heading(cells[i]);
     if (const auto found = known.find(heading.name); found != known.end())
-      columns.emplace(found->second.first, Column{i, heading.unit.empty() ? found->second.second : lower(heading.unit)});
+      columns.emplace(found->second.first,
+                      Column{i, heading.unit.empty() ? found->second.second : lower(heading.unit)});
   }
   return columns;
 }
@@ -72,10 +75,12 @@ class TableReader {
     columns_ = columns_of(header_);
     Column& time = columns_.at("time");
     const auto headed = [&](const char* name) {
-      return std::ranges::any_of(header_, [&](const std::string& text) { return parse_heading(text).name == name; });
+      return std::ranges::any_of(
+          header_, [&](const std::string& text) { return parse_heading(text).name == name; });
     };
     if (headed("nccldtype") && headed("messagesize") && headed("latency") && time.unit.empty()) {
-      log_.notes.emplace_back("this is aiconfigurator's layout: sizes are in elements, and times in ms");
+      log_.notes.emplace_back(
+          "this is aiconfigurator's layout: sizes are in elements, and times in ms");
       columns_.at("size").unit = "elements";
       time.unit = "ms";
     } else if (time.unit.empty() && (columns_.contains("algbw") || columns_.contains("busbw"))) {
@@ -85,7 +90,8 @@ class TableReader {
 
   RawLog read() && {
     for (const CsvRow& row : table_.rows) {
-      const std::string place = fmt::format("{} {}", table_.header.line == 0 ? "entry" : "line", row.line);
+      const std::string place =
+          fmt::format("{} {}", table_.header.line == 0 ? "entry" : "line", row.line);
       at_place(place, [&] { read_row(row, place); });
     }
     // Rows in place count only where there are no others.
@@ -99,7 +105,9 @@ class TableReader {
         log_.runs.push_back(std::move(run));
       }
     }
-    if (in_place > 0) log_.notes.push_back(fmt::format("{} in place left out, for those out of place", counted(in_place, "row")));
+    if (in_place > 0)
+      log_.notes.push_back(
+          fmt::format("{} in place left out, for those out of place", counted(in_place, "row")));
     return std::move(log_);
   }
 
@@ -108,7 +116,9 @@ class TableReader {
 
   std::string cell(const CsvRow& row, const std::string& role) const {
     const auto column = columns_.find(role);
-    return column == columns_.end() || column->second.index >= row.cells.size() ? "" : lower(row.cells[column->second.index]);
+    return column == columns_.end() || column->second.index >= row.cells.size()
+               ? ""
+               : lower(row.cells[column->second.index]);
   }
 
   int whole(const CsvRow& row, const std::string& role, int fallback) const {
@@ -124,13 +134,15 @@ class TableReader {
     if (has_unit(text) || unit.empty() || unit == "bytes") return parse_size(text);
     if (unit != "elements") return parse_size(text + unit);
     const int each = bytes_of_type(cell(row, "type"));
-    if (each == 0) throw InputError("the size is in elements, but \"{}\" is no known type", cell(row, "type"));
+    if (each == 0)
+      throw InputError("the size is in elements, but \"{}\" is no known type", cell(row, "type"));
     return {parse_size(text).count * each};
   }
 
   void read_row(const CsvRow& row, const std::string& place) {
     if (row.cells.size() > header_.size()) {
-      throw InputError("{} cells under {} headings; is a decimal comma taken for a separator?", row.cells.size(), header_.size());
+      throw InputError("{} cells under {} headings; is a decimal comma taken for a separator?",
+                       row.cells.size(), header_.size());
     }
     if (cell(row, "size").starts_with('(')) {  // a second line of headings, with the units
       columns_.at("time").unit = parse_heading(cell(row, "time")).unit;
@@ -140,14 +152,20 @@ class TableReader {
       log_.notes.push_back(fmt::format("{}: left out, as it has no size", place));
       return;
     }
-    RawRow raw{.place = place, .size = size_of(row), .type = cell(row, "type"), .op = cell(row, "op"),
+    RawRow raw{.place = place,
+               .size = size_of(row),
+               .type = cell(row, "type"),
+               .op = cell(row, "op"),
                .time = plain_number(cell(row, "time"), table_.separator),
-               .busbw = plain_number(cell(row, "busbw"), table_.separator), .wrong = cell(row, "wrong")};
+               .busbw = plain_number(cell(row, "busbw"), table_.separator),
+               .wrong = cell(row, "wrong")};
     if (columns_.contains("root")) raw.root = whole(row, "root", -1);
-    if (const std::string count = plain_number(cell(row, "count"), table_.separator, true); !count.empty() && count != "0")
+    if (const std::string count = plain_number(cell(row, "count"), table_.separator, true);
+        !count.empty() && count != "0")
       raw.count = parse_size(count).count;
     Key key{{}, cell(row, "in_place") == "1" || cell(row, "in_place") == "true"};
-    for (const char* role : {"collective", "op", "ranks", "gpus_per_rank", "hosts", "gpu", "algorithm", "protocol"})
+    for (const char* role :
+         {"collective", "op", "ranks", "gpus_per_rank", "hosts", "gpu", "algorithm", "protocol"})
       key.first.push_back(cell(row, role));
     RawRun& run = runs_[key];
     if (run.rows.empty()) describe_run(row, run);
@@ -163,9 +181,11 @@ class TableReader {
     const std::string& unit = columns_.at("time").unit;
     if (!unit.empty()) run.time_unit = parse_time(fmt::format("1{}", unit)).count();
     run.name = cell(row, "collective");
-    run.from_nccl_tests = columns_.contains("count") && columns_.contains("type") && columns_.contains("busbw");
+    run.from_nccl_tests =
+        columns_.contains("count") && columns_.contains("type") && columns_.contains("busbw");
     // "op" names the collective in some tables, and the reduction in others.
-    if (const std::string op = cell(row, "op"); run.name.empty() && op.size() > 4 && op != "mulsum") run.name = op;
+    if (const std::string op = cell(row, "op"); run.name.empty() && op.size() > 4 && op != "mulsum")
+      run.name = op;
     run.stated_ranks = whole(row, "ranks", 0) * whole(row, "gpus_per_rank", 1);
     run.facts.hosts = whole(row, "hosts", 0);
     run.facts.gpu = cell(row, "gpu");
@@ -191,12 +211,14 @@ std::optional<CsvTable> find_measurement_table(std::string_view text) {
   // What blanks or tabs divide may be nccl-tests' own table, which has a reader of its own.
   const Columns columns = columns_of(table->header.cells);
   const bool nccl_tests = columns.contains("algbw") && columns.contains("type") &&
-                          columns.at("type").index == columns.at("size").index + 2 && !columns.contains("collective");
+                          columns.at("type").index == columns.at("size").index + 2 &&
+                          !columns.contains("collective");
   return nccl_tests ? std::nullopt : table;
 }
 
 RawLog read_table(const CsvTable& table) {
-  if (const Columns columns = columns_of(table.header.cells); !columns.contains("size") || !columns.contains("time"))
+  if (const Columns columns = columns_of(table.header.cells);
+      !columns.contains("size") || !columns.contains("time"))
     throw InputError("needs a size and a time in each entry");
   return TableReader(table).read();
 }
