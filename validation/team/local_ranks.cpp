@@ -62,7 +62,7 @@ std::string run_local_ranks(Meeting meeting, Seconds timeout,
     poll(watched.data(), watched.size(), static_cast<int>(tick.count()));
     // Ranks watch each other, unless none is left to.
     stopped = std::cmp_equal(std::ranges::count_if(ranks, &Process::is_stopped), running)
-                  ? stopped + tick
+                  ? stopped + Seconds(tick)
                   : Seconds{};
     if (stopped > timeout * 0.7)
       throw RunError("rank {} stalled: it is stopped, and so is any other",
