@@ -22,6 +22,12 @@ void require_one_host(const Fabric& host) {
   if (names.size() > 1) {
     throw InputError("--nodes joins copies of one host, but this has {} already", names.size());
   }
+  for (const Link& link : host.links()) {
+    if (link.link_class == "net" && host.node(link.from).kind == NodeKind::nic &&
+        host.node(link.to).kind == NodeKind::network_switch)
+      throw InputError("--nodes joins copies of one host, but {} is on a network already",
+                       host.node(link.from).id);
+  }
 }
 
 void add_missing_nics(Fabric& host, const NetworkOptions& options) {

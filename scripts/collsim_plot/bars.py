@@ -42,6 +42,8 @@ def whatif_ranking(report: Json, results: list[Json]) -> Figure:
             bars = axes.barh(position + (index - (len(series) - 1) / 2) * step, value or 0, step,
                              color=colour, hatch=hatch, edgecolor="white")
             text = "no result" if value is None else number_text(value)
+            if key == "bound" and value is not None and not row.get("exact", True):
+                text = "≤ " + text
             if value is not None and before and row is not unchanged:
                 text += f" ({round(100 * (value / before - 1), 1) + 0:+.1f}%)"
             axes.bar_label(bars, [text], padding=4, fontsize=8, zorder=4,

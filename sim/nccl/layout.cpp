@@ -28,9 +28,16 @@ std::vector<Box> boxes_of(const Problem& problem) {
   const Fabric& fabric = problem.fabric();
   const bool named = std::ranges::none_of(
       problem.nodes(), [&](NodeId gpu) { return fabric.node(gpu).host.empty(); });
-  const bool classed = std::ranges::any_of(fabric.links(), [](const Link& link) {
-    return kind_of_class(link.link_class, LinkKind::network) != LinkKind::network;
-  });
+  const auto is_known = [](const Link& link) {
+    return kind_of_class(link.link_class, LinkKind::network) ==
+           kind_of_class(link.link_class, LinkKind::pcie);
+  };
+  const bool classed =
+      std::ranges::any_of(fabric.links(),
+                          [](const Link& link) { return is_kind(link, LinkKind::gpu_link); }) ||
+      (std::ranges::all_of(fabric.links(), is_known) &&
+       std::ranges::any_of(fabric.links(),
+                           [](const Link& link) { return is_kind(link, LinkKind::pcie); }));
   boost::disjoint_sets_with_storage<> joined(fabric.nodes().size());
   for (const Link& link : fabric.links()) {
     if (is_kind(link, LinkKind::gpu_link) || (!named && is_kind(link, LinkKind::pcie)))
@@ -226,6 +233,9 @@ void add_model(Layout& layout, const Problem& problem, const std::string& gpu_na
     layout.nvls = true;
     layout.assumptions.push_back(
         fmt::format("the switch of a box reduces, as that of the {} does", model->name));
+  } else if (!layout.nvls && model->switch_reduces()) {
+    layout.assumptions.emplace_back(
+        "NVLS is off, since the switch of a box lacks \"reduces\": true");
   }
 }
 
@@ -239,6 +249,9 @@ Layout find_layout(const Problem& problem, const std::string& gpu_name) {
       .box_ranks = static_cast<int>(std::ranges::max_element(boxes, {}, &Box::size)->size())};
   add_inside(layout, problem.fabric(), boxes);
   if (boxes.size() > 1) layout.across = tier_across(problem, boxes);
+  // The two tiers have costs of their own, even if the fabric gives their links one name.
+  if (layout.inside && layout.across && layout.inside->link_class == layout.across->link_class)
+    layout.across->link_class += "-across";
   add_model(layout, problem, gpu_name);
   return layout;
 }

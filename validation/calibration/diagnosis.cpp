@@ -36,6 +36,7 @@ struct Suspect {
   Layout layout;
   int most_channels = 0;
   double handicap = 0;  ///< for a fault with many values to try, one of which is bound to fit
+  bool ring_only = false;
 };
 
 Layout scaled(Layout layout, bool across, double factor) {
@@ -54,6 +55,10 @@ std::vector<Suspect> suspects_for(const Experiment& experiment) {
     suspects.back().layout.nvls = false;
   }
   if (layout.across) {
+    suspects.push_back({.words = "NCCL held to its ring algorithm",
+                        .layout = layout,
+                        .handicap = 0.01,
+                        .ring_only = true});
     const int ports = layout.across->ports;
     for (int working = 1; working < ports; ++working) {
       Layout fewer = scaled(layout, true, static_cast<double>(working) / ports);
@@ -92,9 +97,11 @@ std::vector<Suspect> suspects_for(const Experiment& experiment) {
 std::string blame(const Experiment& experiment, const Rows& large, const Profile& profile) {
   constexpr double most_misfit = 0.14;
   constexpr double as_likely = 0.05;
-  const NcclCosts costs = nccl_costs_for(profile, experiment.layout);
+
   std::vector<std::pair<double, std::string>> fits;
   for (const Suspect& suspect : suspects_for(experiment)) {
+    NcclCosts costs = nccl_costs_for(profile, experiment.layout);
+    if (suspect.ring_only) costs.choices.restrict_algorithms("ring");
     const double misfit = median(large, [&](const TriageRow& row) {
       Case one = *row.one;
       if (suspect.most_channels > 0) one.call.most_channels = suspect.most_channels;
@@ -144,6 +151,13 @@ std::string of_large(const Experiment& experiment, const TriageSection& section,
   }
   if (ratio <= close_enough)
     return fmt::format("Healthy: {}; {}.", figures, largest_part(section, last));
+  // At middling sizes the model errs by as much as a faulty link would give.
+  constexpr double telling = 0.85;
+  if (!last.one->schedule && last.predicted.transfer < last.predicted.time * telling) {
+    return fmt::format(
+        "Unclear: {}; at these sizes latency and slow links look alike, so measure larger ones.",
+        figures);
+  }
   return fmt::format("Slow: {}; {}.", figures,
                      last.one->schedule ? "fit the profile to this machine with `collsim calibrate`"
                                         : blame(experiment, large, profile));

@@ -161,7 +161,14 @@ void add_cases(Experiment& experiment, const MeasurementLog& log, const LogOptio
   experiment.layout =
       find_layout(Problem(*experiment.fabric, experiment.group, Collective::allreduce), facts.gpu);
   for (const std::string& sentence : experiment.layout.assumptions) note(experiment, sentence);
-  if (facts.hosts > 0 && facts.hosts != experiment.layout.boxes) {
+  const auto elsewhere = [&](const Case& one) {
+    return one.facts.hosts > 0 && one.facts.hosts != experiment.layout.boxes;
+  };
+  if (!std::ranges::all_of(experiment.cases, elsewhere)) {
+    if (const std::size_t rows = std::erase_if(experiment.cases, elsewhere); rows > 0)
+      note(experiment, fmt::format("skipped {} from another number of hosts than {}",
+                                   counted(rows, "row"), experiment.layout.boxes));
+  } else {
     note(experiment,
          fmt::format("the log lists {}, but the ranks of {} are in {}; is it the right fabric?",
                      counted(facts.hosts, "host"), experiment.fabric_name,
@@ -172,6 +179,17 @@ void add_cases(Experiment& experiment, const MeasurementLog& log, const LogOptio
 NcclCosts nccl_costs_for(const Profile& profile, const Layout& layout) {
   if (profile.nccl) {
     NcclCosts costs = *profile.nccl;
+    // What was fitted as "net" serves a fabric that says "ib".
+    for (const std::optional<Tier>& tier : {layout.inside, layout.across}) {
+      if (!tier) continue;
+      const LinkKind other = tier->kind == LinkKind::network ? LinkKind::pcie : LinkKind::network;
+      const auto alike = [&](const auto& entry) {
+        return kind_of_class(entry.first, other) == tier->kind;
+      };
+      const auto& fitted = profile.nccl->classes;
+      if (std::ranges::count_if(fitted, alike) == 1)
+        costs.classes.emplace(tier->link_class, std::ranges::find_if(fitted, alike)->second);
+    }
     add_default_classes(costs, layout);
     return costs;
   }

@@ -71,7 +71,9 @@ Range bus_factor_of(const RawRun& run, const std::vector<const RawRow*>& rows) {
       const Range busbw = printed(row->busbw);
       const double scale = run.time_unit * 1e9 / static_cast<double>(row->size.count);
       const Range factor{time.least * busbw.least * scale, time.most * busbw.most * scale};
-      if (factor.least > 2.1 || (busbw.least > 0 && factor.most < 0.45)) {
+      // The smallest figures are rounded too coarsely to prove a unit wrong.
+      if ((busbw.least > 0.05 && factor.least > 2.1) ||
+          (busbw.least > 0.05 && factor.most < 0.45)) {
         throw InputError(
             "{} in {} is not {} GB/s of busbw for any collective; check the columns and their "
             "units",

@@ -59,6 +59,16 @@ std::string tuner_file(const Layout& layout, std::span<const TunerRow> rows) {
                         row.most_bytes, to_string(row.method.algorithm),
                         to_string(row.method.protocol), layout.boxes, layout.ranks);
   }
+  // The plugin passes over a row whose method a call cannot use, such as NVLS for a product.
+  for (const Collective collective : all_collectives) {
+    const auto optional = [&](const TunerRow& row) {
+      return row.collective == collective && (to_string(row.method.algorithm).starts_with("nvls") ||
+                                              to_string(row.method.protocol) == "ll128");
+    };
+    if (std::ranges::none_of(rows, optional)) continue;
+    text += fmt::format("{},0,{},ring,simple,0,{},{}\n", to_string(collective),
+                        std::numeric_limits<std::int64_t>::max(), layout.boxes, layout.ranks);
+  }
   return text;
 }
 

@@ -116,6 +116,27 @@ TEST(Triage, NamesTheFault) {
                  "the log has 16 ranks, but h100 has 8; if that is one host, add --nodes 2"));
 }
 
+TEST(Triage, BlamesNoLinkOnSizesThatAreMostlyLatency) {
+  MeasurementLog log =
+      log_of("h100:10,nics=4", default_nccl_costs(Generation::hopper), {allreduce});
+  std::erase_if(log.series[0].points,
+                [](const Sample& point) { return point.size.count > 32 << 20; });
+  for (Sample& point : log.series[0].points) point.time *= 1.3;
+  const Experiment experiment = on("h100:10", log);
+  EXPECT_TRUE(
+      contains(listed(triage(experiment, usual_nccl_profile(Generation::hopper)).at(0).diagnosis),
+               "Unclear"));
+}
+
+TEST(Calibrate, ANetworksCostsServeOneOfAnotherName) {
+  const Fabric fabric = load_fabric("a100:2");
+  const Layout layout = find_layout(Problem(fabric, allreduce));
+  NcclCosts costs = default_nccl_costs(Generation::ampere);
+  costs.classes["ib"] = {.efficiency = 0.31};
+  const Profile profile{.nccl = std::make_shared<const NcclCosts>(costs)};
+  EXPECT_EQ(nccl_costs_for(profile, layout).classes.at("net").efficiency, 0.31);
+}
+
 TEST(Tune, CoversEverySizeWithWordsThatTheTunerKnows) {
   const Fabric fabric = load_fabric("h100:4");
   const Layout layout = find_layout(Problem(fabric, allreduce));
@@ -130,6 +151,8 @@ TEST(Tune, CoversEverySizeWithWordsThatTheTunerKnows) {
               predict(layout, costs, call, Choices{.fastest = true}).time * 1.02);
   }
   EXPECT_EQ(next.size(), 5U);
+  EXPECT_TRUE(
+      contains(tuner_file(layout, rows), "allreduce,0,9223372036854775807,ring,simple,0,4,32"));
   for (const auto& [collective, end] : next) EXPECT_EQ(end, std::uint64_t{1} << 63);
   EXPECT_TRUE(tuner_file(layout, rows)
                   .starts_with(fmt::format("allreduce,0,{},tree,ll,0,4,32\n", rows[0].most_bytes)));
