@@ -26,7 +26,7 @@ const char* const row = "1000000 250000 float sum -1 10.50 95.24 142.86 0 11.00 
 TEST(Measurements, EveryFormatGivesTheSameRow) {
   for (
       const std::string& text : std::vector<std::string>{
-          std::string(heading) + row, row,
+          fmt::format("{}{}", heading, row), row,
           std::string("$ time srun x --size 4\r\n\r\n 0: "
                       "\x1B[1m1000000\t250000\tFLOAT\tSUM\t-1\t10.50\t95.24\t142.86\t0\x1B[0m\r\n"),
           std::string("[1,0]<stdout>:1000000 250000 float sum -1n7:12:12 [0] NCCL INFO hello\n"
