@@ -55,7 +55,7 @@ std::vector<Formula> formulas() {
     add_tree(all, "star", n, 1, n - 1);
     add_tree(all, "tree:arity=1", n, n - 1, n - 1);
     int bits = 0;
-    for (unsigned i = 0; i < static_cast<unsigned>(n); ++i) bits += std::popcount(i);
+    for (int i = 0; i < n; ++i) bits += std::popcount(static_cast<unsigned>(i));
     all.push_back({"bruck", alltoall, n, rounds, 1.0 * bits / n});
     for (const char* spec : {"direct", "hierarchical"})
       all.push_back({spec, alltoall, n, 1, (n - 1.0) / n});

@@ -27,7 +27,10 @@ Json inputs_of(const std::string& fabric_name, int world_size, const Job& job) {
               {"timeout", collsim::to_string(settings.timeout)}};
   for (const GlobalRank rank : job.group.members()) inputs["group"].push_back(rank.value);
   const auto add_once = [](Json& list, const Json& value) {
-    if (std::find(list.begin(), list.end(), value) == list.end()) list.push_back(value);
+    for (const Json& item : list) {
+      if (item == value) return;
+    }
+    list.push_back(value);
   };
   for (const Point& point : job.points) {
     add_once(inputs["sizes_bytes"], point.size.count);

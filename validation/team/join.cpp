@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <charconv>
 #include <thread>
 
 #include "topologies/error.hpp"
@@ -29,8 +30,8 @@ std::string about_missing(const std::vector<Descriptor>& sockets, int strangers,
 /// Adds the caller's socket, at the end if it has no right to a place. Returns why not, if so.
 std::string seat(Door::Caller caller, int size, std::vector<Descriptor>& sockets) {
   const std::string& name = caller.purpose.front();
-  const int rank = std::atoi(
-      name.c_str());  // NOLINT(bugprone-unchecked-string-to-number-conversion): 0 is refused
+  int rank = 0;  // which is refused
+  std::from_chars(name.data(), name.data() + name.size(), rank);
   std::string fault;
   if (caller.purpose.back() != std::to_string(size)) {
     fault = fmt::format("ranks disagree on their number: rank {} has {}, and rank 0 has {}", name,

@@ -24,7 +24,7 @@ MeetingFile::MeetingFile(std::filesystem::path path, const Invitation& invitatio
   const std::string text =
       fmt::format("{} {} {}\n", heading, invitation.address.text(), invitation.token);
   std::string draft = path_.string() + ".XXXXXX";
-  Descriptor file(mkstemp(draft.data()));
+  const Descriptor file(mkstemp(draft.data()));
   const bool written = file.is_open() &&
                        write(file.get(), text.data(), text.size()) == std::ssize(text) &&
                        fsync(file.get()) == 0 && rename(draft.c_str(), path_.c_str()) == 0;

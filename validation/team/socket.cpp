@@ -54,7 +54,7 @@ std::optional<Address> Address::of_interface(const std::string& name) {
   for (const int family : {AF_INET, AF_INET6}) {
     for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
       if (entry->ifa_name == name && entry->ifa_addr != nullptr &&
-          entry->ifa_addr->sa_family == family)
+          std::cmp_equal(entry->ifa_addr->sa_family, family))
         return from(*entry->ifa_addr);
     }
   }

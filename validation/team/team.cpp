@@ -85,7 +85,7 @@ std::string Team::fail(const std::exception& error) {
 
 void Team::send_to_peers(const Frame& frame) {
   const std::string bytes = encode_frame(frame);
-  for (Peer& peer : peers_) {
+  for (const Peer& peer : peers_) {
     // After half a frame nothing more can be sent, so the peer is cut off.
     if (peer.socket.is_open() && !send_bytes(peer.socket, bytes, timeout_ * silence_allowed))
       shutdown(peer.socket.get(), SHUT_RDWR);
@@ -183,7 +183,10 @@ void Team::watch() {
     last_tick = Clock::now();
     if (!pulse_.stopped()) {
       tick(elapsed);
-    } else if ((since_verdict += elapsed) > grace(timeout_)) {
+      continue;
+    }
+    since_verdict += elapsed;
+    if (since_verdict > grace(timeout_)) {
       static_cast<void>(std::fputs(fmt::format("collsim: {}\n", pulse_.verdict()).c_str(), stderr));
       _exit(1);
     }

@@ -93,7 +93,7 @@ std::map<LinkId, double> planned_bytes(const Schedule& schedule, Bytes size) {
 
 void expect_routes_taken(const Problem& problem, const std::string& spec) {
   constexpr Bytes size{2'400'000};
-  EmulationRequest request{{spec}, {size}, {.repeats = {0, 1, 1}, .timeout = Seconds(120)}};
+  const EmulationRequest request{{spec}, {size}, {.repeats = {0, 1, 1}, .timeout = Seconds(120)}};
   Validation validation;
   try {
     validation = emulate(problem, request);
