@@ -193,7 +193,8 @@ class FlowNetwork::Engine {
 
   void take_ended_actions() {
     std::vector<RouteId> freed;
-    while (const kernel::resource::Action* action = model_->extract_done_action()) {
+    // NOLINTNEXTLINE(misc-const-correctness): it is kept to be changed later
+    while (kernel::resource::Action* action = model_->extract_done_action()) {
       const ActionUse& use = actions_.at(action);
       due_.push_back(use.token);
       just_ended_[use.route].push_back(action);

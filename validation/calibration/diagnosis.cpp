@@ -55,9 +55,9 @@ std::vector<Suspect> suspects_for(const Experiment& experiment) {
     suspects.back().layout.nvls = false;
   }
   if (layout.across) {
-    suspects.push_back({.words = "NCCL held to its ring algorithm",
+    suspects.push_back({.words = "NCCL using ring and not tree",
                         .layout = layout,
-                        .handicap = 0.01,
+
                         .ring_only = true});
     const int ports = layout.across->ports;
     for (int working = 1; working < ports; ++working) {
