@@ -118,7 +118,7 @@ std::string blame(const Experiment& experiment, const Rows& large, const Profile
         100 / median(large, slowdown));
   }
   std::string sentence = fmt::format("this is what {} would give", fits.front().second);
-  for (std::size_t i = 1; i < std::min<std::size_t>(fits.size(), 3); ++i) {
+  for (std::size_t i = 1; i < std::min<std::size_t>(fits.size(), 4); ++i) {
     if (fits[i].first < fits[0].first + as_likely)
       sentence += fmt::format(", or {}", fits[i].second);
   }
