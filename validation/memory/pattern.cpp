@@ -4,17 +4,16 @@
 #include <bit>
 #include <cstring>
 
+#include "topologies/hashing.hpp"
+
 namespace collsim::real {
 namespace {
 
 constexpr std::uint64_t segment_elements = 1021;
 constexpr std::uint64_t most_table_elements = 32'749;
 
-/// The output function of SplitMix64 (Steele, Lea and Flood, 2014).
 std::uint64_t scramble(std::uint64_t bits) {
-  bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9U;
-  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBU;
-  return bits ^ (bits >> 31U);
+  return mix(0, bits - 1);
 }
 
 /// Every whole number up to this is exact. Empty for integers.
