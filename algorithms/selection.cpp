@@ -28,4 +28,11 @@ Selection select_ranks(const Fabric& fabric, Collective collective,
   return {Group(members, gpus), root_position};
 }
 
+std::string rank_list(const Group& group) {
+  std::string text;
+  for (const GlobalRank rank : group.members())
+    text += fmt::format("{}{}", text.empty() ? "" : ",", rank.value);
+  return text;
+}
+
 }  // namespace collsim

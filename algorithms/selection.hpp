@@ -19,4 +19,7 @@ struct Selection {
 Selection select_ranks(const Fabric& fabric, Collective collective,
                        const std::optional<std::string>& ranks, const std::string& root);
 
+/// The members as Group::parse reads them: "3,1,2".
+std::string rank_list(const Group& group);
+
 }  // namespace collsim

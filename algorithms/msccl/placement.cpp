@@ -7,6 +7,7 @@
 
 #include "algorithms/msccl/import.hpp"
 #include "algorithms/msccl/planes.hpp"
+#include "algorithms/rerouting.hpp"
 #include "algorithms/verifier.hpp"
 #include "topologies/routing.hpp"
 #include "topologies/text.hpp"
@@ -20,16 +21,7 @@ class Placement {
       : connections_(schedule.connections),
         problem_(problem),
         planes_(problem.fabric()),
-        volume_(schedule.connections.size(), 0.0) {
-    for (const Program& program : schedule.programs) {
-      for (const Lane& lane : program.lanes) {
-        for (int index = 0; index < lane.size(); ++index) {
-          const Step step = lane.step(index);
-          if (step.send.valid()) volume_[step.send] += chunk_count(step.payload());
-        }
-      }
-    }
-  }
+        volume_(chunks_sent(schedule)) {}
 
   // All are routed together first, which shows which of them need the network at all.
   void run() {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "topologies/median.hpp"
 #include "topologies/text.hpp"
 #include "validation/calibration/triage.hpp"
 
@@ -18,8 +19,7 @@ template <class Value>
 double median(const Rows& rows, const Value& value) {
   std::vector<double> values;
   for (const TriageRow* row : rows) values.push_back(value(*row));
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+  return median_of(std::move(values));
 }
 
 double slowdown(const TriageRow& row) {

@@ -119,21 +119,30 @@ std::string triage_report(const Experiment& experiment, const Profile& profile,
 std::string predict_report(const std::string& fabric_name, const Problem& problem,
                            const Bound& bound, const Profile& profile, std::span<const Bytes> sizes,
                            std::span<const Prediction> predictions) {
-  Json document = for_problem("predict", fabric_name, problem, bound);
+  return predict_report(
+      fabric_name, problem, profile,
+      {bound, {sizes.begin(), sizes.end()}, {predictions.begin(), predictions.end()}});
+}
+
+std::string predict_report(const std::string& fabric_name, const Problem& problem,
+                           const Profile& profile, const NcclForecast& forecast) {
+  Json document = for_problem("predict", fabric_name, problem, forecast.bound);
+  if (forecast.switch_bound)
+    document["bound_if_switches_reduce"] = bound_of(*forecast.switch_bound);
   document["inputs"]["profile"] = profile_to_json(profile);
   document["profile"] = profile.name;
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    const Prediction& one = predictions[i];
-    const double algbw =
-        one.time > Seconds{} ? static_cast<double>(sizes[i].count) / one.time.count() / 1e9 : 0;
-    document["inputs"]["sizes_bytes"].push_back(sizes[i].count);
+  for (std::size_t i = 0; i < forecast.sizes.size(); ++i) {
+    const Prediction& one = forecast.predictions[i];
+    const double algbw = forecast.algbw_gigabytes(i);
+    document["inputs"]["sizes_bytes"].push_back(forecast.sizes[i].count);
     document["results"].push_back(
         {{"algorithm", to_string(one.method)},
-         {"size_bytes", sizes[i].count},
+         {"size_bytes", forecast.sizes[i].count},
          {"time_us", figure(microseconds(one.time))},
          {"algbw_GBps", figure(algbw)},
          {"busbw_GBps", figure(algbw * bus_factor(problem.collective(), problem.ranks()))},
-         {"channels", one.channels}});
+         {"channels", one.channels},
+         {"above_bound", forecast.above_bound(i)}});
   }
   add_fabric(document, problem.fabric());
   return text_of(document);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "validation/calibration/calibrate.hpp"
+#include "validation/calibration/forecast.hpp"
 #include "validation/calibration/triage.hpp"
 #include "validation/calibration/tuner_table.hpp"
 
@@ -18,6 +19,9 @@ std::string triage_report(const Experiment& experiment, const Profile& profile,
 std::string predict_report(const std::string& fabric_name, const Problem& problem,
                            const Bound& bound, const Profile& profile, std::span<const Bytes> sizes,
                            std::span<const Prediction> predictions);
+/// The same, with the bound that holds where NCCL has switches reduce.
+std::string predict_report(const std::string& fabric_name, const Problem& problem,
+                           const Profile& profile, const NcclForecast& forecast);
 std::string tune_report(const std::string& fabric_name, const Problem& problem,
                         const Layout& layout, const Profile& profile,
                         std::span<const TunerRow> rows);

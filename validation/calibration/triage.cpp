@@ -7,11 +7,6 @@
 namespace collsim {
 namespace {
 
-Seconds time_at(const Bound& bound, Bytes size) {
-  return Seconds(bound.algbw ? static_cast<double>(size.count) / bound.algbw->bytes_per_second()
-                             : 0);
-}
-
 std::string title_of(const Case& one) {
   std::string title = to_string(one.call.collective);
   if (!one.facts.type.empty()) title += fmt::format(" of {}", one.facts.type);
@@ -23,14 +18,9 @@ std::string title_of(const Case& one) {
 }
 
 void add_bounds(TriageSection& section, const Experiment& experiment, const Case& one) {
-  section.bound = compute_bound(experiment.problem(one));
-  if (one.call.collective != Collective::allreduce || experiment.layout.switches.empty()) return;
-  Fabric reducing = *experiment.fabric;
-  for (const NodeId node : experiment.layout.switches) reducing.let_reduce(node);
-  Bound raised = compute_bound(
-      Problem(reducing, experiment.group, Collective::allreduce).with_reducing_switches());
-  if (section.bound.algbw && raised.algbw && *section.bound.algbw < *raised.algbw)
-    section.switch_bound = std::move(raised);
+  const Problem problem = experiment.problem(one);
+  section.bound = compute_bound(problem);
+  section.switch_bound = bound_if_switches_reduce(problem, experiment.layout, section.bound);
 }
 
 TriageRow row_of(const TriageSection& section, const Case& one, const Prediction& predicted) {
@@ -49,6 +39,22 @@ TriageRow row_of(const TriageSection& section, const Case& one, const Prediction
 }
 
 }  // namespace
+
+Seconds time_at(const Bound& bound, Bytes size) {
+  return Seconds(bound.algbw ? static_cast<double>(size.count) / bound.algbw->bytes_per_second()
+                             : 0);
+}
+
+std::optional<Bound> bound_if_switches_reduce(const Problem& problem, const Layout& layout,
+                                              const Bound& plain) {
+  if (problem.collective() != Collective::allreduce || layout.switches.empty()) return std::nullopt;
+  Fabric reducing = problem.fabric();
+  for (const NodeId node : layout.switches) reducing.let_reduce(node);
+  Bound raised = compute_bound(
+      Problem(reducing, problem.group(), Collective::allreduce).with_reducing_switches());
+  if (plain.algbw && raised.algbw && *plain.algbw < *raised.algbw) return raised;
+  return std::nullopt;
+}
 
 std::vector<TriageSection> triage(const Experiment& experiment, const Profile& profile) {
   std::vector<TriageSection> sections;

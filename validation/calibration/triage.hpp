@@ -33,6 +33,12 @@ struct TriageSection {
   std::vector<std::string> diagnosis{};  ///< the main sentence comes first
 };
 
+/// The bound if the switches of `layout` reduce, where that is above the `plain` one.
+std::optional<Bound> bound_if_switches_reduce(const Problem& problem, const Layout& layout,
+                                              const Bound& plain);
+/// The least time that the bound allows.
+Seconds time_at(const Bound& bound, Bytes size);
+
 /// The result points into `experiment`.
 std::vector<TriageSection> triage(const Experiment& experiment, const Profile& profile);
 

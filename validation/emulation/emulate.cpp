@@ -38,18 +38,40 @@ Fabric as_emulated(const Fabric& fabric, double scale) {
   return result;
 }
 
+/// An algorithm's schedules. Each becomes a routine once, at the first size that it wins.
+class Candidates {
+ public:
+  Candidates(AlgorithmChoice choice, const Problem& problem)
+      : choice_(std::move(choice)),
+        schedules_(make_schedules(choice_, problem)),
+        routines_(schedules_.size()) {}
+
+  int slices() const { return choice_.slices; }
+  std::span<const Schedule> schedules() const { return schedules_; }
+  std::shared_ptr<const Routine> routine(std::size_t index) {
+    if (!routines_[index])
+      routines_[index] = make_routine(choice_.label, choice_, schedules_[index]);
+    return routines_[index];
+  }
+
+ private:
+  AlgorithmChoice choice_;
+  std::vector<Schedule> schedules_;
+  std::vector<std::shared_ptr<const Routine>> routines_;
+};
+
 /// Slices are free in `profile`, but real messages take processor time. So slices are chosen as if
 /// each had a price, and then halved until this machine can handle that many.
-Point choose_point(const AlgorithmChoice& choice, const std::vector<Schedule>& schedules,
-                   const Fabric& emulated, Profile profile, Bytes size,
+Point choose_point(Candidates& candidates, const Fabric& emulated, Profile profile, Bytes size,
                    const JobSettings& settings) {
   constexpr double messages_a_second = 30'000;  // on one core
   profile.other_classes.per_message = Seconds(200e-6);
-  const Timing best = simulate_best(schedules, emulated, profile, size, choice.slices);
-  const auto routine = make_routine(choice.label, choice, schedules[best.schedule]);
+  const Timing best =
+      simulate_best(candidates.schedules(), emulated, profile, size, candidates.slices());
+  const auto routine = candidates.routine(best.schedule);
   const double most_messages = messages_a_second * usable_cores() * best.time.count();
   int slices = best.slices;
-  while (choice.slices == automatic && slices > 1 &&
+  while (candidates.slices() == automatic && slices > 1 &&
          static_cast<double>(routine->census.messages * slices) > most_messages)
     slices /= 2;
   return make_point(routine, size, slices, settings);
@@ -69,17 +91,15 @@ Forecast forecast(const Problem& problem, const Fabric& emulated, const Profile&
   result.job.skipped = for_each_algorithm(request.algorithms, [&](const std::string& spec) {
     if (spec_name(spec) == native_algorithm)
       throw InputError("emulation takes only algorithms that it can name and route");
-    const AlgorithmChoice choice = choose_algorithm(spec);
-    const std::vector<Schedule> schedules = make_schedules(choice, problem);
+    Candidates candidates(choose_algorithm(spec), problem);
     for (std::size_t i = 0; i < request.sizes.size(); ++i) {
-      by_size[i].push_back(
-          choose_point(choice, schedules, emulated, profile, request.sizes[i], settings));
+      by_size[i].push_back(choose_point(candidates, emulated, profile, request.sizes[i], settings));
     }
   });
   for (const std::vector<Point>& points : by_size) {
     for (const Point& point : points) {
-      const Bytes size{point.binding.block_elements * size_of(settings.reduction.type) *
-                       problem.shape().blocks()};
+      const Bytes size =
+          padded_size(problem.shape(), point.binding.block_elements, settings.reduction.type);
       result.times.push_back(
           simulate(point.routine->schedule, emulated, profile, size, point.binding.slices).time);
       result.job.points.push_back(point);

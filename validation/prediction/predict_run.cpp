@@ -83,7 +83,7 @@ Validation predict_run(const Problem& problem, const RunRecord& record,
   for (const RunRecord::Result& result : record.results) {
     Observation observation = result.observation;
     try {
-      const Bytes size{result.block_elements * size_of(record.type) * problem.shape().blocks()};
+      const Bytes size = padded_size(problem.shape(), result.block_elements, record.type);
       const Schedule& schedule = schedules.of(result);
       observation.predicted = simulate_best({&schedule, 1}, problem.fabric(), validation.profile,
                                             size, observation.options.at("slices"))

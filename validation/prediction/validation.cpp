@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "topologies/median.hpp"
+
 namespace collsim::real {
 
 double Validation::median_error() const {
@@ -10,8 +12,7 @@ double Validation::median_error() const {
   errors.reserve(observations.size());
   for (const Observation& observation : observations)
     errors.push_back(std::abs(observation.error()));
-  std::ranges::sort(errors);
-  return (errors[(errors.size() - 1) / 2] + errors[errors.size() / 2]) / 2;
+  return median_of(std::move(errors));
 }
 
 const Observation& Validation::worst() const {

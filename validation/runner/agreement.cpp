@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/crc.hpp>
 
+#include "algorithms/selection.hpp"
 #include "topologies/text.hpp"
 #include "topologies/version.hpp"
 
@@ -25,10 +26,7 @@ std::string facts_of(const Job& job) {
   add("the collective", to_string(job.shape.collective));
   add("the type", to_string(settings.reduction.type));
   add("the operation", to_string(settings.reduction.op));
-  std::string members;
-  for (const GlobalRank rank : job.group.members())
-    members += fmt::format("{}{}", members.empty() ? "" : ",", rank.value);
-  add("the group", members);
+  add("the group", rank_list(job.group));
   add("the root", job.shape.root.value);
   add("--warmup", optional(settings.repeats.warmup));
   add("--iterations", optional(settings.repeats.iterations));

@@ -5,11 +5,13 @@
 #include <optional>
 
 #include "algorithms/algorithm.hpp"
+#include "topologies/median.hpp"
 #include "validation/runner/census.hpp"
 
 namespace collsim::real {
 
 inline constexpr std::string_view native_algorithm = "native";
+inline constexpr int most_local_ranks = 512;
 
 /// A schedule, with what is known of it. One with no programs stands for a library's collective.
 struct Routine {
@@ -77,9 +79,7 @@ struct Measurement {
   std::string first_wrong{};
   std::uint64_t staging_bytes = 0;  ///< the most that a rank used
 
-  Seconds median() const {
-    return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
-  }
+  Seconds median() const { return median_of(samples); }
 };
 
 struct DeviceRates {

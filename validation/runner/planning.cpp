@@ -63,6 +63,10 @@ std::uint64_t block_elements(const Shape& shape, Bytes size, ElementType type) {
   return (shape.block_size(size).count + size_of(type) - 1) / size_of(type);
 }
 
+Bytes padded_size(const Shape& shape, std::uint64_t block_elements, ElementType type) {
+  return {block_elements * size_of(type) * shape.blocks()};
+}
+
 std::shared_ptr<const Routine> make_routine(const std::string& algorithm,
                                             const AlgorithmChoice& choice, Schedule schedule) {
   Settings options = choice.settings;

@@ -6,6 +6,8 @@ namespace collsim::real {
 
 /// Whole elements, and equal blocks: a size that does not divide is rounded up.
 std::uint64_t block_elements(const Shape& shape, Bytes size, ElementType type);
+/// The size that is really moved, when each block has so many elements.
+Bytes padded_size(const Shape& shape, std::uint64_t block_elements, ElementType type);
 
 /// `algorithm` is the name under which it is reported.
 std::shared_ptr<const Routine> make_routine(const std::string& algorithm,

@@ -1,28 +1,13 @@
-// What mpirun, srun and torchrun tell a process through its environment.
+// The runner's names for topologies/system/launcher.hpp.
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
+#include "topologies/system/launcher.hpp"
 
 namespace collsim::real {
 
-using Environment = std::function<std::optional<std::string>(const std::string& name)>;
-
-/// Looks in this process's environment. An empty variable counts as unset.
-std::optional<std::string> environment_variable(const std::string& name);
-
-/// A process's place among those that were started together.
-struct Launch {
-  int rank = 0;
-  int size = 1;
-  int local_rank = 0;        ///< among the ranks of its host
-  bool one_host = false;     ///< the launcher says that all ranks share a host
-  std::string job_name{};    ///< the same for all ranks, and for no other job that is running
-  std::string job_secret{};  ///< likewise, and unknown to other users; may be empty
-};
-
-/// Empty if no launcher started this process.
-std::optional<Launch> find_launch(const Environment& environment = environment_variable);
+using os::Environment;
+using os::environment_variable;
+using os::find_launch;
+using os::Launch;
 
 }  // namespace collsim::real

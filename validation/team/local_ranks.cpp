@@ -4,36 +4,25 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <deque>
 
 #include "topologies/error.hpp"
+#include "topologies/system/reply.hpp"
 #include "validation/team/process.hpp"
 
 namespace collsim::real {
 namespace {
 
-constexpr int run_failed = 1;
-constexpr int bad_input = 2;
-
-/// Writes the result or the error to the pipe. The exit status tells which it is.
-int report_through(int pipe, const std::function<std::string()>& work) {
-  std::string text;
-  int status = 0;
+/// `earlier` is the death of another rank, which may be the cause.
+[[noreturn]] void rethrow(const std::string& output, const std::string& earlier) {
+  // With no reply, the rank was stuck in a library, and has given the cause on standard error.
+  std::string message = "the job failed";
   try {
-    text = work();
-  } catch (const std::exception& error) {
-    text = error.what();
-    status = dynamic_cast<const InputError*>(&error) != nullptr ? bad_input : run_failed;
+    os::open_reply(output);
+  } catch (const RunError& error) {
+    message = error.what();
   }
-  return dprintf(pipe, "%s", text.c_str()) < 0 ? run_failed : status;
-}
-
-[[noreturn]] void rethrow(int status, const std::string& message, const std::string& earlier) {
-  if (status == bad_input) throw InputError("{}", message);
-  // With no message, the rank was stuck in a library, and has given the cause on standard error.
-  throw RunError("{}{}{}", earlier, earlier.empty() ? "" : ": ",
-                 message.empty() ? "the job failed" : message);
+  throw RunError("{}{}{}", earlier, earlier.empty() ? "" : ": ", message);
 }
 
 }  // namespace
@@ -45,7 +34,7 @@ std::string run_local_ranks(Meeting meeting, Seconds timeout,
   for (int rank = 0; rank < meeting.launch.size; ++rank) {
     meeting.launch.rank = meeting.launch.local_rank = rank;
     ranks.emplace_back(
-        [&](int pipe) { return report_through(pipe, [&] { return work(meeting); }); });
+        [&](int pipe) { return os::send_reply(pipe, [&] { return work(meeting); }); });
     meeting.listener.reset();
   }
 
@@ -75,14 +64,16 @@ std::string run_local_ranks(Meeting meeting, Seconds timeout,
       --running;
       const int status = process.finish();
       if (status == 0) continue;
-      if (WIFEXITED(status)) rethrow(WEXITSTATUS(status), process.output(), silent_ending);
+      if (WIFEXITED(status)) rethrow(process.output(), silent_ending);
       if (!silent_ending.empty()) continue;
       silent_ending = fmt::format("rank {} {}", rank, describe_ending(status));
       deadline = deadline_after(moment);
     }
   }
   if (!silent_ending.empty()) throw RunError("{}", silent_ending);
-  return ranks.front().output();
+  std::optional<std::string> result = os::open_reply(ranks.front().output());
+  if (!result) throw RunError("rank 0 ended with no result");
+  return *std::move(result);
 }
 
 }  // namespace collsim::real

@@ -1,12 +1,13 @@
-#include "validation/team/launcher.hpp"
+#include "topologies/system/launcher.hpp"
 
+#include <charconv>
 #include <cstdlib>
 #include <vector>
 
 #include "topologies/error.hpp"
 #include "topologies/units.hpp"
 
-namespace collsim::real {
+namespace collsim::os {
 namespace {
 
 constexpr int most_ranks = 65'536;
@@ -43,6 +44,13 @@ std::vector<Launcher> launchers() {
           {"SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", "", {"SLURM_JOB_ID", "SLURM_STEP_ID"}}};
 }
 
+/// Slurm writes counts of tasks as "4(x2),3".
+int leading_number(const std::optional<std::string>& text) {
+  int number = 0;
+  if (text) std::from_chars(text->data(), text->data() + text->size(), number);
+  return number;
+}
+
 Launch read_launch(const Launcher& names, const Environment& environment) {
   const auto number = [&](const std::string& name, int least, int most, int fallback) {
     const std::optional<std::string> text = environment(name);
@@ -55,8 +63,10 @@ Launch read_launch(const Launcher& names, const Environment& environment) {
   const int fallback =
       names.rank == "PMI_RANK" ? number("SLURM_LOCALID", 0, most_ranks, launch.rank) : launch.rank;
   launch.local_rank = number(names.local_rank, 0, most_ranks, fallback);
+  launch.local_size = slurm ? leading_number(environment("SLURM_STEP_TASKS_PER_NODE"))
+                            : number(names.local_size, 1, most_ranks, 0);
   launch.one_host =
-      launch.size == 1 || number(names.local_size, 1, most_ranks, 0) == launch.size ||
+      launch.size == 1 || launch.local_size == launch.size ||
       (slurm &&
        environment("SLURM_STEP_NUM_NODES").value_or(environment("SLURM_NNODES").value_or("")) ==
            "1");
@@ -85,4 +95,4 @@ std::optional<Launch> find_launch(const Environment& environment) {
   return std::nullopt;
 }
 
-}  // namespace collsim::real
+}  // namespace collsim::os

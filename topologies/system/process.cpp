@@ -1,4 +1,4 @@
-#include "validation/team/process.hpp"
+#include "topologies/system/process.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -11,7 +11,7 @@
 
 #include "topologies/error.hpp"
 
-namespace collsim::real {
+namespace collsim::os {
 
 Process::Process(const std::function<int(int)>& work, int ending) : ending_(ending) {
   std::array<int, 2> ends{};
@@ -105,4 +105,4 @@ std::string describe_ending(int status) {
   return fmt::format("was killed by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
 }
 
-}  // namespace collsim::real
+}  // namespace collsim::os

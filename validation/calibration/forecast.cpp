@@ -1,0 +1,37 @@
+#include "validation/calibration/forecast.hpp"
+
+#include <algorithm>
+
+#include "validation/calibration/triage.hpp"
+
+namespace collsim {
+
+double NcclForecast::algbw_gigabytes(std::size_t size) const {
+  const Seconds time = predictions[size].time;
+  return time > Seconds{} ? static_cast<double>(sizes[size].count) / time.count() / 1e9 : 0;
+}
+
+bool NcclForecast::above_bound(std::size_t size) const {
+  return predictions[size].time < time_at(bound, sizes[size]);
+}
+
+NcclForecast forecast_nccl(const Problem& problem, const Layout& layout, const Profile& profile,
+                           const std::vector<Bytes>& sizes) {
+  const NcclCosts costs = nccl_costs_for(profile, layout);
+  NcclForecast forecast{compute_bound(problem), sizes};
+  for (const Bytes size : sizes)
+    forecast.predictions.push_back(
+        predict(layout, costs, {problem.collective(), size}, costs.choices));
+  if (std::ranges::any_of(forecast.predictions, &Method::uses_switch, &Prediction::method))
+    forecast.switch_bound = bound_if_switches_reduce(problem, layout, forecast.bound);
+  // The model sees only part of the graph, so on an odd fabric the bound may know better.
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    Prediction& one = forecast.predictions[i];
+    const Bound& limit =
+        one.method.uses_switch() && forecast.switch_bound ? *forecast.switch_bound : forecast.bound;
+    one.time = std::max(one.time, time_at(limit, sizes[i]));
+  }
+  return forecast;
+}
+
+}  // namespace collsim
