@@ -1,5 +1,6 @@
 # What both programs use.
-set(console command.cpp group_flags.cpp output.cpp program.cpp progress.cpp run_flags.cpp table.cpp)
+set(console command.cpp common_flags.cpp completion.cpp fabric_flags.cpp group_flags.cpp
+  installation.cpp output.cpp program.cpp progress.cpp recorded_inputs.cpp run_flags.cpp table.cpp)
 collsim_library(console ${console})
 target_link_libraries(collsim_console PUBLIC collsim_runner PRIVATE Boost::program_options)
 

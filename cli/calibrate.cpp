@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/cluster_flags.hpp"
-#include "cli/output.hpp"
+#include "cli/common_flags.hpp"
 #include "cli/table.hpp"
 #include "sim/nccl/protocols.hpp"
 #include "topologies/error.hpp"
@@ -43,12 +43,8 @@ std::string tables(std::span<const Experiment> experiments, const Calibration& c
 }
 
 void run(const Arguments& arguments) {
-  if (!arguments.has("output")) throw InputError("-o PROFILE is missing; name the file to write");
   const Outputs outputs(arguments, {"json"}, arguments.operands);
-  const OutputFile file =
-      at_place("--output", [&] { return OutputFile(arguments.one("output"), arguments.operands); });
-  if (outputs.includes(file))
-    throw InputError("--output and --json name the same file; give each its own");
+  const OutputFile file = output_from(arguments, "output", outputs, arguments.operands);
   std::vector<Experiment> experiments = experiments_from(arguments);
   std::erase_if(experiments, [](const Experiment& experiment) { return experiment.cases.empty(); });
   if (experiments.empty()) throw InputError("no LOG has a collective that collsim models");
@@ -61,11 +57,11 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 Command calibrate_command() {
-  std::vector<Flag> flags = experiment_flags({{"output", 'o', "PROFILE", "the profile to write"}});
+  std::vector<Flag> flags =
+      experiment_flags({Flag{"output", 'o', "PROFILE", "the profile to write"}.needed()});
   for (Flag& flag : flags) {
-    if (flag.name != "nodes" && flag.name != "ranks") continue;
-    flag.help += "; once, or once for each LOG";
-    flag.repeatable = true;
+    if (flag.name == "nodes" || flag.name == "ranks")
+      flag = flag.repeated("once, or once for each LOG");
   }
   return {"calibrate",
           "FABRIC LOG [FABRIC LOG ...]",

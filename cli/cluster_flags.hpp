@@ -6,12 +6,6 @@
 
 namespace collsim::cli {
 
-Command calibrate_command();
-Command triage_command();
-Command predict_command();
-Command tune_command();
-
-Flag group_flag();
 Group group_from(const Arguments& arguments, const Fabric& fabric);
 
 /// `more`, then the flags that say what a LOG or a FABRIC does not.

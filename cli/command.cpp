@@ -6,6 +6,7 @@
 
 #include "cli/output.hpp"
 #include "topologies/error.hpp"
+#include "topologies/text.hpp"
 
 namespace collsim::cli {
 namespace {
@@ -18,8 +19,9 @@ po::options_description describe(const Command& command) {
   for (const Flag& flag : command.flags) {
     const std::string names =
         flag.letter == 0 ? flag.name : fmt::format("{},{}", flag.name, flag.letter);
-    const std::string help =
-        flag.fallback ? fmt::format("{} (default: {})", flag.help, *flag.fallback) : flag.help;
+    std::string help = flag.help;
+    if (flag.fallback) help += fmt::format(" (default: {})", *flag.fallback);
+    if (flag.required) help += " (required)";
     if (flag.value_name.empty()) {
       options.add_options()(names.c_str(), help.c_str());
     } else {
@@ -64,7 +66,48 @@ std::vector<po::option> parse(const Command& command, const po::options_descript
   }
 }
 
+/// Checks the values that were typed for a flag, or gives it its default.
+void settle(const Flag& flag, Arguments& arguments) {
+  std::vector<std::string>& values = arguments.values[flag.name];
+  if (values.empty()) {
+    if (flag.fallback) values.push_back(*flag.fallback);
+    return;
+  }
+  if (values.size() > 1 && !flag.repeatable)
+    throw InputError("--{} is given twice; keep one", flag.name);
+  if (values.back().starts_with("--"))
+    throw InputError("--{} needs a value, {}, before {}", flag.name, flag.value_name,
+                     values.back());
+  arguments.typed.insert(flag.name);
+  if (flag.recorded) arguments.recorded[flag.name] = values;
+}
+
 }  // namespace
+
+Flag Flag::repeated(const std::string& how) const {
+  Flag flag = *this;
+  flag.help += "; " + how;
+  flag.repeatable = true;
+  return flag;
+}
+
+Flag Flag::needed() const {
+  Flag flag = *this;
+  flag.required = true;
+  return flag;
+}
+
+Flag Flag::on_record() const {
+  Flag flag = *this;
+  flag.recorded = true;
+  return flag;
+}
+
+Flag Flag::among(std::vector<std::string> names) const {
+  Flag flag = *this;
+  flag.choices = std::move(names);
+  return flag;
+}
 
 void run_command(const Command& command, const std::vector<std::string>& words) {
   const po::options_description options = describe(command);
@@ -79,23 +122,18 @@ void run_command(const Command& command, const std::vector<std::string>& words) 
     values.insert(values.end(), option.value.begin(), option.value.end());
     if (option.value.empty()) values.emplace_back();
   }
-  for (const Flag& flag : command.flags) {
-    std::vector<std::string>& values = arguments.values[flag.name];
-    if (values.size() > 1 && !flag.repeatable)
-      throw InputError("--{} is given twice; keep one", flag.name);
-    if (!values.empty() && values.back().starts_with("--")) {
-      throw InputError("--{} needs a value, {}, before {}", flag.name, flag.value_name,
-                       values.back());
-    }
-    if (values.empty() && flag.fallback) values.push_back(*flag.fallback);
-  }
-  const std::size_t wanted = command.operand.empty() ? 0 : 1;
-  if (operands.size() < wanted && !command.operand.starts_with('[')) {
+  for (const Flag& flag : command.flags) settle(flag, arguments);
+  const std::size_t wanted = command.operand.empty() ? 0 : split(command.operand, ' ').size();
+  if (operands.empty() && wanted > 0 && !command.operand.starts_with('[')) {
     throw InputError("{} is missing; try `{}`", command.operand, command.examples.front());
   }
   if (operands.size() > wanted && command.operand.find("...") == std::string::npos) {
     throw InputError("unexpected argument \"{}\"; see `collsim {} --help`", operands[wanted],
                      command.name);
+  }
+  for (const Flag& flag : command.flags) {
+    if (flag.required && !arguments.has(flag.name))
+      throw InputError("--{} is missing; try `{}`", flag.name, command.examples.front());
   }
   if (!operands.empty()) arguments.operand = operands.front();
   arguments.operands = std::move(operands);

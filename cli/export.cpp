@@ -1,34 +1,26 @@
-#include <algorithm>
+
 
 #include "algorithms/msccl/placement.hpp"
 #include "algorithms/registry.hpp"
+#include "cli/common_flags.hpp"
 #include "cli/msccl_summary.hpp"
-#include "cli/output.hpp"
 #include "cli/problem_flags.hpp"
+#include "cli/progress.hpp"
 #include "sim/msccl_report.hpp"
-#include "topologies/text.hpp"
 
 namespace collsim::cli {
 namespace {
 
-std::string placement_from(const Arguments& arguments) {
-  if (!arguments.has("placement")) return "";
-  const std::vector<std::string> names{"out-of-place", "in-place", "both"};
-  std::string name = spec_name(arguments.one("placement"));
-  if (std::ranges::find(names, name) == names.end()) {
-    throw InputError("--placement: unknown placement \"{}\"; {}", arguments.one("placement"),
-                     suggest(name, names));
-  }
-  return name;
+std::vector<std::string> placements() {
+  return {"out-of-place", "in-place", "both"};
 }
 
 msccl::ExportOptions options_from(const Arguments& arguments) {
   msccl::ExportOptions options;
   const auto read = [&](const std::string& flag, auto& value, const auto& parse) {
-    if (arguments.has(flag))
-      value = at_place("--" + flag, [&] { return parse(arguments.one(flag)); });
+    if (arguments.has(flag)) value = arguments.read(flag, parse);
   };
-  const auto count = [](const std::string& text) { return parse_integer(text, 1, 1024); };
+  const auto count = integer_from(1, 1024);
   const auto size = [](const std::string& text) {
     return text == "0" ? Bytes() : parse_size(text);
   };
@@ -42,21 +34,15 @@ msccl::ExportOptions options_from(const Arguments& arguments) {
 }
 
 void run(const Arguments& arguments) {
-  if (!arguments.has("algorithm")) {
-    throw InputError("--algorithm is missing; give one that `collsim list` shows, such as ring");
-  }
-  if (!arguments.has("output")) throw InputError("--output is missing; give -o FILE.xml");
   const std::string& spec = arguments.one("algorithm");
   const std::string& path = arguments.one("output");
   const std::vector<std::string> inputs{arguments.operand, msccl::file_of(spec).value_or("")};
-  const OutputFile file = at_place("--output", [&] { return OutputFile(path, inputs); });
   const Outputs outputs(arguments, {"json"}, inputs);
-  if (outputs.includes(file)) {
-    throw InputError("--json and --output are both \"{}\"; change one", path);
-  }
+  const OutputFile file = output_from(arguments, "output", outputs, inputs);
 
-  const std::string placement = placement_from(arguments);
-  const AlgorithmChoice choice = at_place("--algorithm", [&] { return choose_algorithm(spec); });
+  const std::string placement =
+      arguments.has("placement") ? one_of(arguments, "placement", placements()) : "";
+  const AlgorithmChoice choice = arguments.read("algorithm", choose_algorithm);
   msccl::ExportOptions options = options_from(arguments);
   options.both_placements = placement == "both";
   const Fabric fabric = fabric_from(arguments);
@@ -73,7 +59,7 @@ void run(const Arguments& arguments) {
     throw InputError("{0} runs {1} only; give --placement {1}", spec, own);
   }
   file.write(result.xml);
-  for (const std::string& note : result.notes) tell(fmt::format("collsim: note: {}\n", note));
+  for (const std::string& sentence : result.notes) note(sentence);
   outputs.emit(file.is_standard_output() ? "" : msccl_summary(path, result.document), [&] {
     return export_report(arguments.operand, problem, spec, options, path, result);
   });
@@ -89,13 +75,16 @@ Command export_command() {
       {"collsim export a100:2 --collective allgather --algorithm ring -o allgather.xml",
        "collsim export mi250:1 -a direct --format rccl --protocol LL --max-size 1MiB -o small.xml"},
       problem_flags(
-          {{"algorithm", 'a', "SPEC", "NAME[:key=value,...], or an MSCCL XML file"},
-           {"output", 'o', "FILE", "where the XML goes; - is standard output"},
-           {"format", 0, "RUNTIME", "msccl (Microsoft's), azure or rccl", "msccl"},
+          {Flag{"algorithm", 'a', "SPEC", "NAME[:key=value,...], or an MSCCL XML file"}.needed(),
+           Flag{"output", 'o', "FILE", "where the XML goes; - is standard output"}.needed(),
+           Flag{"format", 0, "RUNTIME", "msccl (Microsoft's), azure or rccl", "msccl"}.among(
+               {"msccl", "azure", "rccl"}),
            {"instances", 0, "N", "copies that run side by side, each on a share of the data", "1"},
-           {"protocol", 0, "NAME", "Simple, LL or LL128", "Simple"},
-           {"placement", 0, "WHICH",
-            "out-of-place, in-place or both (default: out-of-place, or an XML file's own)"},
+           Flag{"protocol", 0, "NAME", "Simple, LL or LL128", "Simple"}.among(
+               {"Simple", "LL", "LL128"}),
+           Flag{"placement", 0, "WHICH",
+                "out-of-place, in-place or both (default: out-of-place, or an XML file's own)"}
+               .among(placements()),
            {"min-size", 0, "SIZE", "the least size that the runtime uses it for", "0"},
            {"max-size", 0, "SIZE", "the greatest such size", "1TiB"},
            {"max-blocks", 0, "N", "thread blocks on a GPU (default: the runtime's limit)"},

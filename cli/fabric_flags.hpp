@@ -7,7 +7,9 @@
 
 namespace collsim::cli {
 
-/// `flags`, then --nodes and the others of its kind, then --json.
+/// --nodes and the others of its kind.
+std::vector<Flag> fabric_flags();
+/// `flags`, then those, which the report records, then --json.
 std::vector<Flag> with_fabric_flags(std::vector<Flag> flags);
 
 /// Empty options for a command that has no such flags.

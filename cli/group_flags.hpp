@@ -6,6 +6,8 @@
 
 namespace collsim::cli {
 
+Flag collective_flag(const std::string& help, std::optional<std::string> fallback = std::nullopt);
+Flag ranks_flag();
 /// --collective, --ranks and --root.
 std::vector<Flag> group_flags();
 

@@ -1,11 +1,12 @@
 #include <algorithm>
 
 #include "cli/command.hpp"
+#include "cli/completion.hpp"
+#include "cli/installation.hpp"
 #include "cli/output.hpp"
 #include "cli/program.hpp"
 #include "cli/table.hpp"
 #include "topologies/error.hpp"
-#include "topologies/version.hpp"
 
 namespace collsim::cli {
 namespace {
@@ -17,19 +18,20 @@ std::string overview(const std::vector<Command>& commands) {
     rows.push_back({"  " + command.name, command.summary});
     examples += fmt::format("  {}\n", command.examples.front());
   }
+  const std::optional<std::string> data = data_folder();
   return fmt::format(
       "collsim tells how fast a collective can run on a GPU fabric, and what holds it back.\n\n"
       "Usage: collsim COMMAND [options]\n\nCommands:\n{}\nExamples:\n{}\n"
-      "`collsim COMMAND --help` lists its options, and `collsim --version` the version.\n",
-      tabulate(rows, {Align::left}), examples);
+      "`collsim COMMAND --help` lists its options, and `collsim --version` the back ends.\n{}",
+      tabulate(rows, {Align::left}), examples,
+      data ? fmt::format("docs/, examples/ and schemas/ are in {}.\n", *data) : "");
 }
 
 void dispatch(std::vector<std::string> words) {
-  std::vector<Command> commands{compare_command(), bound_command(),    synth_command(),
-                                export_command(),  verify_command(),   topo_command(),
-                                list_command(),    real_run_command(), validate_command()};
-  for (const auto& more : {study_commands(), cluster_commands()})
-    commands.insert(commands.end(), more.begin(), more.end());
+  const std::vector<Command> commands{
+      compare_command(),   bound_command(),    synth_command(),  export_command(), verify_command(),
+      real_run_command(),  validate_command(), whatif_command(), sweep_command(),  triage_command(),
+      calibrate_command(), predict_command(),  tune_command(),   topo_command(),   list_command()};
   if (words.empty()) throw InputError("a command is missing\n\n{}", overview(commands));
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string name = words.front();
@@ -37,7 +39,9 @@ void dispatch(std::vector<std::string> words) {
   if (name == "--help" || name == "-h" || name == "help") {
     print(overview(commands));
   } else if (name == "--version") {
-    print(fmt::format("collsim {}\n", version()));
+    print(version_lines());
+  } else if (name == "--complete") {
+    print(completions(commands, words));
   } else if (const auto found = std::ranges::find(commands, name, &Command::name);
              found != commands.end()) {
     run_command(*found, words);

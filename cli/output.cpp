@@ -10,25 +10,17 @@
 #include <cstdlib>
 #include <exception>
 
+#include "cli/recorded_inputs.hpp"
 #include "topologies/error.hpp"
+#include "topologies/system/descriptor.hpp"
 
 namespace collsim::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string last_error() {
-  return std::generic_category().message(errno);
-}
-
-bool write_all(int file, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t count = write(file, text.data(), text.size());
-    if (count < 0 && errno != EINTR) return false;
-    text.remove_prefix(std::max<ssize_t>(count, 0));
-  }
-  return true;
-}
+using os::system_error_text;
+using os::write_all;
 
 /// A new file beside `target`, which is removed unless it takes the target's place. Signals wait
 /// while it exists, so that Ctrl-C cannot leave it behind.
@@ -74,7 +66,7 @@ class Draft {
 
 void print(std::string_view text) {
   if (!write_all(STDOUT_FILENO, text))
-    throw RunError("cannot write to standard output: {}", last_error());
+    throw RunError("cannot write to standard output: {}", system_error_text());
 }
 
 void tell(std::string_view text) {
@@ -91,7 +83,7 @@ OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& 
   const fs::file_status status = fs::status(target_, error);
   if (error && status.type() != fs::file_type::not_found) refuse(error.message());
   if (fs::is_directory(status) || !target_.has_filename()) refuse("it names no file");
-  if (fs::exists(status) && access(path.c_str(), W_OK) != 0) refuse(last_error());
+  if (fs::exists(status) && access(path.c_str(), W_OK) != 0) refuse(system_error_text());
   is_stream_ = fs::exists(status) && !fs::is_regular_file(status);
   if (is_stream_) return;
   for (const std::string& input : inputs) {
@@ -99,7 +91,7 @@ OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& 
   }
   while (fs::is_symlink(target_, error))
     target_ = target_.parent_path() / fs::read_symlink(target_);
-  if (const Draft draft(target_); !draft.is_open()) refuse(last_error());
+  if (const Draft draft(target_); !draft.is_open()) refuse(system_error_text());
 }
 
 bool OutputFile::is_same_file(const OutputFile& other) const {
@@ -110,7 +102,9 @@ bool OutputFile::is_same_file(const OutputFile& other) const {
 }
 
 void OutputFile::write(std::string_view text) const {
-  const auto failure = [&] { return RunError("cannot write \"{}\": {}", name_, last_error()); };
+  const auto failure = [&] {
+    return RunError("cannot write \"{}\": {}", name_, system_error_text());
+  };
   if (is_standard_output()) {
     print(text);
   } else if (is_stream_) {
@@ -127,7 +121,8 @@ Flag json_flag() {
 }
 
 Outputs::Outputs(const Arguments& arguments, const std::vector<std::string>& flags,
-                 const std::vector<std::string>& inputs) {
+                 const std::vector<std::string>& inputs)
+    : recorded_(arguments.recorded) {
   for (const std::string& flag : flags) {
     if (!arguments.has(flag)) continue;
     files_.push_back(
@@ -144,7 +139,7 @@ void Outputs::emit(const std::string& table, const std::function<std::string()>&
   std::exception_ptr failure;
   for (const OutputFile& file : files_) {
     try {
-      file.write(report());
+      file.write(with_inputs(report(), recorded_));
     } catch (const RunError&) {
       failure = std::current_exception();
     }

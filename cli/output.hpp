@@ -45,6 +45,7 @@ class Outputs {
 
  private:
   std::vector<OutputFile> files_;
+  Arguments::Values recorded_;
 };
 
 }  // namespace collsim::cli

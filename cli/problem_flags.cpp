@@ -1,8 +1,8 @@
 #include "cli/problem_flags.hpp"
 
+#include "cli/common_flags.hpp"
 #include "cli/fabric_flags.hpp"
 #include "cli/group_flags.hpp"
-#include "cli/output.hpp"
 #include "cli/table.hpp"
 #include "topologies/edits.hpp"
 #include "topologies/error.hpp"
@@ -43,9 +43,7 @@ Flag trees_per_root_flag() {
 }
 
 std::optional<std::int64_t> trees_per_root_from(const Arguments& arguments) {
-  if (!arguments.has("trees-per-root")) return std::nullopt;
-  return at_place("--trees-per-root",
-                  [&] { return parse_integer(arguments.one("trees-per-root"), 1, 1'000'000); });
+  return arguments.read_if("trees-per-root", integer_from(1, 1'000'000));
 }
 
 std::string describe_bound(const std::string& fabric_name, const Problem& problem,

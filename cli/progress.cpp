@@ -6,9 +6,26 @@
 #include "cli/output.hpp"
 
 namespace collsim::cli {
+namespace {
 
-ProgressBar::ProgressBar() : visible_(isatty(STDERR_FILENO) != 0) {
-  if (visible_) tell("building and verifying schedules");
+std::string roughly(double seconds) {
+  if (seconds < 100) return fmt::format("{:.0f} s", seconds);
+  if (seconds < 6000) return fmt::format("{:.0f} min", seconds / 60);
+  return fmt::format("{:.1f} h", seconds / 3600);
+}
+
+}  // namespace
+
+void note(std::string_view sentence) {
+  tell(fmt::format("collsim: note: {}\n", sentence));
+}
+
+void assume(std::string_view sentence) {
+  tell(fmt::format("collsim: assuming: {}\n", sentence));
+}
+
+ProgressBar::ProgressBar(std::string_view opening) : visible_(isatty(STDERR_FILENO) != 0) {
+  if (visible_) tell(opening);
 }
 
 ProgressBar::~ProgressBar() {
@@ -16,10 +33,21 @@ ProgressBar::~ProgressBar() {
 }
 
 void ProgressBar::show(int done, int total, std::string_view verb) const {
-  constexpr int width = 40;
+  constexpr std::size_t width = 30;
   if (!visible_) return;
-  tell(fmt::format("\r[{:<{}}] {}/{} {}", std::string(width * done / total, '#'), width, done,
-                   total, verb));
+  tell(fmt::format("\r[{:<{}}] {}/{} {}\033[K", std::string(width * done / std::max(total, 1), '#'),
+                   width, done, total, verb));
+}
+
+void ProgressBar::show_time_left(int done, int total, double share) {
+  const std::chrono::duration<double> spent = Clock::now() - start_;
+  std::string text = "points";
+  if (share > 1e-9)
+    text += fmt::format(", about {} left", roughly(spent.count() * (1 / share - 1)));
+  show(done, total, text);
+  if (visible_ || spent < next_line_) return;
+  tell(fmt::format("collsim: {}/{} {}\n", done, total, text));
+  next_line_ = spent * 1.1 + std::chrono::seconds(5);
 }
 
 }  // namespace collsim::cli

@@ -1,4 +1,5 @@
 // `collsim run` hands over to collsim-run, whose code is in runner/.
+#include "cli/installation.hpp"
 #include "cli/run_flags.hpp"
 #include "topologies/error.hpp"
 #include "validation/team/process.hpp"

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "algorithms/msccl/placement.hpp"
-#include "cli/output.hpp"
+#include "cli/common_flags.hpp"
+#include "cli/progress.hpp"
 #include "sim/isolation.hpp"
-#include "topologies/error.hpp"
 
 namespace collsim::cli {
 
 Flag profile_flag() {
-  return {"profile", 0, "PROFILE",
-          "software costs: ideal for none, nccl, or a file; auto is nccl for real GPUs", "auto"};
+  return Flag{"profile", 0, "PROFILE",
+              "software costs: ideal for none, nccl, or a file; auto is nccl for real GPUs", "auto"}
+      .among({"auto", "ideal", "nccl"});
 }
 
 Profile profile_from(const Arguments& arguments, const Fabric& fabric) {
@@ -20,8 +20,7 @@ Profile profile_from(const Arguments& arguments, const Fabric& fabric) {
   // A misspelt class would otherwise cost nothing, silently.
   for (const auto& entry : profile.classes) {
     if (std::ranges::count(fabric.links(), entry.first, &Link::link_class) > 0) continue;
-    tell(fmt::format("collsim: note: the profile has costs for class \"{}\", which no link has\n",
-                     entry.first));
+    note(fmt::format("the profile has costs for class \"{}\", which no link has", entry.first));
   }
   return profile;
 }
@@ -31,17 +30,13 @@ Flag jobs_flag() {
 }
 
 int jobs_from(const Arguments& arguments) {
-  return at_place("--jobs", [&] {
-    return arguments.has("jobs") ? parse_integer(arguments.one("jobs"), 1, 512)
-                                 : std::min(usable_cores(), 16);
-  });
+  return arguments.read_if("jobs", integer_from(1, 512)).value_or(std::min(usable_cores(), 16));
 }
 
 std::vector<std::string> simulation_inputs(const Arguments& arguments) {
   std::vector<std::string> inputs = arguments.values.at("profile");
   inputs.push_back(arguments.operand);
-  for (const std::string& spec : arguments.values.at("algorithm"))
-    inputs.push_back(msccl::file_of(spec).value_or(""));
+  for (std::string& file : algorithm_files(arguments)) inputs.push_back(std::move(file));
   return inputs;
 }
 

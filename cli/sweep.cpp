@@ -1,12 +1,13 @@
 #include <algorithm>
+#include <fstream>
 #include <set>
 
+#include "cli/common_flags.hpp"
 #include "cli/fabric_flags.hpp"
-#include "cli/output.hpp"
+#include "cli/group_flags.hpp"
+#include "cli/progress.hpp"
 #include "cli/simulation_flags.hpp"
-#include "cli/study_commands.hpp"
 #include "cli/table.hpp"
-#include "cli/time_left.hpp"
 #include "sim/sweep/report.hpp"
 #include "sim/sweep/runner.hpp"
 #include "topologies/error.hpp"
@@ -23,9 +24,7 @@ namespace fs = std::filesystem;
 
 std::vector<std::string> fabric_flag_names() {
   std::vector<std::string> names;
-  for (const Flag& flag : with_fabric_flags({})) {
-    if (flag.name != "json") names.push_back(flag.name);
-  }
+  for (const Flag& flag : fabric_flags()) names.push_back(flag.name);
   return names;
 }
 
@@ -71,8 +70,7 @@ SweepPlan plan_from(const Arguments& arguments, bool speaks) {
     for (const auto& [flag, value] : flags) given.values[flag] = {value};
     Fabric fabric = load_fabric(name, fabric_options_from(given));
     for (const std::string& sentence : fabric.assumptions) {
-      if (speaks && said.insert(sentence).second)
-        tell(fmt::format("collsim: assuming: {}\n", sentence));
+      if (speaks && said.insert(sentence).second) assume(sentence);
     }
     return fabric;
   };
@@ -125,12 +123,26 @@ std::string reasons(const Json& report, const std::string& list) {
   return text;
 }
 
+/// A later version's folder must not be written over. Its report may be long, so little is kept.
+void require_known_format(const fs::path& report) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(report, ignored)) return;
+  std::ifstream file(report);
+  const Json heading = Json::parse(
+      file,
+      [](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
+        return event != Json::parse_event_t::key || parsed == "format";
+      },
+      false);
+  if (heading.is_object()) at_place(report.string(), [&] { parse_document(heading.dump()); });
+}
+
 SweepWork run_with_progress(const SweepPlan& plan, const fs::path& folder, int jobs,
                             const Launch& launch) {
   if (!launch.speaks) return run_sweep(plan, folder, jobs, launch, {});
-  TimeLeft time_left;
+  ProgressBar bar;
   return run_sweep(plan, folder, jobs, launch, [&](const SweepProgress& progress) {
-    time_left.show(progress.done, progress.total, progress.share);
+    bar.show_time_left(progress.done, progress.total, progress.share);
   });
 }
 
@@ -140,7 +152,7 @@ void run(const Arguments& arguments) {
   SweepPlan plan = plan_from(arguments, launch.speaks);
   plan.files.push_back(arguments.operand);
   const Outputs outputs(arguments, {"json"}, plan.files);
-  if (!arguments.has("out") || arguments.one("out").empty())
+  if (arguments.one("out").empty())
     throw InputError("--out is missing; name a folder for the saved points and the reports");
   const fs::path folder = arguments.one("out");
   std::error_code error;
@@ -148,6 +160,8 @@ void run(const Arguments& arguments) {
   if (error) throw InputError("--out: cannot make \"{}\": {}", folder.string(), error.message());
   const OutputFile json_file((folder / "report.json").string(), plan.files);
   const OutputFile csv_file((folder / "report.csv").string(), plan.files);
+
+  require_known_format(folder / "report.json");
 
   const SweepWork work = run_with_progress(plan, folder, jobs, launch);
   tell(fmt::format("collsim: worked out {}, from {} and {}\n", counted(work.points, "point"),
@@ -173,29 +187,28 @@ void run(const Arguments& arguments) {
 }  // namespace
 
 Command sweep_command() {
-  const auto list = [](Flag flag) {
-    flag.help += "; may be repeated";
-    flag.repeatable = true;
-    return flag;
-  };
+  std::vector<Flag> flags{
+      Flag{"out", 'o', "DIR", "for the saved points, report.json and report.csv"}.needed(),
+      Flag{"fabric", 'f', "FABRIC", "a preset or a file"}.repeated(),
+      Flag{"vary", 0, "NAME=LIST", "the values that {NAME} takes"}.repeated(),
+      Flag{"edit", 'e', "EDITS", "one alternative: none, or edits joined by ;"}.repeated(),
+      collective_flag("allreduce by default").repeated(),
+      Flag{"algorithm", 'a', "SPEC", "all that apply by default"}.repeated(),
+      sizes_flag(std::nullopt),
+      ranks_flag(),
+      {"root", 0, "RANK", "the root, as a position in the group"},
+      Flag{"profile", 0, "PROFILE", "software costs, as in compare"}.among(profile_flag().choices),
+      {"jobs", 'j', "N", "simulations at once (default: one for each core)"}};
+  // The study records these, under fabric_options.
+  for (Flag& flag : fabric_flags()) flags.push_back(std::move(flag));
+  flags.push_back(json_flag());
   return {
       "sweep",
       "[STUDY]",
       "Simulate every combination of a study's lists; flags replace the file's values",
       {"collsim sweep --fabric h100:2,nics={n} --vary n=4,8 -a ring -s 1MiB..8MiB --out nics",
        "collsim sweep --fabric fat-tree --edit none --edit ecmp:1 -c alltoall -s 1MiB --out ecmp"},
-      with_fabric_flags(
-          {{"out", 'o', "DIR", "for the saved points, report.json and report.csv"},
-           list({"fabric", 'f', "FABRIC", "a preset or a file"}),
-           list({"vary", 0, "NAME=LIST", "the values that {NAME} takes"}),
-           list({"edit", 'e', "EDITS", "one alternative: none, or edits joined by ;"}),
-           list({"collective", 'c', "NAME", "allreduce by default"}),
-           list({"algorithm", 'a', "SPEC", "all that apply by default"}),
-           {"sizes", 's', "SIZES", "a list, or a doubling range (default: as in compare)"},
-           {"ranks", 0, "LIST", "an ordered group, such as 4-7,12"},
-           {"root", 0, "RANK", "the root, as a position in the group"},
-           {"profile", 0, "PROFILE", "software costs, as in compare"},
-           {"jobs", 'j', "N", "simulations at once (default: one for each core)"}}),
+      std::move(flags),
       run};
 }
 

@@ -6,7 +6,9 @@
 namespace collsim::cli {
 
 inline Flag switches_reduce_flag() {
-  return {"switches-reduce", 0, "", "count on the switches that can reduce and multicast (NVLS)"};
+  return Flag{"switches-reduce", 0, "",
+              "count on the switches that can reduce and multicast (NVLS)"}
+      .on_record();
 }
 
 /// `problem`, under that assumption if the flag is given.

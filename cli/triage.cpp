@@ -56,9 +56,6 @@ std::string text_of(const Experiment& experiment, const Profile& profile,
 }
 
 void run(const Arguments& arguments) {
-  if (arguments.operands.size() > 2)
-    throw InputError("unexpected argument \"{}\"; triage takes one FABRIC and one LOG",
-                     arguments.operands[2]);
   std::vector<std::string> inputs = arguments.operands;
   inputs.push_back(arguments.one("profile"));
   const Outputs outputs(arguments, {"json"}, inputs);
@@ -73,7 +70,7 @@ void run(const Arguments& arguments) {
 
 Command triage_command() {
   return {"triage",
-          "FABRIC LOG...",
+          "FABRIC LOG",
           "Say whether measured times are good, and what is to blame if they are not",
           {"collsim triage examples/host.xml examples/allreduce.log --nodes 2"},
           experiment_flags({nccl_profile_flag()}),

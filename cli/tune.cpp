@@ -1,6 +1,7 @@
 #include "cli/cluster_flags.hpp"
+#include "cli/common_flags.hpp"
 #include "cli/fabric_flags.hpp"
-#include "cli/output.hpp"
+#include "cli/group_flags.hpp"
 #include "cli/problem_flags.hpp"
 #include "cli/table.hpp"
 #include "topologies/error.hpp"
@@ -25,15 +26,10 @@ std::string table_of(const Layout& layout, const Profile& profile, std::span<con
 }
 
 void run(const Arguments& arguments) {
-  if (lower(arguments.one("format")) != "nccl")
-    throw InputError("--format: unknown format \"{}\"; write nccl", arguments.one("format"));
-  if (!arguments.has("output")) throw InputError("-o FILE is missing; name the file to write");
+  one_of(arguments, "format", {"nccl"});
   const std::vector<std::string> inputs{arguments.operand, arguments.one("profile")};
   const Outputs outputs(arguments, {"json"}, inputs);
-  const OutputFile file =
-      at_place("--output", [&] { return OutputFile(arguments.one("output"), inputs); });
-  if (outputs.includes(file))
-    throw InputError("--output and --json name the same file; give each its own");
+  const OutputFile file = output_from(arguments, "output", outputs, inputs);
   const Fabric fabric = fabric_from(arguments);
   const Group group = group_from(arguments, fabric);
   if (group.size() == 1)
@@ -55,10 +51,10 @@ Command tune_command() {
           "FABRIC",
           "Write a table for NCCL's example tuner, with the fastest method at each size",
           {"collsim tune h100:4 --format nccl -o nccl_tuner.conf"},
-          with_fabric_flags({{"output", 'o', "FILE", "the table to write"},
-                             {"format", 0, "FORMAT", "nccl is the only one", "nccl"},
-                             nccl_profile_flag(),
-                             group_flag()}),
+          with_fabric_flags(
+              {Flag{"output", 'o', "FILE", "the table to write"}.needed(),
+               Flag{"format", 0, "FORMAT", "nccl is the only one", "nccl"}.among({"nccl"}),
+               nccl_profile_flag(), ranks_flag()}),
           run};
 }
 

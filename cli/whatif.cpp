@@ -5,11 +5,11 @@
 #include <set>
 
 #include "algorithms/registry.hpp"
+#include "cli/common_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/problem_flags.hpp"
 #include "cli/progress.hpp"
 #include "cli/simulation_flags.hpp"
-#include "cli/study_commands.hpp"
 #include "cli/table.hpp"
 #include "topologies/error.hpp"
 #include "topologies/text.hpp"
@@ -21,8 +21,7 @@ namespace {
 std::optional<AlgorithmChoice> present_algorithm(const Arguments& arguments,
                                                  const Problem& problem) {
   constexpr int most_ranks = 64;
-  if (arguments.has("algorithm"))
-    return at_place("--algorithm", [&] { return choose_algorithm(arguments.one("algorithm")); });
+  if (arguments.has("algorithm")) return arguments.read("algorithm", choose_algorithm);
   AlgorithmChoice usual =
       choose_algorithm(problem.collective() == Collective::alltoall ? "direct" : "ring");
   try {
@@ -31,8 +30,7 @@ std::optional<AlgorithmChoice> present_algorithm(const Arguments& arguments,
     make_schedule(usual, problem);
     return usual;
   } catch (const InputError& error) {
-    tell(fmt::format("collsim: note: only bounds are given, since {}; --algorithm adds the rest\n",
-                     error.what()));
+    note(fmt::format("only bounds are given, since {}; --algorithm adds the rest", error.what()));
     return std::nullopt;
   }
 }
@@ -45,12 +43,11 @@ WhatIfRequest request_from(const Arguments& arguments, const Problem& problem) {
     }
   }
   if (arguments.has("upgrade")) {
-    request.upgrade =
-        at_place("--upgrade", [&] { return parse_number(arguments.one("upgrade"), 0.001, 1000); });
+    request.upgrade = arguments.read("upgrade", number_from(0.001, 1000));
   } else if (request.failing.empty()) {
     request = {{"link"}, 2};
   }
-  request.size = at_place("--size", [&] { return parse_size(arguments.one("size")); });
+  request.size = arguments.read("size", parse_size);
   request.profile = profile_from(arguments, problem.fabric());
   request.jobs = jobs_from(arguments);
   if (arguments.has("bound-only")) {
@@ -114,7 +111,7 @@ std::string ranking(const WhatIfRequest& request, const WhatIf& answer) {
         "present: the schedule of {}, with lost paths routed again; rebuilt: laid out afresh\n",
         request.algorithm->label);
   }
-  for (const std::string& note : notes) text += note + "\n";
+  for (const std::string& line : notes) text += line + "\n";
   return text;
 }
 
@@ -146,10 +143,11 @@ Command whatif_command() {
       {"collsim whatif a100:2 --collective allgather --fail-each link",
        "collsim whatif rail:2 --fail-each nic,switch --upgrade 2 --bound-only"},
       problem_flags(
-          {{"fail-each", 0, "KIND",
-            "link, nic, switch or gpu; may be repeated (default, with no --upgrade: link, and "
-            "upgrades by 2)",
-            std::nullopt, true},
+          {Flag{"fail-each", 0, "KIND",
+                "link, nic, switch or gpu; may be repeated (default, with no --upgrade: link, and "
+                "upgrades by 2)",
+                std::nullopt, true}
+               .among({"link", "nic", "switch", "gpu"}),
            {"upgrade", 0, "FACTOR", "multiply the bandwidth of each class of links in turn"},
            {"algorithm", 'a', "SPEC", "the present one (default: ring, or direct for alltoall)"},
            {"size", 's', "SIZE", "at which to simulate", "256MiB"},

@@ -1,3 +1,4 @@
+#include "cli/completion.hpp"
 #include "cli/output.hpp"
 #include "cli/program.hpp"
 #include "cli/run_flags.hpp"
@@ -9,10 +10,13 @@
 int main(int argc, char** argv) {
   using namespace collsim;
   return cli::run_program(argc, argv, [](const std::vector<std::string>& words) {
+    const cli::Command command = cli::run_command_with(cli::run_for_real);
     if (words.size() == 1 && words.front() == "--version") {
       cli::print(fmt::format("collsim-run {} ({})\n", version(), listed(real::built_in())));
+    } else if (!words.empty() && words.front() == "--complete") {
+      cli::print(cli::completions(command, std::span(words).subspan(1)));
     } else {
-      cli::run_command(cli::run_command_with(cli::run_for_real), words);
+      cli::run_command(command, words);
     }
   });
 }

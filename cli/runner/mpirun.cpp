@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "cli/installation.hpp"
 #include "cli/run_flags.hpp"
 #include "cli/runner/run.hpp"
 #include "topologies/error.hpp"

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cli/common_flags.hpp"
+#include "cli/fabric_flags.hpp"
 #include "cli/group_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
@@ -31,10 +33,7 @@ Launch launch_from(const Arguments& arguments) {
     if (arguments.has(flag))
       throw InputError("--{} is for ranks that a launcher starts; leave it out with --local", flag);
   }
-  return {
-      .size = at_place("--local",
-                       [&] { return parse_integer(arguments.one("local"), 1, most_local_ranks); }),
-      .one_host = true};
+  return {.size = arguments.read("local", integer_from(1, most_local_ranks)), .one_host = true};
 }
 
 /// Libraries print to standard output, where they would spoil a report.
@@ -59,7 +58,7 @@ std::string take_part(const Job& job, const std::string& fabric_name, const Meet
   const Equipment equipment{
       [&](int local_rank) { return make_device(job.settings.device, local_rank); },
       [&](const Member& member) { return make_backend(job.settings.backend, member); },
-      [&](int done, int total) { (bar ? *bar : bar.emplace()).show(done, total, "measured"); }};
+      [&](int done, int total) { (bar ? *bar : bar.emplace("")).show(done, total, "measured"); }};
   const JobResult result = run_rank(job, meeting, equipment);
   const bool wrong = std::ranges::any_of(
       result.points, [](const real::Measurement& one) { return one.wrong > 0; });
@@ -70,7 +69,12 @@ std::string take_part(const Job& job, const std::string& fabric_name, const Meet
 
 Job job_from(const Arguments& arguments, const JobSettings& settings,
              const std::string& fabric_name, const Launch& launch) {
-  const Fabric fabric = at_place("--fabric", [&] { return load_fabric(fabric_name); });
+  const FabricOptions options = fabric_options_from(arguments);
+  // Under mpirun, its rank 0 will speak.
+  const bool speaks = launch.rank == 0 && (!arguments.has("local") || settings.backend != "mpi");
+  const Fabric fabric = at_place("--fabric", [&] {
+    return speaks ? load_aloud(fabric_name, options) : load_fabric(fabric_name, options);
+  });
   if (std::cmp_not_equal(fabric.gpus().size(), launch.size)) {
     throw InputError(
         "--fabric: {} has {}, but the job has {}; start one for each GPU, and choose among them "
@@ -95,9 +99,7 @@ void run_for_real(const Arguments& arguments) {
       arguments.has("fabric") ? arguments.one("fabric") : fmt::format("star:{}", launch.size);
   std::vector<std::string> inputs = algorithm_files(arguments);
   inputs.push_back(fabric_name);
-  const Outputs outputs(
-      arguments, launch.rank == 0 ? std::vector<std::string>{"json"} : std::vector<std::string>{},
-      inputs);
+  const Outputs outputs = outputs_of_rank(arguments, launch.rank, inputs);
   const Job job = job_from(arguments, settings, fabric_name, launch);
 
   std::string text;

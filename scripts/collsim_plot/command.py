@@ -67,8 +67,8 @@ def validate_words(report: Json, inputs: Json) -> list[str]:
     """Takes what it uses out of `inputs`."""
     fabric, source = inputs.pop("fabric"), inputs.pop("source")
     if source not in ("run", "emulation"):
-        for key in set(inputs) - {"edits", "max_error"}:
-            del inputs[key]
+        for key in ("collective", "group", "root", "backend", "device", "type"):
+            inputs.pop(key, None)
         return [fabric, "--report", source]
     for key, field in (("algorithms", "algorithm"), ("sizes_bytes", "size_bytes")):
         inputs[key] = list(dict.fromkeys(result[field] for result in report["results"]))
@@ -95,7 +95,8 @@ def command_of(report: Json) -> str:
     for key, value in inputs.items():
         words += flag_words(key, value)
     assumed = " ".join((report.get("bound") or {}).get("assumptions", []))
-    if report["command"] in ("bound", "compare") and "multicast do so" in assumed:
+    if (report["command"] in ("bound", "compare") and "multicast do so" in assumed
+            and "switches_reduce" not in inputs):
         words.append("--switches-reduce")
     if report["command"] == "whatif" and "algorithm" not in inputs:
         words.append("--bound-only")

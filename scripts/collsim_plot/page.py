@@ -62,8 +62,9 @@ def page_of(report: Json, drawings: list[str]) -> str:
     return "".join([
         f"{HEAD}<title>{title}</title>\n</head>\n<body>\n<h1>{title}</h1>\n",
         f"<pre>{escaped(command_of(report))}</pre>\n",
-        # Presets assume nothing, and take no such flags.
-        UNRECORDED * bool(report.get("resolved_fabric", report).get("assumptions")),
+        # Version 0.1.0 left them out. Presets assume nothing, and take no such flags.
+        UNRECORDED * bool(report.get("version") == "0.1.0"
+                          and report.get("resolved_fabric", report).get("assumptions")),
         *(f"<figure>{svg[svg.index('<svg'):]}</figure>\n" for svg in drawings),
         *map(table_html, [*tables_of(report), facts]),
         "</body>\n</html>\n",

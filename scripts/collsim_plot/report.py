@@ -21,10 +21,11 @@ def load(path: Path) -> Json:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: is not JSON: {error}") from error
+    if isinstance(report, dict) and report.get("format", 1) != 1:
+        raise InputError(f'{path}: "format" is {shortened(json.dumps(report["format"]))},'
+                         " but this version of collsim reads format 1")
     if not isinstance(report, dict) or not ("command" in report or "nodes" in report):
         raise InputError(f"{path}: is no report or fabric; write one with collsim's --json FILE")
-    if report.get("format", 1) != 1:
-        raise InputError(f"{path}: has format {report['format']!r}, and only 1 is known")
     report.setdefault("command", "topo")
     report.setdefault("inputs", {"fabric": str(path)})
     return report

@@ -1,8 +1,10 @@
 #include "cli/cluster_flags.hpp"
+
+#include "cli/common_flags.hpp"
 #include "cli/fabric_flags.hpp"
-#include "cli/output.hpp"
+#include "cli/group_flags.hpp"
+#include "cli/progress.hpp"
 #include "sim/nccl/protocols.hpp"
-#include "topologies/error.hpp"
 #include "topologies/text.hpp"
 
 namespace collsim::cli {
@@ -24,30 +26,7 @@ LogOptions selection_from(const Arguments& arguments) {
   return selection;
 }
 
-/// A flag that is given once holds for every pair; otherwise there must be one for each.
-Arguments arguments_of_pair(const Arguments& arguments, std::size_t pair) {
-  const std::size_t pairs = arguments.operands.size() / 2;
-  Arguments own = arguments;
-  for (const char* flag : {"nodes", "ranks"}) {
-    const std::vector<std::string>& values = arguments.values.at(flag);
-    if (values.size() <= 1) continue;
-    if (values.size() != pairs)
-      throw InputError("--{} is given {} times; give it once, or once for each LOG", flag,
-                       values.size());
-    own.values[flag] = {values[pair]};
-  }
-  return own;
-}
-
 }  // namespace
-
-std::vector<Command> cluster_commands() {
-  return {triage_command(), calibrate_command(), predict_command(), tune_command()};
-}
-
-Flag group_flag() {
-  return {"ranks", 0, "LIST", "the GPUs that take part, such as 0-3 (default: all)"};
-}
 
 Group group_from(const Arguments& arguments, const Fabric& fabric) {
   const auto gpus = static_cast<int>(fabric.gpus().size());
@@ -58,11 +37,17 @@ Group group_from(const Arguments& arguments, const Fabric& fabric) {
 std::vector<Flag> experiment_flags(std::vector<Flag> more) {
   more.insert(
       more.end(),
-      {{"collective", 'c', "NAME", "keep only this collective, or name that of a log that does not",
-        std::nullopt, true},
-       group_flag(),
-       {"nccl-algo", 0, "LIST", "NCCL_ALGO of the run, if it was set: ring, tree, nvls, nvls_tree"},
-       {"nccl-proto", 0, "LIST", "NCCL_PROTO of the run, if it was set: ll, ll128, simple"}});
+      {collective_flag("keep only this collective, or name that of a log that does not")
+           .repeated()
+           .on_record(),
+       ranks_flag(),
+       Flag{"nccl-algo", 0, "LIST",
+            "NCCL_ALGO of the run, if it was set: ring, tree, nvls, nvls_tree"}
+           .among({"ring", "tree", "nvls", "nvls_tree"})
+           .on_record(),
+       Flag{"nccl-proto", 0, "LIST", "NCCL_PROTO of the run, if it was set: ll, ll128, simple"}
+           .among({"ll", "ll128", "simple"})
+           .on_record()});
   return with_fabric_flags(std::move(more));
 }
 
@@ -73,15 +58,16 @@ std::vector<Experiment> experiments_from(const Arguments& arguments) {
   const LogOptions selection = selection_from(arguments);
   std::vector<Experiment> experiments;
   for (std::size_t pair = 0; 2 * pair < operands.size(); ++pair) {
-    const Arguments own = arguments_of_pair(arguments, pair);
+    const Arguments own =
+        arguments_for(arguments, {"nodes", "ranks"}, pair, operands.size() / 2, "LOG");
     const std::string& log_name = operands[(2 * pair) + 1];
     const auto fabric =
         std::make_shared<const Fabric>(load_aloud(operands[2 * pair], fabric_options_from(own)));
     Experiment experiment{operands[2 * pair], log_name, fabric, group_from(own, *fabric)};
     const MeasurementLog log = load_measurements(log_name);
     at_place(log_name, [&] { add_cases(experiment, log, selection); });
-    for (const std::string& note : experiment.notes)
-      tell(fmt::format("collsim: note: {}: {}\n", log_name, note));
+    for (const std::string& sentence : experiment.notes)
+      note(fmt::format("{}: {}", log_name, sentence));
     experiments.push_back(std::move(experiment));
   }
   return experiments;
@@ -89,14 +75,14 @@ std::vector<Experiment> experiments_from(const Arguments& arguments) {
 
 Layout layout_aloud(const Problem& problem) {
   Layout layout = find_layout(problem);
-  for (const std::string& sentence : layout.assumptions)
-    tell(fmt::format("collsim: assuming: {}\n", sentence));
+  for (const std::string& sentence : layout.assumptions) assume(sentence);
   return layout;
 }
 
 Flag nccl_profile_flag() {
-  return {"profile", 0, "PROFILE", "nccl for NCCL's usual costs, ideal for none, or a file",
-          "nccl"};
+  return Flag{"profile", 0, "PROFILE", "nccl for NCCL's usual costs, ideal for none, or a file",
+              "nccl"}
+      .among({"nccl", "ideal"});
 }
 
 Profile nccl_profile_from(const Arguments& arguments, const Fabric& fabric, const Layout& layout) {

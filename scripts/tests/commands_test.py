@@ -1,0 +1,110 @@
+"""What all commands do alike: recording their inputs, refusing flags, and completing them."""
+
+import re
+import shlex
+import sys
+import unittest
+
+from support import SOURCE, ProgramTest
+
+sys.path.insert(0, str(SOURCE / "scripts"))
+from collsim_plot.command import command_of  # noqa: E402
+
+HOST = "examples/host.xml --nodes 2 --nic-speed 100Gbps"
+
+
+class Inputs(ProgramTest):
+    def test_the_flags_of_a_fabrics_file_are_recorded(self):
+        for command in (f"topo {HOST}", f"bound {HOST}", f"predict {HOST} -s 1M",
+                        f"compare {HOST} -a tree -s 1K", f"tune {HOST} -o tuner.conf",
+                        f"triage {HOST} examples/allreduce.log --nccl-algo ring -c allreduce"):
+            report = self.report(command)
+            self.assertEqual((report["inputs"]["nodes"], report["inputs"]["nic_speed"]),
+                             (2, "100Gbps"))
+            self.assertEqual(self.report(command_of(report).removeprefix("collsim ")), report)
+
+    def test_run_takes_them_too_and_says_what_it_assumes(self):
+        done = self.call("collsim run --local 2 --fabric star:1 --nic-speed 1Gbps", 2)
+        self.assertIn("is a preset", done.stderr)
+        self.write("f.json", self.report("topo star:2") | {"assumptions": ["a guess"]})
+        for command in ("run --local 2 --fabric f.json", "validate f.json"):
+            self.assertEqual(self.call(f"collsim {command} -a ring -s 1K -n 1").stderr,
+                             "collsim: assuming: a guess\n")
+
+    def test_a_saved_run_must_agree_with_the_flags_even_with_their_defaults(self):
+        self.call("collsim run --local 2 -c reduce --root 1 --type int32 --op max -a tree -s 1K"
+                  " --json run.json")
+        command = "collsim validate star:2 --report run.json"
+        self.call(f"{command} -c Reduce --root 1 --type int32 --op max --backend tcp")
+        for flag in ("collective allreduce", "root 0", "type float32", "op sum", "backend mpi"):
+            self.assertIn("--{} is {}, but the report is of".format(*flag.split()),
+                          self.call(f"{command} --{flag}", 2).stderr)
+
+    def test_a_prediction_above_the_bound_says_why(self):
+        report = self.report("predict h100 -s 1MiB,8GiB")
+        small, large = report["results"]
+        self.assertEqual((small["above_bound"], large["above_bound"]), (False, True))
+        self.assertGreater(large["algbw_GBps"], report["bound"]["algbw_GBps"])
+        self.assertEqual(report["bound_if_switches_reduce"]["algbw_GBps"], 450)
+        self.assertRegex(self.call("collsim predict h100 -s 8GiB").stdout,
+                         r"(?s)\d! .*raises the bound to 450 GB/s")
+        self.assertNotIn("bound_if_switches_reduce", self.report("predict a100 -s 8GiB"))
+
+    def test_a_product_needs_a_file_of_its_own(self):
+        for command in ("export star:2 -a ring", "tune h100",
+                        "calibrate h100:2 examples/allreduce.log"):
+            self.assertIn("--output is missing; try", self.call(f"collsim {command}", 2).stderr)
+            self.assertIn("--output needs a file of its own",
+                          self.call(f"collsim {command} -o x --json ./x", 2).stderr)
+
+    def test_a_lone_sweep_speaks_whatever_the_environment(self):
+        for variables in ({"ENVIRONMENT": "BATCH", "SLURM_PROCID": "0", "SLURM_NTASKS": "4"},
+                          {"RANK": "1", "WORLD_SIZE": "2"}, {"PMI_RANK": "x", "PMI_SIZE": "2"}):
+            self.assertIn("1 result", self.call("collsim sweep -f star:2 -a ring -s 1K -o out",
+                                                **variables).stdout)
+        self.assertEqual(self.call("collsim sweep -f star:2 -a ring -s 1K -o out", SLURM_PROCID="1",
+                                   SLURM_STEP_NUM_TASKS="5",
+                                   SLURM_STEP_TASKS_PER_NODE="2(x2),1").stdout, "")
+
+
+class Completion(ProgramTest):
+    def offered(self, *words):
+        script = (f"source {shlex.quote(str(SOURCE))}/cli/completion.bash; COMP_WORDS=(\"$@\");"
+                  " COMP_CWORD=$(($# - 1)); read -ra rule < <(complete -p $1);"
+                  ' ${rule[-2]} $1 "${!#}"; echo "${COMPREPLY[@]}"')
+        return set(self.call(shlex.join(["bash", "-c", script, "bash", *words])).stdout.split())
+
+    def test_it_offers_the_commands_and_flags_that_the_help_lists(self):
+        commands = re.findall(r"(?m)^  ([a-z]+)  +[A-Z]", self.call("collsim --help").stdout)
+        self.assertEqual(self.offered("collsim", ""), set(commands))
+        for program in [["collsim", name] for name in commands] + [["collsim-run"]]:
+            text = self.call(shlex.join([*program, "--help"])).stdout
+            self.assertEqual(self.offered(*program, "--"),
+                             set(re.findall(r"(?m)^  (?:-\w \[ )?(--[a-z-]+)", text)))
+        self.assertEqual(self.offered("collsim-plot", "--v"), {"--view"})
+
+    def test_it_offers_presets_algorithms_their_keys_and_files(self):
+        (self.folder / "dgx.json").touch()
+        for words, wanted in (("bound dg", "dgx1 dgx.json"), ("verify dg", "dgx.json"),
+                              ("compare a100 : 2 -a b", "bcube binomial bruck"),
+                              ("compare -a tree :", "arity= slices="), ("bound star : ba", "bandwidth="),
+                              ("run -a n", "native nvls"), ("compare --explain dgx1", "dgx1"),
+                              ("bound --collective = allr", "allreduce"), ("help top", "topo"),
+                              ("bound --json dg", "dgx.json"), ("bound --ranks d", "")):
+            self.assertEqual(self.offered("collsim", *words.split()), set(wanted.split()), words)
+
+    def test_every_value_that_it_offers_is_taken(self):
+        # Each is read before the fabric, which is missing; so that is the error.
+        for command, flags in (("export none -a ring -o x", "format protocol placement network"),
+                               ("validate none", "backend device type op"),
+                               ("triage none log", "collective nccl-algo nccl-proto")):
+            for flag in flags.split():
+                values = self.offered("collsim", command.split()[0], f"--{flag}", "")
+                self.assertGreater(len(values), 1)
+                for value in values | {"wrong"}:
+                    errors = self.call(f"collsim {command} --{flag} {value}", 2).stderr
+                    self.assertEqual("no such preset" in errors, value != "wrong", errors)
+
+
+if __name__ == "__main__":
+    unittest.main()
