@@ -1,0 +1,140 @@
+"""Files that earlier versions wrote still open, and their fields are still written.
+
+Each folder of compatibility/ is named for a version, and holds what that version's `commands` made
+of log.csv; study.json is the `inputs` of its sweep. Add a folder for a release, and change none.
+"""
+
+import contextlib
+import io
+import json
+import shutil
+import sys
+import unittest
+from xml.etree import ElementTree
+
+from support import SOURCE, ProgramTest, validate_report, validator
+
+sys.path.insert(0, str(SOURCE / "scripts"))
+from collsim_plot import program  # noqa: E402
+
+KEPT = SOURCE / "scripts" / "tests" / "compatibility"
+NOT_REPORTS = ("profile.json", "study.json")
+
+
+def fields_of(value, place=""):
+    """The place and the kind of every value in a document."""
+    if isinstance(value, dict):
+        return {field for key, item in value.items() for field in fields_of(item, f"{place}.{key}")}
+    if isinstance(value, list):
+        return {field for item in value for field in fields_of(item, place + "[]")}
+    return {(place, "number" if type(value) in (int, float) else type(value).__name__)}
+
+
+def markup_of(path):
+    return {(element.tag, name) for element in ElementTree.parse(path).iter()
+            for name in element.attrib}
+
+
+def plot(*words):
+    """In this process, since matplotlib is slow to load."""
+    with contextlib.redirect_stderr(io.StringIO()) as errors:
+        return program.run([str(word) for word in words]), errors.getvalue()
+
+
+class Version010(ProgramTest):
+    kept = KEPT / "0.1.0"
+
+    def setUp(self):
+        super().setUp()
+        shutil.copytree(self.kept, self.folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+
+    def old(self, name):
+        return json.loads((self.kept / name).read_text())
+
+    def test_a_fabric_is_the_same_graph(self):
+        validator("fabric").validate(self.old("fabric.json"))
+        read = self.report("topo fabric.json")
+        for key in ("nodes", "links"):
+            self.assertEqual(read[key], self.old("fabric.json")[key])
+        self.assertEqual(self.report("bound fabric.json")["bound"]["algbw_GBps"], 50)
+
+    def test_a_profile_still_fits_its_log(self):
+        validator("profile").validate(self.old("profile.json"))
+        rows = self.report("triage h100:gpus=2 log.csv --profile profile.json")["results"]
+        self.assertEqual([abs(row["error"]) < 0.02 for row in rows], [True] * 3)
+
+    def test_a_study_gives_the_same_times_in_its_old_folder(self):
+        validator("study").validate(self.old("study.json"))
+        new = self.report("sweep study.json --out sweep")["results"]
+        old = self.old("sweep/report.json")["results"]
+        self.assertEqual(len(new), len(old))
+        for after, before in zip(new, old):
+            self.assertAlmostEqual(after["time_us"], before["time_us"], 6)
+
+    def test_a_run_is_still_predicted_and_fitted(self):
+        (new,) = self.report("validate star:2 --report run.json")["results"]
+        (old,) = self.old("validate.json")["results"]
+        self.assertEqual(new["measured_us"], old["measured_us"])
+        self.assertAlmostEqual(new["predicted_us"] / old["predicted_us"], 1, 2)
+        self.assertEqual(self.report("calibrate star:2 run.json -o new.json")["fits"][0]["rows"], 1)
+
+    def test_msccl_xml_is_still_right(self):
+        self.call("collsim verify msccl.xml")
+        self.assertEqual(self.report("run --local 2 -c allgather -a msccl.xml -s 1K -n 1")
+                         ["results"][0]["wrong"], 0)
+
+    def test_reports_trees_and_a_sweeps_folder_are_valid_and_drawn(self):
+        names = [path.name for path in self.kept.glob("*.json") if path.name not in NOT_REPORTS]
+        for name in [*names, "sweep"]:
+            with self.subTest(name):
+                validate_report(self.old("sweep/report.json" if name == "sweep" else name))
+                self.assertEqual(plot(self.folder / name, "-o", self.folder / "a.svg")[0], 0)
+        self.assertEqual(plot(self.folder / "trees.json", "--view", "tree",
+                              "-o", self.folder / "tree.svg")[0], 0)
+
+    def test_the_same_commands_still_write_every_field(self):
+        files = [path.relative_to(self.kept) for path in self.kept.rglob("*.*")
+                 if path.name not in ("log.csv", "study.json")]
+        for file in files:
+            (self.folder / file).unlink()
+        for command in self.read("commands").splitlines():
+            self.call(command)
+        for file in files:
+            with self.subTest(str(file)):
+                if file.suffix == ".json":
+                    lost = fields_of(self.old(file)) - fields_of(json.loads(self.read(file)))
+                elif file.suffix == ".xml":
+                    lost = markup_of(self.kept / file) - markup_of(self.folder / file)
+                else:
+                    old, new = ((folder / file).read_text().splitlines()[0].split(",")
+                                for folder in (self.kept, self.folder))
+                    lost = old[len(new):] if file.suffix == ".conf" else set(old) - set(new)
+                self.assertFalse(lost)
+
+    def test_a_newer_format_is_refused_by_name(self):
+        refusal = '"format" is 2, but this version of collsim reads format 1'
+        for name in ("fabric.json", "profile.json", "study.json", "run.json", "trees.json",
+                     "sweep/report.json"):
+            self.write(name, {"new_key": []} | self.old(name) | {"format": 2})
+        self.write("other.json", {"format": 2})
+        newer = self.read("sweep/report.json")
+        for name, command in (("fabric.json", "bound fabric.json"),
+                              ("fabric.json", "run --local 2 --fabric fabric.json"),
+                              ("fabric.json", "sweep -f fabric.json --out out"),
+                              ("profile.json", "compare star:2 --profile profile.json"),
+                              ("profile.json", "predict h100 --profile profile.json"),
+                              ("study.json", "sweep study.json --out out"),
+                              ("run.json", "validate star:2 --report run.json"),
+                              ("run.json", "triage star:2 run.json"),
+                              ("run.json", "calibrate star:2 run.json -o new.json"),
+                              ("sweep/report.json", "sweep -f star:2 -s 1K --out sweep")):
+            self.assertIn(f"{name}: {refusal}", self.call(f"collsim {command}", 2).stderr)
+        self.assertEqual(self.read("sweep/report.json"), newer)
+        for name in ("fabric.json", "run.json", "trees.json", "sweep", "other.json"):
+            status, errors = plot(self.folder / name, "--list")
+            self.assertEqual(status, 2)
+            self.assertIn(refusal, errors)
+
+
+if __name__ == "__main__":
+    unittest.main()
