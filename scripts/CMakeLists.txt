@@ -1,7 +1,4 @@
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/plot.py" "${PROJECT_BINARY_DIR}/collsim-plot" SYMBOLIC)
-install(PROGRAMS plot.py TYPE BIN RENAME collsim-plot)
-install(DIRECTORY collsim_plot "${PROJECT_SOURCE_DIR}/schemas" DESTINATION share/collsim
-  PATTERN __pycache__ EXCLUDE)
 
 if(COLLSIM_BUILD_TESTS)
   # Debian's Python comes first, as no other sees Debian's matplotlib and jsonschema.

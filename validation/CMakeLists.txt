@@ -38,6 +38,7 @@ endif()
 
 file(GLOB validation CONFIGURE_DEPENDS emulation/*.cpp prediction/*.cpp)
 collsim_library(validation ${validation})
-target_link_libraries(collsim_validation PUBLIC collsim_runner collsim_sim PRIVATE Eigen3::Eigen)
+target_link_libraries(collsim_validation PUBLIC collsim_runner collsim_sim
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 add_subdirectory(prediction)
 add_subdirectory(calibration)

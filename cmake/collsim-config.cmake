@@ -1,0 +1,30 @@
+# find_package(collsim) reads this. The libraries are static, so their own are needed too.
+find_package(Boost 1.74 QUIET)
+find_package(fmt QUIET)
+find_package(nlohmann_json 3.11 QUIET)
+find_package(pugixml QUIET)
+find_package(yaml-cpp QUIET)
+find_package(Threads QUIET)
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(Clp QUIET IMPORTED_TARGET clp)
+  pkg_check_modules(SimGrid QUIET IMPORTED_TARGET simgrid>=3.32)
+endif()
+
+set(collsim_missing "")
+foreach(collsim_need Boost:libboost-dev fmt:libfmt-dev nlohmann_json:nlohmann-json3-dev
+    pugixml:libpugixml-dev yaml-cpp:libyaml-cpp-dev Threads:libc6-dev PkgConfig:pkgconf
+    Clp:coinor-libclp-dev SimGrid:libsimgrid-dev)
+  string(REPLACE ":" ";" collsim_need "${collsim_need}")
+  list(POP_FRONT collsim_need collsim_package)
+  if(NOT ${collsim_package}_FOUND)
+    string(APPEND collsim_missing " ${collsim_need}")
+  endif()
+endforeach()
+if(collsim_missing)
+  set(collsim_FOUND FALSE)
+  set(collsim_NOT_FOUND_MESSAGE "it needs other libraries; on Debian, install${collsim_missing}")
+  return()
+endif()
+
+include("${CMAKE_CURRENT_LIST_DIR}/collsim-targets.cmake")

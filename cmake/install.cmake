@@ -1,0 +1,33 @@
+# What `cmake --install` puts in place. The programs find the rest from their own folder.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+install(TARGETS collsim-run RUNTIME)
+install(FILES cli/completion.bash DESTINATION share/bash-completion/completions RENAME collsim-run)
+if(COLLSIM_RUNNER_ONLY)
+  return()
+endif()
+
+install(TARGETS collsim RUNTIME)
+install(PROGRAMS scripts/plot.py TYPE BIN RENAME collsim-plot)
+foreach(program collsim collsim-plot)
+  install(FILES cli/completion.bash DESTINATION share/bash-completion/completions RENAME ${program})
+endforeach()
+# Together, so that the manual's links hold.
+install(FILES README.md DESTINATION share/collsim)
+install(DIRECTORY docs examples schemas scripts/collsim_plot DESTINATION share/collsim
+  PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE)
+
+set(libraries topologies algorithms bounds sim runner validation calibration all)
+list(TRANSFORM libraries PREPEND collsim_)
+install(TARGETS ${libraries} EXPORT collsim ARCHIVE
+  INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}" "${CMAKE_INSTALL_INCLUDEDIR}/collsim")
+install(DIRECTORY include/collsim/ topologies algorithms sim validation
+  DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/collsim"
+  FILES_MATCHING PATTERN *.hpp PATTERN tests EXCLUDE PATTERN builtin EXCLUDE)
+
+set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/collsim")
+install(EXPORT collsim NAMESPACE collsim:: FILE collsim-targets.cmake DESTINATION "${config_folder}")
+write_basic_package_version_file(collsim-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/collsim-config.cmake "${PROJECT_BINARY_DIR}/collsim-config-version.cmake"
+  DESTINATION "${config_folder}")

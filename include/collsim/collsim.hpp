@@ -1,0 +1,41 @@
+// The library's public headers. Others are installed because these need them, and may change in
+// any version. See docs/library.md.
+#pragma once
+
+// Fabrics, units and errors.
+#include "topologies/edits.hpp"
+#include "topologies/error.hpp"
+#include "topologies/fabric.hpp"
+#include "topologies/fabric_json.hpp"
+#include "topologies/fabric_options.hpp"
+#include "topologies/load_fabric.hpp"
+#include "topologies/presets.hpp"
+#include "topologies/units.hpp"
+#include "topologies/version.hpp"
+
+// Problems, algorithms and their schedules.
+#include "algorithms/algorithm.hpp"
+#include "algorithms/collective.hpp"
+#include "algorithms/group.hpp"
+#include "algorithms/plan.hpp"
+#include "algorithms/problem.hpp"
+#include "algorithms/registry.hpp"
+#include "algorithms/schedule.hpp"
+#include "algorithms/verifier.hpp"
+
+// Bounds, forests and MSCCL XML.
+#include "algorithms/bound.hpp"
+#include "algorithms/forests/synthesis.hpp"
+#include "algorithms/msccl/export.hpp"
+#include "algorithms/msccl/import.hpp"
+
+// Simulation.
+#include "sim/compare.hpp"
+#include "sim/profile.hpp"
+#include "sim/report.hpp"
+#include "sim/simulate.hpp"
+#include "sim/tuning.hpp"
+
+// Real runs.
+#include "validation/runner/job.hpp"
+#include "validation/runner/run_locally.hpp"
