@@ -14,7 +14,7 @@ endif()
 set(collsim_missing "")
 foreach(collsim_need Boost:libboost-dev fmt:libfmt-dev nlohmann_json:nlohmann-json3-dev
     pugixml:libpugixml-dev yaml-cpp:libyaml-cpp-dev Threads:libc6-dev PkgConfig:pkgconf
-    Clp:coinor-libclp-dev SimGrid:libsimgrid-dev)
+    "Clp:coinor-libclp-dev zlib1g-dev" SimGrid:libsimgrid-dev)
   string(REPLACE ":" ";" collsim_need "${collsim_need}")
   list(POP_FRONT collsim_need collsim_package)
   if(NOT ${collsim_package}_FOUND)

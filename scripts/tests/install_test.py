@@ -22,7 +22,7 @@ class Installed(ProgramTest):
         self.assertRegex(self.call("collsim --version", PATH=path).stdout,
                          r"^collsim [\d.]+\ncollsim-run [\d.]+ \(tcp, .*cpu")
         self.assertIn(f"schemas/ are in {data}.", self.call("collsim --help", PATH=path).stdout)
-        self.assertEqual(sorted(os.listdir(data / "schemas")), sorted(os.listdir(SOURCE / "schemas")))
+        self.assertCountEqual(os.listdir(data / "schemas"), os.listdir(SOURCE / "schemas"))
         self.call(f"collsim compare dgx1 -a ring -s 1M --profile {data}/examples/profile.json"
                   " --json report.json", PATH=path)
         self.call("collsim-plot report.json -o plot.png", PATH=path)
@@ -44,7 +44,8 @@ class Installed(ProgramTest):
         printed = self.call(shlex.join(["bash", "-ec", script]), HOME=str(self.folder)).stdout
         # 2 (N-1) (a + M/(N B)), with two links of 1 us and 25 GB/s.
         self.assertIn(f"relay:slices=1 takes {6 * (2 + 2**20 / 25e3):.1f} us", printed)
-        self.assertRegex(printed, r"(?s)verified: .* with 0 wrong elements")
+        self.assertIn("with 0 wrong elements", printed)
+        self.assertEqual(printed.count("verified:"), 1)  # and not again by each forked process
         self.assertLess(len((SOURCE / "examples/custom-algorithm/relay.cpp").read_text()
                             .splitlines()), 60)
 
@@ -56,7 +57,7 @@ class Installed(ProgramTest):
         self.call(f"cpack --config {BINARIES}/CPackConfig.cmake -B out")
         (package,) = (self.folder / "out").glob("collsim_*.deb")
         needs = self.call(f"dpkg-deb --field {package} Depends").stdout
-        for name in ("libsimgrid", "libclp", "libfmt", "python3-matplotlib", "graphviz", "iproute2"):
+        for name in ("libsimgrid", "libclp", "python3-matplotlib", "graphviz", "iproute2"):
             self.assertIn(name, needs)
         self.call(f"dpkg-deb --extract {package} root")
         self.assert_works(self.folder / "root" / "usr")

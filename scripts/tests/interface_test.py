@@ -74,8 +74,9 @@ class Interface(ProgramTest):
         specs = ["ring:channels=1,slices=2", "halving-doubling", "bcube:base=2", "tree:arity=3",
                  "binomial:trees=2,instances=2", "star", "double-binary-tree", "direct", "bruck",
                  "hierarchical", "forest:k=1", "nvls"]
-        report = self.report("compare h100:gpus=4 --collective allreduce --sizes 4KiB --trace t.json"
-                             " --profile ideal" + "".join(f" --algorithm {one}" for one in specs))
+        report = self.report("compare h100:gpus=4 --collective allreduce --sizes 4KiB"
+                             " --trace t.json --profile ideal"
+                             + "".join(f" --algorithm {one}" for one in specs))
         self.assertEqual(report["profile"], "ideal")
         self.assertEqual([row["algorithm"] for row in report["results"]], specs)
         self.assert_fields(report["results"], COMPARED)

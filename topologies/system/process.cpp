@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdio>
 #include <cstring>
+#include <iostream>
 
 #include "topologies/error.hpp"
 
@@ -21,6 +22,9 @@ Process::Process(const std::function<int(int)>& work, int ending) : ending_(endi
   const Descriptor child_end(ends[1]);
   // Inherited from some callers, ignoring SIGCHLD would make waitpid lose the status.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+  // What is waiting in this process's buffers would be written again by the child.
+  std::cout.flush();
+  static_cast<void>(std::fflush(stdout));
   const pid_t parent = getpid();
   id_ = fork();
   if (id_ < 0) throw RunError("cannot start a process: {}", system_error_text());
