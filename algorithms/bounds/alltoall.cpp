@@ -10,8 +10,9 @@
 
 #include "algorithms/bounds/concurrent_flow.hpp"
 #include "algorithms/bounds/cut_words.hpp"
+#include "algorithms/bounds/distances.hpp"
 #include "algorithms/bounds/methods.hpp"
-#include "topologies/path_finder.hpp"
+
 #include "topologies/text.hpp"
 
 namespace collsim::bounds {
@@ -29,10 +30,23 @@ Rate rate_across(const Problem& problem, Bandwidth bandwidth, std::int64_t insid
           Int128{inside} * (problem.ranks() - inside)};
 }
 
-std::vector<std::vector<int>> candidate_sets(const Problem& problem) {
+std::vector<bool> about_to_grow_by_little(const Nesting& partitions) {
+  std::vector<bool> result(partitions.part_count(), false);
+  for (const Nesting::Level& level : partitions.levels()) {
+    std::size_t largest = 0;
+    for (const int part : level.formed)
+      largest = std::max(largest, partitions.members(part).size());
+    for (const int part : level.ended)
+      result[part] = 8 * largest < 9 * partitions.members(part).size();
+  }
+  return result;
+}
+
+/// Every set of a few ranks. Of more: the parts of each partition, and the first half of them.
+Parts candidate_sets(const Problem& problem) {
   constexpr int most_ranks_to_exhaust = 12;
   const int ranks = problem.ranks();
-  std::vector<std::vector<int>> sets;
+  Parts sets;
   if (ranks <= most_ranks_to_exhaust) {
     for (unsigned mask = 1; mask < 1U << (ranks - 1); ++mask) {
       std::vector<int>& set = sets.emplace_back();
@@ -42,32 +56,51 @@ std::vector<std::vector<int>> candidate_sets(const Problem& problem) {
     }
     return sets;
   }
-  for (const Parts& parts : natural_partitions(problem)) {
-    sets.insert(sets.end(), parts.begin(), parts.end());
-    std::vector<int> half;
-    for (std::size_t i = 0; i < parts.size() / 2; ++i)
-      half.insert(half.end(), parts[i].begin(), parts[i].end());
-    std::ranges::sort(half);
-    sets.push_back(std::move(half));
+  // Where thousands of bandwidths differ, so do the partitions, each by little. Then only every so
+  // many give their halves, and the parts that are about to grow by little. The last few are of
+  // other kinds.
+  constexpr std::int64_t most_members = 1 << 19;
+  constexpr int last_few = 6;
+  const Nesting partitions = Survey(problem).partitions;
+  const auto levels = static_cast<int>(partitions.levels().size());
+  const std::int64_t stride = 1 + (std::int64_t{levels} * ranks / most_members);
+  const std::vector<bool> passing = about_to_grow_by_little(partitions);
+  for (int index = 0; index < levels; ++index) {
+    const Nesting::Level& level = partitions.levels()[index];
+    if (level.size == 1) continue;
+    const bool whole = index % stride == 0 || index + last_few >= levels;
+    for (const int part : level.formed) {
+      const std::span<const int> members = partitions.members(part);
+      if (whole || !passing[part]) sets.emplace_back(members.begin(), members.end());
+    }
+    if (!whole) continue;
+    std::vector<int>& half = sets.emplace_back();
+    const std::vector<int> parts = partitions.parts_at(index);
+    for (const int part : std::span(parts).first(parts.size() / 2))
+      std::ranges::copy(partitions.members(part), std::back_inserter(half));
   }
   return sets;
 }
 
 Limit best_cut(const Problem& problem) {
   Cut cut = narrowest_split(problem.fabric(), problem.nodes());
-  Rate least = rate_across(problem, cut.bandwidth, ranks_inside(problem, cut));
-  const std::vector<std::vector<int>> sets = candidate_sets(problem);
-  for (const Direction direction : {Direction::forward, Direction::backward}) {
-    CutFinder finder(problem.fabric(), direction);
+  const Bandwidth narrowest = cut.bandwidth;
+  Rate least = rate_across(problem, narrowest, ranks_inside(problem, cut));
+  const Parts sets = candidate_sets(problem);
+  for (const Direction direction : distinct_directions(problem.fabric())) {
+    Isolator isolator(problem.fabric(), direction, problem.nodes());
+    const std::vector<int>* tightest = nullptr;
     for (const std::vector<int>& set : sets) {
-      const Sides sides = sides_of(problem, set);
-      const Rate rate =
-          rate_across(problem, finder.width(sides.inside, sides.outside), std::ssize(set));
-      if (rate < least) {
-        least = rate;
-        cut = finder.cut(sides.inside, sides.outside);
+      const Int128 blocks = Int128{std::ssize(set)} * (problem.ranks() - std::ssize(set));
+      const auto enough = static_cast<MaxFlow::Amount>(
+          std::min<Int128>(rounded_up(least.times(blocks, problem.ranks())), MaxFlow::unlimited));
+      if (enough <= narrowest.bits_per_second) continue;
+      if (const Bandwidth width = isolator.width(set, enough); width.bits_per_second < enough) {
+        least = rate_across(problem, width, std::ssize(set));
+        tightest = &set;
       }
     }
+    if (tightest != nullptr) cut = isolator.cut(*tightest);
   }
   cut = snapped_to_hosts(problem, cut);
   const int inside = ranks_inside(problem, cut);
@@ -99,14 +132,7 @@ std::optional<Limit> by_lengths(const Problem& problem, IdVector<LinkId, double>
   std::ranges::sort(cut.nodes);
   cut.nodes.erase(std::ranges::unique(cut.nodes).begin(), cut.nodes.end());
 
-  Int128 needed = 0;
-  PathFinder finder(fabric);
-  for (const NodeId from : problem.nodes()) {
-    // Sums of these whole numbers stay below 2^53, so they are exact.
-    const auto& distance = finder.costs_from(
-        from, Direction::forward, [&](double cost, LinkId link) { return cost + lengths[link]; });
-    for (const NodeId to : problem.nodes()) needed += static_cast<Int128>(distance[to]);
-  }
+  const Int128 needed = total_distance(problem, lengths);
   if (needed == 0) return std::nullopt;
   const Rate rate(offered * problem.ranks(), needed);
   std::vector<std::string> senders;
@@ -120,6 +146,13 @@ std::optional<Limit> by_lengths(const Problem& problem, IdVector<LinkId, double>
            fmt::format("{} out of {{{}}} together, {} in all", describe_links(fabric, cut.links),
                        listed(senders, 6), in_words(cut.bandwidth)),
        .reason = "blocks must take several of these hops, which binds harder than one cut"}};
+}
+
+/// Whether lengths of 1 could give less than `rate`. Mostly, wide links offer far too much.
+bool hops_may_bind(const Problem& problem, const Rate& rate) {
+  Int128 offered = 0;
+  for (const Link& link : problem.fabric().links()) offered += link.bandwidth.bits_per_second;
+  return Rate(offered * problem.ranks(), most_total_hops(problem)) < rate;
 }
 
 }  // namespace
@@ -136,7 +169,7 @@ Bound alltoall(const Problem& problem) {
   const std::optional<ConcurrentFlow> flow = solve_concurrent_flow(problem);
   if (flow) {
     try_lengths(flow->prices);
-  } else {
+  } else if (hops_may_bind(problem, best.rate)) {
     try_lengths(IdVector<LinkId, double>(problem.fabric().links().size(), 1.0));
   }
   best.bound.exact =

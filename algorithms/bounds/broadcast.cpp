@@ -6,13 +6,9 @@
 namespace collsim::bounds {
 
 Bound broadcast(const Problem& problem, Direction direction) {
-  const NodeId root = problem.node(problem.root());
-  std::vector<std::pair<NodeId, NodeId>> pairs;
-  for (const NodeId node : problem.nodes()) {
-    if (node != root) pairs.emplace_back(root, node);
-  }
-  const Cut cut =
-      snapped_to_hosts(problem, CutFinder(problem.fabric(), direction).narrowest(pairs));
+  const Cut cut = snapped_to_hosts(
+      problem,
+      narrowest_from(problem.fabric(), direction, problem.node(problem.root()), problem.nodes()));
   return {.algbw = Rate(cut.bandwidth.bits_per_second, 1),
           .cut = cut,
           .description = describe_cut(problem, cut),

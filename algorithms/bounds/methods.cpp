@@ -38,28 +38,25 @@ int ranks_inside(const Problem& problem, const Cut& cut) {
       problem.nodes(), [&](NodeId node) { return std::ranges::binary_search(cut.nodes, node); }));
 }
 
-Sides sides_of(const Problem& problem, const std::vector<int>& part) {
-  Sides sides;
-  for (const Rank rank : problem.nodes().ids()) {
-    (std::ranges::binary_search(part, rank.value) ? sides.inside : sides.outside)
-        .push_back(problem.node(rank));
-  }
-  return sides;
+Int128 rounded_up(const Rate& rate) {
+  return (rate.numerator() + rate.denominator() - 1) / rate.denominator();
 }
 
-std::vector<Parts> natural_partitions(const Problem& problem) {
-  std::vector<Parts> candidates = parts_by_width(problem.fabric(), problem.nodes());
-  candidates.push_back(parts_by_host(problem.fabric(), problem.nodes()));
-  candidates.push_back(parts_by_neighbours(problem.fabric(), problem.nodes()));
-  for (const Direction direction : {Direction::forward, Direction::backward}) {
-    candidates.push_back(allgather_pattern(problem, direction));
+Survey::Survey(const Problem& problem) : partitions(problem.fabric(), problem.nodes()) {
+  partitions.add(parts_by_host(problem.fabric(), problem.nodes()));
+  partitions.add(parts_by_neighbours(problem.fabric(), problem.nodes()));
+  std::vector<Rate> phases;
+  for (const Direction direction : distinct_directions(problem.fabric())) {
+    const AllgatherPattern pattern = allgather_pattern(problem, direction);
+    partitions.add(pattern.parts);
+    phases.push_back(pattern.algbw);
   }
-  std::vector<Parts> result;
-  for (Parts& parts : candidates) {
-    if (parts.size() > 1 && std::ranges::find(result, parts) == result.end())
-      result.push_back(std::move(parts));
-  }
-  return result;
+  phases_in_turn = in_turn(phases.front(), phases.back());
+}
+
+std::vector<Direction> distinct_directions(const Fabric& fabric) {
+  if (is_balanced(fabric)) return {Direction::forward};
+  return {Direction::forward, Direction::backward};
 }
 
 }  // namespace collsim::bounds

@@ -160,7 +160,12 @@ TreePacker::TreePacker(const Problem& problem, Direction direction)
     if (partition.size() > 1) parts.insert(partition.begin(), partition.end());
   }
   for (const std::vector<int>& part : parts) {
-    const bounds::Sides sides = bounds::sides_of(problem, part);
+    struct {
+      std::vector<NodeId> inside, outside;
+    } sides;
+    for (const Rank rank : problem.nodes().ids())
+      (std::ranges::binary_search(part, rank.value) ? sides.inside : sides.outside)
+          .push_back(problem.node(rank));
     flow.solve(sides.outside, sides.inside);
     ledger_.watch(flow.side(sides.inside, Direction::backward));
     NodeSet largest = flow.side(sides.outside, Direction::forward);
