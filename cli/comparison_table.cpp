@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <span>
 
+#include "cli/skipped_lines.hpp"
 #include "cli/table.hpp"
 #include "topologies/text.hpp"
 
@@ -42,15 +42,6 @@ Row winner_row(std::span<const Result> results) {
           shown(best.busbw_gigabytes),
           best.fraction_of_bound ? fmt::format("{:.1f}%", 100 * *best.fraction_of_bound) : "-",
           listed(names, 3)};
-}
-
-std::string skipped_lines(const std::vector<Skipped>& skipped) {
-  std::map<std::string, std::vector<std::string>> by_reason;
-  for (const Skipped& one : skipped) by_reason[one.reason].push_back(one.algorithm);
-  std::string text = skipped.empty() ? "" : "\n";
-  for (const auto& [reason, names] : by_reason)
-    text += fmt::format("skipped {}: {}\n", listed(names), reason);
-  return text;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "cli/skipped_lines.hpp"
 #include "cli/table.hpp"
 #include "topologies/text.hpp"
 
@@ -43,14 +44,12 @@ std::string validation_table(const std::string& fabric_name, const Problem& prob
   for (const Ranking& ranking : rankings(validation))
     summary.push_back(
         {"ranking:", fmt::format("at {} it {}", to_string(ranking.size), describe(ranking))});
-  for (const Skip& skip : validation.skipped)
-    summary.push_back({"skipped:", fmt::format("{}: {}", skip.algorithm, skip.reason)});
   for (const std::string& note : validation.notes) summary.push_back({"note:", note});
   return fmt::format("{} on {}{}, {}; profile: {}\n\n{}\n{}", to_string(problem.collective()),
                      validation.emulation ? "emulated " : "", fabric_name,
                      counted(problem.ranks(), "rank"), validation.profile.name,
                      tabulate(rows, {Align::right, Align::left, Align::right}),
-                     tabulate(summary, {Align::left}));
+                     tabulate(summary, {Align::left}) + skipped_lines(validation.skipped));
 }
 
 }  // namespace collsim::cli

@@ -1,15 +1,16 @@
 #include "cli/runner/run.hpp"
+#include "cli/skipped_lines.hpp"
 #include "cli/table.hpp"
 #include "topologies/error.hpp"
 #include "topologies/text.hpp"
-#include "topologies/units.hpp"
+#include "validation/runner/job.hpp"
 
 namespace collsim::cli {
 
 std::string run_table(const Json& report) {
   const auto text = [](const Json& value) { return value.get<std::string>(); };
   const Json& inputs = report.at("inputs");
-  std::string table =
+  const std::string title =
       fmt::format("{} of {} ({}), {} on {}; {}, buffers on {}\n\n", text(report.at("collective")),
                   text(inputs.at("type")), text(inputs.at("op")),
                   counted(report.at("ranks"), "rank"), counted(report.at("hosts"), "host"),
@@ -24,10 +25,10 @@ std::string run_table(const Json& report) {
     row.push_back(result.at("wrong").dump());
     rows.push_back(std::move(row));
   }
-  table += tabulate(rows, {Align::right, Align::left, Align::right});
+  std::vector<real::Skip> skipped;
   for (const Json& skip : report.at("skipped"))
-    table += fmt::format("skipped {}: {}\n", text(skip.at("algorithm")), text(skip.at("reason")));
-  return table;
+    skipped.push_back({text(skip.at("algorithm")), text(skip.at("reason"))});
+  return title + tabulate(rows, {Align::right, Align::left, Align::right}) + skipped_lines(skipped);
 }
 
 }  // namespace collsim::cli
