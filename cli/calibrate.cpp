@@ -49,9 +49,9 @@ void run(const Arguments& arguments) {
   std::erase_if(experiments, [](const Experiment& experiment) { return experiment.cases.empty(); });
   if (experiments.empty()) throw InputError("no LOG has a collective that collsim models");
   const Calibration calibration = calibrate(experiments);
-  file.write(profile_file(calibration));
-  outputs.emit(file.is_standard_output() ? "" : tables(experiments, calibration),
-               [&] { return calibrate_report(experiments, calibration); });
+  outputs.emit(tables(experiments, calibration),
+               [&] { return calibrate_report(experiments, calibration); },
+               {{&file, [&] { return profile_file(calibration); }}});
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "cli/switch_flag.hpp"
 #include "sim/explain/report.hpp"
 #include "topologies/error.hpp"
+#include "topologies/system/interruption.hpp"
 
 namespace collsim::cli {
 namespace {
@@ -48,6 +49,10 @@ JointComparison compare_with_progress(const std::vector<Problem>& problems, Comp
                                       bool explain) {
   const ProgressBar bar;
   request.progress = [&](int done, int total) { bar.show(done, total); };
+  request.finished = [](const Result& result) {
+    os::keep_finished(fmt::format("{} at {}: {:.6g} us", result.algorithm, to_string(result.size),
+                                  microseconds(result.time)));
+  };
   return compare_together(problems, request, explain);
 }
 
@@ -65,14 +70,14 @@ std::string tables(const std::string& fabric_name, const JointComparison& joint,
   return text + explanation_tables(joint);
 }
 
-void write_trace(const OutputFile& file, const JointComparison& joint, const Profile& profile) {
+std::string trace_text(const JointComparison& joint, const Profile& profile) {
   const std::vector<Result>& results = joint.groups.front().comparison.results;
   const std::size_t shown = headline_result(joint);
   if (results.size() > 1) {
     tell(fmt::format("collsim: note: the trace is of {} at {}; choose another with -a and -s\n",
                      results[shown].algorithm, to_string(results[shown].size)));
   }
-  file.write(at_place("--trace", [&] { return trace_of(joint, shown, profile); }));
+  return at_place("--trace", [&] { return trace_of(joint, shown, profile); });
 }
 
 void run(const Arguments& arguments) {
@@ -90,8 +95,8 @@ void run(const Arguments& arguments) {
   request.profile = profile_from(arguments, fabric);
   const JointComparison joint = compare_with_progress(problems, request, arguments.has("explain"));
   outputs.emit(tables(arguments.operand, joint, request.profile),
-               [&] { return joint_report(arguments.operand, request, joint); });
-  if (trace) write_trace(*trace, joint, request.profile);
+               [&] { return joint_report(arguments.operand, request, joint); },
+               {{trace ? &*trace : nullptr, [&] { return trace_text(joint, request.profile); }}});
 }
 
 std::vector<Flag> flags() {

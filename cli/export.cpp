@@ -58,11 +58,11 @@ void run(const Arguments& arguments) {
       !placement.empty() && own != placement) {
     throw InputError("{0} runs {1} only; give --placement {1}", spec, own);
   }
-  file.write(result.xml);
   for (const std::string& sentence : result.notes) note(sentence);
-  outputs.emit(file.is_standard_output() ? "" : msccl_summary(path, result.document), [&] {
-    return export_report(arguments.operand, problem, spec, options, path, result);
-  });
+  outputs.emit(
+      msccl_summary(path, result.document),
+      [&] { return export_report(arguments.operand, problem, spec, options, path, result); },
+      {{&file, [&] { return result.xml; }}});
 }
 
 }  // namespace

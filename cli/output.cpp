@@ -6,13 +6,13 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <csignal>
 #include <cstdlib>
 #include <exception>
 
 #include "cli/recorded_inputs.hpp"
 #include "topologies/error.hpp"
 #include "topologies/system/descriptor.hpp"
+#include "topologies/system/interruption.hpp"
 
 namespace collsim::cli {
 namespace {
@@ -22,17 +22,19 @@ namespace fs = std::filesystem;
 using os::system_error_text;
 using os::write_all;
 
+/// The reader has left, as `head` does once it has all that it wants.
+class ClosedPipe : public RunError {
+  using RunError::RunError;
+};
+
 /// A new file beside `target`, which is removed unless it takes the target's place. Signals wait
 /// while it exists, so that Ctrl-C cannot leave it behind.
 class Draft {
  public:
   explicit Draft(const fs::path& target)
-      : target_(target), path_((target.parent_path() / ".collsim-XXXXXX").string()) {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &blocked_before_);
-    file_ = mkstemp(path_.data());
-  }
+      : target_(target),
+        path_((target.parent_path() / ".collsim-XXXXXX").string()),
+        file_(mkstemp(path_.data())) {}
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft() {
@@ -40,7 +42,6 @@ class Draft {
       close(file_);
       unlink(path_.c_str());
     }
-    pthread_sigmask(SIG_SETMASK, &blocked_before_, nullptr);
   }
 
   bool is_open() const { return file_ >= 0; }
@@ -56,17 +57,18 @@ class Draft {
   }
 
  private:
+  os::Uninterrupted whole_;
   fs::path target_;
   std::string path_;
-  sigset_t blocked_before_{};
-  int file_ = -1;
+  int file_;
 };
 
 }  // namespace
 
 void print(std::string_view text) {
-  if (!write_all(STDOUT_FILENO, text))
-    throw RunError("cannot write to standard output: {}", system_error_text());
+  if (write_all(STDOUT_FILENO, text)) return;
+  if (errno == EPIPE) throw ClosedPipe("cannot write to standard output: {}", system_error_text());
+  throw RunError("cannot write to standard output: {}", system_error_text());
 }
 
 void tell(std::string_view text) {
@@ -108,8 +110,8 @@ void OutputFile::write(std::string_view text) const {
   if (is_standard_output()) {
     print(text);
   } else if (is_stream_) {
-    const int file = open(name_.c_str(), O_WRONLY | O_CLOEXEC);
-    if (file < 0 || !write_all(file, text) || close(file) != 0) throw failure();
+    const os::Descriptor file(open(name_.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!file.is_open() || !write_all(file.get(), text)) throw failure();
   } else if (const Draft draft(target_); !draft.is_open() || !draft.publish(text)) {
     throw failure();
   }
@@ -134,17 +136,40 @@ bool Outputs::includes(const OutputFile& file) const {
   return std::ranges::any_of(files_, [&](const OutputFile& own) { return own.is_same_file(file); });
 }
 
-// Each output is tried even if another fails, so that a full disk does not also lose the table.
-void Outputs::emit(const std::string& table, const std::function<std::string()>& report) const {
+void Outputs::emit(const std::string& table, const std::function<std::string()>& report,
+                   std::vector<Product> products) const {
+  for (const OutputFile& file : files_)
+    products.push_back({&file, [&] { return with_inputs(report(), recorded_); }});
+  std::erase_if(products, [](const Product& product) { return product.file == nullptr; });
   std::exception_ptr failure;
-  for (const OutputFile& file : files_) {
+  const auto attempt = [&](const OutputFile& file, const std::function<std::string()>& text) {
     try {
-      file.write(with_inputs(report(), recorded_));
-    } catch (const RunError&) {
+      file.write(text());
+      return true;
+    } catch (const ClosedPipe&) {
+      if (!failure) failure = std::current_exception();
+      return true;
+    } catch (const std::exception&) {
       failure = std::current_exception();
+      return false;
+    }
+  };
+  {
+    const os::Uninterrupted together;
+    for (const Product& product : products) {
+      if (!product.file->may_block()) attempt(*product.file, product.text);
     }
   }
-  if (std::ranges::none_of(files_, &OutputFile::is_standard_output)) print(table);
+  std::function<std::string()> shown = [&] { return table; };
+  for (const Product& product : products) {
+    if (product.file->is_standard_output()) {
+      shown = product.text;
+    } else if (product.file->may_block()) {
+      attempt(*product.file, product.text);
+    }
+  }
+  if (!attempt(OutputFile("-", {}), shown)) tell(table);
+  os::forget_finished();
   if (failure) std::rethrow_exception(failure);
 }
 

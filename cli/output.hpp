@@ -22,6 +22,8 @@ class OutputFile {
   OutputFile(const std::string& path, const std::vector<std::string>& inputs);
 
   bool is_standard_output() const { return name_ == "-"; }
+  /// Whether a reader must take what is written.
+  bool may_block() const { return is_standard_output() || is_stream_; }
   bool is_same_file(const OutputFile& other) const;
   void write(std::string_view text) const;
 
@@ -33,6 +35,12 @@ class OutputFile {
 
 Flag json_flag();
 
+/// A file that a command makes apart from its report, such as a profile.
+struct Product {
+  const OutputFile* file;  ///< null if it was not asked for
+  std::function<std::string()> text;
+};
+
 /// Where a command's table and its report go.
 class Outputs {
  public:
@@ -40,8 +48,11 @@ class Outputs {
           const std::vector<std::string>& inputs);
 
   bool includes(const OutputFile& file) const;
-  /// The table is left out if the report takes standard output.
-  void emit(const std::string& table, const std::function<std::string()>& report) const;
+  /// Writes the files, which Ctrl-C waits for, and then the table, unless one of them takes
+  /// standard output. Each is tried even if another fails, and then this throws. A table that
+  /// finds a full disk goes to standard error.
+  void emit(const std::string& table, const std::function<std::string()>& report,
+            std::vector<Product> products = {}) const;
 
  private:
   std::vector<OutputFile> files_;

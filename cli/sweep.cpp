@@ -169,15 +169,15 @@ void run(const Arguments& arguments) {
   // Every process writes the same bytes, so it does not matter which is the last.
   const Json report = sweep_report(plan, folder);
   const std::string text = report::text_of(report);
-  json_file.write(text);
-  csv_file.write(sweep_csv(report));
+  const std::vector<Product> files{{&json_file, [&]() -> const std::string& { return text; }},
+                                   {&csv_file, [&] { return sweep_csv(report); }}};
   // Under mpirun, a rank that ended in failure sooner would have the one that speaks killed.
-  if (!launch.speaks) return;
+  if (!launch.speaks) return Outputs(arguments, {}, {}).emit("", {}, files);
   outputs.emit(
       fmt::format("{}\n{}{}{} in {} and report.csv\n", winners_table(report),
                   reasons(report, "skipped"), reasons(report, "failed"),
                   counted(report["results"].size(), "result"), (folder / "report.json").string()),
-      [&]() -> const std::string& { return text; });
+      [&]() -> const std::string& { return text; }, files);
   if (!report["failed"].empty()) {
     throw RunError("{} failed; the report gives the reasons",
                    counted(report["failed"].size(), "point"));

@@ -39,9 +39,9 @@ void run(const Arguments& arguments) {
   const Layout layout = layout_aloud(problem);
   const Profile profile = nccl_profile_from(arguments, fabric, layout);
   const std::vector<TunerRow> rows = tune(layout, nccl_costs_for(profile, layout));
-  file.write(tuner_file(layout, rows));
-  outputs.emit(file.is_standard_output() ? "" : table_of(layout, profile, rows),
-               [&] { return tune_report(arguments.operand, problem, layout, profile, rows); });
+  outputs.emit(table_of(layout, profile, rows),
+               [&] { return tune_report(arguments.operand, problem, layout, profile, rows); },
+               {{&file, [&] { return tuner_file(layout, rows); }}});
 }
 
 }  // namespace

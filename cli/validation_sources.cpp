@@ -95,7 +95,7 @@ std::optional<RunRecord> run_on_hosts(const Arguments& arguments, const Problem&
                 rank_list(problem.group()), "--root", std::to_string(problem.root().value)});
   for (std::string& word : words_of(arguments, validated_job_flags()))
     words.push_back(std::move(word));
-  const ProgramResult result = run_and_capture({words});
+  const ProgramResult result = run_and_capture({.words = words, .ending = SIGTERM});
   if (WIFEXITED(result.status) && WEXITSTATUS(result.status) == 2)
     throw InputError("nothing was run");
   if (result.status != 0) throw RunError("collsim-run {}", describe_ending(result.status));

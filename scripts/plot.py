@@ -3,10 +3,19 @@
 
 import importlib.util
 import os
+import signal
 import sys
 from pathlib import Path
 
 SYSTEM_PYTHON = "/usr/bin/python3"
+
+
+class Interrupted(BaseException):
+    """Unwinds, so that a draft is removed and Graphviz is ended. It holds the signal."""
+
+
+def interrupt(number: int, _: object) -> None:
+    raise Interrupted(number)
 
 
 def main() -> int:
@@ -19,10 +28,18 @@ def main() -> int:
     # The modules lie beside this file or, once it is installed, under share/.
     here = Path(__file__).resolve().parent
     sys.path[:0] = [str(here), str(here.parent / "share" / "collsim")]
+    sys.dont_write_bytecode = True  # dpkg could not remove what root left under /usr/share
     from collsim_plot.program import run
 
     return run(sys.argv[1:])
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(ending) != signal.SIG_IGN:
+                signal.signal(ending, interrupt)
+        sys.exit(main())
+    except Interrupted as interrupted:
+        signal.signal(interrupted.args[0], signal.SIG_DFL)
+        signal.raise_signal(interrupted.args[0])

@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import errno
 import io
 import os
 import re
@@ -73,17 +74,38 @@ def render(report: Json, views: Views, suffix: str) -> bytes:
     return image_of(views[first](), suffix[1:])
 
 
+class WriteError(Exception):
+    """The path was good, but the disk is full or the reader has left."""
+
+
 def write_whole(path: Path, data: bytes) -> None:
-    target = path.resolve()
-    draft = target.with_name(f".collsim-{os.getpid()}")
+    """A file is replaced whole or not at all. A pipe or a device is written to."""
     try:
-        draft.write_bytes(data)
-        draft.replace(target)
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)
+            return
+        target = Path(os.path.realpath(path))
+        draft = target.with_name(f".collsim-{os.getpid()}")
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f'cannot write "{path}": {error.strerror}') from error
-    finally:
-        if draft.exists():
-            draft.unlink()
+        mishap = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE, errno.EIO)
+        kind = WriteError if mishap else InputError
+        raise kind(f'cannot write "{path}": {error.strerror}') from error
+
+
+def show(text: str) -> None:
+    try:
+        with open(sys.stdout.fileno(), "w", closefd=False) as output:
+            print(text, file=output)
+    except OSError as error:
+        raise WriteError(f"cannot write to standard output: {error.strerror}") from error
 
 
 def plot(arguments: argparse.Namespace) -> None:
@@ -94,7 +116,7 @@ def plot(arguments: argparse.Namespace) -> None:
     try:
         views = views_of(report, Focus(arguments.algorithm, arguments.size, arguments.tree))
         if arguments.list:
-            print("\n".join(views))
+            show("\n".join(views))
             return
         if arguments.view:
             if arguments.view not in views:
@@ -113,7 +135,10 @@ def run(words: list[str]) -> int:
     warnings.filterwarnings("once", message="Glyph .* missing")
     try:
         plot(parse(words))
-    except (InputError, ToolError) as error:
+    except (InputError, ToolError, WriteError) as error:
         print(f"collsim-plot: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except MemoryError:
+        print("collsim-plot: out of memory; draw one --view, or a smaller report", file=sys.stderr)
+        return 1
     return 0

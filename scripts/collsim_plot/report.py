@@ -14,9 +14,21 @@ class InputError(Exception):
     """The user's input is wrong."""
 
 
+def bytes_of(path: Path) -> bytearray:
+    """The limit is higher than collsim's own, for the report of the largest sweep."""
+    most = 1 << 30
+    data = bytearray()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            if max(len(data) + len(block), path.stat().st_size) > most:
+                raise InputError(f"{path}: more than the limit of {most} bytes in a report (1GiB)")
+            data += block
+    return data
+
+
 def load(path: Path) -> Json:
     try:
-        report = json.loads(path.read_bytes())
+        report = json.loads(bytes_of(path))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
     except (ValueError, RecursionError) as error:

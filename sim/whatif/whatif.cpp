@@ -11,6 +11,7 @@
 #include "sim/simulate.hpp"
 #include "topologies/error.hpp"
 #include "topologies/link_loads.hpp"
+#include "topologies/system/interruption.hpp"
 
 namespace collsim {
 namespace {
@@ -138,6 +139,7 @@ class Enquiry {
           effect.cut_off.resize(effect.changes.edits.size());
           for (std::size_t i = 0; effect.ranks == 0 && i < effect.cut_off.size(); ++i)
             effect.cut_off[i] = ChangedProblem(problem_, effect.changes.edits[i]).cut_off();
+          keep(effect, "the bound", effect.bound);
           count_one();
         });
   }
@@ -198,6 +200,9 @@ class Enquiry {
           const auto figures = from_bytes<SpeedFigures>(bytes);
           *tasks[index].speed = {figures.gigabytes, "", figures.search_cut_short};
           check_against_bound(*tasks[index].effect, *tasks[index].speed);
+          const std::array parts{"a forest", "the algorithm rebuilt", "the present schedule"};
+          keep(*tasks[index].effect, parts.at(static_cast<std::size_t>(tasks[index].part)),
+               *tasks[index].speed);
           count_one();
         },
         {.failed = [&](int index, const std::string& reason) {
@@ -209,6 +214,14 @@ class Enquiry {
   static void check_against_bound(const Effect& effect, const Speed& speed) {
     if (!effect.bound.gigabytes || speed.gigabytes <= *effect.bound.gigabytes * (1 + 1e-9)) return;
     throw RunError("a schedule simulates above the bound, which is a fault in collsim");
+  }
+
+  static void keep(const Effect& effect, std::string_view what, const Speed& speed) {
+    if (!speed.gigabytes) return;
+    const std::vector<std::string>& edits = effect.changes.edits;
+    os::keep_finished(fmt::format("{} after {}: {:.6g} GB/s", what,
+                                  edits.empty() ? "no change" : edits[effect.shown],
+                                  *speed.gigabytes));
   }
 
   void count_one() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "topologies/system/interruption.hpp"
 #include "topologies/text.hpp"
 #include "validation/runner/agreement.hpp"
 #include "validation/runner/buffers.hpp"
@@ -58,7 +59,12 @@ JobResult run_points(const Job& job, Team& team, const Equipment& equipment) {
   if (job.probing) result.rates = measure_rates(member, job.settings.reduction);
   for (const Point& point : job.points) {
     advance();
-    result.points.push_back(measure(point, true, job.settings, member, *backend));
+    const Measurement& measured =
+        result.points.emplace_back(measure(point, true, job.settings, member, *backend));
+    if (team.rank() == 0)
+      os::keep_finished(fmt::format("{}: {:.6g} us{}", point.label(),
+                                    microseconds(measured.median()),
+                                    measured.wrong > 0 ? ", with wrong values" : ""));
   }
   team.pulse().begin("the end");
   result.peak_resident_bytes = largest_of(team, peak_resident_bytes());

@@ -6,6 +6,7 @@
 #include <iomanip>
 
 #include "topologies/error.hpp"
+#include "topologies/system/interruption.hpp"
 
 namespace collsim::real {
 namespace {
@@ -23,6 +24,7 @@ MeetingFile::MeetingFile(std::filesystem::path path, const Invitation& invitatio
   }
   const std::string text =
       fmt::format("{} {} {}\n", heading, invitation.address.text(), invitation.token);
+  const os::Uninterrupted whole;
   std::string draft = path_.string() + ".XXXXXX";
   const Descriptor file(mkstemp(draft.data()));
   const bool written = file.is_open() &&
@@ -33,10 +35,12 @@ MeetingFile::MeetingFile(std::filesystem::path path, const Invitation& invitatio
     if (file.is_open()) unlink(draft.c_str());
     throw InputError("--rendezvous: cannot write {}: {}", path_.string(), cause);
   }
+  os::remove_if_interrupted(path_.string());
 }
 
 MeetingFile::~MeetingFile() {
   unlink(path_.c_str());
+  os::remove_if_interrupted("");
 }
 
 std::optional<Invitation> read_invitation(const std::filesystem::path& path) {

@@ -1,0 +1,222 @@
+"""A full disk, a closed pipe and Ctrl-C lose no finished result, and leave nothing behind."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+from support import ENVIRONMENT, ProgramTest
+
+LOG = "examples/host.xml examples/allreduce.log --nodes 2"
+# Every command that writes: its words, and the flags that name its files.
+COMMANDS = {
+    "list": ["--json"],
+    "topo star:2": ["-o", "--json"],
+    "bound star:2": ["--json"],
+    "compare star:2 -a ring -s 1K": ["--json", "--trace"],
+    "synth star:2": ["--json"],
+    "export star:2 -a ring": ["-o", "--json"],
+    "verify ring.xml": ["--json"],
+    "whatif star:3 --fail-each link --bound-only": ["--json"],
+    "sweep -f star:2 -a ring -s 1K -o swept": ["--json"],
+    f"triage {LOG}": ["--json"],
+    "calibrate a100 log.csv -c allreduce": ["-o", "--json"],
+    "predict a100 -s 1K": ["--json"],
+    "tune a100": ["-o", "--json"],
+    "run --local 2 -a ring -s 1K --iterations 2": ["--json"],
+    "validate star:2 --report run.json": ["--json"],
+}
+ON_A_FULL_DISK = """
+mount -t tmpfs -o size=4k none full && printf old >"full/$1" || exit 77
+name=$1; shift; "$@"; status=$?
+ls -A full >listing; cp "full/$name" left; exit $status"""
+
+
+def session_of(leader):
+    """The living processes that were started below it."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            state, _, _, session = path.read_text().rpartition(")")[2].split()[:4]
+        except (OSError, ValueError):
+            continue
+        if int(session) == leader and state != "Z":
+            found.append(int(path.parent.name))
+    return found
+
+
+class Mishap(ProgramTest):
+    def prepare(self):
+        (self.folder / "log.csv").write_text("size,time_us\n1KiB,20\n1MiB,50\n")
+        self.call("collsim export star:2 -a ring -o ring.xml")
+        self.call("collsim run --local 2 -a ring -s 1K --iterations 2 --probe --json run.json")
+
+    def start(self, words, **streams):
+        process = subprocess.Popen(
+            words, cwd=self.folder, env=ENVIRONMENT, text=True, start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams)
+        self.addCleanup(lambda: [os.kill(left, signal.SIGKILL) for left in session_of(process.pid)])
+        return process
+
+    def finish(self, words, **streams):
+        process = self.start(words, **streams)
+        out, err = process.communicate(timeout=300)
+        return process.returncode, out, err
+
+    def wait_until(self, holds):
+        deadline = time.monotonic() + 300
+        while not holds():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
+
+    def words(self, command, paths):
+        for path in paths.values():
+            (self.folder / path).unlink(missing_ok=True)
+        return ["collsim", *shlex.split(command), *(w for pair in paths.items() for w in pair)]
+
+    def assert_whole(self, paths):
+        for path in paths:
+            self.assertRegex(self.read(path), r"(?s)^\{.*\}\n?$|^<.*>\n$|^allreduce,.*\n$")
+        self.assertEqual(list(self.folder.glob("**/.collsim-*")), [])
+
+    def on_a_full_disk(self, name, words):
+        (self.folder / "full").mkdir(exist_ok=True)
+        status, out, err = self.finish(["unshare", "-Urm", "sh", "-c", ON_A_FULL_DISK, "-", name,
+                                        *words])
+        if status == 77 or err.startswith("unshare:"):
+            self.skipTest(f"a small disk needs a user namespace: {err}")
+        self.assertEqual(status, 1, err)
+        self.assertIn("No space left on device", err)
+        self.assertEqual(self.read("left"), "old")
+        return out
+
+    def test_a_full_disk_keeps_the_old_file_and_loses_no_other_output(self):
+        self.prepare()
+        for command, flags in COMMANDS.items():
+            for unlucky in flags:
+                with self.subTest(command, flag=unlucky):
+                    others = {flag: "other.json" for flag in flags if flag != unlucky}
+                    words = self.words(command, others | {unlucky: "full/file.json"})
+                    self.assertTrue(self.on_a_full_disk("file.json", words), "no table")
+                    self.assertEqual(self.read("listing"), "file.json\n")
+                    self.assert_whole(others.values())
+
+    def test_a_sweep_stops_on_a_full_disk(self):
+        self.on_a_full_disk("report.json", shlex.split("collsim sweep -f star:2 -s 1K -o full"))
+        self.assertEqual(self.read("listing"), "points\nreport.json\n")
+
+    def test_files_are_written_though_standard_output_is_closed_or_full(self):
+        self.prepare()
+        reader, closed = os.pipe()
+        os.close(reader)
+        self.addCleanup(os.close, closed)
+        full = self.enterContext(open("/dev/full", "w"))
+        for command, flags in COMMANDS.items():
+            paths = {flag: f"file{number}.json" for number, flag in enumerate(flags)}
+            for output, cause in ((closed, "Broken pipe"), (full, "No space left")):
+                with self.subTest(command, cause=cause):
+                    status, _, err = self.finish(self.words(command, paths), stdout=output)
+                    self.assertEqual(status, 1, err)
+                    self.assertIn(f"cannot write to standard output: {cause}", err)
+                    self.assert_whole(paths.values())
+        self.assertIn("12.5 GB/s", self.finish(["collsim", "bound", "star:2,bandwidth=12.5GB/s"],
+                                               stdout=full)[2])
+        self.assertEqual(self.finish(self.words("synth star:2", {"--json": "a.json"}),
+                                     stderr=closed)[0], 0)
+        status, _, err = self.finish(["collsim-plot", "a.json", "--list"], stdout=closed)
+        self.assertEqual((status, err),
+                         (1, "collsim-plot: cannot write to standard output: Broken pipe\n"))
+
+    def test_a_plot_on_a_full_disk(self):
+        self.call("collsim bound star:2 --json bound.json")
+        self.on_a_full_disk("a.svg", ["collsim-plot", "bound.json", "-o", "full/a.svg"])
+        self.assertEqual(self.read("listing"), "a.svg\n")
+
+    def interrupt(self, process, number):
+        """Ctrl-C reaches the whole group, and `kill` only its first process."""
+        (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+        err = process.communicate(timeout=300)[1]
+        self.assertEqual(process.returncode, -number, err)
+        self.wait_until(lambda: not session_of(process.pid))
+        self.assertEqual(list(self.folder.glob("**/.collsim-*")), [])
+        return err
+
+    def start_until(self, command, progress):
+        """Progress is shown only to a terminal. Returns the process, and the terminal's reader."""
+        reader, terminal = os.openpty()
+        self.addCleanup(os.close, reader)
+        process = self.start(shlex.split(command), stderr=terminal)
+        os.close(terminal)
+        shown = b""
+        while progress.encode() not in shown:
+            shown += os.read(reader, 4096)
+        return process, reader
+
+    def test_an_interruption_prints_what_was_finished_and_keeps_the_old_report(self):
+        sizes = ",".join(str(1024 * n) for n in range(1, 3000))
+        for command, progress, first in (
+                ("compare star:8 -a ring -j 1", "] 2/", r"ring at \d+KiB: [\d.]+ us"),
+                ("run --local 2 -a ring", "] 2/", r"ring at 1KiB: [\d.]+ us"),
+                ("validate star:2 -a ring", "] 40/", r"ring at 1KiB: [\d.]+ us")):
+            for number in (signal.SIGINT, signal.SIGTERM):
+                with self.subTest(command, signal=number.name):
+                    self.write("report.json", "old")
+                    process, reader = self.start_until(
+                        f"collsim {command} -s {sizes} --json report.json", progress)
+                    (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+                    shown = ""
+                    try:
+                        while block := os.read(reader, 4096):
+                            shown += block.decode()
+                    except OSError:  # the last process has let go of the terminal
+                        pass
+                    process.communicate(timeout=300)
+                    self.assertEqual(process.returncode, -number)
+                    self.assertRegex(shown, "(?s)these results were finished:.*" + first)
+                    self.wait_until(lambda: not session_of(process.pid))
+                    self.assertEqual(self.read("report.json"), '"old"')
+
+    def test_an_interrupted_sweep_keeps_its_points(self):
+        sizes = ",".join(str(1024 * n) for n in range(1, 400))
+        command = f"collsim sweep -f star:2 -a ring:slices=1 -s {sizes} -j 1 -o out"
+
+        def saved():
+            return sum(path.read_text().count("}}\n") for path in self.folder.glob("out/points/*"))
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            before = saved()
+            process = self.start(shlex.split(command))
+            self.wait_until(lambda: saved() > before)
+            self.interrupt(process, number)
+            self.assertFalse((self.folder / "out" / "report.json").exists())
+        left = 399 - saved()
+        self.assertIn(f"worked out {left} points", self.call(command).stderr)
+        self.assertEqual(len(json.loads(self.read("out/report.json"))["results"]), 399)
+
+    def test_an_interrupted_rank_removes_its_meeting_file(self):
+        process = self.start(shlex.split(
+            "env RANK=0 WORLD_SIZE=2 collsim run -s 1K --timeout 300s --rendezvous file://meet"))
+        self.wait_until((self.folder / "meet").exists)
+        self.interrupt(process, signal.SIGINT)
+        self.assertEqual(os.listdir(self.folder), ["examples"])
+
+    def test_an_interrupted_plot_ends_graphviz(self):
+        self.call("collsim topo star:2 -o fabric.json")
+        (self.folder / "dot").write_text("#!/bin/sh\nread -r _; : >started; exec sleep 300\n")
+        (self.folder / "dot").chmod(0o755)
+        path = f"PATH={self.folder}:{ENVIRONMENT['PATH']}"
+        for number in (signal.SIGINT, signal.SIGTERM):
+            process = self.start(["env", path, "collsim-plot", "fabric.json", "-o", "a.png"])
+            self.wait_until((self.folder / "started").exists)
+            self.assertEqual(self.interrupt(process, number), "")
+            (self.folder / "started").unlink()
+            self.assertFalse((self.folder / "a.png").exists())
+
+
+if __name__ == "__main__":
+    unittest.main()

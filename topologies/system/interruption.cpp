@@ -1,0 +1,93 @@
+#include "topologies/system/interruption.hpp"
+
+#include <sys/mman.h>
+
+#include <array>
+#include <atomic>
+#include <climits>
+#include <csignal>
+#include <new>
+
+#include "topologies/system/descriptor.hpp"
+
+namespace collsim::os {
+namespace {
+
+/// Shared with forked processes. Only the pages that are written take memory.
+struct Finished {
+  std::atomic<std::size_t> used;
+  std::array<char, std::size_t{4} << 20U> text;
+};
+
+// A handler can only reach globals.
+Finished* finished = nullptr;
+pid_t first_process = 0;
+std::atomic<int> holds = 0;
+std::atomic<int> waiting = 0;
+std::array<char, PATH_MAX> passing_file{};
+
+void end_by(int number) {
+  // A second signal ends it even if standard error is stuck.
+  static_cast<void>(std::signal(number, SIG_DFL));
+  if (passing_file[0] != '\0') unlink(passing_file.data());
+  const std::size_t used = getpid() == first_process ? finished->used.exchange(0) : 0;
+  if (used > 0) {
+    const std::string_view text(finished->text.data(), used);
+    write_all(STDERR_FILENO, "\ncollsim: interrupted; these results were finished:\n");
+    write_all(STDERR_FILENO, text.substr(0, text.rfind('\n') + 1));
+  }
+  kill(getpid(), number);
+}
+
+void on_signal(int number) {
+  waiting = number;
+  if (holds == 0) end_by(number);
+}
+
+}  // namespace
+
+void handle_interruptions() {
+  void* pages =
+      mmap(nullptr, sizeof(Finished), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  finished = new (pages) Finished;
+  first_process = getpid();
+  struct sigaction action{};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART | SA_NODEFER;
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction before{};
+    if (sigaction(number, nullptr, &before) == 0 && before.sa_handler != SIG_IGN)
+      sigaction(number, &action, nullptr);
+  }
+}
+
+Uninterrupted::Uninterrupted() {
+  ++holds;
+}
+
+Uninterrupted::~Uninterrupted() {
+  if (--holds == 0 && waiting != 0) end_by(waiting);
+}
+
+void keep_finished(std::string_view line) {
+  if (finished == nullptr) return;
+  std::size_t start = finished->used;
+  do {
+    if (start + line.size() >= finished->text.size()) return;
+  } while (!finished->used.compare_exchange_weak(start, start + line.size() + 1));
+  line.copy(&finished->text[start], line.size());
+  finished->text[start + line.size()] = '\n';
+}
+
+void forget_finished() {
+  if (finished != nullptr) finished->used = 0;
+}
+
+void remove_if_interrupted(const std::string& path) {
+  const Uninterrupted whole;
+  passing_file = {};
+  if (path.size() < passing_file.size()) path.copy(passing_file.data(), path.size());
+}
+
+}  // namespace collsim::os
