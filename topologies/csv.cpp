@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/text.hpp"
 #include "topologies/text_file.hpp"
 
@@ -38,28 +39,42 @@ bool in_thousands(const std::string& digits, char mark) {
                      [](const std::string& group) { return group.size() == 3; });
 }
 
-std::optional<CsvTable> find_divided(
-    std::string_view text, std::string_view separators,
-    const std::function<bool(const std::vector<std::string>&)>& is_header) {
+std::optional<CsvTable> find_divided(std::string_view text, std::string_view separators,
+                                     const IsHeader& is_header) {
   constexpr std::size_t longest_title = 200;
-  std::optional<CsvTable> table;
-  for (std::size_t number = 1; !text.empty() && (table || number < longest_title); ++number) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    if (table) {
-      std::vector<std::string> cells = cells_of(line, table->separator);
-      if (cells.empty() || cells[0].starts_with('#') || cells[0].starts_with("```") ||
-          cells == table->header.cells)
-        continue;
-      table->rows.push_back({number, std::move(cells)});
-      continue;
-    }
+  constexpr std::size_t longest_header = 1 << 18;
+  std::size_t number = 0;
+  while (const auto line = take_line(text)) {
+    if (++number == longest_title) break;
+    if (line->size() > longest_header) continue;
     for (const char separator : separators) {
-      if (std::vector<std::string> cells = cells_of(line, separator); !table && is_header(cells))
-        table = {separator, {number, std::move(cells)}, {}};
+      if (std::vector<std::string> cells = cells_of(*line, separator); is_header(cells)) {
+        limits::columns.check(cells.size());
+        return CsvTable{separator, {number, std::move(cells)}};
+      }
     }
   }
-  return table;
+  return std::nullopt;
+}
+
+/// Cells take far more memory than their text, so they are counted first.
+void check_size(std::string_view text, char separator, const RowCheck& check) {
+  std::size_t rows = 0;
+  std::size_t cells = 0;
+  while (const auto whole = take_line(text)) {
+    const std::string_view line = trim(*whole);
+    if (line.empty() || line.starts_with('#')) continue;
+    if (check) check(++rows);
+    cells += separator == ' ' ? words_of(line).size() : 1 + std::ranges::count(*whole, separator);
+    limits::values.check(cells);
+  }
+}
+
+/// Whether a line that starts with # would be a row without it.
+bool looks_like_row(const std::vector<std::string>& cells, const CsvTable& table) {
+  return cells.size() <= table.header.cells.size() &&
+         std::any_of(cells.begin() + 1, cells.end(),
+                     [](const std::string& cell) { return cell.find_first_of("0123456789") == 0; });
 }
 
 }  // namespace
@@ -75,19 +90,67 @@ Heading parse_heading(std::string_view text) {
   return heading;
 }
 
-std::optional<CsvTable> find_table(
-    std::string_view text, const std::function<bool(const std::vector<std::string>&)>& is_header) {
+std::string cell_in(const CsvRow& row, const CsvColumns& columns, const std::string& role) {
+  const auto column = columns.find(role);
+  return column == columns.end() || column->second.index >= row.cells.size()
+             ? ""
+             : row.cells[column->second.index];
+}
+
+void require_headings(const CsvRow& row, std::size_t headings) {
+  if (row.cells.size() <= headings) return;
+  throw InputError("{} cells under {} headings; is a decimal comma taken for a separator?",
+                   row.cells.size(), headings);
+}
+
+std::optional<CsvTable> find_header(std::string_view text, const IsHeader& is_header) {
   // Blanks come last, or a title such as "Size and time" would be taken for the header.
   std::optional<CsvTable> table = find_divided(text, ";\t,|", is_header);
   if (!table) table = find_divided(text, " ", is_header);
   return table;
 }
 
+void read_rows(std::string_view text, CsvTable& table, const RowCheck& check) {
+  std::size_t number = 0;
+  for (; number < table.header.line; ++number) take_line(text);
+  check_size(text, table.separator, check);
+  while (const auto line = take_line(text)) {
+    ++number;
+    std::vector<std::string> cells = cells_of(*line, table.separator);
+    if (cells.empty() || cells[0].starts_with("```") || cells == table.header.cells) continue;
+    if (!cells[0].starts_with('#')) {
+      cells.shrink_to_fit();
+      table.rows.push_back({number, std::move(cells)});
+    } else if (looks_like_row(cells, table)) {
+      table.commented.push_back(number);
+    }
+  }
+}
+
+std::optional<CsvTable> find_table(std::string_view text, const IsHeader& is_header) {
+  std::optional<CsvTable> table = find_header(text, is_header);
+  if (table) read_rows(text, *table);
+  return table;
+}
+
+std::string about_commented(const CsvTable& table) {
+  constexpr std::size_t most_listed = 8;
+  std::vector<std::string> lines;
+  for (std::size_t i = 0; i < std::min(table.commented.size(), most_listed); ++i)
+    lines.push_back(std::to_string(table.commented[i]));
+  return fmt::format("{} left out for starting with #: line {}{}",
+                     counted(table.commented.size(), "row"), listed(lines),
+                     table.commented.size() > most_listed ? " and more" : "");
+}
+
 std::string plain_number(std::string_view cell, char separator, bool whole) {
-  std::string text(cell);
-  for (std::size_t at = 1; at + 1 < text.size(); ++at) {  // 1 024 and 1'024
-    const auto digit = [&](std::size_t i) { return text[i] >= '0' && text[i] <= '9'; };
-    if ((text[at] == ' ' || text[at] == '\'') && digit(at - 1) && digit(at + 1)) text.erase(at, 1);
+  std::string text;
+  const auto digit = [&](std::size_t i) {
+    return i < cell.size() && cell[i] >= '0' && cell[i] <= '9';
+  };
+  for (std::size_t at = 0; at < cell.size(); ++at) {  // 1 024 and 1'024
+    if ((cell[at] != ' ' && cell[at] != '\'') || at == 0 || !digit(at - 1) || !digit(at + 1))
+      text += cell[at];
   }
   const std::size_t length = std::min(text.find_first_not_of("0123456789.,"), text.size());
   std::string digits = text.substr(0, length);

@@ -7,6 +7,7 @@
 
 #include "topologies/ecmp.hpp"
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/options.hpp"
 #include "topologies/selector.hpp"
 #include "topologies/text.hpp"
@@ -104,6 +105,8 @@ class Draft {
     wire.bandwidth = edit.bandwidth.value_or(wire.bandwidth);
     if (edit.bandwidth_factor) wire.bandwidth = wire.bandwidth * *edit.bandwidth_factor;
     wire.latency = edit.latency.value_or(wire.latency) * edit.latency_factor.value_or(1);
+    if (wire.latency > limits::longest_time)
+      throw InputError("it makes a latency above the limit of {}s", limits::longest_time.count());
     wires_[cable] = wire;
   }
 

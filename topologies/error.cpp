@@ -31,6 +31,7 @@ std::string suggest(std::string_view word, const std::vector<std::string>& known
   std::string nearest;
   std::size_t best = std::max<std::size_t>(2, typed.size() / 3) + 1;
   for (const std::string& candidate : known) {
+    if (candidate.size() >= typed.size() + best) continue;
     const std::size_t distance = edit_distance(typed, lower(candidate));
     if (distance < best) {
       best = distance;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/text.hpp"
 
 namespace collsim {
@@ -29,7 +30,8 @@ NodeKind parse_node_kind(std::string_view text) {
 
 NodeId Fabric::add_node(Node node) {
   if (node.id.empty()) throw InputError("the id is empty; give the node a name");
-  if (nodes_.count() == max_nodes) throw InputError("more than the limit of {} nodes", max_nodes);
+  limits::name_bytes.check(std::max(node.id.size(), node.host.size()));
+  limits::nodes.check(nodes_.size() + 1);
   const NodeId id(nodes_.size());
   if (!by_id_.emplace(node.id, id).second) {
     throw InputError("duplicate id \"{}\"; give each node its own", node.id);
@@ -48,7 +50,8 @@ LinkId Fabric::add_one_way_link(NodeId from, NodeId to, const Wire& wire) {
     throw InputError("the link from \"{}\" to \"{}\" has {}; it must be from 1bps to 1000Tbps",
                      node(from).id, node(to).id, to_string(wire.bandwidth));
   }
-  if (links_.count() == max_links) throw InputError("more than the limit of {} links", max_links);
+  limits::name_bytes.check(wire.link_class.size());
+  limits::links.check(links_.size() + 1);
   // No sum of bandwidths can overflow while the total stays below 2^62.
   total_bits_per_second_ += wire.bandwidth.bits_per_second;
   if (total_bits_per_second_ > std::int64_t{1} << 62) {
@@ -68,8 +71,9 @@ void Fabric::add_link(NodeId a, NodeId b, const Wire& wire) {
 }
 
 void Fabric::assume(const std::string& sentence) {
-  if (std::ranges::find(assumptions, sentence) == assumptions.end())
-    assumptions.push_back(sentence);
+  constexpr std::size_t most_said = 1000;
+  if (assumptions.size() > most_said || std::ranges::count(assumptions, sentence) > 0) return;
+  assumptions.push_back(assumptions.size() < most_said ? sentence : "more, which is not listed");
 }
 
 void Fabric::clear_graph() {

@@ -4,7 +4,8 @@
 
 #include "topologies/error.hpp"
 #include "topologies/hardware.hpp"
-#include "topologies/json_reader.hpp"
+#include "topologies/json_screen.hpp"
+#include "topologies/limits.hpp"
 
 namespace collsim {
 namespace {
@@ -61,10 +62,21 @@ void read_assumption(const Json& sentence, Fabric& fabric) {
   fabric.assumptions.push_back(sentence.get<std::string>());
 }
 
+Json parse_within_limits(std::string_view text) {
+  std::size_t one_way = 0;  // at most
+  for (std::size_t at = text.find("false"); at != std::string_view::npos;
+       at = text.find("false", at + 1))
+    ++one_way;
+  return parse_document(text, [&](const std::string& key, std::size_t entries) {
+    if (key == "nodes") limits::nodes.check(entries);
+    if (key == "links") limits::links.check((2 * entries) - std::min(entries, one_way));
+  });
+}
+
 }  // namespace
 
 Fabric read_fabric_json(std::string_view text) {
-  const Json document = parse_document(text);
+  const Json document = parse_within_limits(text);
   check_keys(document, {"format", "nodes", "links", "name", "comment", "assumptions", "version",
                         "command", "inputs", "ecmp_seed"});
   Fabric fabric;

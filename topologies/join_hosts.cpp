@@ -5,6 +5,7 @@
 #include <set>
 
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/path_finder.hpp"
 #include "topologies/text.hpp"
 
@@ -154,6 +155,8 @@ Fabric join_hosts(Fabric host, const NetworkOptions& options) {
     throw InputError("the flags that describe a network need --nodes");
   if (nodes == 1) return host;
   require_one_host(host);
+  limits::nodes.check(host.nodes().size() * nodes);
+  limits::links.check(host.links().size() * nodes);
   const std::vector<Port> ports = working_ports(host, options);
   const bool rails = options.shape != NetworkShape::fat_tree;
   const double oversubscription = options.oversubscription.value_or(1);

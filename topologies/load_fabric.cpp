@@ -51,6 +51,7 @@ Fabric read_any_format(const std::string& text, const HostFacts& facts) {
       const std::string xml = without_surroundings(text, "<");
       return read_nccl_xml(xml.empty() ? text : xml, facts);
     }
+    check_lines(text);
     if (is_smi_matrix(text)) return read_smi_matrix(text, facts);
   }
   if (facts.any()) {

@@ -22,7 +22,7 @@ class DumpReader {
         partial_(xml_.root().select_node("//gpu") == nullptr) {}
 
   Fabric read() && {
-    for (const pugi::xml_node cpu : xml_.root().children("cpu")) find_gpus(cpu, 0);
+    for (const pugi::xml_node cpu : xml_.root().children("cpu")) find_gpus(cpu);
     add_gpus();
     add_cpus();
     if (partial_) {
@@ -60,11 +60,7 @@ class DumpReader {
     }
   }
 
-  void find_gpus(pugi::xml_node parent, int depth) {
-    constexpr int deepest = 32;
-    if (depth > deepest) {
-      throw InputError("{}: nested deeper than the limit of {}", xml_.place(parent), deepest);
-    }
+  void find_gpus(pugi::xml_node parent) {
     for (const pugi::xml_node pci : parent.children("pci")) {
       const bool looks_like_gpu = has_class(pci, "0x03") || has_class(pci, "0x1200");
       if (const pugi::xml_node gpu = partial_ && looks_like_gpu ? pci : pci.child("gpu")) {
@@ -76,7 +72,7 @@ class DumpReader {
       } else if (looks_like_gpu) {
         assume(fmt::format("{} has no <gpu> element, so it is not a rank", bus_id(pci)));
       }
-      find_gpus(pci, depth + 1);
+      find_gpus(pci);
     }
   }
 
@@ -176,6 +172,12 @@ class DumpReader {
     }
   }
 
+  void require_possible(Bandwidth total, pugi::xml_node element) const {
+    if (total > max_bandwidth)
+      throw InputError("{}: the speeds add up to over 1000Tbps; check their units",
+                       xml_.place(element));
+  }
+
   Bandwidth ports_of(pugi::xml_node nic) {
     constexpr int unknown_megabits = 10'000;
     Bandwidth ports;
@@ -183,6 +185,7 @@ class DumpReader {
       const int megabits = xml_.integer(net, "speed", -1, 100 * any_count, 0);
       if (megabits <= 0) assume("a network port of unknown speed runs at 10Gbps, as NCCL takes it");
       ports += Bandwidth{std::int64_t{megabits > 0 ? megabits : unknown_megabits} * 1'000'000};
+      require_possible(ports, net);
     }
     return ports;
   }
@@ -257,11 +260,12 @@ class DumpReader {
                     model_->name, model_->amd ? "a link" : counted(model_->links, "NVLink"),
                     to_string(each), model_->amd ? "each other" : "an NVSwitch"));
     for (const NodeId gpu : gpus) {
-      if (!model_->amd)
+      if (!model_->amd) {
         fabric_.add_link(gpu, nvswitch(), {each * model_->links, nvswitch_latency, "nvlink"});
+        continue;
+      }
       for (const NodeId peer : gpus) {
-        if (model_->amd && gpu < peer)
-          fabric_.add_link(gpu, peer, {each, direct_gpu_latency, "xgmi"});
+        if (gpu < peer) fabric_.add_link(gpu, peer, {each, direct_gpu_latency, "xgmi"});
       }
     }
   }
@@ -307,6 +311,7 @@ class DumpReader {
         if (count == 0 || !target.valid()) continue;
         Wire& wire = wires[{gpu.node, target}];
         wire.bandwidth += speed_of(kind, gpu) * count;
+        require_possible(wire.bandwidth, link);
         wire.latency = target == nvswitch_ ? nvswitch_latency : direct_gpu_latency;
         wire.link_class = kind;
       }

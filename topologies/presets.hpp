@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "topologies/fabric.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/options.hpp"
 
 namespace collsim {
@@ -17,7 +18,7 @@ struct Preset {
 };
 
 /// The most that any count in a preset may be.
-inline constexpr int max_preset_count = 65'536;
+inline constexpr int max_preset_count = limits::ranks.most;
 
 /// Real machines, in boxes joined by a network.
 std::vector<Preset> machine_presets();

@@ -13,9 +13,7 @@ Wire wire_of(const Options& options) {
 
 /// GPUs with no box around them. Their node ids equal their ranks.
 Fabric bare_gpus(std::int64_t count) {
-  if (count > max_preset_count) {
-    throw InputError("that makes more than the limit of {} GPUs", max_preset_count);
-  }
+  limits::ranks.check(count);
   Fabric fabric;
   for (int i = 0; i < count; ++i) fabric.add_node({.id = fmt::format("gpu{}", i)});
   return fabric;
@@ -84,6 +82,7 @@ Fabric torus(const Options& options) {
     sides.push_back(
         at_place("dims (such as 4x4x2)", [&] { return parse_integer(side, 1, max_preset_count); }));
   }
+  limits::dimensions.check(sides.size());
   return torus_of(sides, wire_of(options));
 }
 

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <boost/locale/encoding_utf.hpp>
-#include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <system_error>
 
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
+#include "topologies/system/descriptor.hpp"
 
 namespace collsim {
 namespace {
@@ -30,21 +32,28 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
 }  // namespace
 
 std::string read_text_file(const std::string& path) {
-  constexpr std::size_t most_bytes = std::size_t{256} << 20;
-  const auto unreadable = [] {
-    return InputError("cannot be read: {}", std::generic_category().message(errno));
-  };
+  const auto unreadable = [] { return InputError("cannot be read: {}", os::system_error_text()); };
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
                                                              std::fclose);
   if (!file) throw unreadable();
   std::string text;
+  std::error_code unknown;  // as is the size of a pipe
+  if (const std::uintmax_t size = std::filesystem::file_size(path, unknown); !unknown) {
+    limits::file_bytes.check(size);
+    text.reserve(size);
+  }
   std::array<char, 65536> block{};
   while (std::feof(file.get()) == 0) {
-    text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
+    const std::size_t count = std::fread(block.data(), 1, block.size(), file.get());
     if (std::ferror(file.get()) != 0) throw unreadable();
-    if (text.size() > most_bytes) throw InputError("is larger than the limit of 256MiB");
+    limits::file_bytes.check(text.size() + count);
+    text.append(block.data(), count);
   }
-  if (text.starts_with("\xEF\xBB\xBF")) return text.substr(3);
+  return decoded(std::move(text));
+}
+
+std::string decoded(std::string text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     return from_utf16(std::string_view(text).substr(2), text.starts_with("\xFE"));
   }
@@ -71,6 +80,21 @@ std::string plain_text(std::string_view text) {
     text.remove_prefix(used);
   }
   return plain;
+}
+
+std::optional<std::string_view> take_line(std::string_view& text) {
+  if (text.empty()) return std::nullopt;
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
+}
+
+void check_lines(std::string_view text) {
+  for (std::size_t number = 1; const auto line = take_line(text); ++number) {
+    limits::lines.check(number);
+    if (std::cmp_greater(line->size(), limits::text_bytes.most))
+      at_place(fmt::format("line {}", number), [] { limits::text_bytes.refuse(); });
+  }
 }
 
 std::vector<std::string> words_of(std::string_view line) {

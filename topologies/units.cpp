@@ -4,8 +4,10 @@
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/text.hpp"
 
 namespace collsim {
@@ -121,7 +123,8 @@ Seconds parse_time(std::string_view text) {
                      quantity.unit);
   }
   const long double seconds = quantity.number * scale->second;
-  if (seconds > 3600) throw InputError("time \"{}\" is above the limit of 3600s", text);
+  if (seconds > limits::longest_time.count())
+    throw InputError("time \"{}\" is above the limit of {}s", text, limits::longest_time.count());
   return Seconds(static_cast<double>(seconds));
 }
 
@@ -137,8 +140,9 @@ Bytes parse_size(std::string_view text) {
                      quantity.unit);
   }
   const long double bytes = quantity.number * scale->second;
-  if (bytes < 1 || bytes > 0x1p50L) {
-    throw InputError("size \"{}\" is out of range; it must be from 1 byte to 1024TiB", text);
+  if (bytes < 1 || bytes > static_cast<long double>(limits::largest_size.count)) {
+    throw InputError("size \"{}\" is out of range; it must be from 1 byte to {}", text,
+                     to_string(limits::largest_size));
   }
   if (std::abs(bytes - std::round(bytes)) > 1e-3L) {
     throw InputError("size \"{}\" is not a whole number of bytes; write {}", text,
@@ -149,6 +153,7 @@ Bytes parse_size(std::string_view text) {
 
 std::vector<Bytes> parse_sizes(std::string_view text) {
   std::vector<Bytes> sizes;
+  std::set<Bytes> seen;
   for (const std::string& item : split(text, ',')) {
     const std::size_t dots = item.find("..");
     const Bytes first = parse_size(item.substr(0, dots));
@@ -158,8 +163,9 @@ std::vector<Bytes> parse_sizes(std::string_view text) {
                        to_string(first));
     }
     for (Bytes size = first; size <= last; size.count *= 2) {
-      if (std::ranges::find(sizes, size) == sizes.end()) sizes.push_back(size);
+      if (seen.insert(size).second) sizes.push_back(size);
     }
+    limits::sizes.check(sizes.size());
   }
   return sizes;
 }

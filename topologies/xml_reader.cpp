@@ -2,18 +2,50 @@
 
 #include <algorithm>
 
+#include "topologies/limits.hpp"
 #include "topologies/text.hpp"
 #include "topologies/units.hpp"
 
 namespace collsim {
+namespace {
+
+/// Elements and attributes, or a little more.
+std::size_t values_in(std::string_view text) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '=' || (text[at] == '<' && !text.substr(at).starts_with("</"))) ++count;
+  }
+  return count;
+}
+
+class Screen : public pugi::xml_tree_walker {
+ public:
+  bool for_each(pugi::xml_node& node) override {
+    // A reference to one would stay as it is written, which is not what the file means.
+    if (node.type() == pugi::node_doctype &&
+        std::string_view(node.value()).find("<!ENTITY") != std::string_view::npos)
+      throw InputError(
+          "declares an XML entity, which collsim never expands; write its text in place");
+    if (node.type() == pugi::node_element) limits::nesting.check(depth() + 1);
+    for (const pugi::xml_attribute attribute : node.attributes())
+      limits::text_bytes.check(std::string_view(attribute.value()).size());
+    return true;
+  }
+};
+
+}  // namespace
 
 XmlReader::XmlReader(std::string_view text, std::string_view root_name) : text_(text) {
-  const pugi::xml_parse_result result =
-      document_.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
+  limits::values.check(values_in(text));
+  const pugi::xml_parse_result result = document_.load_buffer(
+      text.data(), text.size(), pugi::parse_default | pugi::parse_doctype, pugi::encoding_utf8);
+  if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
   if (!result) {
     throw InputError("line {}: not valid XML ({}); is the file complete?", line_at(result.offset),
                      lower(result.description()));
   }
+  Screen screen;
+  document_.traverse(screen);
   root_ = document_.document_element();
   if (root_.name() != root_name) {
     throw InputError("{}: expected <{}> as the root element", place(root_), root_name);

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "algorithms/verifier/structure.hpp"
+#include "topologies/limits.hpp"
 
 namespace collsim::msccl {
 namespace {
@@ -33,7 +34,6 @@ Rank root_of(const Document& document, Collective collective) {
 
 /// A short file could otherwise ask the verifier for more memory than there is.
 void check_size(const Document& document) {
-  constexpr std::int64_t most_chunks = 60'000'000;
   std::int64_t chunks = 0;
   for (const Gpu& gpu : document.gpus) {
     chunks += (2 * document.chunks_per_loop) + gpu.chunks[2];
@@ -41,10 +41,7 @@ void check_size(const Document& document) {
       for (const Instruction& step : block.steps) chunks += step.source.count;
     }
   }
-  if (chunks > most_chunks) {
-    throw InputError("it holds and moves {} chunks, above the limit of {}; use fewer", chunks,
-                     most_chunks);
-  }
+  limits::msccl_chunks.check(chunks);
 }
 
 class Translation {

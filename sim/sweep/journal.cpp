@@ -8,23 +8,20 @@
 
 #include "topologies/error.hpp"
 #include "topologies/hashing.hpp"
+#include "topologies/limits.hpp"
+#include "topologies/system/descriptor.hpp"
 #include "topologies/text.hpp"
+#include "topologies/text_file.hpp"
 
 namespace collsim {
 namespace {
 
 [[noreturn]] void cannot(std::string_view verb, const std::filesystem::path& path) {
-  throw RunError("cannot {} \"{}\": {}", verb, path.string(),
-                 std::generic_category().message(errno));
+  throw RunError("cannot {} \"{}\": {}", verb, path.string(), os::system_error_text());
 }
 
 constexpr std::size_t checksum_digits = 16;
 
-std::string line_of(const std::string& record) {
-  return fmt::format("{:0{}x} {}", mix(0, record), checksum_digits, record);
-}
-
-/// A line that a kill cut short, or that was damaged since, fails its checksum and is passed over.
 std::vector<Json> records_in(int file, const std::filesystem::path& path) {
   std::string text;
   std::array<char, 16384> block{};
@@ -32,16 +29,32 @@ std::vector<Json> records_in(int file, const std::filesystem::path& path) {
              pread(file, block.data(), block.size(), static_cast<off_t>(text.size()))) {
     if (count < 0 && errno != EINTR) cannot("read", path);
     if (count > 0) text.append(block.data(), count);
+    at_place(path.string(), [&] { limits::file_bytes.check(text.size()); });
   }
-  std::vector<Json> records;
-  for (const std::string& line : split(text, '\n')) {
-    const std::string record = line.substr(std::min(line.size(), checksum_digits + 1));
-    if (line == line_of(record)) records.push_back(Json::parse(record));
-  }
-  return records;
+  return Journal::parse(text);
 }
 
 }  // namespace
+
+std::string Journal::line_of(const std::string& record) {
+  return fmt::format("{:0{}x} {}", mix(0, record), checksum_digits, record);
+}
+
+// A line that a kill cut short, or that was damaged since, fails its checksum and is passed over.
+std::vector<Json> Journal::parse(std::string_view text) {
+  std::vector<Json> records;
+  while (const auto whole = take_line(text)) {
+    const std::string_view line = trim(*whole);
+    const std::string record(line.substr(std::min(line.size(), checksum_digits + 1)));
+    if (line != line_of(record)) continue;
+    try {
+      records.push_back(parse_document(record));
+    } catch (const InputError&) {
+      continue;  // we never wrote it
+    }
+  }
+  return records;
+}
 
 // POSIX locks, which NFS carries between hosts and which forked simulations do not inherit.
 Journal::Journal(std::filesystem::path path, bool wait)
@@ -67,11 +80,7 @@ void Journal::append(const Json& record) const {
   // The first line break ends whatever was cut short before.
   const std::string text =
       "\n" + line_of(record.dump(-1, ' ', false, Json::error_handler_t::replace)) + "\n";
-  for (std::string_view left = text; !left.empty();) {
-    const ssize_t count = write(file_, left.data(), left.size());
-    if (count < 0 && errno != EINTR) cannot("write", path_);
-    left.remove_prefix(std::max<ssize_t>(count, 0));
-  }
+  if (!os::write_all(file_, text)) cannot("write", path_);
 }
 
 std::vector<Json> Journal::peek(const std::filesystem::path& path) {

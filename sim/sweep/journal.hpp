@@ -25,6 +25,10 @@ class Journal {
 
   /// The records of a file that this process does not hold; none if it is not there.
   static std::vector<Json> peek(const std::filesystem::path& path);
+  /// The sound records in a file's text.
+  static std::vector<Json> parse(std::string_view text);
+  /// A record's JSON after its checksum.
+  static std::string line_of(const std::string& record);
 
  private:
   std::filesystem::path path_;

@@ -89,13 +89,9 @@ class Planner {
   }
 
   void add_entries(SweepCase& one) {
-    constexpr std::size_t most_points = 1'000'000;
-    std::vector<std::string> specs = plan_.study.algorithms;
-    for (const Algorithm& known : algorithms()) {
-      if (plan_.study.algorithms.empty() && !known.needs_reducing_switches &&
-          std::ranges::count(known.collectives, one.collective) > 0)
-        specs.push_back(known.name);
-    }
+    const std::vector<std::string> specs = plan_.study.algorithms.empty()
+                                               ? default_algorithms(one.collective)
+                                               : plan_.study.algorithms;
     const Json profile = profile_to_json(*one.profile);
     for (const std::string& spec : specs) {
       for (const Json& values : choices_for(plan_.study, {spec}, one.values)) {
@@ -103,8 +99,6 @@ class Planner {
         const std::string key = hash_of(Json::array({one.key, choice.label, contents, profile}));
         if (std::ranges::count(one.entries, key, &SweepEntry::key) > 0) continue;
         one.entries.push_back({choice, values, key});
-        points_ += plan_.study.sizes.size();
-        if (points_ > most_points) throw InputError("over {} points; split it", most_points);
       }
     }
   }
@@ -178,7 +172,6 @@ class Planner {
   std::string profile_name_;
   std::shared_ptr<const Profile> profile_;  // for cases whose fabric did not load
   std::map<std::string, std::pair<AlgorithmChoice, std::string>> algorithms_;
-  std::size_t points_ = 0;
 };
 
 }  // namespace

@@ -84,7 +84,8 @@ void add_case(Json& report, const SweepPlan& plan, const SweepCase& one,
   summary["profile"] = one.problem ? Json(note_profile(report["profiles"], *one.profile)) : Json();
   summary["bound"] = nullptr;
   if (one.problem) {
-    for (const Json& bound : Journal::peek(journal_path(folder, one.key))) summary["bound"] = bound;
+    if (const auto bound = bound_in(Journal::peek(journal_path(folder, one.key))))
+      summary["bound"] = bound->record;
   }
   add_winners(summary, one, sizes, times);
 

@@ -26,20 +26,6 @@ struct Task {
   double weight() const { return static_cast<double>(problem->ranks()) * problem->ranks(); }
 };
 
-/// From "p/q".
-Rate parse_rate(const std::string& text) {
-  std::array<Int128, 2> parts{};
-  std::size_t part = 0;
-  for (const char letter : text) {
-    if (letter == '/') {
-      part = 1;
-    } else {
-      parts.at(part) = (parts.at(part) * 10) + (letter - '0');
-    }
-  }
-  return {parts[0], parts[1]};
-}
-
 class Runner {
  public:
   Runner(const SweepPlan& plan, std::filesystem::path folder,
@@ -49,7 +35,7 @@ class Runner {
     for (const SweepCase& one : plan.cases) {
       const Problem* problem = one.problem ? &*one.problem : nullptr;
       if (problem == nullptr) continue;
-      const bool bounded = !Journal::peek(journal_path(folder_, one.key)).empty();
+      const bool bounded = bound_in(Journal::peek(journal_path(folder_, one.key))).has_value();
       for (const SweepEntry& entry : one.entries) {
         if (!seen.insert(entry.key).second) continue;
         const std::vector<Json> records = Journal::peek(journal_path(folder_, entry.key));
@@ -104,7 +90,7 @@ class Runner {
   Bound bound_of(const Task& task, SweepWork& work) const {
     const Journal journal(journal_path(folder_, task.of->key), true);
     std::vector<Json> records = journal.records();
-    if (records.empty()) {
+    if (!bound_in(records)) {
       Json bound =
           report::for_problem("", "", *task.problem, compute_bound(*task.problem))["bound"];
       bound.erase("cut");
@@ -112,8 +98,8 @@ class Runner {
       journal.append(records.emplace_back(std::move(bound)));
       ++work.bounds;
     }
-    const std::string rate = records.front().value("algbw_bits_per_second", "");
-    return rate.empty() ? Bound{} : Bound{parse_rate(rate)};
+    const std::optional<SavedBound> saved = bound_in(records);
+    return saved && saved->rate ? Bound{*saved->rate} : Bound{};
   }
 
   Outcome perform(const Task& task, int jobs, bool wait) const {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 
+#include "algorithms/rate.hpp"
 #include "sim/sweep/journal.hpp"
 
 namespace collsim {
@@ -16,15 +17,15 @@ inline std::filesystem::path journal_path(const std::filesystem::path& folder,
   return folder / "points" / key;
 }
 
+// A record of another shape than we write counts as damaged, and its work is done again.
+
 /// By size. Failures among the first `old` records are left out, so that they are tried again.
-inline SavedPoints points_in(const std::vector<Json>& records, std::size_t old = 0) {
-  SavedPoints points;
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    if (i < old && records[i].contains("failed")) continue;
-    Json& point = points[records[i].at("size_bytes").get<std::uint64_t>()];
-    if (!point.contains("result")) point = records[i];
-  }
-  return points;
-}
+SavedPoints points_in(const std::vector<Json>& records, std::size_t old = 0);
+
+struct SavedBound {
+  Json record;
+  std::optional<Rate> rate;  ///< empty where nothing is sent
+};
+std::optional<SavedBound> bound_in(const std::vector<Json>& records);
 
 }  // namespace collsim

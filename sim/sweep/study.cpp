@@ -1,10 +1,13 @@
 #include "sim/sweep/study.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "algorithms/registry.hpp"
 #include "sim/compare.hpp"
 #include "topologies/edits.hpp"
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/text.hpp"
 
 namespace collsim {
@@ -22,18 +25,21 @@ template <class ValueOf>
 std::string replace_names(std::string_view text, const ValueOf& value_of) {
   std::string result;
   while (!text.empty()) {
-    const std::size_t close = text.front() == '{' ? text.find('}') : std::string_view::npos;
-    const bool named = close != std::string_view::npos && is_name(text.substr(1, close - 1));
+    const std::size_t close =
+        text.front() == '{' ? text.find_first_of("{}", 1) : std::string_view::npos;
+    const bool named =
+        close != std::string_view::npos && text[close] == '}' && is_name(text.substr(1, close - 1));
     result += named ? value_of(std::string(text.substr(1, close - 1))) : std::string(1, text[0]);
+    limits::text_bytes.check(result.size());
     text.remove_prefix(named ? close + 1 : 1);
   }
   return result;
 }
 
-std::vector<std::string> names_in(const std::vector<std::string>& texts) {
-  std::vector<std::string> names;
+std::set<std::string> names_in(const std::vector<std::string>& texts) {
+  std::set<std::string> names;
   for (const std::string& text : texts)
-    replace_names(text, [&](const std::string& name) { return names.emplace_back(name); });
+    replace_names(text, [&](const std::string& name) { return *names.insert(name).first; });
   return names;
 }
 
@@ -54,10 +60,12 @@ auto read_list(const Json& object, const std::string& key, const Json& fallback,
   if (object.contains(key) && given.is_array() && given.empty())
     throw InputError("\"{}\" is empty, which leaves no points; give it a value", key);
   std::vector<decltype(read(given))> items;
+  std::set<decltype(read(given))> seen;
   std::size_t index = 0;
   for (const Json& value : given.is_array() ? given : Json::array({given})) {
     auto item = at_place(fmt::format("{}[{}]", key, index++), [&] { return read(value); });
-    if (std::ranges::find(items, item) == items.end()) items.push_back(std::move(item));
+    if (seen.insert(item).second) items.push_back(std::move(item));
+    at_place(key, [&] { limits::sweep_points.check(items.size()); });
   }
   return items;
 }
@@ -98,19 +106,69 @@ Json read_vary(const Json& document) {
   return vary;
 }
 
+std::vector<Bytes> read_sizes(const Json& document) {
+  std::set<Bytes> sizes;
+  read_list(document, "sizes", default_sizes, [&](const Json& value) {
+    for (const Bytes size : parse_sizes(text_in(value))) sizes.insert(size);
+    limits::sizes.check(sizes.size());
+    return text_in(value);
+  });
+  return {sizes.begin(), sizes.end()};
+}
+
+/// The ways to choose values for `names`.
+std::uint64_t combinations_of(const Study& study, const std::set<std::string>& names) {
+  std::uint64_t count = 1;
+  for (const std::string& name : names) {
+    count *= study.vary[name].size();
+    at_place("vary", [&] { limits::combinations.check(count); });
+  }
+  return count;
+}
+
+/// Counts the points, so that a study with too many is refused before any fabric is built.
+void check_points(const Study& study) {
+  std::vector<std::string> common{study.ranks.value_or(""), study.root};
+  for (const auto& option : study.fabric_options) common.push_back(option.second);
+  const std::set<std::string> everywhere = names_in(common);
+  const std::uint64_t each = study.sizes.size() * study.collectives.size();
+  std::uint64_t points = 0;
+  const auto count = [&](std::uint64_t cases, std::uint64_t entries) {
+    limits::sweep_points.check(cases * entries);
+    limits::sweep_points.check(points += cases * entries);
+  };
+  for (const std::string& fabric : study.fabrics) {
+    for (std::vector<std::string> texts : study.edits) {
+      texts.push_back(fabric);
+      std::set<std::string> chosen = names_in(texts);
+      chosen.insert(everywhere.begin(), everywhere.end());
+      const std::uint64_t cases = combinations_of(study, chosen);
+      for (const std::string& spec : study.algorithms) {
+        std::set<std::string> own = names_in({spec});
+        std::erase_if(own, [&](const std::string& name) { return chosen.contains(name); });
+        count(cases, each * combinations_of(study, own));
+      }
+      for (const Collective collective : study.collectives) {
+        if (study.algorithms.empty())
+          count(cases, study.sizes.size() * default_algorithms(collective).size());
+      }
+    }
+  }
+}
+
 void check_names(const Study& study) {
   std::vector<std::string> texts = study.fabrics;
   texts.insert(texts.end(), study.algorithms.begin(), study.algorithms.end());
   texts.insert(texts.end(), {study.ranks.value_or(""), study.root});
   for (const auto& edits : study.edits) texts.insert(texts.end(), edits.begin(), edits.end());
   for (const auto& option : study.fabric_options) texts.push_back(option.second);
-  const std::vector<std::string> used = names_in(texts);
+  const std::set<std::string> used = names_in(texts);
   for (const std::string& name : used) {
     if (!study.vary.contains(name))
       throw InputError("{{{0}}} has no values; list them under \"vary\", or --vary {0}=...", name);
   }
   for (const auto& item : study.vary.items()) {
-    if (std::ranges::count(used, item.key()) > 0) continue;
+    if (used.contains(item.key())) continue;
     throw InputError("vary: nothing uses {{{}}}; put it in a fabric, an edit or an algorithm",
                      item.key());
   }
@@ -134,17 +192,22 @@ Study read_study(const Json& document) {
   study.collectives = read_list(document, "collectives", "allreduce",
                                 [](const Json& name) { return parse_collective(text_in(name)); });
   study.algorithms = read_list(document, "algorithms", Json::array(), text_in);
-  for (const std::vector<Bytes>& sizes :
-       read_list(document, "sizes", default_sizes,
-                 [](const Json& text) { return parse_sizes(text_in(text)); }))
-    study.sizes.insert(study.sizes.end(), sizes.begin(), sizes.end());
-  std::ranges::sort(study.sizes);
-  study.sizes.erase(std::ranges::unique(study.sizes).begin(), study.sizes.end());
+  study.sizes = read_sizes(document);
   if (document.contains("ranks")) study.ranks = required_text(document, "ranks");
   study.root = optional_text(document, "root", "0");
   if (document.contains("profile")) study.profile = required_text(document, "profile");
   check_names(study);
+  check_points(study);
   return study;
+}
+
+std::vector<std::string> default_algorithms(Collective collective) {
+  std::vector<std::string> names;
+  for (const Algorithm& known : algorithms()) {
+    if (!known.needs_reducing_switches && std::ranges::count(known.collectives, collective) > 0)
+      names.push_back(known.name);
+  }
+  return names;
 }
 
 Json study_to_json(const Study& study) {
@@ -164,13 +227,11 @@ Json study_to_json(const Study& study) {
 
 std::vector<Json> choices_for(const Study& study, const std::vector<std::string>& texts,
                               const Json& chosen) {
-  constexpr std::size_t most_choices = 100'000;
-  const std::vector<std::string> names = names_in(texts);
+  const std::set<std::string> names = names_in(texts);
   std::vector<Json> choices(1, chosen);
   for (const auto& item : study.vary.items()) {
-    if (chosen.contains(item.key()) || std::ranges::count(names, item.key()) == 0) continue;
-    if (choices.size() * item.value().size() > most_choices)
-      throw InputError("vary: over {} combinations of values; split the study", most_choices);
+    if (chosen.contains(item.key()) || !names.contains(item.key())) continue;
+    at_place("vary", [&] { limits::combinations.check(choices.size() * item.value().size()); });
     for (const Json& choice : std::exchange(choices, {})) {
       for (const Json& value : item.value()) choices.emplace_back(choice)[item.key()] = value;
     }

@@ -29,6 +29,10 @@ struct Study {
   std::optional<std::string> profile;
 };
 
+/// The algorithms that a study runs if it names none.
+std::vector<std::string> default_algorithms(Collective collective);
+
+/// An InputError also if it has too many points.
 Study read_study(const Json& document);
 /// A document that read_study takes, with the defaults filled in.
 Json study_to_json(const Study& study);

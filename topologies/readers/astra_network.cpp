@@ -4,8 +4,10 @@
 #include <map>
 
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/readers/readers.hpp"
 #include "topologies/text.hpp"
+#include "topologies/text_file.hpp"
 
 namespace collsim {
 namespace {
@@ -17,9 +19,9 @@ const std::vector<std::string>& keys() {
   return all;
 }
 
-std::string key_of(const std::string& line) {
+std::string key_of(std::string_view line) {
   const std::size_t colon = line.find(':');
-  return colon == std::string::npos ? "" : lower(trim(std::string_view(line).substr(0, colon)));
+  return colon == std::string::npos ? "" : lower(trim(line.substr(0, colon)));
 }
 
 /// The keys are all at the top, so indents and tabs can go, as can a title or a prompt.
@@ -37,15 +39,37 @@ std::string tidied(std::string_view text) {
   return yaml;
 }
 
+/// yaml-cpp recurses, and takes hundreds of bytes for each one that it reads.
+YAML::Node load(std::string_view text) {
+  limits::yaml_bytes.check(text.size());
+  const std::string yaml = tidied(text);
+  std::size_t depth = 0;
+  for (std::string_view rest = yaml; const auto line = take_line(rest);) {
+    for (const char letter : line->substr(0, line->find(" #"))) {
+      if (letter == '[' || letter == '{') limits::nesting.check(++depth);
+      if ((letter == ']' || letter == '}') && depth > 0) --depth;
+    }
+  }
+  return YAML::Load(yaml);
+}
+
+// An alias shares its anchor's node, and costs nothing until its text is copied out. So only the
+// four lists are, and only once they are known to be short.
 Lists read_lists(std::string_view text, Fabric& fabric) {
   Lists lists;
   try {
-    for (const auto& item : YAML::Load(tidied(text))) {
+    const YAML::Node document = load(text);
+    if (!document.IsMap())
+      throw InputError("not the YAML of an ASTRA-sim network: expected lines of KEY: [LIST]");
+    limits::keys.check(document.size());
+    for (const auto& item : document) {
+      limits::name_bytes.check(item.first.Scalar().size());
       const std::string key = lower(item.first.as<std::string>());
       if (std::ranges::count(keys(), key) == 0) {
         fabric.assume(fmt::format("the key \"{}\" is left out", key));
         continue;
       }
+      limits::dimensions.check(item.second.size());
       auto values = item.second.IsScalar() ? std::vector{item.second.as<std::string>()}
                                            : item.second.as<std::vector<std::string>>();
       if (!lists.emplace(key, std::move(values)).second)
@@ -88,9 +112,11 @@ void join(Fabric& fabric, const std::string& shape, const std::vector<NodeId>& g
 }  // namespace
 
 bool is_astra_network(std::string_view text) {
-  return std::ranges::any_of(split(text, '\n'), [](const std::string& line) {
-    return key_of(line) == "npus_count" || key_of(line) == "topology";
-  });
+  while (const auto line = take_line(text)) {
+    if (const std::string key = key_of(*line); key == "npus_count" || key == "topology")
+      return true;
+  }
+  return false;
 }
 
 Fabric read_astra_network(std::string_view text) {
@@ -103,8 +129,7 @@ Fabric read_astra_network(std::string_view text) {
   for (const std::string& count : lists["npus_count"]) {
     counts.push_back(
         at_place("npus_count", [&] { return parse_integer(count, 1, Fabric::max_nodes); }));
-    if (counts.back() > Fabric::max_nodes / npus)
-      throw InputError("more than the limit of {} nodes", Fabric::max_nodes);
+    limits::nodes.check(std::uint64_t{1} * npus * counts.back());
     npus *= counts.back();
   }
   const bool boxed = counts.size() > 1 && lower(lists["topology"].front()) != "ring";

@@ -5,17 +5,12 @@
 
 #include "topologies/csv.hpp"
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/readers/readers.hpp"
 #include "topologies/text.hpp"
 
 namespace collsim {
 namespace {
-
-struct Column {
-  std::size_t index = 0;
-  std::string unit;
-};
-using Columns = std::map<std::string, Column>;
 
 /// The role of a heading, and the unit that it gives: "bandwidth_GBps", say, or "Latency (us)".
 std::pair<std::string, std::string> role_of(const std::string& text) {
@@ -67,21 +62,17 @@ bool is_link(const std::vector<std::string>& cells) {
          (speed.ends_with("/s") || speed.ends_with("bps"));
 }
 
-std::optional<CsvTable> table_of(std::string_view text) {
-  if (std::optional<CsvTable> table = find_table(text, names_columns)) return table;
-  std::optional<CsvTable> table = find_table(text, is_link);
-  if (!table) return table;
-  // With no header, the first link was taken for one, and so were its repeats.
-  const std::string header =
-      fmt::format("from{0}to{0}bandwidth{0}latency{0}class\n", table->separator);
-  std::size_t start = 0;
-  for (std::size_t line = 1; line < table->header.line; ++line) start = text.find('\n', start) + 1;
-  const std::size_t shift = table->header.line;
-  table = find_table(header + std::string(text.substr(start)), names_columns);
-  if (table) {
-    for (CsvRow& row : table->rows) row.line += shift - 2;
-  }
+std::optional<CsvTable> header_of(std::string_view text) {
+  if (std::optional<CsvTable> table = find_header(text, names_columns)) return table;
+  std::optional<CsvTable> table = find_header(text, is_link);
+  // With no header, the first link was taken for one.
+  if (table)
+    table->header = {table->header.line - 1, {"from", "to", "bandwidth", "latency", "class"}};
   return table;
+}
+
+bool means_false(const std::string& word) {
+  return word == "false" || word == "no" || word == "0";
 }
 
 /// The kind that a name such as "box0.gpu3" or "leaf-1" tells.
@@ -126,7 +117,8 @@ std::string natural_key(const std::string& id) {
   std::string key;
   for (std::size_t at = 0; at < id.size();) {
     const std::size_t digits = std::min(id.find_first_not_of("0123456789", at), id.size()) - at;
-    key += digits == 0 ? id.substr(at, 1) : fmt::format("{:0>20}", id.substr(at, digits));
+    key.append(digits == 0 ? 0 : 20 - std::min<std::size_t>(digits, 20), '0')
+        .append(id, at, std::max<std::size_t>(digits, 1));
     at += std::max<std::size_t>(digits, 1);
   }
   return key;
@@ -134,19 +126,24 @@ std::string natural_key(const std::string& id) {
 
 class EdgeReader {
  public:
-  explicit EdgeReader(CsvTable table) : table_(std::move(table)) {
+  EdgeReader(std::string_view text, CsvTable table) : table_(std::move(table)) {
     for (std::size_t i = 0; i < table_.header.cells.size(); ++i) {
       const std::string& heading = table_.header.cells[i];
       const auto [role, unit] = role_of(heading);
       if (role.empty()) {
         if (!heading.empty()) fabric_.assume(fmt::format("the column \"{}\" is left out", heading));
-      } else if (!columns_.emplace(role, Column{i, unit}).second) {
+      } else if (!columns_.emplace(role, CsvColumn{i, unit}).second) {
         throw InputError("line {}: two columns give \"{}\"; keep one", table_.header.line, role);
       }
     }
+    const std::size_t least_each = columns_.contains("duplex") ? 1 : 2;
+    read_rows(text, table_, [&](std::size_t rows) { limits::links.check(rows * least_each); });
+    if (!table_.commented.empty()) fabric_.assume(about_commented(table_));
   }
 
   Fabric read() && {
+    const auto duplex = [&](const CsvRow& row) { return !means_false(lower(cell(row, "duplex"))); };
+    limits::links.check(table_.rows.size() + std::ranges::count_if(table_.rows, duplex));
     for (const CsvRow& row : table_.rows)
       at_place(fmt::format("line {}", row.line), [&] { note_ends(row); });
     add_nodes();
@@ -162,32 +159,30 @@ class EdgeReader {
   };
 
   std::string cell(const CsvRow& row, const std::string& role) const {
-    const auto column = columns_.find(role);
-    return column == columns_.end() || column->second.index >= row.cells.size()
-               ? ""
-               : row.cells[column->second.index];
+    return cell_in(row, columns_, role);
   }
 
   std::string quantity(const CsvRow& row, const std::string& role) const {
     const std::string text = plain_number(cell(row, role), table_.separator);
     const bool bare = std::isalpha(static_cast<unsigned char>(text.back())) == 0;
-    return bare ? text + columns_.at(role).unit : text;
+    const std::string& unit = columns_.at(role).unit;
+    // The blank keeps a unit such as "100Mbps" from becoming more digits.
+    return bare && !unit.empty() ? fmt::format("{} {}", text, unit) : text;
   }
 
   Named& named(const std::string& id) {
+    limits::name_bytes.check(id.size());
     return names_.try_emplace({natural_key(lower(id)), lower(id)}, Named{id, {}}).first->second;
   }
 
   void note_ends(const CsvRow& row) {
-    if (row.cells.size() > table_.header.cells.size()) {
-      throw InputError("{} cells under {} headings; is a decimal comma taken for a separator?",
-                       row.cells.size(), table_.header.cells.size());
-    }
+    require_headings(row, table_.header.cells.size());
     for (const std::string role : {"from", "to", "bandwidth"}) {
       if (cell(row, role).empty())
         throw InputError("\"{}\" is empty; each row needs from, to and bandwidth", role);
       if (role == "bandwidth") continue;
       Named& end = named(cell(row, role));
+      limits::nodes.check(names_.size());
       if (const std::string kind = cell(row, role + "_kind"); !kind.empty()) {
         if (end.stated && end.stated != parse_node_kind(kind))
           throw InputError("{} has another kind above", end.id);
@@ -227,7 +222,7 @@ class EdgeReader {
                     cell(row, "latency").empty() ? Seconds{} : parse_time(quantity(row, "latency")),
                     lower(cell(row, "class"))};
     const std::string duplex = lower(cell(row, "duplex"));
-    if (duplex == "false" || duplex == "no" || duplex == "0") {
+    if (means_false(duplex)) {
       fabric_.add_one_way_link(from, to, wire);
     } else if (duplex.empty() || duplex == "true" || duplex == "yes" || duplex == "1") {
       if (duplex.empty() && seen_.contains({to, from})) {
@@ -244,7 +239,7 @@ class EdgeReader {
   }
 
   CsvTable table_;
-  Columns columns_;
+  CsvColumns columns_;
   std::map<std::pair<std::string, std::string>, Named>
       names_;  // in natural order, whatever the case
   std::set<std::pair<NodeId, NodeId>> seen_;
@@ -254,13 +249,13 @@ class EdgeReader {
 }  // namespace
 
 bool is_edge_list(std::string_view text) {
-  return table_of(text).has_value();
+  return header_of(text).has_value();
 }
 
 Fabric read_edge_list(std::string_view text) {
-  std::optional<CsvTable> table = table_of(text);
+  std::optional<CsvTable> table = header_of(text);
   if (!table) throw InputError("has no header with the columns from, to and bandwidth");
-  return EdgeReader(*std::move(table)).read();
+  return EdgeReader(text, *std::move(table)).read();
 }
 
 }  // namespace collsim

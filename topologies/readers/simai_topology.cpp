@@ -1,8 +1,10 @@
 // A header (nodes, GPUs a server, NVSwitches, other switches, links, GPU type), the switches' ids
 // with the NVSwitches first, and then "src dst rate delay error_rate" for each duplex link.
 #include <algorithm>
+#include <limits>
 
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/readers/readers.hpp"
 #include "topologies/text.hpp"
 #include "topologies/text_file.hpp"
@@ -25,7 +27,10 @@ class SimaiReader {
     if (header_.empty()) {
       if (!is_header(words)) return;
       for (int i = 0; i < 5; ++i)
-        header_.push_back(parse_integer(words[i], i < 2 ? 1 : 0, Fabric::max_nodes));
+        header_.push_back(parse_integer(words[i], i < 2 ? 1 : 0, std::numeric_limits<int>::max()));
+      for (const Field field : {nodes, nvswitches, other_switches})
+        limits::nodes.check(header_[field]);
+      limits::links.check(std::uint64_t{2} * header_[links]);
       model_ = recognise_gpu(words.back());
     } else if (std::ssize(switches_) < header_[nvswitches] + header_[other_switches]) {
       for (const std::string& word : words)
@@ -97,14 +102,16 @@ class SimaiReader {
 }  // namespace
 
 bool is_simai_topology(std::string_view text) {
-  return std::ranges::any_of(split(text, '\n'),
-                             [](const std::string& line) { return is_header(words_of(line)); });
+  while (const auto line = take_line(text)) {
+    if (is_header(words_of(*line))) return true;
+  }
+  return false;
 }
 
 Fabric read_simai_topology(std::string_view text) {
   SimaiReader reader;
-  for (std::size_t number = 0; const std::string& line : split(text, '\n')) {
-    ++number;
+  for (std::size_t number = 1; const auto whole = take_line(text); ++number) {
+    const std::string_view line = trim(*whole);
     if (line.empty() || line.starts_with('#')) continue;
     at_place(fmt::format("line {}", number), [&] { reader.read_line(words_of(line)); });
   }

@@ -1,11 +1,13 @@
 // The matrix says only how far apart two devices are, so the PCIe tree is rebuilt from it: devices
 // within PIX share a switch, within PXB a switch above that, and within PHB or NODE a CPU.
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
 #include <boost/pending/disjoint_sets.hpp>
 #include <map>
 
 #include "topologies/clusters.hpp"
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/readers/readers.hpp"
 #include "topologies/text.hpp"
 #include "topologies/text_file.hpp"
@@ -23,16 +25,16 @@ struct Cell {
 
 struct Matrix {
   std::vector<std::string> names;
+  std::map<std::string, std::size_t> places;  ///< in `names`
   std::vector<std::vector<Cell>> cells;
   int gpus = 0;
 };
 
 /// Pasting often drops an escape's first byte, and leaves "[4m" round the header.
-std::vector<std::string> words_in(const std::string& line) {
+std::vector<std::string> words_in(std::string_view line) {
   std::string text = lower(line);
   for (const std::string_view rest : {"^[[4m", "^[[0m", "[4m", "[0m"}) {
-    for (std::size_t at = text.find(rest); at != std::string::npos; at = text.find(rest, at))
-      text.erase(at, rest.size());
+    if (text.find(rest) != std::string::npos) boost::erase_all(text, rest);
   }
   return words_of(text);
 }
@@ -57,12 +59,12 @@ Cell parse_cell(const std::string& word) {
 }
 
 void read_row(Matrix& matrix, const std::vector<std::string>& words) {
-  const auto row = std::ranges::find(matrix.names, words.front()) - matrix.names.begin();
-  if (row == std::ssize(matrix.names)) {
+  if (!matrix.places.contains(words.front())) {
     if (std::ranges::count(words, "x") > 0 && words.front() != "x")
       throw InputError("{} has a row, but no column; is the header whole?", words.front());
     return;
   }
+  const std::size_t row = matrix.places.at(words.front());
   if (!matrix.cells[row].empty())
     throw InputError("a second row for {}; give one host's matrix", words.front());
   if (words.size() <= matrix.names.size()) {
@@ -75,15 +77,17 @@ void read_row(Matrix& matrix, const std::vector<std::string>& words) {
 
 Matrix read_matrix(std::string_view text) {
   Matrix matrix;
-  for (std::size_t number = 0; const std::string& line : split(text, '\n')) {
-    ++number;
-    const std::vector<std::string> words = words_in(line);
+  for (std::size_t number = 1; const auto line = take_line(text); ++number) {
+    const std::vector<std::string> words = words_in(*line);
     if (words.empty()) continue;
     if (!matrix.names.empty()) {
       if (is_header(words)) throw InputError("line {}: a second matrix; give one host's", number);
       at_place(fmt::format("line {}", number), [&] { read_row(matrix, words); });
     } else if (is_header(words)) {
       matrix.names.assign(words.begin(), std::ranges::find(words, "cpu"));
+      limits::columns.check(matrix.names.size());
+      for (std::size_t i = 0; i < matrix.names.size(); ++i)
+        matrix.places.emplace(matrix.names[i], i);
       matrix.cells.resize(matrix.names.size());
     }
   }
@@ -184,8 +188,8 @@ void add_pcie(Fabric& fabric, const Matrix& matrix, Bandwidth speed) {
 
 bool is_smi_matrix(std::string_view text) {
   bool header = false;
-  for (const std::string& line : split(text, '\n')) {
-    const std::vector<std::string> words = words_in(line);
+  while (const auto line = take_line(text)) {
+    const std::vector<std::string> words = words_in(*line);
     if (header && words.size() > 1 && words[0] == "gpu0" && words[1] == "x") return true;
     header = header || is_header(words);
   }

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/text.hpp"
 #include "topologies/text_file.hpp"
 #include "validation/calibration/logs/raw_run.hpp"
@@ -53,9 +54,11 @@ struct Range {
 /// The values that print as `text`.
 Range printed(const std::string& text) {
   const double value = parse_number(text, 0, 1e15);
-  const std::size_t exponent = std::min(text.find('e'), text.size());
+  const std::size_t exponent = std::min(text.find_first_of("eE"), text.size());
   const std::size_t point = std::min(text.find('.'), exponent - 1);
-  const double power = exponent == text.size() ? 0 : std::stod(text.substr(exponent + 1));
+  const double power = exponent == text.size()
+                           ? 0
+                           : std::clamp(std::strtod(&text[exponent + 1], nullptr), -99.0, 99.0);
   const double half = std::max(
       0.51 * std::pow(10, power - static_cast<double>(exponent - point - 1)), value * 1e-6);
   return {std::max(value - half, 0.0), value + half};
@@ -200,12 +203,15 @@ logs::RawLog read_any_format(const std::string& text) {
   // A line of a text log may start with a brace by chance.
   const std::string json = without_surroundings(text, "{[");
   if (!json.empty() && text.find("(elements)") == std::string::npos) return logs::read_json(json);
-  const std::optional<CsvTable> table = logs::find_measurement_table(text);
-  if (table && table->separator != ' ') return logs::read_table(*table);
+  check_lines(text);
+  std::optional<CsvTable> table = logs::find_measurement_header(text);
   // Any line of a log that has the words "size" and "time" looks like such a table's header.
-  logs::RawLog log = logs::read_nccl_tests_text(text);
-  if (table && log.runs.empty()) log = logs::read_table(*table);
-  return log;
+  if (!table || table->separator == ' ') {
+    logs::RawLog log = logs::read_nccl_tests_text(text);
+    if (!table || !log.runs.empty()) return log;
+  }
+  read_rows(text, *table, [](std::size_t rows) { limits::measurements.check(rows); });
+  return logs::read_table(*table);
 }
 
 }  // namespace

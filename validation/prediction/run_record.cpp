@@ -1,16 +1,17 @@
 #include "validation/prediction/run_record.hpp"
 
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "validation/runner/run_report.hpp"
 
 namespace collsim::real {
 namespace {
 
-constexpr int most_ranks = 65'536;
+constexpr int most_ranks = limits::ranks.most;
 
-double positive(const Json& object, const std::string& key) {
+double positive(const Json& object, const std::string& key, double most) {
   const std::string text = required_text(object, key);
-  return at_place(key, [&] { return parse_number(text, 1e-9, 1e15); });
+  return at_place(key, [&] { return parse_number(text, 1e-9, most); });
 }
 
 int whole(const Json& value, const std::string& name, int least, int most) {
@@ -19,13 +20,13 @@ int whole(const Json& value, const std::string& name, int least, int most) {
 
 std::uint64_t amount(const Json& object, const std::string& key) {
   const Json& value = required(object, key);
-  if (!value.is_number_unsigned() || value > (std::uint64_t{1} << 50U))
+  if (!value.is_number_unsigned() || value > limits::largest_size.count)
     throw InputError("{}: {} is not a whole number from 0 to 2^50", key, value.dump());
   return value;
 }
 
 Seconds time_at(const Json& object, const std::string& key) {
-  return Seconds(positive(object, key) / 1e6);
+  return Seconds(positive(object, key, 1e15) / 1e6);
 }
 
 template <class Read>
@@ -58,8 +59,10 @@ RunRecord::Result read_result(const Json& json) {
 }
 
 void read_probes(const Json& probes, RunRecord& record) {
-  record.rates = DeviceRates{gigabytes_per_second(positive(probes, "reduce_GBps")),
-                             gigabytes_per_second(positive(probes, "copy_GBps"))};
+  const auto rate = [&](const std::string& key) {
+    return gigabytes_per_second(positive(probes, key, max_bandwidth.gigabytes_per_second()));
+  };
+  record.rates = DeviceRates{rate("reduce_GBps"), rate("copy_GBps")};
   record.exchanges = read_each(probes, "pairs", [&](const Json& json) {
     const std::vector<Rank> ranks = read_each(json, "ranks", [&](const Json& rank) {
       return Rank(whole(rank, "the rank", 0, static_cast<int>(record.group.size()) - 1));

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "topologies/error.hpp"
-#include "topologies/json_reader.hpp"
+#include "topologies/json_screen.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/text.hpp"
 #include "validation/calibration/logs/raw_run.hpp"
 
@@ -112,6 +114,8 @@ RawLog read_entries(const Json& entries) {
       const auto column =
           static_cast<std::size_t>(std::ranges::find(keys, item.key()) - keys.begin());
       if (column == keys.size()) keys.push_back(item.key());
+      limits::keys.check(keys.size());
+      limits::values.check(keys.size() * row.line);
       row.cells.resize(keys.size());
       if (!item.value().is_null())
         row.cells[column] =
@@ -122,18 +126,22 @@ RawLog read_entries(const Json& entries) {
   return read_table(table);
 }
 
+Json parse_log(std::string_view text) {
+  return parse_document(text, [](const std::string& /*key*/, std::size_t entries) {
+    limits::measurements.check(entries);
+  });
+}
+
 }  // namespace
 
 RawLog read_json(std::string_view text) {
   // Wrapped, since rccl-tests writes a list, or in older versions an object on each line.
-  std::string list(text);
-  for (std::size_t at = list.find("}\n{"); at != std::string::npos; at = list.find("}\n{", at))
-    list.insert(at + 1, 1, ',');
+  const std::string list = boost::replace_all_copy(std::string(text), "}\n{", "},\n{");
   const bool is_list = trim(text).starts_with('[');
   if (is_list || list.size() != text.size())
-    return read_entries(parse_document(fmt::format(
+    return read_entries(parse_log(fmt::format(
         fmt::runtime(is_list ? "{{\"list\":{}}}" : "{{\"list\":[{}]}}"), list))["list"]);
-  const Json document = parse_document(text);
+  const Json document = parse_log(text);
   if (!document.contains("results")) {
     throw InputError("has no \"results\"; give a fabric first, and then its log");
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/text.hpp"
 #include "topologies/text_file.hpp"
 #include "validation/calibration/logs/raw_run.hpp"
@@ -30,11 +31,13 @@ bool is_operator(std::string_view word) {
 }
 
 /// The words of a line in lower case, without the tags of mpirun and srun.
-Words untagged(const std::string& line) {
+Words untagged(std::string_view line) {
   std::string text = lower(line);
   for (const std::string_view tag : {"]<stdout>:", "]<stderr>:"}) {
-    for (std::size_t at = text.find(tag); at != std::string::npos; at = text.find(tag)) {
-      const std::size_t open = std::min(text.rfind('[', at), at);
+    for (std::size_t from = 0, at = text.find(tag); at != std::string::npos;
+         from = at, at = text.find(tag, at)) {
+      const std::size_t open =
+          from + std::min(std::string_view(text).substr(from, at - from).rfind('['), at - from);
       std::fill_n(text.begin() + static_cast<std::ptrdiff_t>(open), at + tag.size() - open, ' ');
     }
   }
@@ -57,9 +60,10 @@ std::string after(const Words& words, const std::string& key, std::size_t offset
 class TextReader {
  public:
   RawLog read(std::string_view text) && {
-    for (const std::string& line : split(text, '\n')) {
+    while (const auto line = take_line(text)) {
       ++line_;
-      at_place(fmt::format("line {}", line_), [&] { read_line(untagged(line)); });
+      at_place(fmt::format("line {}", line_), [&] { read_line(untagged(*line)); });
+      limits::measurements.check(rows_ + log_.notes.size());
     }
     end_run();
     return std::move(log_);
@@ -75,16 +79,16 @@ class TextReader {
     }
     cut_message(words);
     if (read_row(words) || read_header(words)) return;
+    const bool concluded = !after(words, "concluded").empty();
+    const bool starting = !after(words, "starting").empty();
     for (const std::string& word : words) {
       const std::size_t equals = word.find('=');
       if (equals != std::string::npos && !words.front().starts_with('#'))
         note_variable(exported_, word.substr(0, equals), word.substr(equals + 1));
       const std::string program = word.substr(word.rfind('/') + 1);
-      if (!(program.ends_with("_perf") || program.ends_with("_perf_mpi")) ||
-          !after(words, "concluded").empty())
-        continue;
+      if (!(program.ends_with("_perf") || program.ends_with("_perf_mpi")) || concluded) continue;
       next_name_ = program.substr(0, program.find("_perf"));
-      next_is_certain_ = !after(words, "starting").empty();
+      next_is_certain_ = starting;
     }
   }
 
@@ -123,8 +127,9 @@ class TextReader {
       if (has_rows()) end_run();
       run_.host_of_rank[parse_integer(after(words, "rank"), 0, 1'000'000)] = after(words, "on");
       run_.facts.gpu.clear();
-      for (auto word = words.rbegin(); word != words.rend() && !word->ends_with(']'); ++word)
-        run_.facts.gpu.insert(0, *word + " ");
+      const auto bus = std::find_if(words.rbegin(), words.rend(),
+                                    [](const std::string& word) { return word.ends_with(']'); });
+      for (auto word = bus.base(); word != words.end(); ++word) run_.facts.gpu += *word + " ";
       return true;
     }
     if (after(words, "algbw") != "busbw") return false;
@@ -150,6 +155,7 @@ class TextReader {
       if (run_.rows.empty()) begin_table();
       row_.assign(words.begin() + static_cast<std::ptrdiff_t>(i), words.end());
       row_line_ = line_;
+      ++rows_;
       return true;
     }
     const auto first = std::ranges::find_if(words, is_figure);
@@ -224,6 +230,7 @@ class TextReader {
   Words row_;  // the last one, which later lines may complete
   std::size_t row_line_ = 0;
   std::size_t line_ = 0;
+  std::size_t rows_ = 0;
 };
 
 }  // namespace

@@ -47,7 +47,7 @@ void note_variable(RunFacts& facts, const std::string& name, const std::string& 
 
 RawLog read_nccl_tests_text(std::string_view text);
 RawLog read_json(std::string_view text);
-std::optional<CsvTable> find_measurement_table(std::string_view text);
+std::optional<CsvTable> find_measurement_header(std::string_view text);
 RawLog read_table(const CsvTable& table);
 
 }  // namespace collsim::logs

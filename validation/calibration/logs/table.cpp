@@ -2,17 +2,12 @@
 #include <cctype>
 
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/text.hpp"
 #include "validation/calibration/logs/raw_run.hpp"
 
 namespace collsim::logs {
 namespace {
-
-struct Column {
-  std::size_t index = 0;
-  std::string unit;
-};
-using Columns = std::map<std::string, Column>;
 
 std::map<std::string, std::pair<std::string, std::string>> known_headings() {
   std::map<std::string, std::pair<std::string, std::string>> known;
@@ -48,14 +43,15 @@ std::map<std::string, std::pair<std::string, std::string>> known_headings() {
 }
 
 /// Where a heading repeats, the first is that of the run out of place.
-Columns columns_of(const std::vector<std::string>& cells) {
+CsvColumns columns_of(const std::vector<std::string>& cells) {
   static const auto known = known_headings();
-  Columns columns;
+  CsvColumns columns;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const Heading heading = parse_heading(cells[i]);
     if (const auto found = known.find(heading.name); found != known.end())
-      columns.emplace(found->second.first,
-                      Column{i, heading.unit.empty() ? found->second.second : lower(heading.unit)});
+      columns.emplace(
+          found->second.first,
+          CsvColumn{i, heading.unit.empty() ? found->second.second : lower(heading.unit)});
   }
   return columns;
 }
@@ -73,7 +69,7 @@ class TableReader {
       header_.insert(header_.begin() + 2, "nodes");
     }
     columns_ = columns_of(header_);
-    Column& time = columns_.at("time");
+    CsvColumn& time = columns_.at("time");
     const auto headed = [&](const char* name) {
       return std::ranges::any_of(
           header_, [&](const std::string& text) { return parse_heading(text).name == name; });
@@ -94,6 +90,7 @@ class TableReader {
           fmt::format("{} {}", table_.header.line == 0 ? "entry" : "line", row.line);
       at_place(place, [&] { read_row(row, place); });
     }
+    if (!table_.commented.empty()) log_.notes.push_back(about_commented(table_));
     // Rows in place count only where there are no others.
     std::size_t in_place = 0;
     for (auto& [key, run] : runs_) {
@@ -115,10 +112,7 @@ class TableReader {
   using Key = std::pair<std::vector<std::string>, bool>;
 
   std::string cell(const CsvRow& row, const std::string& role) const {
-    const auto column = columns_.find(role);
-    return column == columns_.end() || column->second.index >= row.cells.size()
-               ? ""
-               : lower(row.cells[column->second.index]);
+    return lower(cell_in(row, columns_, role));
   }
 
   int whole(const CsvRow& row, const std::string& role, int fallback) const {
@@ -132,7 +126,7 @@ class TableReader {
     const std::string& unit = columns_.at("size").unit;
     if (text == "0") return {};
     if (has_unit(text) || unit.empty() || unit == "bytes") return parse_size(text);
-    if (unit != "elements") return parse_size(text + unit);
+    if (unit != "elements") return parse_size(fmt::format("{} {}", text, unit));
     const int each = bytes_of_type(cell(row, "type"));
     if (each == 0)
       throw InputError("the size is in elements, but \"{}\" is no known type", cell(row, "type"));
@@ -140,10 +134,7 @@ class TableReader {
   }
 
   void read_row(const CsvRow& row, const std::string& place) {
-    if (row.cells.size() > header_.size()) {
-      throw InputError("{} cells under {} headings; is a decimal comma taken for a separator?",
-                       row.cells.size(), header_.size());
-    }
+    require_headings(row, header_.size());
     if (cell(row, "size").starts_with('(')) {  // a second line of headings, with the units
       columns_.at("time").unit = parse_heading(cell(row, "time")).unit;
       return;
@@ -179,14 +170,17 @@ class TableReader {
 
   void describe_run(const CsvRow& row, RawRun& run) const {
     const std::string& unit = columns_.at("time").unit;
-    if (!unit.empty()) run.time_unit = parse_time(fmt::format("1{}", unit)).count();
+    if (!unit.empty()) run.time_unit = parse_time(fmt::format("1 {}", unit)).count();
     run.name = cell(row, "collective");
     run.from_nccl_tests =
         columns_.contains("count") && columns_.contains("type") && columns_.contains("busbw");
     // "op" names the collective in some tables, and the reduction in others.
     if (const std::string op = cell(row, "op"); run.name.empty() && op.size() > 4 && op != "mulsum")
       run.name = op;
-    run.stated_ranks = whole(row, "ranks", 0) * whole(row, "gpus_per_rank", 1);
+    const std::int64_t ranks =
+        std::int64_t{whole(row, "ranks", 0)} * whole(row, "gpus_per_rank", 1);
+    if (ranks > 0) limits::nodes.check(ranks);
+    run.stated_ranks = static_cast<int>(ranks);
     run.facts.hosts = whole(row, "hosts", 0);
     run.facts.gpu = cell(row, "gpu");
     run.facts.nccl_algorithms = cell(row, "algorithm");
@@ -195,21 +189,21 @@ class TableReader {
 
   const CsvTable& table_;
   std::vector<std::string> header_;
-  Columns columns_;
+  CsvColumns columns_;
   std::map<Key, RawRun> runs_;
   RawLog log_;
 };
 
 }  // namespace
 
-std::optional<CsvTable> find_measurement_table(std::string_view text) {
-  std::optional<CsvTable> table = find_table(text, [](const std::vector<std::string>& cells) {
-    const Columns columns = columns_of(cells);
+std::optional<CsvTable> find_measurement_header(std::string_view text) {
+  std::optional<CsvTable> table = find_header(text, [](const std::vector<std::string>& cells) {
+    const CsvColumns columns = columns_of(cells);
     return columns.contains("size") && columns.contains("time");
   });
   if (!table || table->separator == ',' || table->separator == ';') return table;
   // What blanks or tabs divide may be nccl-tests' own table, which has a reader of its own.
-  const Columns columns = columns_of(table->header.cells);
+  const CsvColumns columns = columns_of(table->header.cells);
   const bool nccl_tests = columns.contains("algbw") && columns.contains("type") &&
                           columns.at("type").index == columns.at("size").index + 2 &&
                           !columns.contains("collective");
@@ -217,7 +211,7 @@ std::optional<CsvTable> find_measurement_table(std::string_view text) {
 }
 
 RawLog read_table(const CsvTable& table) {
-  if (const Columns columns = columns_of(table.header.cells);
+  if (const CsvColumns columns = columns_of(table.header.cells);
       !columns.contains("size") || !columns.contains("time"))
     throw InputError("needs a size and a time in each entry");
   return TableReader(table).read();

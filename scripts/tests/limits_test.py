@@ -1,0 +1,168 @@
+"""Input past each limit of docs/limits.md is refused by name, with 2 GiB of address space."""
+
+import json
+import os
+import re
+import unittest
+
+from support import BINARIES, SOURCE, ProgramTest
+
+MIB = 1 << 20
+GPU = '{"id":"a","kind":"gpu"}'
+YAML = "topology: [{}]\nnpus_count: [{}]\nbandwidth: [{}]\nlatency: [{}]\n"
+DUMP = '<system><cpu vendor="{}"><pci busid="1"><gpu dev="0" sm="80"/></pci></cpu></system>'
+# A sanitizer reserves terabytes of address space as it starts, so it cannot run under a cap.
+SANITIZED = re.search(r"^COLLSIM_SANITIZE:\w+=.", (BINARIES / "CMakeCache.txt").read_text(), re.M)
+CAP = "" if SANITIZED else f"prlimit --as={2048 * MIB} "
+
+
+def limits():
+    """The figures of limits.hpp, by what they count."""
+    text = "".join((SOURCE / "topologies" / name).read_text().replace("'", "")
+                   for name in ("limits.hpp", "fabric.hpp"))
+    text = re.sub(r"Fabric::(\w+)", lambda name: re.search(rf"{name[1]} = (\d+)", text)[1], text)
+    return {what: int(most) << int(shift or 0)
+            for most, shift, what in re.findall(r'Limit \w+\{(\d+)(?: << (\d+))?,\s*"(.*?)"', text)}
+
+
+LIMITS = limits()
+
+
+def entries(key, entry, count):
+    return f'{{"{key}":[' + f"{entry}," * (count - 1) + entry + "]}"
+
+
+def study(fabric, **keys):
+    return json.dumps({"fabrics": [fabric]} | keys)
+
+
+def numbers(count):
+    return list(range(1, count + 1))
+
+
+# For each limit: a command, and what makes its file `in` from the first count past the limit.
+PAST = {
+    "bytes in a file": [("topo /dev/zero", None)],
+    "bytes of YAML": [("topo in", lambda n: "topology: [Ring]\n" + " " * n)],
+    "bytes in a line or a value": [
+        ("topo in", lambda n: "a " * (n // 2 + 1)),
+        ("triage a100 in", lambda n: "1 " * (n // 2 + 1)),
+        ("verify in", lambda n: f'<algo name="{"," * n}"/>'),
+        ("sweep in -o out", lambda n: study("star", sizes="," * n)),
+        ("sweep in -o out", lambda n: study("{a}" * 9000, vary={"a": ["x" * MIB]}))],
+    "bytes in a name": [
+        ("topo in", lambda n: entries("nodes", GPU.replace('"a"', f'"{"a" * n}"'), 1)),
+        ("topo in", lambda n: f"a,b,1Gbps,1us,{'c' * n}\n")],
+    "nested levels": [
+        ("topo in", lambda n: "[" * MIB),
+        ("topo in", lambda n: "<system><cpu>" + "<pci>" * MIB + "</pci>" * MIB + "</cpu></system>"),
+        ("topo in", lambda n: "topology: " + "[" * 100_000)],
+    "keys in an object": [
+        ("topo in", lambda n: json.dumps(dict.fromkeys(numbers(n)))),
+        ("triage a100 in", lambda n: json.dumps([{i: 0} for i in numbers(100_000)]))],
+    "columns": [("topo in", lambda n: "from,to,bandwidth" + ",x" * n),
+                ("topo in", lambda n: "GPU0 " + "GPU1 " * n + "\nGPU0 X\n")],
+    "lines": [("triage a100 in", lambda n: "\n" * n)],
+    "values in a file": [
+        ("topo in", lambda n: entries("comment", "0", n)),
+        ("verify in", lambda n: "<algo>" + "<a/>" * n + "</algo>"),
+        ("triage a100 in", lambda n: "size,time_us\n" + ("," * 999 + "\n") * (n // 1000 + 1))],
+    "nodes": [
+        ("bound h100:65536", None),
+        ("bound examples/host.xml --nodes 65536", None),
+        ("bound star:65536 --nodes 65536", None),
+        ("topo in", lambda n: entries("nodes", GPU, n)),
+        ("topo in", lambda n: YAML.format("Ring,Ring", "100000,100000", "1,1", "1,1")),
+        ("topo in", lambda n: f"{n} 8 0 0 1 H100\n")],
+    "links": [
+        ("bound fat-tree:65536,spines=65536", None),
+        ("topo in", lambda n: entries("links", "{}", n // 2 + 1)),
+        ("topo in", lambda n: "a,b,1bps\n" * (n // 2 + 1)),
+        ("topo in", lambda n: f"2 8 0 0 {n // 2 + 1} H100\n"),
+        ("topo in", lambda n: YAML.format("FullyConnected", 100_000, 1, 1))],
+    "dimensions": [("topo in", lambda n: YAML.format(*[",".join("1" * n)] * 4))],
+    "GPUs": [("bound torus:1000x1000x1000", None)],
+    "rows in a log": [
+        ("triage a100 in", lambda n: "size,time_us\n" + "1,1\n" * n),
+        ("triage a100 in", lambda n: "8 2 int\n" * n),
+        ("triage a100 in", lambda n: entries("results", "{}", n))],
+    "chunks held and moved": [("verify in", lambda n: (
+        '<algo proto="LL" coll="allreduce" nchannels="1" nchunksperloop="1000000" inplace="1"'
+        ' ngpus="31">' + "".join(f'<gpu id="{i}" i_chunks="1" o_chunks="1" s_chunks="0"/>'
+                                 for i in range(31)) + "</algo>"))],
+    "sizes": [("sweep in -o out", lambda n: study(
+        "star", sizes=[f"{2 * i + 1}..1024T" for i in range(n // 25)]))],
+    "combinations of values": [("sweep in -o out", lambda n: study(
+        "h100:{a},nics={b}", vary={"a": numbers(1000), "b": numbers(1000)}))],
+    "points in a sweep": [("sweep in -o out", lambda n: study(
+        "h100:{a}", vary={"a": numbers(50_000)}))],
+}
+
+
+class Limits(ProgramTest):
+    def refusal(self, arguments, content=None):
+        if content is not None:
+            (self.folder / "in").write_text(content)
+        return self.call(f"{CAP}collsim {arguments}", status=2).stderr
+
+    def test_each_limit_is_refused_by_name(self):
+        self.assertEqual(set(PAST), set(LIMITS))
+        for what, most in LIMITS.items():
+            for number, (arguments, make) in enumerate(PAST[what]):
+                with self.subTest(what, number=number):
+                    self.assertIn(f"more than the limit of {most} {what}",
+                                  self.refusal(arguments, make and make(most + 1)))
+
+    def test_the_page_gives_each_figure(self):
+        page = (SOURCE / "docs" / "limits.md").read_text()
+        for what, most in LIMITS.items():
+            figure = f"{most // MIB} MiB" if most % MIB == 0 else f"{most:,}"
+            self.assertIn(f"| {what} | {figure} |", page)
+
+    def test_quantities(self):
+        for arguments, words in (("compare star:2 -s 1025TiB", "to 1024TiB"),
+                                 ("bound star:bandwidth=1001Tbps", "to 1000Tbps"),
+                                 ("bound star:latency=3601s", "limit of 3600s"),
+                                 ("bound star:latency=1s --edit scale:latency=1e6", "of 3600s"),
+                                 ("run --local 513", "to 512")):
+            self.assertIn(words, self.refusal(arguments))
+
+    def test_a_large_file_is_refused_unread(self):
+        (self.folder / "in").touch()
+        os.truncate(self.folder / "in", 1 << 33)
+        self.assertIn("bytes in a file", self.refusal("topo in"))
+        self.assertIn("bytes in a report", self.call("collsim-plot in --list", status=2).stderr)
+
+    def test_a_large_cluster_is_within_them(self):
+        self.call(f"{CAP}collsim topo h100:2048 -o saved.json")
+        self.assertIn("16384 gpus", self.call(f"{CAP}collsim topo saved.json").stdout)
+
+    def test_xml_entities_are_refused_and_no_other_file_is_opened(self):
+        # To open this would be to wait for ever.
+        os.mkfifo(self.folder / "other")
+        laughs = '<!ENTITY e0 "ha">' + "".join(
+            f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(12))
+        for entities in (laughs, '<!ENTITY e12 SYSTEM "other">', '<!ENTITY % p SYSTEM "other">%p;'):
+            for command in ("topo in", "verify in"):
+                text = f"<!DOCTYPE system [{entities}]>\n" + DUMP.format("&e12;")
+                self.assertIn("declares an XML entity", self.refusal(command, text))
+        (self.folder / "in").write_text('<!DOCTYPE system SYSTEM "other">\n' + DUMP.format("&amp;"))
+        self.call("collsim topo in")
+
+    def test_yaml_aliases_are_never_multiplied_out(self):
+        network = YAML.format("Ring", 4, 1, 1)
+        laughs = "e0: &e0 [ha]\n" + "".join(
+            f"e{i + 1}: &e{i + 1} [{','.join([f'*e{i}'] * 10)}]\n" for i in range(12))
+        (self.folder / "in").write_text(network + laughs)
+        self.assertIn("4 gpus", self.call(f"{CAP}collsim topo in").stdout)
+        begun = "topology: [Ring]\n"
+        for text, words in (
+                (begun + laughs + "latency: *e12\n", "not the YAML"),
+                (begun + "latency: &self [*self]\n", "not the YAML"),
+                (begun + f"a: &a {'x' * 500_000}\nlatency: [{'*a,' * 100_000}]\n", "dimensions"),
+                (begun + f"a: &a {'x' * 500_000}\n" + "*a : 1\n" * 50_000, "keys in an object")):
+            self.assertIn(words, self.refusal("topo in", text))
+
+
+if __name__ == "__main__":
+    unittest.main()
