@@ -59,8 +59,9 @@ bool send_bytes(const Descriptor& socket, std::string_view bytes, Seconds patien
 bool FrameReader::fill(const Descriptor& socket, std::size_t bytes) {
   while (!broken_ && buffer_.size() < bytes) {
     const std::size_t had = buffer_.size();
-    buffer_.resize(bytes);
-    const ssize_t got = recv(socket.get(), &buffer_[had], bytes - had, 0);
+    // A length that is only claimed takes no memory.
+    buffer_.resize(std::min(bytes, had + 65'536));
+    const ssize_t got = recv(socket.get(), &buffer_[had], buffer_.size() - had, 0);
     const bool later = got < 0 && would_block();
     buffer_.resize(had + std::max<ssize_t>(got, 0));
     if (later) return false;

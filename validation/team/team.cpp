@@ -110,7 +110,15 @@ void Team::handle(int peer, Frame frame) {
     conclude(frame.back());
     return;
   }
+  // Ranks that do not make the same calls would otherwise wait for each other for ever.
+  const bool in_turn = rank() == 0 ? !peers_[peer].offer && (offers_ == 0 || kind == offered_)
+                                   : std::ssize(frame) == size() + 1;
+  if (!in_turn || (kind != offer && kind != last_offer)) {
+    conclude(about(peer, "is out of step with the others"));
+    return;
+  }
   if (rank() == 0) {
+    offered_ = kind;
     peers_[peer].offer = frame.back();
     if (++offers_ < size()) return;
     offers_ = 0;

@@ -69,6 +69,7 @@ class Team {
   std::condition_variable changed_;
   std::vector<Peer> peers_;  // by rank; others than rank 0 know only the first
   int offers_ = 0;
+  std::string offered_;  // the kind of those offers
   std::optional<Frame> gathered_;
   Seconds standstill_{};
   bool over_ = false;

@@ -1,0 +1,111 @@
+// The files that are not fabrics.
+#include <cmath>
+
+#include "algorithms/msccl/import.hpp"
+#include "algorithms/verifier.hpp"
+#include "fuzz/targets.hpp"
+#include "sim/profile.hpp"
+#include "sim/sweep/saved_points.hpp"
+#include "sim/sweep/study.hpp"
+#include "topologies/error.hpp"
+#include "topologies/json_writer.hpp"
+#include "topologies/text_file.hpp"
+#include "validation/calibration/logs/raw_run.hpp"
+#include "validation/prediction/run_record.hpp"
+
+namespace collsim::fuzz {
+namespace {
+
+void msccl_xml(const std::string& bytes) {
+  const msccl::Document document = msccl::parse_xml(decoded(bytes));
+  msccl::usage_of(document);
+  // The verifier's time grows with the chunks, and it has tests of its own.
+  const auto is_large = [](const msccl::Gpu& gpu) { return gpu.chunks[2] > 1000; };
+  if (document.chunks_per_loop > 1000 || std::ranges::any_of(document.gpus, is_large)) return;
+  try {
+    msccl::verified_schedule(document);
+  } catch (const ScheduleFault& fault) {
+    throw InputError("{}", fault.what());
+  }
+}
+
+enum class Log : std::uint8_t { text, json, table };
+
+template <Log Format>
+void log_file(const std::string& bytes) {
+  const std::string text = decoded(bytes);
+  const bool json = text.find('{') != std::string::npos;
+  if ((Format == Log::json && !json) ||
+      (Format == Log::table && !logs::find_measurement_header(plain_text(text))))
+    throw InputError("is in another format");
+  for (const Series& series : read_measurements(text).series) {
+    require(!series.points.empty(), "a series has points");
+    require(series.facts.least_ranks >= 1 && series.facts.least_ranks <= series.facts.most_ranks,
+            "a series allows some count of ranks");
+    for (const Sample& point : series.points) {
+      require(point.size.count > 0 && point.time > Seconds{} && std::isfinite(point.time.count()),
+              "a measurement is positive");
+    }
+  }
+}
+
+void profile(const std::string& bytes) {
+  const auto rewrite = [](const std::string& text) {
+    return report::text_of(profile_to_json(read_profile(text)));
+  };
+  require_round_trip(rewrite(decoded(bytes)), rewrite);
+}
+
+void study(const std::string& bytes) {
+  const Study read = read_study(parse_document(decoded(bytes)));
+  for (const std::string& fabric : read.fabrics) {
+    for (const Json& values : choices_for(read, {fabric}, Json::object()))
+      filled_in(fabric, values);
+  }
+  require_round_trip(report::text_of(study_to_json(read)), [](const std::string& text) {
+    return report::text_of(study_to_json(read_study(parse_document(text))));
+  });
+}
+
+/// No fuzzer would guess a checksum, so each line is also tried with the right one.
+void saved_points(const std::string& bytes) {
+  std::string text = bytes;
+  for (std::string_view rest = bytes; const auto line = take_line(rest);)
+    text += "\n" + Journal::line_of(std::string(*line));
+  const std::vector<Json> records = Journal::parse(text);
+  const SavedPoints points = points_in(records, 1);
+  for (const auto& [size, point] : points) {
+    const char* outcome = point.contains("failed") ? "failed" : "skipped";
+    require(point.contains("result") ? point.at("result").at("time_us").get<double>() >= 0
+                                     : point.at(outcome).is_string(),
+            "a point has a time or a reason");
+  }
+  const std::optional<SavedBound> bound = bound_in(records);
+  require(!bound || !bound->rate || bound->rate->bytes_per_second() > 0, "a bound is positive");
+  if (!bound && points.empty()) throw InputError("has no sound record");
+}
+
+void run_record(const std::string& bytes) {
+  try {
+    const real::RunRecord record = real::read_run_record(parse_document(decoded(bytes)));
+    for (const auto& result : record.results)
+      require(result.observation.measured > Seconds{}, "a time is positive");
+  } catch (const RunError& wrong_values) {
+    throw InputError("{}", wrong_values.what());
+  }
+}
+
+}  // namespace
+
+std::vector<Target> document_targets() {
+  return {{"msccl-xml", msccl_xml},
+          {"log-text", log_file<Log::text>},
+          {"log-json", log_file<Log::json>},
+          {"log-table", log_file<Log::table>},
+          {"profile", profile},
+          {"study", study},
+          {"saved-points", saved_points},
+          {"run-record", run_record}};
+}
+
+}  // namespace collsim::fuzz

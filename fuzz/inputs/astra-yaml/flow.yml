@@ -1,0 +1,4 @@
+topology: [ Switch, Ring ]
+npus_count: [ 2, 3 ] # six
+bandwidth: [ 100, 10 ]
+latency: [ 500, 1000 ]
