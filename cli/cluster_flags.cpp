@@ -1,5 +1,6 @@
 #include "cli/cluster_flags.hpp"
 
+#include "algorithms/selection.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/fabric_flags.hpp"
 #include "cli/group_flags.hpp"
@@ -29,9 +30,9 @@ LogOptions selection_from(const Arguments& arguments) {
 }  // namespace
 
 Group group_from(const Arguments& arguments, const Fabric& fabric) {
-  const auto gpus = static_cast<int>(fabric.gpus().size());
-  if (!arguments.has("ranks")) return Group::everyone(gpus);
-  return at_place("--ranks", [&] { return Group::parse(arguments.one("ranks"), gpus); });
+  return select_ranks(fabric, Collective::allreduce,
+                      arguments.read_if("ranks", [](const std::string& text) { return text; }), "0")
+      .group;
 }
 
 std::vector<Flag> experiment_flags(std::vector<Flag> more) {

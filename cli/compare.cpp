@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "algorithms/registry.hpp"
+#include "cli/common_flags.hpp"
 #include "cli/comparison_table.hpp"
 #include "cli/explanation_table.hpp"
-#include "cli/output.hpp"
 #include "cli/problem_flags.hpp"
 #include "cli/progress.hpp"
 #include "cli/simulation_flags.hpp"
@@ -17,7 +17,7 @@ namespace {
 
 CompareRequest request_from(const Arguments& arguments) {
   CompareRequest request;
-  request.sizes = at_place("--sizes", [&] { return parse_sizes(arguments.one("sizes")); });
+  request.sizes = arguments.read("sizes", parse_sizes);
   for (const std::string& spec : arguments.values.at("algorithm")) {
     request.algorithms.push_back(at_place("--algorithm", [&] { return choose_algorithm(spec); }));
   }
@@ -30,16 +30,8 @@ std::vector<Problem> problems_from(const Arguments& arguments, const Fabric& fab
   const std::size_t groups = std::max<std::size_t>(arguments.values.at("ranks").size(), 1);
   std::vector<Problem> problems;
   for (std::size_t group = 0; group < groups; ++group) {
-    Arguments own = arguments;
-    for (const char* flag : {"ranks", "collective", "root"}) {
-      const std::vector<std::string>& values = arguments.values.at(flag);
-      if (values.size() <= 1) continue;
-      if (values.size() != groups) {
-        throw InputError("--{} is given {} times; give it once, or once for each --ranks", flag,
-                         values.size());
-      }
-      own.values[flag] = {values[group]};
-    }
+    const Arguments own =
+        arguments_for(arguments, {"ranks", "collective", "root"}, group, groups, "--ranks");
     problems.push_back(under_switch_flag(own, problem_from(own, fabric)));
   }
   return problems;
@@ -74,7 +66,7 @@ std::string trace_text(const JointComparison& joint, const Profile& profile) {
   const std::vector<Result>& results = joint.groups.front().comparison.results;
   const std::size_t shown = headline_result(joint);
   if (results.size() > 1) {
-    tell(fmt::format("collsim: note: the trace is of {} at {}; choose another with -a and -s\n",
+    note(fmt::format("the trace is of {} at {}; choose another with -a and -s",
                      results[shown].algorithm, to_string(results[shown].size)));
   }
   return at_place("--trace", [&] { return trace_of(joint, shown, profile); });
@@ -85,9 +77,8 @@ void run(const Arguments& arguments) {
   const Outputs outputs(arguments, {"json"}, inputs);
   std::optional<OutputFile> trace;
   if (arguments.has("trace")) {
-    trace = at_place("--trace", [&] { return OutputFile(arguments.one("trace"), inputs); });
-    if (trace->is_standard_output() || outputs.includes(*trace))
-      throw InputError("--trace needs a file of its own");
+    trace = output_from(arguments, "trace", outputs, inputs);
+    if (trace->is_standard_output()) throw InputError("--trace needs a file of its own");
   }
   CompareRequest request = request_from(arguments);
   const Fabric fabric = fabric_from(arguments);
@@ -101,7 +92,7 @@ void run(const Arguments& arguments) {
 
 std::vector<Flag> flags() {
   std::vector<Flag> all = problem_flags(
-      {{"sizes", 's', "SIZES", "a list, or a doubling range such as 1MiB..1GiB", default_sizes},
+      {sizes_flag(default_sizes),
        {"algorithm", 'a', "SPEC",
         "NAME[:key=value,...] or an MSCCL XML file; may be repeated (default: all that apply)",
         std::nullopt, true},

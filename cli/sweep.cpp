@@ -7,7 +7,7 @@
 #include "cli/group_flags.hpp"
 #include "cli/progress.hpp"
 #include "cli/simulation_flags.hpp"
-#include "cli/table.hpp"
+#include "cli/sweep_table.hpp"
 #include "sim/sweep/report.hpp"
 #include "sim/sweep/runner.hpp"
 #include "topologies/error.hpp"
@@ -84,45 +84,6 @@ SweepPlan plan_from(const Arguments& arguments, bool speaks) {
   });
 }
 
-std::string winners_table(const Json& report) {
-  const auto size_at = [](const Json& object, const char* key) {
-    return to_string(Bytes{object[key].get<std::uint64_t>()});
-  };
-  std::map<std::size_t, double> peaks;
-  for (const Json& result : report["results"]) {
-    double& peak = peaks[result["case"].get<std::size_t>()];
-    if (result["algbw_GBps"].is_number()) peak = std::max(peak, result["algbw_GBps"].get<double>());
-  }
-  std::vector<Row> rows{{"fabric", "collective", "bound GB/s", "best GB/s", "winners"}};
-  for (const Json& one : report["cases"]) {
-    std::vector<std::string> winners;
-    for (const Json& winner : one["winners"]) {
-      winners.push_back(winner["algorithm"].get<std::string>() +
-                        (winners.empty() ? "" : " from " + size_at(winner, "from_bytes")));
-    }
-    const Json bound = one.value("/bound/algbw_GBps"_json_pointer, Json());
-    const double peak = peaks[rows.size() - 1];
-    rows.push_back({one["label"], one["collective"],
-                    bound.is_number() ? rounded(bound.get<double>()) : "-",
-                    peak > 0 ? rounded(peak) : "-", listed(winners)});
-  }
-  using enum Align;
-  return tabulate(rows, {left, left, right, right, left});
-}
-
-std::string reasons(const Json& report, const std::string& list) {
-  constexpr std::size_t most_lines = 10;
-  std::map<std::string, std::size_t> counts;
-  for (const Json& point : report[list]) ++counts[point["reason"].get<std::string>()];
-  std::string text;
-  std::size_t lines = 0;
-  for (const auto& [reason, count] : counts) {
-    if (++lines > most_lines) return text + "and more, which the report lists\n";
-    text += fmt::format("{} {}: {}\n", list, counted(count, "point"), reason);
-  }
-  return text;
-}
-
 /// A later version's folder must not be written over. Its report may be long, so little is kept.
 void require_known_format(const fs::path& report) {
   std::error_code ignored;
@@ -174,8 +135,7 @@ void run(const Arguments& arguments) {
   // Under mpirun, a rank that ended in failure sooner would have the one that speaks killed.
   if (!launch.speaks) return Outputs(arguments, {}, {}).emit("", {}, files);
   outputs.emit(
-      fmt::format("{}\n{}{}{} in {} and report.csv\n", winners_table(report),
-                  reasons(report, "skipped"), reasons(report, "failed"),
+      fmt::format("{}{} in {} and report.csv\n", sweep_table(report),
                   counted(report["results"].size(), "result"), (folder / "report.json").string()),
       [&]() -> const std::string& { return text; }, files);
   if (!report["failed"].empty()) {

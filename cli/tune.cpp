@@ -54,7 +54,7 @@ Command tune_command() {
           with_fabric_flags(
               {Flag{"output", 'o', "FILE", "the table to write"}.needed(),
                Flag{"format", 0, "FORMAT", "nccl is the only one", "nccl"}.among({"nccl"}),
-               nccl_profile_flag(), ranks_flag()}),
+               nccl_profile_flag(), ranks_flag(), edit_flag()}),
           run};
 }
 

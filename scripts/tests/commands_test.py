@@ -23,6 +23,11 @@ class Inputs(ProgramTest):
                              (2, "100Gbps"))
             self.assertEqual(self.report(command_of(report).removeprefix("collsim ")), report)
 
+    def test_tune_takes_edits_as_predict_does(self):
+        report = self.report("tune h100 --ranks 2-7 --edit fail:gpu=3 -o tuner.conf")
+        self.assertEqual((report["ranks"], report["inputs"]["group"], report["inputs"]["edits"]),
+                         (5, [2, 4, 5, 6, 7], ["fail:gpu=3"]))
+
     def test_run_takes_them_too_and_says_what_it_assumes(self):
         done = self.call("collsim run --local 2 --fabric star:1 --nic-speed 1Gbps", 2)
         self.assertIn("is a preset", done.stderr)

@@ -154,6 +154,7 @@ std::string tune_report(const std::string& fabric_name, const Problem& problem,
   Json document = heading("tune", {{"fabric", fabric_name},
                                    {"group", problem_inputs(fabric_name, problem)["group"]},
                                    {"profile", profile_to_json(profile)}});
+  if (!problem.fabric().edits.empty()) document["inputs"]["edits"] = problem.fabric().edits;
   document["profile"] = profile.name;
   document["nodes"] = layout.boxes;
   document["ranks"] = layout.ranks;
