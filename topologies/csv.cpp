@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "topologies/error.hpp"
 #include "topologies/limits.hpp"
@@ -26,9 +27,36 @@ std::vector<std::string> cells_of(std::string_view line, char separator) {
       cells.back() += line[i];
     }
   }
-  for (std::string& cell : cells) cell = std::string(trim(cell));
+  // Exports of fixed width pad a cell with zero bytes.
+  for (std::string& cell : cells)
+    cell = std::string(trim(std::string_view(cell).substr(0, cell.find_last_not_of('\0') + 1)));
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
+}
+
+/// A line and, if it ends within a quoted cell, the lines up to that cell's end. A quote that no
+/// such end follows soon is taken for a stray one.
+std::optional<std::string_view> take_record(std::string_view& text, char separator) {
+  constexpr std::size_t longest_cell = 4096;
+  const std::string_view all = text;
+  std::optional<std::string_view> record = take_line(text);
+  if (!record || separator == ' ' || trim(*record).starts_with('#')) return record;
+  std::string_view unclosed = *record;
+  while (std::ranges::count(unclosed, '"') % 2 == 1) {
+    const std::string_view near = text.substr(0, longest_cell);
+    std::size_t quote = near.find('"');
+    while (quote != std::string_view::npos && near.substr(quote, 2) == "\"\"")
+      quote = near.find('"', quote + 2);
+    const bool opened = unclosed.starts_with('"') ||
+                        unclosed.find(std::string{separator, '"'}) != std::string_view::npos;
+    if (!opened || quote == std::string_view::npos) break;
+    std::string_view after = text.substr(quote + 1);
+    if (!after.empty() && after.front() != separator && after.front() != '\n') break;
+    unclosed = take_line(after).value_or(after);
+    text = after;
+    record = all.substr(0, unclosed.data() + unclosed.size() - all.data());
+  }
+  return record;
 }
 
 /// Whether each `mark` has three digits after it, as a separator of thousands would.
@@ -114,8 +142,8 @@ void read_rows(std::string_view text, CsvTable& table, const RowCheck& check) {
   std::size_t number = 0;
   for (; number < table.header.line; ++number) take_line(text);
   check_size(text, table.separator, check);
-  while (const auto line = take_line(text)) {
-    ++number;
+  for (std::size_t next = number + 1; const auto line = take_record(text, table.separator);) {
+    number = std::exchange(next, next + 1 + std::ranges::count(*line, '\n'));
     std::vector<std::string> cells = cells_of(*line, table.separator);
     if (cells.empty() || cells[0].starts_with("```") || cells == table.header.cells) continue;
     if (!cells[0].starts_with('#')) {

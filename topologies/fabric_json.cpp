@@ -62,21 +62,17 @@ void read_assumption(const Json& sentence, Fabric& fabric) {
   fabric.assumptions.push_back(sentence.get<std::string>());
 }
 
-Json parse_within_limits(std::string_view text) {
-  std::size_t one_way = 0;  // at most
-  for (std::size_t at = text.find("false"); at != std::string_view::npos;
-       at = text.find("false", at + 1))
-    ++one_way;
-  return parse_document(text, [&](const std::string& key, std::size_t entries) {
-    if (key == "nodes") limits::nodes.check(entries);
-    if (key == "links") limits::links.check((2 * entries) - std::min(entries, one_way));
-  });
+/// Only a link with "duplex": false counts as one.
+void check_list(const ListSoFar& list) {
+  if (list.key == "nodes") limits::nodes.check(list.entries);
+  if (list.key == "links")
+    limits::links.check((2 * list.entries) - std::min(list.entries, list.falses));
 }
 
 }  // namespace
 
 Fabric read_fabric_json(std::string_view text) {
-  const Json document = parse_within_limits(text);
+  const Json document = parse_document(text, check_list);
   check_keys(document, {"format", "nodes", "links", "name", "comment", "assumptions", "version",
                         "command", "inputs", "ecmp_seed"});
   Fabric fabric;

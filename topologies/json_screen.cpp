@@ -13,7 +13,10 @@ class Screen : public nlohmann::json_sax<Json> {
   explicit Screen(const ListCheck& check) : check_(check) {}
 
   bool null() override { return element(); }
-  bool boolean(bool /*value*/) override { return element(); }
+  bool boolean(bool value) override {
+    if (!value) ++falses_;
+    return element();
+  }
   bool number_integer(number_integer_t /*value*/) override { return element(); }
   bool number_unsigned(number_unsigned_t /*value*/) override { return element(); }
   bool number_float(number_float_t /*value*/, const string_t& /*text*/) override {
@@ -63,11 +66,12 @@ class Screen : public nlohmann::json_sax<Json> {
     limits::values.check(++values_);
     if (!levels_.empty()) ++levels_.back().elements;
     if (check_ && levels_.size() == 2 && levels_.back().keys.empty())
-      check_(levels_.front().key, levels_.back().elements);
+      check_({levels_.front().key, levels_.back().elements, falses_});
     return true;
   }
   bool open() {
     levels_.emplace_back();
+    if (levels_.size() == 2) falses_ = 0;
     limits::nesting.check(levels_.size());
     return true;
   }
@@ -88,6 +92,7 @@ class Screen : public nlohmann::json_sax<Json> {
   const ListCheck& check_;
   std::vector<Level> levels_;
   std::size_t values_ = 0;
+  std::size_t falses_ = 0;
 };
 
 }  // namespace

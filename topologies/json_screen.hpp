@@ -8,8 +8,14 @@
 
 namespace collsim {
 
-/// Told of each entry of a list in the outermost object: the list's key, and its entries so far.
-using ListCheck = std::function<void(const std::string& key, std::size_t entries)>;
+/// As much as has been seen of a list in the outermost object.
+struct ListSoFar {
+  std::string_view key;
+  std::size_t entries = 0;
+  std::size_t falses = 0;  ///< values, at any depth
+};
+/// Called after each entry.
+using ListCheck = std::function<void(const ListSoFar&)>;
 
 /// An InputError if `text` is not JSON, repeats a key or is past a limit.
 void screen_json(std::string_view text, const ListCheck& check = {});

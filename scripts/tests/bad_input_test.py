@@ -146,6 +146,14 @@ class BadInput(ProgramTest):
         self.assertIn("1 row left out for starting with #: line 2",
                       self.call("collsim topo links").stderr)
 
+    def test_a_quoted_cell_may_hold_a_line_break(self):
+        (self.folder / "log").write_text(
+            'size,remark,time_us\n1024,"was\n4096,""slow"",9\nonce",5\n2048,a 3" fan\n512,,x1\n')
+        self.assertIn("line 6: time", self.call("collsim triage a100 log", status=2).stderr)
+        (self.folder / "log").write_text(self.read("log").replace("x1", "4"))
+        rows = self.report("triage a100 log -c allreduce")["results"]
+        self.assertEqual({row["size_bytes"]: row["measured_us"] for row in rows}, {512: 4, 1024: 5})
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -56,7 +56,8 @@ PAST = {
     "nested levels": [
         ("topo in", lambda n: "[" * MIB),
         ("topo in", lambda n: "<system><cpu>" + "<pci>" * MIB + "</pci>" * MIB + "</cpu></system>"),
-        ("topo in", lambda n: "topology: " + "[" * 100_000)],
+        ("topo in", lambda n: "topology: " + "[" * 100_000),
+        ("topo in", lambda n: "topology:\n" + "- " * 100_000)],
     "keys in an object": [
         ("topo in", lambda n: json.dumps(dict.fromkeys(numbers(n)))),
         ("triage a100 in", lambda n: json.dumps([{i: 0} for i in numbers(100_000)]))],
@@ -77,6 +78,7 @@ PAST = {
     "links": [
         ("bound fat-tree:65536,spines=65536", None),
         ("topo in", lambda n: entries("links", "{}", n // 2 + 1)),
+        ("topo in", lambda n: entries("links", '"false"', n // 2 + 1)),
         ("topo in", lambda n: "a,b,1bps\n" * (n // 2 + 1)),
         ("topo in", lambda n: f"2 8 0 0 {n // 2 + 1} H100\n"),
         ("topo in", lambda n: YAML.format("FullyConnected", 100_000, 1, 1))],

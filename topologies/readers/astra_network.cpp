@@ -76,6 +76,8 @@ Lists read_lists(std::string_view text, Fabric& fabric) {
         throw InputError("the key \"{}\" is given twice; keep one", key);
     }
   } catch (const YAML::Exception& error) {
+    // That is what yaml-cpp says of blocks that are nested deeper than it will go.
+    if (error.msg == YAML::ErrorMsg::BAD_FILE) limits::nesting.refuse();
     throw InputError("line {}: not the YAML of an ASTRA-sim network ({})", error.mark.line + 1,
                      error.msg);
   }

@@ -45,7 +45,12 @@ RunRecord::Result read_result(const Json& json) {
                             time_at(json, "min_us"),
                             time_at(json, "max_us")},
                            amount(json, "count")};
-  amount(json, "wrong");
+  // require_right_results quotes these.
+  const auto is_text = [&](const char* key) {
+    return !json.contains(key) || json[key].is_string();
+  };
+  if (amount(json, "wrong") > 0 && !(is_text("algorithm") && is_text("first_wrong")))
+    throw InputError("\"algorithm\" and \"first_wrong\" must be strings");
   result.batch = whole(required(json, "batch"), "batch", 1, 1'000'000'000);
   if (!json.contains("schedule")) return result;
   result.spec = required_text(json["schedule"], "algorithm");

@@ -11,9 +11,9 @@ namespace collsim::logs {
 namespace {
 
 int whole(const Json& object, const std::string& key, int fallback) {
-  return at_place(key, [&] {
-    return parse_integer(optional_text(object, key, std::to_string(fallback)), -1, 1'000'000);
-  });
+  std::string digits = optional_text(object, key, std::to_string(fallback));
+  if (digits.ends_with(".0")) digits.resize(digits.size() - 2);  // as a script may have left it
+  return at_place(key, [&] { return parse_integer(digits, -1, 1'000'000); });
 }
 
 Bytes size_at(const Json& object, const std::string& key) {
@@ -127,9 +127,8 @@ RawLog read_entries(const Json& entries) {
 }
 
 Json parse_log(std::string_view text) {
-  return parse_document(text, [](const std::string& /*key*/, std::size_t entries) {
-    limits::measurements.check(entries);
-  });
+  return parse_document(text,
+                        [](const ListSoFar& list) { limits::measurements.check(list.entries); });
 }
 
 }  // namespace
