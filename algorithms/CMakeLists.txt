@@ -1,5 +1,5 @@
 # Apart, so that a program that only runs schedules needs no LP solver.
-set(bounds bound.cpp bounds/alltoall.cpp bounds/concurrent_flow.cpp)
+set(bounds bound.cpp bounds/alltoall.cpp bounds/concurrent_flow.cpp bounds/linear_program.cpp)
 
 collsim_sources(sources ${bounds})
 collsim_library(algorithms ${sources})

@@ -151,6 +151,17 @@ std::vector<int> Nesting::parts_at(int level) const {
   return by_first;
 }
 
+std::vector<bool> Nesting::about_to_grow_by_little() const {
+  std::vector<bool> result(parts_.size(), false);
+  for (const Level& level : levels_) {
+    int largest = 0;
+    for (const int part : level.formed) largest = std::max(largest, parts_[part].size);
+    for (const int part : level.ended)
+      result[part] = level.width > Bandwidth{} && 8 * largest < 9 * parts_[part].size;
+  }
+  return result;
+}
+
 Parts Nesting::partition(int level) const {
   Parts parts;
   for (const int part : parts_at(level))

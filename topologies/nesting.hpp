@@ -12,7 +12,7 @@ namespace collsim {
 class Nesting {
  public:
   struct Level {
-    Bandwidth width;          ///< at which it formed
+    Bandwidth width;          ///< at which it formed; 0 if it was added
     int size = 0;             ///< in parts
     std::vector<int> formed;  ///< the parts that the level before lacks, by their first members
     std::vector<int> ended;   ///< the parts that it had, and this one lacks
@@ -31,6 +31,9 @@ class Nesting {
   /// The numbers of a level's parts, by their first members.
   std::vector<int> parts_at(int level) const;
   Parts partition(int level) const;
+  /// For each part, whether the level that ends it forms none that is an eighth larger. The others
+  /// have few members in all, however many levels there are.
+  std::vector<bool> about_to_grow_by_little() const;
 
  private:
   struct Part {

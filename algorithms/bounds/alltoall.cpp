@@ -30,18 +30,6 @@ Rate rate_across(const Problem& problem, Bandwidth bandwidth, std::int64_t insid
           Int128{inside} * (problem.ranks() - inside)};
 }
 
-std::vector<bool> about_to_grow_by_little(const Nesting& partitions) {
-  std::vector<bool> result(partitions.part_count(), false);
-  for (const Nesting::Level& level : partitions.levels()) {
-    std::size_t largest = 0;
-    for (const int part : level.formed)
-      largest = std::max(largest, partitions.members(part).size());
-    for (const int part : level.ended)
-      result[part] = 8 * largest < 9 * partitions.members(part).size();
-  }
-  return result;
-}
-
 /// Every set of a few ranks. Of more: the parts of each partition, and the first half of them.
 Parts candidate_sets(const Problem& problem) {
   constexpr int most_ranks_to_exhaust = 12;
@@ -64,7 +52,7 @@ Parts candidate_sets(const Problem& problem) {
   const Nesting partitions = Survey(problem).partitions;
   const auto levels = static_cast<int>(partitions.levels().size());
   const std::int64_t stride = 1 + (std::int64_t{levels} * ranks / most_members);
-  const std::vector<bool> passing = about_to_grow_by_little(partitions);
+  const std::vector<bool> passing = partitions.about_to_grow_by_little();
   for (int index = 0; index < levels; ++index) {
     const Nesting::Level& level = partitions.levels()[index];
     if (level.size == 1) continue;
@@ -166,15 +154,20 @@ Bound alltoall(const Problem& problem) {
       best = std::move(*limit);
     }
   };
+  const auto confirms = [&](double pair_rate) {
+    return std::abs((pair_rate * problem.ranks() / best.rate.bytes_per_second()) - 1) <=
+           solver_tolerance;
+  };
+  if (const std::optional<double> pair_rate = folded_pair_rate(problem);
+      pair_rate && confirms(*pair_rate))
+    return best.bound;
   const std::optional<ConcurrentFlow> flow = solve_concurrent_flow(problem);
   if (flow) {
     try_lengths(flow->prices);
   } else if (hops_may_bind(problem, best.rate)) {
     try_lengths(IdVector<LinkId, double>(problem.fabric().links().size(), 1.0));
   }
-  best.bound.exact =
-      flow && std::abs(flow->pair_rate * problem.ranks() / best.rate.bytes_per_second() - 1) <=
-                  solver_tolerance;
+  best.bound.exact = flow && confirms(flow->pair_rate);
   return best.bound;
 }
 

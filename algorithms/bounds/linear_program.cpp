@@ -1,0 +1,109 @@
+#include "algorithms/bounds/linear_program.hpp"
+
+#include <Clp_C_Interface.h>
+
+#include <bit>
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include "topologies/hashing.hpp"
+
+namespace collsim::bounds {
+namespace {
+
+using Colours = std::vector<std::uint64_t>;
+
+std::uint64_t bits_of(double value) {
+  return std::bit_cast<std::uint64_t>(value);
+}
+
+/// Numbers the colours from 0, as they first appear, and returns how many there are.
+std::size_t renumber(Colours& colours) {
+  std::unordered_map<std::uint64_t, std::uint64_t> numbers;
+  for (std::uint64_t& colour : colours)
+    colour = numbers.try_emplace(colour, numbers.size()).first->second;
+  return numbers.size();
+}
+
+}  // namespace
+
+std::optional<Optimum> solve(const LinearProgram& program) {
+  constexpr int most_iterations = 60'000;
+  std::vector<CoinBigIndex> starts{0};
+  std::vector<int> rows;
+  std::vector<double> values;
+  std::vector<double> costs;
+  for (const LinearProgram::Column& column : program.columns) {
+    for (const auto& [row, value] : column.entries) {
+      rows.push_back(row);
+      values.push_back(value);
+    }
+    starts.push_back(static_cast<CoinBigIndex>(rows.size()));
+    costs.push_back(column.cost);
+  }
+  std::vector<double> lower;
+  std::vector<double> upper;
+  for (const LinearProgram::Row& row : program.rows) {
+    lower.push_back(row.lower);
+    upper.push_back(row.upper);
+  }
+
+  const std::unique_ptr<Clp_Simplex, void (*)(Clp_Simplex*)> model(Clp_newModel(), Clp_deleteModel);
+  Clp_setLogLevel(model.get(), 0);
+  Clp_loadProblem(model.get(), static_cast<int>(costs.size()), static_cast<int>(lower.size()),
+                  starts.data(), rows.data(), values.data(), nullptr, nullptr, costs.data(),
+                  lower.data(), upper.data());
+  Clp_setMaximumIterations(model.get(), most_iterations);
+  Clp_primal(model.get(), 0);
+  if (Clp_isProvenOptimal(model.get()) == 0) return std::nullopt;
+  const double* prices = Clp_getRowPrice(model.get());
+  return Optimum{Clp_getObjValue(model.get()), {prices, prices + lower.size()}};
+}
+
+// Grohe, Kersting, Mladenov and Selman, "Dimension Reduction via Colour Refinement": once rows of
+// one colour meet the columns of each colour alike, and the other way round, a solution stays one
+// when it is averaged over each colour.
+LinearProgram folded(const LinearProgram& program) {
+  Colours rows;
+  Colours columns;
+  for (const auto& row : program.rows)
+    rows.push_back(mix(mix(0, bits_of(row.lower)), bits_of(row.upper)));
+  for (const auto& column : program.columns) columns.push_back(bits_of(column.cost));
+  LinearProgram result;
+  for (std::size_t before = 0;;) {
+    result.rows.resize(renumber(rows));
+    result.columns.resize(renumber(columns));
+    if (result.rows.size() + result.columns.size() == before) break;
+    before = result.rows.size() + result.columns.size();
+    Colours around_row(rows.size(), 0);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      std::uint64_t around = 0;
+      for (const auto& [row, value] : program.columns[i].entries) {
+        around += mix(mix(0, rows[row]), bits_of(value));
+        around_row[row] += mix(mix(0, columns[i]), bits_of(value));
+      }
+      columns[i] = mix(columns[i], around);
+    }
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = mix(rows[i], around_row[i]);
+  }
+
+  std::vector<int> example(result.rows.size());
+  for (int row = 0; row < std::ssize(rows); ++row) {
+    example[rows[row]] = row;
+    result.rows[rows[row]] = program.rows[row];
+  }
+  std::map<std::pair<std::uint64_t, int>, double> sums;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    result.columns[columns[i]].cost += program.columns[i].cost;
+    for (const auto& [row, value] : program.columns[i].entries) {
+      if (example[rows[row]] == row) sums[{columns[i], static_cast<int>(rows[row])}] += value;
+    }
+  }
+  for (const auto& [place, sum] : sums) {
+    if (sum != 0) result.columns[place.first].entries.push_back({place.second, sum});
+  }
+  return result;
+}
+
+}  // namespace collsim::bounds
