@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "cli/common_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/problem_flags.hpp"
 #include "cli/table.hpp"
@@ -54,36 +55,46 @@ bool wants_xml(const std::string& path, const Fabric& fabric) {
   return true;
 }
 
+void require_room_to_write(const Problem& problem) {
+  constexpr std::int64_t most_edges = std::int64_t{1} << 23;  // at about 200 bytes each
+  const std::int64_t edges = std::ssize(forest_phases(problem.collective())) *
+                             std::ssize(forest_roots(problem)) * (problem.ranks() - 1);
+  if (edges > most_edges) {
+    throw InputError(
+        "--trees: there would be at least {} edges to write, and the limit is {}; leave out "
+        "--trees, or choose fewer ranks with --ranks",
+        edges, most_edges);
+  }
+}
+
 void run(const Arguments& arguments) {
   const Outputs outputs(arguments, {"json"}, {arguments.operand});
   const Fabric fabric = fabric_from(arguments);
   const Problem problem = problem_from(arguments, fabric);
-  ForestRequest request{trees_per_root_from(arguments)};
-  if (arguments.has("max-height")) {
-    request.max_height = at_place(
-        "--max-height", [&] { return parse_integer(arguments.one("max-height"), 1, 65'536); });
-  }
+  const ForestRequest request{trees_per_root_from(arguments),
+                              arguments.read_if("max-height", integer_from(1, 65'536))};
   std::optional<OutputFile> trees;
-  bool as_xml = false;
   if (arguments.has("trees")) {
-    const std::string& path = arguments.one("trees");
-
-    trees = at_place("--trees", [&] { return OutputFile(path, {arguments.operand}); });
+    trees = at_place("--trees",
+                     [&] { return OutputFile(arguments.one("trees"), {arguments.operand}); });
     if (trees->is_standard_output() || outputs.includes(*trees)) {
       throw InputError("--trees needs a file of its own, such as trees.json or trees.xml");
     }
-    as_xml = wants_xml(path, fabric);
   }
+  const bool as_xml = trees && wants_xml(arguments.one("trees"), fabric);
+  if (trees) require_room_to_write(problem);
 
   const Synthesis synthesis = synthesise(problem, request);
   const Bound bound = compute_bound(problem);
   const auto report = [&](bool with_trees) {
     return synth_report(arguments.operand, problem, request, bound, synthesis, with_trees);
   };
-  if (trees) trees->write(as_xml ? trees_xml(problem, synthesis.forests.back()) : report(true));
+  const auto trees_text = [&] {
+    return as_xml ? trees_xml(problem, synthesis.forests.back()) : report(true);
+  };
   outputs.emit(describe_bound(arguments.operand, problem, bound) +
                    describe_forests(request, synthesis, bound),
-               [&] { return report(false); });
+               [&] { return report(false); }, {{trees ? &*trees : nullptr, trees_text}});
 }
 
 }  // namespace

@@ -18,23 +18,37 @@ std::vector<std::string> nodes_on(const Fabric& fabric, const Path& path) {
   return ids;
 }
 
-Json trees_json(const Problem& problem, const Forest& forest) {
+/// Appends a member of the report, laid out as text_of would. A million edges would take gigabytes
+/// as Json values.
+void append_trees(std::string& text, std::string_view key, const Problem& problem,
+                  const Forest& forest) {
   const Fabric& fabric = problem.fabric();
   const IdVector<LinkId, int> entry = cable_positions(fabric);
-  Json trees = Json::array();
+  IdVector<NodeId, std::string> quoted;
+  for (const Node& node : fabric.nodes())
+    quoted.add(Json(node.id).dump(-1, ' ', false, Json::error_handler_t::replace));
+  const auto out = std::back_inserter(text);
+  fmt::format_to(out, ",\n  \"{}\": [", key);
   for (const Tree& tree : forest.trees) {
-    Json edges = Json::array();
+    fmt::format_to(out,
+                   "\n    {{\n      \"root\": {},\n      \"weight\": {},\n      \"height\": {},\n"
+                   "      \"edges\": [",
+                   quoted[problem.node(tree.root)], tree.weight, tree.height());
     for (const Branch& branch : tree.branches) {
-      Json links = Json::array();
-      for (const LinkId link : branch.path) links.push_back(entry[link]);
-      edges.push_back({{"path", nodes_on(fabric, branch.path)}, {"links", std::move(links)}});
+      text += "\n        {\n          \"path\": [\n            ";
+      text += quoted[fabric.link(branch.path.front()).from];
+      for (const LinkId link : branch.path)
+        text.append(",\n            ").append(quoted[fabric.link(link).to]);
+      text += "\n          ],\n          \"links\": [";
+      for (const LinkId link : branch.path)
+        text.append("\n            ").append(std::to_string(entry[link])) += ',';
+      text.pop_back();
+      text += "\n          ]\n        },";
     }
-    trees.push_back({{"root", fabric.node(problem.node(tree.root)).id},
-                     {"weight", tree.weight},
-                     {"height", tree.height()},
-                     {"edges", std::move(edges)}});
+    if (!tree.branches.empty()) text.replace(text.size() - 1, 1, "\n      ");
+    text += "]\n    },";
   }
-  return trees;
+  text.replace(text.size() - 1, 1, "\n  ]");
 }
 
 }  // namespace
@@ -57,11 +71,15 @@ std::string synth_report(const std::string& fabric_name, const Problem& problem,
   json["max_height"] = synthesis.height();
   const bool two_phases = synthesis.forests.size() > 1;
   if (two_phases) json["reduce_trees_per_root"] = synthesis.forests.front().trees_per_root;
-  if (with_trees) json["trees"] = trees_json(problem, synthesis.forests.back());
+  std::string text = report::text_of(json);
+  text.resize(text.rfind("\n}"));
+  if (with_trees) append_trees(text, "trees", problem, synthesis.forests.back());
   if (with_trees && two_phases)
-    json["reduce_trees"] = trees_json(problem, synthesis.forests.front());
-  report::add_fabric(json, problem.fabric());
-  return report::text_of(json);
+    append_trees(text, "reduce_trees", problem, synthesis.forests.front());
+  Json rest;
+  report::add_fabric(rest, problem.fabric());
+  text += report::text_of(rest).replace(0, 1, ",");
+  return text;
 }
 
 std::string trees_xml(const Problem& problem, const Forest& forest) {
