@@ -40,7 +40,7 @@ FlowSweep::Amount FlowSweep::lower_until_met(Amount demand,
   return demand;
 }
 
-std::vector<NodeSet> FlowSweep::short_sets(Amount demand, bool first_only) {
+std::vector<NodeSet> FlowSweep::short_sets(Amount demand, int most) {
   start();
   NodeSet passed(flow_->nodes(), false);
   const auto passes = [&](NodeId node) {
@@ -57,7 +57,7 @@ std::vector<NodeSet> FlowSweep::short_sets(Amount demand, bool first_only) {
     sets.push_back(flow_->side({&node, 1}, Direction::forward));
     sets.push_back(flow_->side(ends_, Direction::backward));
     sets.back().flip();
-    if (first_only) break;
+    if (--most == 0) break;
   }
   return sets;
 }

@@ -25,8 +25,8 @@ class FlowSweep {
   Amount lower_until_met(Amount demand, const std::function<Amount(NodeId, Amount)>& ease);
 
   /// For each node that cannot send the demand, in the order given: the smallest set around it that
-  /// lets out the least, and then the largest. With `first_only`, for the first such node.
-  std::vector<NodeSet> short_sets(Amount demand, bool first_only);
+  /// lets out the least, and then the largest. It stops after `most` such nodes.
+  std::vector<NodeSet> short_sets(Amount demand, int most);
 
   /// Each node must be able to send the demand. A set is tight if it lets out no more, and lacks
   /// the goal and `outsider`, if there is one. This gives the smallest tight set around each node

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "topologies/flow_sweep.hpp"
 #include "topologies/min_cut.hpp"
 
 namespace collsim::forests {
@@ -18,8 +19,8 @@ std::vector<Batch> seedlings(const Problem& problem, TreeCount count) {
 }
 
 std::vector<NodeSet> starved_sets(const Problem& problem, Direction direction, const Room& room,
-                                  std::span<const Batch> batches, bool first_only) {
-  MaxFlow flow(problem.fabric(), direction);
+                                  std::span<const Batch> batches, int most_ranks) {
+  MaxFlow flow(problem.fabric(), opposite(direction));  // from each rank back to the trees
   for (const LinkId link : room.ids()) flow.set_capacity(link.value, room[link]);
   std::map<RankSet, TreeCount> unfinished;
   for (const Batch& batch : batches) {
@@ -29,39 +30,51 @@ std::vector<NodeSet> starved_sets(const Problem& problem, Direction direction, c
   TreeCount demand = 0;
   for (const auto& [members, weight] : unfinished) {
     const NodeId hub = flow.add_node();
-    flow.add_arc(source, hub, weight);
+    flow.add_arc(hub, source, weight);
     demand += weight;
     for (auto rank = members.find_first(); rank != RankSet::npos; rank = members.find_next(rank)) {
-      flow.add_arc(hub, problem.node(Rank(rank)), weight);
+      flow.add_arc(problem.node(Rank(rank)), hub, weight);
     }
   }
 
-  std::vector<NodeSet> sets;
-  for (const NodeId sink : problem.nodes()) {
-    if (flow.solve(source, sink, demand) == demand) continue;
-    // The smallest such set and the largest.
-    sets.push_back(flow.side({&sink, 1}, Direction::backward));
-    sets.push_back(flow.side({&source, 1}, Direction::forward));
-    sets.back().flip();
-    if (first_only) break;
-  }
+  std::vector<NodeSet> sets =
+      FlowSweep(flow, source, problem.nodes()).short_sets(demand, most_ranks);
   for (NodeSet& set : sets) set.resize(problem.fabric().nodes().size());
   return sets;
 }
 
 CutLedger::CutLedger(const Problem& problem, Direction direction)
-    : problem_(&problem), direction_(direction), links_(problem.fabric().links().size()) {}
+    : fabric_(&problem.fabric()),
+      direction_(direction),
+      rank_at_(problem.ranks_by_node()),
+      sets_of_(problem.ranks()),
+      links_(fabric_->links().size()) {}
+
+void CutLedger::watch(const std::vector<NodeId>& ascending) {
+  if (!known_.insert(ascending).second) return;
+  const auto index = static_cast<int>(sets_.size());
+  Watched watched{{},
+                  cut_around(*fabric_, ascending, opposite(direction_)).links,
+                  cut_around(*fabric_, ascending, direction_).links};
+  for (const NodeId node : ascending) {
+    if (rank_at_[node].valid()) watched.ranks.push_back(rank_at_[node]);
+  }
+  std::ranges::sort(watched.ranks);
+  for (const Rank rank : watched.ranks) sets_of_[rank].push_back(index);
+  for (const LinkId link : watched.entering) links_[link].entered.push_back(index);
+  sets_.push_back(std::move(watched));
+}
 
 void CutLedger::watch(const NodeSet& set) {
-  if (!known_.insert(set).second) return;
-  Watched watched{RankSet(problem_->ranks()),
-                  cut_around(problem_->fabric(), set, opposite(direction_)).links,
-                  cut_around(problem_->fabric(), set, direction_).links};
-  for (const Rank rank : problem_->nodes().ids())
-    watched.ranks[rank.value] = set[problem_->node(rank)];
-  for (const LinkId link : watched.entering)
-    links_[link].entered.push_back(static_cast<int>(sets_.size()));
-  sets_.push_back(std::move(watched));
+  std::vector<NodeId> nodes;
+  for (const NodeId node : set.ids()) {
+    if (set[node]) nodes.push_back(node);
+  }
+  watch(nodes);
+}
+
+void CutLedger::call_natural() {
+  for (Watched& set : sets_) set.natural = true;
 }
 
 void CutLedger::tighten(int set) {
@@ -69,27 +82,60 @@ void CutLedger::tighten(int set) {
   for (const LinkId link : sets_[set].leaving) links_[link].tight_left.push_back(set);
 }
 
-void CutLedger::recount(const Room& room, std::span<const Batch> batches) {
+void CutLedger::recount(const Room& room, std::span<Batch> batches) {
   for (LinkSets& link : links_) {
     link.tight_entered.clear();
     link.tight_left.clear();
+    link.scarce_left.clear();
+  }
+  TreeCount trees = 0;
+  std::vector<TreeCount> inside(sets_.size(), 0);
+  for (Batch& batch : batches) {
+    trees += batch.tree.weight;
+    batch.entered.assign(sets_.size(), false);
+    for (auto rank = batch.members.find_first(); rank != RankSet::npos;
+         rank = batch.members.find_next(rank)) {
+      for (const int set : sets_of_[Rank(rank)]) {
+        if (!batch.entered[set]) inside[set] += batch.tree.weight;
+        batch.entered[set] = true;
+      }
+    }
   }
   for (int index = 0; index < std::ssize(sets_); ++index) {
     Watched& set = sets_[index];
-    set.slack = 0;
+    const TreeCount outside = trees - inside[index];
+    set.slack = -outside;
     for (const LinkId link : set.entering) set.slack += room[link];
-    for (const Batch& batch : batches) {
-      if (!batch.members.intersects(set.ranks)) set.slack -= batch.tree.weight;
-    }
+    set.scarce = set.natural && set.slack < Int128{outside} * (std::ssize(set.ranks) - 1);
     if (set.slack <= 0) tighten(index);
+    if (!set.scarce) continue;
+    set.room_in = set.slack + outside;
+    set.room_out = 0;
+    for (const LinkId link : set.leaving) {
+      set.room_out += room[link];
+      links_[link].scarce_left.push_back(index);
+    }
   }
 }
 
 // A tree may enter such a set only for the first time, and its path must then end there.
 bool CutLedger::bars(const Batch& batch, LinkId link) const {
-  const auto has_entered = [&](int set) { return batch.members.intersects(sets_[set].ranks); };
+  const auto has_entered = [&](int set) { return batch.entered[set]; };
+  const auto wastes = [&](int set) { return batch.entered[set] && sets_[set].scarce; };
   return std::ranges::any_of(links_[link].tight_entered, has_entered) ||
-         !std::ranges::all_of(links_[link].tight_left, has_entered);
+         !std::ranges::all_of(links_[link].tight_left, has_entered) ||
+         (batch.thrifty && std::ranges::any_of(links_[link].entered, wastes));
+}
+
+double CutLedger::crowding(LinkId link) const {
+  double cost = 0;
+  for (const int index : links_[link].entered) {
+    const Watched& set = sets_[index];
+    if (set.scarce)
+      cost +=
+          (1 / static_cast<double>(1 + set.room_out)) + (1 / static_cast<double>(1 + set.room_in));
+  }
+  return cost;
 }
 
 // Each set's loss of slack for one tree: the times it is entered, less a first arrival.
@@ -103,7 +149,7 @@ const std::vector<std::pair<int, int>>& CutLedger::costs(const Batch& batch, con
   }
   for (auto& [index, cost] : costs_) {
     Watched& set = sets_[index];
-    const bool arrives = set.ranks[child.value] && !batch.members.intersects(set.ranks);
+    const bool arrives = !batch.entered[index] && std::ranges::binary_search(set.ranks, child);
     cost = std::exchange(set.entries, 0) - (arrives ? 1 : 0);
   }
   return costs_;
@@ -111,16 +157,23 @@ const std::vector<std::pair<int, int>>& CutLedger::costs(const Batch& batch, con
 
 TreeCount CutLedger::allowance(const Batch& batch, const Path& path, Rank child, TreeCount wanted) {
   for (const auto& [set, cost] : costs(batch, path, child)) {
-    if (cost > 0) wanted = std::min(wanted, std::max<TreeCount>(sets_[set].slack, 0) / cost);
+    if (cost == 0) continue;
+    if (batch.thrifty && sets_[set].scarce) return 0;
+    wanted = std::min(wanted, std::max<TreeCount>(sets_[set].slack, 0) / cost);
   }
   return wanted;
 }
 
-void CutLedger::charge(const Batch& batch, const Path& path, Rank child, TreeCount count) {
+void CutLedger::charge(Batch& batch, const Path& path, Rank child) {
   for (const auto& [set, cost] : costs(batch, path, child)) {
-    sets_[set].slack -= cost * count;
+    sets_[set].slack -= cost * batch.tree.weight;
     if (cost > 0 && sets_[set].slack == 0) tighten(set);
   }
+  for (const LinkId link : path) {
+    for (const int set : links_[link].entered) sets_[set].room_in -= batch.tree.weight;
+    for (const int set : links_[link].scarce_left) sets_[set].room_out -= batch.tree.weight;
+  }
+  for (const int set : sets_of_[child]) batch.entered[set] = true;
 }
 
 }  // namespace collsim::forests

@@ -13,9 +13,10 @@ namespace {
 
 class Flattener {
  public:
-  Flattener(const Forest& forest, Room room) : room_(std::move(room)) {
+  Flattener(const Forest& forest, Room room)
+      : room_(std::move(room)), parents_(forest.trees.front().branches.size() + 1) {
     for (const Tree& tree : forest.trees) {
-      trees_.emplace_back(tree);
+      add(Outline(tree));
       for (const Branch& branch : tree.branches) {
         for (const LinkId link : branch.path) room_[link] -= tree.weight;
       }
@@ -37,12 +38,7 @@ class Flattener {
     return false;
   }
 
-  std::vector<Tree> trees() const {
-    std::vector<Tree> result;
-    result.reserve(trees_.size());
-    for (const Outline& outline : trees_) result.push_back(outline.tree());
-    return result;
-  }
+  const std::vector<Outline>& trees() const { return trees_; }
 
  private:
   struct Trade {
@@ -51,6 +47,12 @@ class Flattener {
     bool spare;  ///< the partner's path has room for both trees, so it keeps its branch
   };
 
+  void add(Outline tree) {
+    for (const Rank rank : parents_.ids())
+      parents_[rank].push_back(rank == tree.root ? rank : tree.branch[rank]->parent);
+    trees_.push_back(std::move(tree));
+  }
+
   std::optional<Trade> best_trade(const Outline& tall, int height) {
     std::optional<Trade> best;
     std::tuple<bool, int, int> least;
@@ -58,9 +60,9 @@ class Flattener {
       if (rank == tall.root || tall.depth[rank] + tall.below[rank] < height) continue;
       work_ += trees_.size();
       for (std::size_t i = 0; i < trees_.size(); ++i) {
+        if (tall.depth[parents_[rank][i]] + 1 >= tall.depth[rank]) continue;
         const Outline& other = trees_[i];
         const Branch* offered = other.branch[rank];
-        if (offered == nullptr || tall.depth[offered->parent] + 1 >= tall.depth[rank]) continue;
         const bool spare = std::ranges::all_of(
             offered->path, [&](LinkId link) { return room_[link] >= tall.weight; });
         const int theirs = spare ? 0 : other.reach_with(tall.branch[rank]->parent, rank);
@@ -79,7 +81,7 @@ class Flattener {
 
   void graft(std::size_t index, const Branch* branch, TreeCount count) {
     if (trees_[index].weight > count) {
-      trees_.push_back(trees_[index]);
+      add(trees_[index]);
       trees_.back().weight -= count;
     }
     Outline& tree = trees_[index];
@@ -87,6 +89,7 @@ class Flattener {
     for (const LinkId link : branch->path) room_[link] -= count;
     tree.weight = count;
     tree.branch[branch->child] = branch;
+    parents_[branch->child][index] = branch->parent;
     tree.measure();
   }
 
@@ -106,18 +109,25 @@ class Flattener {
 
   Room room_;
   std::vector<Outline> trees_;
+  IdVector<Rank, std::vector<Rank>> parents_;  // in each tree, for a quick scan; a root is its own
   std::size_t most_shapes_;
   std::uint64_t work_ = 0;
 };
 
 }  // namespace
 
-void flatten(Forest& forest, Room room) {
-  const Forest original = forest;  // which holds the branches that the outlines point to
-  Flattener flattener(original, std::move(room));
-  for (int height = forest.height(); height > 1 && flattener.lower_from(height); --height) {
-    forest.trees = flattener.trees();
+void flatten(Forest& forest, Room room, int floor) {
+  if (forest.height() <= floor) return;
+  Flattener flattener(forest, std::move(room));
+  std::vector<Outline> lowest;  // which point to the forest's branches
+  for (int height = forest.height(); height > floor && flattener.lower_from(height); --height) {
+    lowest = flattener.trees();
   }
+  if (lowest.empty()) return;
+  std::vector<Tree> trees;
+  trees.reserve(lowest.size());
+  for (const Outline& outline : lowest) trees.push_back(outline.tree());
+  forest.trees = std::move(trees);
 }
 
 }  // namespace collsim::forests

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "topologies/error.hpp"
+#include "topologies/paths.hpp"
 
 namespace collsim {
 namespace {
@@ -18,14 +19,12 @@ void check_tree(const Problem& problem, Direction direction, const Tree& tree) {
   for (const Branch& branch : tree.branches) {
     require(reached[branch.parent] && !reached[branch.child], "a branch does not extend its tree");
     reached[branch.child] = true;
-    NodeId at = problem.node(branch.parent);
+    NodeId start = problem.node(branch.parent);
     NodeId end = problem.node(branch.child);
-    if (direction == Direction::backward) std::swap(at, end);
-    for (const LinkId link : branch.path) {
-      require(problem.fabric().link(link).from == at, "a path is broken");
-      at = problem.fabric().link(link).to;
-    }
-    require(at == end, "a path leads elsewhere");
+    if (direction == Direction::backward) std::swap(start, end);
+    const NodeId reached_node = end_of_path(problem.fabric(), start, branch.path);
+    require(reached_node.valid(), "a path is broken");
+    require(reached_node == end, "a path leads elsewhere");
   }
   require(std::ssize(tree.branches) == problem.ranks() - 1, "a tree misses a rank");
   require(tree.weight > 0, "a tree has no weight");
@@ -51,6 +50,17 @@ std::vector<Rank> forest_roots(const Problem& problem) {
   std::vector<Rank> roots;
   for (const Rank rank : problem.nodes().ids()) roots.push_back(rank);
   return roots;
+}
+
+Forest mirrored(const Fabric& fabric, Forest forest) {
+  forest.direction = opposite(forest.direction);
+  for (Tree& tree : forest.trees) {
+    for (Branch& branch : tree.branches) {
+      std::ranges::reverse(branch.path);
+      for (LinkId& link : branch.path) link = fabric.link(link).reverse;
+    }
+  }
+  return forest;
 }
 
 Rate checked_algbw(const Problem& problem, const Forest& forest) {

@@ -40,6 +40,9 @@ struct Forest {
 /// The root of a broadcast or a reduce; otherwise every rank.
 std::vector<Rank> forest_roots(const Problem& problem);
 
+/// The same trees for the opposite direction. Each of their links must have a reverse.
+Forest mirrored(const Fabric& fabric, Forest forest);
+
 /// The algbw that the forest's busiest link allows, worked out from its paths alone. A RunError
 /// unless each root has its number of spanning trees, on real paths. It needs two ranks or more.
 Rate checked_algbw(const Problem& problem, const Forest& forest);

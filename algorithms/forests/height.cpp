@@ -91,14 +91,14 @@ int least_height(const Problem& problem) {
   const IdVector<NodeId, Rank> rank_at = problem.ranks_by_node();
   PathFinder finder(fabric);
   double height = 0;
-  for (const Direction direction : forest_phases(problem.collective())) {
-    for (const Rank root : forest_roots(problem)) {
-      const auto& depth =
-          finder.costs_from(problem.node(root), direction, [&](double cost, LinkId link) {
-            return cost + (rank_at[fabric.far_end(link, direction)].valid() ? 1 : 0);
-          });
-      for (const NodeId node : problem.nodes()) height = std::max(height, depth[node]);
-    }
+  // Where there are two phases every rank is a root, so both have the same pairs to join.
+  const Direction direction = forest_phases(problem.collective()).front();
+  for (const Rank root : forest_roots(problem)) {
+    const auto& depth =
+        finder.costs_from(problem.node(root), direction, [&](double cost, LinkId link) {
+          return cost + (rank_at[fabric.far_end(link, direction)].valid() ? 1 : 0);
+        });
+    for (const NodeId node : problem.nodes()) height = std::max(height, depth[node]);
   }
   return static_cast<int>(height);
 }

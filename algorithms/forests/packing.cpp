@@ -1,6 +1,3 @@
-// All trees grow together, a level at a time and a branch each in turn, so that none takes the
-// links that another needs to stay shallow. A branch is a whole path through the switches.
-//
 // ForestColl splits the switches off first, and runs a max-flow for each edge to be sure that the
 // trees can still be completed. Here a ledger of a few cuts stands in for that, and max-flows only
 // audit it now and then. If an audit finds a starved set, the ledger takes it in, and growth
@@ -10,198 +7,98 @@
 
 #include <algorithm>
 #include <random>
-#include <set>
 #include <utility>
 
-#include "algorithms/bounds/methods.hpp"
-#include "topologies/clusters.hpp"
+#include "algorithms/forests/effort.hpp"
 #include "topologies/min_cut.hpp"
-#include "topologies/path_finder.hpp"
+#include "topologies/nesting.hpp"
 
 namespace collsim::forests {
 namespace {
 
-struct State {
-  Room room;
-  std::vector<Batch> batches;
-  int depth = 1;  ///< of the ranks that are being added
-
-  bool complete() const {
-    return std::ranges::all_of(batches, [](const Batch& batch) { return batch.members.all(); });
-  }
-  bool stuck() const {
-    return std::ranges::any_of(batches, [](const Batch& batch) {
-      return !batch.members.all() && batch.frontier.empty() && batch.fresh.empty();
-    });
-  }
-};
-
-class Growth {
- public:
-  Growth(const Problem& problem, Direction direction, CutLedger& ledger, State start)
-      : state(std::move(start)),
-        fabric_(problem.fabric()),
-        direction_(direction),
-        ledger_(ledger),
-        finder_(fabric_),
-        rank_at_(problem.ranks_by_node()) {
-    ledger.recount(state.room, state.batches);
-  }
-
-  /// Offers each batch one branch. When none takes one, the level is done.
-  void round() {
-    bool grew = false;
-    for (std::size_t i = 0; i < state.batches.size(); ++i) grew = extend(i) || grew;
-    if (grew) return;
-    for (Batch& batch : state.batches) batch.frontier = std::exchange(batch.fresh, {});
-    ++state.depth;
-  }
-
-  State state;
-
- private:
-  Rank end_of(const Path& path) const { return rank_at_[fabric_.far_end(path.back(), direction_)]; }
-
-  bool open(const Batch& batch, LinkId link) const {
-    const Rank next = rank_at_[fabric_.far_end(link, direction_)];
-    return state.room[link] > 0 && !(next.valid() && batch.members[next.value]) &&
-           !ledger_.bars(batch, link);
-  }
-
-  TreeCount fit(const Batch& batch, const Path& path) {
-    TreeCount count = batch.tree.weight;
-    for (const LinkId link : path) count = std::min(count, state.room[link]);
-    return ledger_.allowance(batch, path, end_of(path), count);
-  }
-
-  /// The path with the most room to spare, from the frontier to a new rank.
-  Path roomiest(const Batch& batch) {
-    const NodeId found = finder_.search(
-        batch.frontier, direction_,
-        [&](double cost, LinkId link) {
-          return open(batch, link) ? cost + (1 / static_cast<double>(state.room[link]))
-                                   : PathFinder::barred;
-        },
-        [&](NodeId node) {
-          return rank_at_[node].valid() && !batch.members[rank_at_[node].value];
-        });
-    return found.valid() ? finder_.path_to(found) : Path();
-  }
-
-  /// For the rare path that enters one set twice, which no rule on single links can bar.
-  bool any_that_fits(const Batch& batch, NodeId from, Path& path, int& budget) {
-    for (const LinkId link : fabric_.links_at(from, direction_)) {
-      const NodeId next = fabric_.far_end(link, direction_);
-      const auto leads_there = [&](LinkId taken) {
-        return fabric_.far_end(taken, direction_) == next;
-      };
-      if (--budget < 0 || !open(batch, link) || std::ranges::any_of(path, leads_there)) continue;
-      path.push_back(link);
-      if (rank_at_[next].valid() ? fit(batch, path) > 0 : any_that_fits(batch, next, path, budget))
-        return true;
-      path.pop_back();
-    }
-    return false;
-  }
-
-  Path choose(const Batch& batch) {
-    if (batch.frontier.empty() || batch.members.all()) return {};
-    Path path = roomiest(batch);
-    if (path.empty() || fit(batch, path) > 0) return path;
-    path.clear();
-    int budget = 1'000'000;
-    for (const NodeId from : batch.frontier) {
-      if (any_that_fits(batch, from, path, budget)) break;
-    }
-    return path;
-  }
-
-  bool extend(std::size_t index) {
-    Path path = choose(state.batches[index]);
-    if (path.empty()) {
-      state.batches[index].frontier.clear();  // room and slack only shrink, so that is final
-      return false;
-    }
-    const TreeCount count = fit(state.batches[index], path);
-    if (count < state.batches[index].tree.weight) {
-      state.batches.push_back(state.batches[index]);
-      state.batches.back().tree.weight -= count;
-    }
-    Batch& batch = state.batches[index];
-    const Rank parent = rank_at_[fabric_.far_end(path.front(), opposite(direction_))];
-    const Rank child = end_of(path);
-    ledger_.charge(batch, path, child, count);
-    for (const LinkId link : path) state.room[link] -= count;
-    batch.tree.weight = count;
-    batch.members.set(child.value);
-    batch.fresh.push_back(fabric_.far_end(path.back(), direction_));
-    if (direction_ == Direction::backward) std::ranges::reverse(path);
-    batch.tree.branches.push_back({parent, child, std::move(path)});
-    return true;
-  }
-
-  const Fabric& fabric_;
-  Direction direction_;
-  CutLedger& ledger_;
-  PathFinder finder_;
-  IdVector<NodeId, Rank> rank_at_;
-};
+/// The most nodes around these ranks that have as narrow a way in as the fewest.
+NodeSet largest_around(const Problem& problem, std::span<const int> part, MaxFlow& flow) {
+  IdVector<Rank, bool> is_inside(problem.ranks(), false);
+  for (const int rank : part) is_inside[Rank(rank)] = true;
+  std::vector<NodeId> inside;
+  std::vector<NodeId> outside;
+  for (const Rank rank : is_inside.ids())
+    (is_inside[rank] ? inside : outside).push_back(problem.node(rank));
+  flow.solve(outside, inside);
+  NodeSet largest = flow.side(outside, Direction::forward);
+  largest.flip();
+  return largest;
+}
 
 }  // namespace
 
 // The cuts that bind most often are around the islands of wide links, so those are watched at once.
 TreePacker::TreePacker(const Problem& problem, Direction direction)
     : problem_(&problem), direction_(direction), ledger_(problem, direction) {
-  MaxFlow flow(problem.fabric(), direction);
-  std::vector<Parts> partitions = parts_by_width(problem.fabric(), problem.nodes());
-  partitions.push_back(parts_by_neighbours(problem.fabric(), problem.nodes()));
-  std::set<std::vector<int>> parts;
-  for (const Parts& partition : partitions) {
-    if (partition.size() > 1) parts.insert(partition.begin(), partition.end());
+  constexpr int most_ranks_for_all = 300;
+  constexpr int most_ranks_for_largest = 4096;  // each costs a search of the whole fabric
+  const Fabric& fabric = problem.fabric();
+  Nesting partitions(fabric, problem.nodes());
+  partitions.add(parts_by_neighbours(fabric, problem.nodes()));
+  const std::vector<bool> passing = partitions.about_to_grow_by_little();
+  Isolator isolator(fabric, opposite(direction), problem.nodes());
+  MaxFlow flow(fabric, direction);
+  for (int part = 0; part < partitions.part_count(); ++part) {
+    const std::span<const int> ranks = partitions.members(part);
+    if (std::ssize(ranks) == problem.ranks() ||
+        (passing[part] && problem.ranks() > most_ranks_for_all))
+      continue;
+    ledger_.watch(isolator.cut(ranks).nodes);
+    if (problem.ranks() <= most_ranks_for_largest)
+      ledger_.watch(largest_around(problem, ranks, flow));
   }
-  for (const std::vector<int>& part : parts) {
-    struct {
-      std::vector<NodeId> inside, outside;
-    } sides;
-    for (const Rank rank : problem.nodes().ids())
-      (std::ranges::binary_search(part, rank.value) ? sides.inside : sides.outside)
-          .push_back(problem.node(rank));
-    flow.solve(sides.outside, sides.inside);
-    ledger_.watch(flow.side(sides.inside, Direction::backward));
-    NodeSet largest = flow.side(sides.outside, Direction::forward);
-    largest.flip();
-    ledger_.watch(largest);
-  }
+  ledger_.call_natural();
 }
 
 std::optional<std::vector<Batch>> TreePacker::pack(TreeCount trees_per_root, const Room& room,
-                                                   int max_height, unsigned order) {
-  State sound{room, seedlings(*problem_, trees_per_root)};
-  if (!starved_sets(*problem_, direction_, room, sound.batches, true).empty()) return std::nullopt;
-  if (sound.batches.size() == 1) {  // as one batch, a lone root's trees would all take one chain
+                                                   const Attempt& attempt) {
+  Grove sound{room, seedlings(*problem_, trees_per_root)};
+  if (!starved_sets(*problem_, direction_, room, sound.batches, 1).empty()) return std::nullopt;
+  for (Batch& batch : sound.batches) batch.thrifty = attempt.pace == Pace::thrifty_sheaf;
+  if (sound.batches.size() == 1) {
     const Batch whole = sound.batches.front();
-    const TreeCount parts = std::min<TreeCount>(trees_per_root, problem_->ranks() - 1);
+    const TreeCount parts = first_batches(*problem_, trees_per_root);
     sound.batches.assign(parts, whole);
     for (TreeCount i = 0; i < parts; ++i)
       sound.batches[i].tree.weight = (trees_per_root + i) / parts;
   }
-  std::mt19937 random(order);
-  for (std::size_t i = 1; order > 0 && i < sound.batches.size(); ++i) {
+  std::mt19937 random(attempt.order);
+  for (std::size_t i = 1; attempt.order > 0 && i < sound.batches.size(); ++i) {
     std::swap(sound.batches[i], sound.batches[random() % (i + 1)]);
   }
+  return grow(std::move(sound), attempt);
+}
+
+std::optional<std::vector<Batch>> TreePacker::grow(Grove sound, const Attempt& attempt) {
+  constexpr TreeCount most_edges_to_audit = 1 << 18;  // in an optional attempt
+  const TreeCount first_shapes = std::ssize(sound.batches);
+  const bool audits = !attempt.optional || first_shapes * problem_->ranks() <= most_edges_to_audit;
+  const TreeCount shapes =
+      std::min(most_shapes(*problem_), attempt.optional ? (2 * first_shapes) + 256 : any_height);
+  // With few trees on many ranks, a set for every rank would slow the ledger more than it helped.
+  const int lessons =
+      attempt.pace == Pace::branch ? problem_->ranks() : static_cast<int>(first_shapes);
   for (std::int64_t between_audits = any_height;;) {
-    Growth growth(*problem_, direction_, ledger_, sound);
-    State& state = growth.state;
+    Growth growth(*problem_, direction_, ledger_, attempt.pace, sound);
+    Grove& grove = growth.grove;
     std::int64_t rounds = 0;
-    for (; rounds < between_audits && !state.stuck(); ++rounds) {
-      if (state.complete() || state.depth > max_height) return std::move(state.batches);
-      growth.round();
+    for (; rounds < between_audits && !grove.stuck() && std::ssize(grove.batches) <= shapes;
+         ++rounds) {
+      if (grove.complete() || grove.depth > attempt.max_height) return std::move(grove.batches);
+      growth.round(shapes);
     }
+    if (!attempt.optional) require_room_for_shapes(*problem_, std::ssize(grove.batches));
+    if (!audits || std::ssize(grove.batches) > shapes) return std::nullopt;
     const std::vector<NodeSet> starved =
-        starved_sets(*problem_, direction_, state.room, state.batches);
+        starved_sets(*problem_, direction_, grove.room, grove.batches, lessons);
     if (starved.empty()) {
-      if (state.stuck()) return std::nullopt;
-      sound = std::move(state);
+      if (grove.stuck()) return std::nullopt;
+      sound = std::move(grove);
       between_audits *= 2;
     } else {
       for (const NodeSet& set : starved) ledger_.watch(set);

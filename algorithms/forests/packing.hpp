@@ -3,7 +3,7 @@
 #include <limits>
 #include <optional>
 
-#include "algorithms/forests/cut_ledger.hpp"
+#include "algorithms/forests/growth.hpp"
 
 namespace collsim::forests {
 
@@ -15,13 +15,24 @@ class TreePacker {
 
   TreePacker(const Problem& problem, Direction direction);
 
+  struct Attempt {
+    Pace pace = Pace::branch;
+    int max_height = any_height;  ///< at which it stops, and the trees may be unfinished
+    unsigned order = 0;           ///< each has the roots take their turns differently
+    /// Whether it is only a try at a lower forest, to be given up if it turns costly.
+    bool optional = false;
+  };
+
   /// It succeeds if Edmonds' condition holds, and no node that only forwards has more room out than
-  /// in. At `max_height` it stops, and the trees may be unfinished. Each `order` has the roots take
-  /// their turns differently.
+  /// in. An InputError if the trees split into too many shapes.
   std::optional<std::vector<Batch>> pack(TreeCount trees_per_root, const Room& room,
-                                         int max_height = any_height, unsigned order = 0);
+                                         const Attempt& attempt);
+
+  const CutLedger& ledger() const { return ledger_; }
 
  private:
+  std::optional<std::vector<Batch>> grow(Grove sound, const Attempt& attempt);
+
   const Problem* problem_;
   Direction direction_;
   CutLedger ledger_;

@@ -11,14 +11,16 @@ Int128 trees_on(Bandwidth bandwidth, const Rate& tree_rate) {
   return bandwidth.bits_per_second * tree_rate.denominator() / tree_rate.numerator();
 }
 
-/// The highest rate at which `trees` fit across the cut, each on one link. It starts from an even
+/// The highest rate at which `trees` fit across the links, each on one link. It starts from an even
 /// split, and gives each tree that rounding left out to the link that loses least by it.
-Rate rate_across(const Fabric& fabric, const Cut& cut, Int128 trees) {
-  Rate rate(cut.bandwidth.bits_per_second, trees);
+Rate rate_across(const Fabric& fabric, const std::vector<LinkId>& links, Int128 trees) {
+  Bandwidth total;
+  for (const LinkId link : links) total += fabric.link(link).bandwidth;
+  Rate rate(total.bits_per_second, trees);
   while (true) {
     Int128 fitting = 0;
     Rate next(0, 1);
-    for (const LinkId link : cut.links) {
+    for (const LinkId link : links) {
       const Bandwidth bandwidth = fabric.link(link).bandwidth;
       fitting += trees_on(bandwidth, rate);
       next = std::max(next, Rate(bandwidth.bits_per_second, trees_on(bandwidth, rate) + 1));
@@ -49,14 +51,32 @@ TreeRate best_tree_rate(const Problem& problem, Direction direction, TreeCount t
   const std::vector<Batch> batches = seedlings(problem, trees_per_root);
   for (Cut cut = bound.cut;;) {
     const int roots = is_rooted(problem.collective()) ? 1 : bounds::ranks_inside(problem, cut);
-    const Rate rate = rate_across(fabric, cut, Int128{trees_per_root} * roots);
+    const Rate rate = rate_across(fabric, cut.links, Int128{trees_per_root} * roots);
     std::vector<NodeSet> starved =
         starved_sets(problem, direction,
-                     room_at(fabric, rate, trees_per_root * std::ssize(batches)), batches, true);
+                     room_at(fabric, rate, trees_per_root * std::ssize(batches)), batches, 1);
     if (starved.empty()) return {rate, cut};
     starved.front().flip();
     cut = cut_around(fabric, starved.front(), direction);
   }
+}
+
+Rate flat_tree_rate(const Problem& problem, TreeCount trees_per_root, const CutLedger& ledger,
+                    Rate most) {
+  const Fabric& fabric = problem.fabric();
+  const auto make_room = [&](const std::vector<LinkId>& links, Int128 crossings) {
+    Int128 room = 0;
+    for (const LinkId link : links) room += trees_on(fabric.link(link).bandwidth, most);
+    if (room < crossings) most = rate_across(fabric, links, crossings);
+  };
+  const bool rooted = is_rooted(problem.collective());
+  for (const CutLedger::Watched& set : ledger.sets()) {
+    const Int128 ranks = std::ssize(set.ranks);
+    const Int128 roots = rooted ? std::ranges::count(set.ranks, problem.root()) : ranks;
+    make_room(set.entering, trees_per_root * ((rooted ? 1 : problem.ranks()) - roots) * ranks);
+    make_room(set.leaving, trees_per_root * roots * (problem.ranks() - ranks));
+  }
+  return most;
 }
 
 }  // namespace collsim::forests

@@ -20,4 +20,9 @@ struct TreeRate {
 TreeRate best_tree_rate(const Problem& problem, Direction direction, TreeCount trees_per_root,
                         const Bound& bound);
 
+/// The highest rate of a tree, up to `most`, at which the ledger's sets have room for trees of
+/// height 1, which cross once for each rank beyond.
+Rate flat_tree_rate(const Problem& problem, TreeCount trees_per_root, const CutLedger& ledger,
+                    Rate most);
+
 }  // namespace collsim::forests

@@ -9,6 +9,7 @@
 #include "algorithms/msccl/planes.hpp"
 #include "algorithms/rerouting.hpp"
 #include "algorithms/verifier.hpp"
+#include "topologies/paths.hpp"
 #include "topologies/routing.hpp"
 #include "topologies/text.hpp"
 
@@ -42,13 +43,8 @@ class Placement {
  private:
   /// A hint goes stale when a file is edited.
   bool leads(const Connection& connection) const {
-    const auto& links = problem_.fabric().links();
-    NodeId at = problem_.node(connection.from);
-    for (const LinkId link : connection.path) {
-      if (link.value >= links.count() || links[link].from != at) return false;
-      at = links[link].to;
-    }
-    return at == problem_.node(connection.to);
+    return end_of_path(problem_.fabric(), problem_.node(connection.from), connection.path) ==
+           problem_.node(connection.to);
   }
 
   bool in_its_plane(ConnectionId id) const {
