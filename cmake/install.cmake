@@ -2,12 +2,17 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
+# An MPI or a SimGrid outside the system's folders must still be found once installed.
+set(keep_paths INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+
+set_target_properties(collsim-run PROPERTIES ${keep_paths})
 install(TARGETS collsim-run RUNTIME)
 install(FILES cli/completion.bash DESTINATION share/bash-completion/completions RENAME collsim-run)
 if(COLLSIM_RUNNER_ONLY)
   return()
 endif()
 
+set_target_properties(collsim PROPERTIES ${keep_paths})
 install(TARGETS collsim RUNTIME)
 install(PROGRAMS scripts/plot.py TYPE BIN RENAME collsim-plot)
 foreach(program collsim collsim-plot)
