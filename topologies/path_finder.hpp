@@ -26,6 +26,14 @@ class PathFinder {
   template <class Extend, class Wanted>
   NodeId search(std::span<const NodeId> starts, Direction direction, const Extend& extend,
                 const Wanted& wanted) {
+    return search(starts, direction, extend, wanted,
+                  [&](NodeId node) { return std::span(fabric_->links_at(node, direction)); });
+  }
+
+  /// The same, on only those of each node's links that `links_at` gives.
+  template <class Extend, class Wanted, class Links>
+  NodeId search(std::span<const NodeId> starts, Direction direction, const Extend& extend,
+                const Wanted& wanted, const Links& links_at) {
     direction_ = direction;
     for (const NodeId node : reached_) cost_[node] = barred;
     reached_.clear();
@@ -38,8 +46,9 @@ class PathFinder {
       open_.pop_back();
       if (cost > cost_[node]) continue;
       if (wanted(node)) return node;
-      work_ += fabric_->links_at(node, direction).size();
-      for (const LinkId link : fabric_->links_at(node, direction)) {
+      const std::span<const LinkId> links = links_at(node);
+      work_ += links.size();
+      for (const LinkId link : links) {
         const NodeId next = fabric_->far_end(link, direction);
         if (cost_[next] <= cost) continue;
         const double through = extend(cost, link);

@@ -1,80 +1,125 @@
 #include "topologies/routing.hpp"
 
+#include <boost/container/small_vector.hpp>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "topologies/error.hpp"
 
 namespace collsim {
 
-double Router::slowness(LinkId link) const {
-  return 1 / fabric_->link(link).bandwidth.bytes_per_second();
-}
-
-// Whole nanoseconds and one for the hop, so that equal paths have exactly equal lengths.
-double Router::length(LinkId link) const {
-  return std::round(fabric_->link(link).latency.count() * 1e9) + 1;
+Router::Router(const Fabric& fabric)
+    : fabric_(&fabric), finder_(fabric), two_way_(fabric), destinations_(fabric.nodes().size()) {
+  for (const Link& link : fabric.links()) {
+    slowness_.add(1 / link.bandwidth.bytes_per_second());
+    // Whole nanoseconds and one for the hop, so that equal paths have exactly equal lengths.
+    length_.add(std::round(link.latency.count() * 1e9) + 1);
+  }
 }
 
 const Router::Labels& Router::slowness_to(NodeId to) {
-  Labels& labels = slowness_to_[to];
+  Labels& labels = destinations_[to].slowness;
   if (labels.empty()) {
     labels = finder_.costs_from(to, Direction::backward, [&](double cost, LinkId link) {
-      return std::max(cost, slowness(link));
+      return std::max(cost, slowness_[link]);
     });
   }
   return labels;
 }
 
-const Router::Labels& Router::length_to(NodeId to, double slowest) {
-  Labels& labels = length_to_[{to, slowest}];
-  if (labels.empty()) {
-    labels = finder_.costs_from(to, Direction::backward, [&](double cost, LinkId link) {
-      return slowness(link) <= slowest ? cost + length(link) : PathFinder::barred;
-    });
+const Router::Ways& Router::ways_to(NodeId to, double slowest) {
+  auto& known = destinations_[to].ways;
+  for (const auto& [allowed, ways] : known) {
+    if (allowed == slowest) return ways;
   }
-  return labels;
+  const Labels& left = finder_.costs_from(to, Direction::backward, [&](double cost, LinkId link) {
+    return slowness_[link] <= slowest ? cost + length_[link] : PathFinder::barred;
+  });
+  Ways ways;
+  for (const NodeId node : left.ids()) {
+    for (const LinkId link : fabric_->links_at(node, Direction::forward)) {
+      if (left[node] == left[fabric_->link(link).to] + length_[link] && slowness_[link] <= slowest)
+        ways.push(link);
+    }
+    ways.close();
+  }
+  ++cached_ways_;
+  return known.emplace_back(slowest, std::move(ways)).second;
 }
 
-std::vector<Path> Router::widest_shortest(std::span<const Demand> demands,
-                                          std::span<const int> order, LinkLoads loads) {
+template <class Links>
+Path Router::least_loaded(const Demand& demand, double slowest, const LinkLoads& loads,
+                          const Links& ways_at) {
+  // Mostly there is no choice.
+  boost::container::small_vector<LinkId, 8> forced;
+  NodeId at = demand.from;
+  for (; at != demand.to && ways_at(at).size() == 1; at = fabric_->link(forced.back()).to)
+    forced.push_back(ways_at(at).front());
+  if (at == demand.to) return {forced.begin(), forced.end()};
+
+  finder_.search(
+      {&demand.from, 1}, Direction::forward,
+      [&](double cost, LinkId link) {
+        return cost + loads.price(link, demand.volume, demand.volume * slowest);
+      },
+      [&](NodeId node) { return node == demand.to; }, ways_at);
+  return finder_.reached(demand.to) ? finder_.path_to(demand.to) : Path();
+}
+
+Path Router::widest_shortest(const Demand& demand, const LinkLoads& loads) {
   constexpr std::size_t most_cached_labels = 16'000'000;
-  std::vector<Path> paths(demands.size());
-  for (const int index : order) {
-    const Demand& demand = demands[index];
-    if (length_to_.size() * fabric_->nodes().size() > most_cached_labels) {
-      slowness_to_.clear();
-      length_to_.clear();
-    }
-    const double slowest = slowness_to(demand.to)[demand.from];
-    if (slowest == PathFinder::barred) {
-      throw InputError("no path leads from {} to {}", fabric_->node(demand.from).id,
-                       fabric_->node(demand.to).id);
-    }
-    const Labels& left = length_to(demand.to, slowest);
-    paths[index] = finder_.cheapest(demand.from, demand.to, [&](LinkId id) {
-      const Link& link = fabric_->link(id);
-      const bool on_the_way =
-          left[link.from] == left[link.to] + length(id) && slowness(id) <= slowest;
-      return on_the_way ? loads.price(id, demand.volume, demand.volume * slowest)
-                        : PathFinder::barred;
-    });
-    loads.add(paths[index], demand.volume);
+  Destination& destination = destinations_[demand.to];
+  const bool tabled =
+      !destination.ways.empty() || (destination.work > fabric_->links().size() / 2 &&
+                                    cached_ways_ * destinations_.size() < most_cached_labels);
+  const std::uint64_t work_before = two_way_.work();
+  const double slowest = tabled ? slowness_to(demand.to)[demand.from]
+                                : two_way_.least_slowness(demand.from, demand.to, slowness_);
+  if (slowest == PathFinder::barred) {
+    throw InputError("no path leads from {} to {}", fabric_->node(demand.from).id,
+                     fabric_->node(demand.to).id);
   }
-  return paths;
+  if (tabled) {
+    const Ways& ways = ways_to(demand.to, slowest);
+    return least_loaded(demand, slowest, loads, [&](NodeId node) { return ways[node.value]; });
+  }
+  const std::vector<LinkId> ways =
+      two_way_.shortest_ways(demand.from, demand.to, slowness_, slowest, length_);
+  destination.work += two_way_.work() - work_before;
+  return least_loaded(demand, slowest, loads, [&](NodeId node) {
+    return std::span<const LinkId>(std::ranges::equal_range(
+        ways, node, {}, [&](LinkId id) { return fabric_->link(id).from; }));
+  });
+}
+
+// Under any routing, each demand crosses a link as slow as its widest path has, and all of a
+// node's demands leave by its links.
+double Router::least_busiest(std::span<const Demand> demands,
+                             const std::vector<Path>& paths) const {
+  double least = 0;
+  std::map<NodeId, double> sent;
+  for (std::size_t i = 0; i < demands.size(); ++i) {
+    for (const LinkId link : paths[i]) least = std::max(least, demands[i].volume * slowness_[link]);
+    if (!paths[i].empty()) sent[demands[i].from] += demands[i].volume;
+  }
+  for (const auto& [node, volume] : sent)
+    least = std::max(least,
+                     volume / fabric_->bandwidth_at(node, Direction::forward).bytes_per_second());
+  return least;
 }
 
 // Takes each demand up in turn and lays it down on its cheapest path, and keeps the outcome only
 // if the busiest link gains enough to be worth a detour.
-void Router::relieve(std::span<const Demand> demands, std::span<const int> order, LinkLoads loads,
+void Router::relieve(std::span<const Demand> demands, std::span<const int> order, LinkLoads& loads,
                      std::vector<Path>& paths) {
   constexpr int most_passes = 12;
   constexpr std::uint64_t most_work = 60'000'000;
   constexpr double worth_a_detour = 0.98;
   constexpr double hop_price = 1e-3;  // against a full-speed share of the busiest link
 
-  for (const int index : order) loads.add(paths[index], demands[index].volume);
   double to_beat = loads.busiest() * worth_a_detour;
+  if (least_busiest(demands, paths) >= to_beat) return;
   std::vector<Path> trial = paths;
   const std::uint64_t last_work = finder_.work() + most_work;
   for (int pass = 0, moved = 1; pass < most_passes && moved > 0; ++pass) {
@@ -85,7 +130,7 @@ void Router::relieve(std::span<const Demand> demands, std::span<const int> order
       const Demand& demand = demands[index];
       double share = 0;
       for (const LinkId link : trial[index]) {
-        share = std::max(share, demand.volume * slowness(link) / scale);
+        share = std::max(share, demand.volume * slowness_[link] / scale);
       }
       loads.add(trial[index], -demand.volume);
       const auto price = [&](LinkId link) {
@@ -116,8 +161,13 @@ std::vector<Path> Router::route(std::span<const Demand> demands, const LinkLoads
   std::vector<int> order(demands.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int index) { return std::pair(-demands[index].volume, index); });
-  std::vector<Path> paths = widest_shortest(demands, order, background);
-  if (demands.size() > 1 || background.busiest() > 0) relieve(demands, order, background, paths);
+  std::vector<Path> paths(demands.size());
+  LinkLoads loads = background;
+  for (const int index : order) {
+    paths[index] = widest_shortest(demands[index], loads);
+    loads.add(paths[index], demands[index].volume);
+  }
+  if (demands.size() > 1 || background.busiest() > 0) relieve(demands, order, loads, paths);
   return paths;
 }
 

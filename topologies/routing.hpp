@@ -1,13 +1,14 @@
 #pragma once
 
-#include <map>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "topologies/fabric.hpp"
+#include "topologies/flat_lists.hpp"
 #include "topologies/link_loads.hpp"
 #include "topologies/path_finder.hpp"
+#include "topologies/two_way_search.hpp"
 
 namespace collsim {
 
@@ -23,7 +24,7 @@ struct Demand {
 /// demands move to other paths, even longer ones, if that relieves the busiest link.
 class Router {
  public:
-  explicit Router(const Fabric& fabric) : fabric_(&fabric), finder_(fabric) {}
+  explicit Router(const Fabric& fabric);
 
   /// Routes demands that are active together. An InputError if one has no path.
   std::vector<Path> route(std::span<const Demand> demands);
@@ -32,20 +33,32 @@ class Router {
 
  private:
   using Labels = IdVector<NodeId, double>;
+  /// From each node, the links that start a shortest path to one destination.
+  using Ways = FlatLists<LinkId>;
+  /// Tables for all sources at once, made when searching for each has cost as much as they do.
+  struct Destination {
+    std::uint64_t work = 0;
+    Labels slowness;                            ///< of the widest path from each node
+    std::vector<std::pair<double, Ways>> ways;  ///< by the slowest link allowed
+  };
 
-  std::vector<Path> widest_shortest(std::span<const Demand> demands, std::span<const int> order,
-                                    LinkLoads loads);
-  void relieve(std::span<const Demand> demands, std::span<const int> order, LinkLoads loads,
+  void relieve(std::span<const Demand> demands, std::span<const int> order, LinkLoads& loads,
                std::vector<Path>& paths);
   const Labels& slowness_to(NodeId to);
-  const Labels& length_to(NodeId to, double slowest);
-  double slowness(LinkId link) const;
-  double length(LinkId link) const;
+  const Ways& ways_to(NodeId to, double slowest);
+  Path widest_shortest(const Demand& demand, const LinkLoads& loads);
+  template <class Links>
+  Path least_loaded(const Demand& demand, double slowest, const LinkLoads& loads,
+                    const Links& ways_at);
+  double least_busiest(std::span<const Demand> demands, const std::vector<Path>& paths) const;
 
   const Fabric* fabric_;
   PathFinder finder_;
-  std::map<NodeId, Labels> slowness_to_;
-  std::map<std::pair<NodeId, double>, Labels> length_to_;
+  TwoWaySearch two_way_;
+  IdVector<LinkId, double> slowness_;
+  IdVector<LinkId, double> length_;
+  IdVector<NodeId, Destination> destinations_;
+  std::size_t cached_ways_ = 0;
 };
 
 }  // namespace collsim
