@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "algorithms/rerouting.hpp"
+#include "algorithms/size_limits.hpp"
 #include "algorithms/verifier.hpp"
 #include "topologies/error.hpp"
 
@@ -32,7 +33,6 @@ AlgorithmChoice configure(const Algorithm& algorithm, const std::string& spec) {
 }
 
 Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem) {
-  constexpr std::int64_t most_steps = 40'000'000;
   const std::vector<Collective>& collectives = choice.algorithm.collectives;
   if (std::ranges::find(collectives, problem.collective()) == collectives.end()) {
     throw InputError("not defined for {}; `collsim list` shows what each algorithm is for",
@@ -58,6 +58,14 @@ std::vector<Schedule> make_schedules(const AlgorithmChoice& choice, const Proble
   if (!choice.algorithm.alternatives) return schedules;
   AlgorithmChoice other = choice;
   for (Settings& settings : choice.algorithm.alternatives(problem, choice.settings)) {
+    const auto is_chosen = [&](const Schedule& built) {
+      return std::ranges::all_of(settings, [&](const auto& setting) {
+        const auto made = built.choices.find(setting.first);
+        return setting.second == choice.settings.at(setting.first) ||
+               (made != built.choices.end() && made->second == setting.second);
+      });
+    };
+    if (is_chosen(schedules.front())) continue;
     other.settings = std::move(settings);
     Schedule schedule = make_schedule(other, problem);
     if (std::ranges::count(schedules, schedule.choices, &Schedule::choices) == 0)

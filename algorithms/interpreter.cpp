@@ -8,12 +8,21 @@
 namespace collsim {
 
 Interpreter::Interpreter(const Schedule& schedule, Rank rank, int slices, Transport& transport)
+    : Interpreter(schedule, rank, slices, transport,
+                  std::make_shared<Ports>(schedule.connections.size())) {}
+
+Interpreter::Interpreter(const Interpreter& sibling, Rank rank)
+    : Interpreter(*sibling.schedule_, rank, sibling.slices_, *sibling.transport_, sibling.ports_) {}
+
+Interpreter::Interpreter(const Schedule& schedule, Rank rank, int slices, Transport& transport,
+                         std::shared_ptr<Ports> ports)
     : schedule_(&schedule),
       program_(&schedule.programs[rank]),
       rank_(rank),
       slices_(slices),
       transport_(&transport),
-      cursors_(program_->lanes.size()) {
+      cursors_(program_->lanes.size()),
+      ports_(std::move(ports)) {
   if (slices < 1) throw InputError("{} slices; there must be at least 1", slices);
   rewind();
 }
@@ -43,15 +52,14 @@ void Interpreter::restart() {
 }
 
 void Interpreter::message_arrived(ConnectionId connection) {
-  change_port(connection, 1);
+  change_port((*ports_)[connection].receiver, 1);
 }
 
 void Interpreter::slot_freed(ConnectionId connection) {
-  change_port(connection, -1);
+  change_port((*ports_)[connection].sender, -1);
 }
 
-void Interpreter::change_port(ConnectionId connection, int messages) {
-  Port& port = ports_[connection.value];
+void Interpreter::change_port(Port& port, int messages) {
   port.messages += messages;
   if (!port.watcher.valid()) return;
   to_try_.push_back(std::exchange(port.watcher, LaneId()));
@@ -63,8 +71,12 @@ void Interpreter::finished(LaneId lane) {
   const ConnectionId received = cursor.step.receive;
   advance(lane);
   to_try_.push_back(lane);
-  to_try_.insert(to_try_.end(), cursor.watchers.begin(), cursor.watchers.end());
-  cursor.watchers.clear();
+  const auto earlier = std::ssize(to_try_);
+  for (LaneId next = std::exchange(cursor.first_watcher, LaneId()); next.valid();
+       next = cursors_[next].next_watcher) {
+    to_try_.push_back(next);
+  }
+  std::reverse(to_try_.begin() + earlier, to_try_.end());
   if (received.valid()) transport_->release(received);
   drain();
 }
@@ -101,14 +113,14 @@ const StepRef* Interpreter::unmet_wait(const Cursor& cursor) const {
 
 // A lane is in one place at a time: in to_try_, watching one thing, or with the transport.
 void Interpreter::try_lane(LaneId lane) {
-  const Cursor& cursor = cursors_[lane];
+  Cursor& cursor = cursors_[lane];
   if (cursor.slice == slices_) return;
   if (const StepRef* wait = unmet_wait(cursor)) {
-    cursors_[wait->lane].watchers.push_back(lane);
+    cursor.next_watcher = std::exchange(cursors_[wait->lane].first_watcher, lane);
     return;
   }
-  Port* in = cursor.step.receive.valid() ? &ports_[cursor.step.receive.value] : nullptr;
-  Port* out = cursor.step.send.valid() ? &ports_[cursor.step.send.value] : nullptr;
+  Port* in = cursor.step.receive.valid() ? &(*ports_)[cursor.step.receive].receiver : nullptr;
+  Port* out = cursor.step.send.valid() ? &(*ports_)[cursor.step.send].sender : nullptr;
   if (in != nullptr && in->messages == 0) {
     in->watcher = lane;
   } else if (out != nullptr && out->messages == connection_slots) {
@@ -137,17 +149,16 @@ std::vector<std::string> Interpreter::waiting() const {
   for (const LaneId lane : cursors_.ids()) {
     const Cursor& cursor = cursors_[lane];
     if (cursor.slice == slices_) continue;
-    const auto watches = [&](ConnectionId connection) {
-      const auto port = ports_.find(connection.value);
-      return port != ports_.end() && port->second.watcher == lane;
+    const auto watches = [&](ConnectionId connection, Port Ends::* end) {
+      return connection.valid() && ((*ports_)[connection].*end).watcher == lane;
     };
     std::string cause = "its transport";
     if (const StepRef* wait = unmet_wait(cursor)) {
       cause = describe(rank_, *wait);
-    } else if (watches(cursor.step.receive)) {
+    } else if (watches(cursor.step.receive, &Ends::receiver)) {
       cause = fmt::format("a message from rank {}",
                           schedule_->connections[cursor.step.receive].from.value);
-    } else if (watches(cursor.step.send)) {
+    } else if (watches(cursor.step.send, &Ends::sender)) {
       cause =
           fmt::format("a free slot to rank {}", schedule_->connections[cursor.step.send].to.value);
     }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "algorithms/schedule.hpp"
@@ -44,6 +44,9 @@ class Interpreter {
  public:
   /// `schedule` must have been verified. It and `transport` must outlive the interpreter.
   Interpreter(const Schedule& schedule, Rank rank, int slices, Transport& transport);
+  /// For another rank of `sibling`'s schedule, with its slices and its transport. The two keep
+  /// their ends of connections in one table, which is what makes thousands of them affordable.
+  Interpreter(const Interpreter& sibling, Rank rank);
 
   void start();
   /// Once done, starts over. Messages that came early, and slots still held, carry over.
@@ -62,7 +65,8 @@ class Interpreter {
     int index = 0;
     int slice = 0;
     std::int64_t operations = 0;  ///< finished so far
-    std::vector<LaneId> watchers;
+    LaneId first_watcher;         ///< of the lanes that wait for this one
+    LaneId next_watcher;          ///< of those that wait for the same lane as this one
   };
   /// This rank's end of a connection.
   struct Port {
@@ -70,11 +74,19 @@ class Interpreter {
     LaneId watcher;
   };
 
+  struct Ends {
+    Port sender;
+    Port receiver;
+  };
+  using Ports = IdVector<ConnectionId, Ends>;
+
+  Interpreter(const Schedule& schedule, Rank rank, int slices, Transport& transport,
+              std::shared_ptr<Ports> ports);
   void rewind();
   const StepRef* unmet_wait(const Cursor& cursor) const;
   void try_lane(LaneId lane);
   void advance(LaneId lane);
-  void change_port(ConnectionId connection, int messages);
+  void change_port(Port& port, int messages);
   void drain();
 
   const Schedule* schedule_;
@@ -83,7 +95,7 @@ class Interpreter {
   int slices_;
   Transport* transport_;
   IdVector<LaneId, Cursor> cursors_;
-  std::unordered_map<int, Port> ports_;
+  std::shared_ptr<Ports> ports_;
   std::vector<LaneId> to_try_;
   int unfinished_ = 0;
   bool draining_ = false;

@@ -3,16 +3,15 @@
 #include <algorithm>
 
 #include "algorithms/schedule_builder.hpp"
+#include "algorithms/size_limits.hpp"
 #include "topologies/error.hpp"
 
 namespace collsim {
 
 void Plan::require_room(std::int64_t moves, std::int64_t chunks_moved) {
-  constexpr std::int64_t most_moves = 300'000;
-  constexpr std::int64_t most_chunks = 20'000'000;
-  if (moves > most_moves || chunks_moved > most_chunks) {
+  if (moves > most_moves || chunks_moved > most_chunk_moves) {
     throw InputError("it needs over {} messages or {} chunk moves, the limit; use fewer ranks",
-                     most_moves, most_chunks);
+                     most_moves, most_chunk_moves);
   }
 }
 

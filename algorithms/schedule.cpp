@@ -4,12 +4,6 @@
 
 namespace collsim {
 
-int chunk_count(const Chunks& chunks) {
-  int count = 0;
-  for (const Run& run : chunks) count += run.count;
-  return count;
-}
-
 void append(Chunks& chunks, Run run) {
   if (!chunks.empty() && chunks.back().buffer == run.buffer &&
       chunks.back().first + chunks.back().count == run.first) {
@@ -17,6 +11,51 @@ void append(Chunks& chunks, Run run) {
   } else {
     chunks.push_back(run);
   }
+}
+
+Lane::Lane(std::vector<Step> steps) {
+  steps_.reserve(steps.size());
+  for (Step& step : steps) add(std::move(step));
+}
+
+Lane::Lane(int size, std::function<Step(int)> make)
+    : rare_(std::make_shared<Rare>(Rare{std::move(make), {}})), made_(size) {}
+
+void Lane::add(Step step) {
+  const auto fits = [](const Chunks& chunks) {
+    return chunks.empty() || (chunks.size() == 1 && chunks.front().count > 0);
+  };
+  Packed& packed = steps_.emplace_back();
+  if (!step.accumulate && fits(step.operand) && fits(step.store) &&
+      (step.waits.empty() || (step.waits.size() == 1 && step.waits.front().lane.valid()))) {
+    packed.receive = step.receive;
+    packed.send = step.send;
+    if (!step.operand.empty()) packed.operand = step.operand.front();
+    if (!step.store.empty()) packed.store = step.store.front();
+    if (!step.waits.empty()) packed.wait = step.waits.front();
+    return;
+  }
+  if (rare_.use_count() != 1) rare_ = std::make_shared<Rare>(rare_ ? *rare_ : Rare{});
+  packed.unpacked = static_cast<int>(rare_->unpacked.size());
+  rare_->unpacked.push_back(std::move(step));
+}
+
+Step Lane::stored(int index) const {
+  const Packed& packed = steps_[index];
+  // Thousands of lanes take turns, which is too many for the processor to see that each is a
+  // stream.
+  if (index + 2 < std::ssize(steps_)) __builtin_prefetch(&steps_[index + 2]);
+  Step step;
+  if (packed.unpacked >= 0) {
+    step = rare_->unpacked[packed.unpacked];
+    return step;
+  }
+  step.receive = packed.receive;
+  step.send = packed.send;
+  if (packed.operand.count > 0) step.operand.push_back(packed.operand);
+  if (packed.store.count > 0) step.store.push_back(packed.store);
+  if (packed.wait.lane.valid()) step.waits.push_back(packed.wait);
+  return step;
 }
 
 int Schedule::buffer_chunks(Rank rank, Buffer buffer) const {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -32,7 +33,12 @@ struct Run {
 /// Chunks in the order in which a message carries them.
 using Chunks = boost::container::small_vector<Run, 1>;
 
-int chunk_count(const Chunks& chunks);
+inline int chunk_count(const Chunks& chunks) {
+  int count = 0;
+  for (const Run& run : chunks) count += run.count;
+  return count;
+}
+
 /// Adds `run`, joined to the last one where they touch.
 void append(Chunks& chunks, Run run);
 
@@ -65,17 +71,34 @@ struct Step {
 class Lane {
  public:
   Lane() = default;
-  explicit Lane(std::vector<Step> steps) : steps_(std::move(steps)) {}
-  Lane(int size, std::function<Step(int)> make) : made_(size), make_(std::move(make)) {}
+  explicit Lane(std::vector<Step> steps);
+  Lane(int size, std::function<Step(int)> make);
 
   int size() const { return made_ + static_cast<int>(steps_.size()); }
-  Step step(int index) const { return index < made_ ? make_(index) : steps_[index - made_]; }
-  void add(Step step) { steps_.push_back(std::move(step)); }
+  Step step(int index) const { return index < made_ ? rare_->make(index) : stored(index - made_); }
+  void add(Step step);
 
  private:
+  /// A step with at most one run on each side and one wait, as nearly all are, in a third of the
+  /// room. A thousand ranks that all talk to each other have four million lanes.
+  struct Packed {
+    ConnectionId receive;
+    ConnectionId send;
+    Run operand{.count = 0};
+    Run store{.count = 0};
+    StepRef wait;
+    int unpacked = -1;  ///< if it does not fit, its index among the others that do not
+  };
+  struct Rare {
+    std::function<Step(int)> make;
+    std::vector<Step> unpacked;
+  };
+
+  Step stored(int index) const;
+
+  boost::container::small_vector<Packed, 1> steps_;
+  std::shared_ptr<Rare> rare_;  // copies share it until one changes
   int made_ = 0;
-  std::function<Step(int)> make_;
-  std::vector<Step> steps_;
 };
 
 /// A rank's lanes, which run together.

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "topologies/error.hpp"
+#include "topologies/hashing.hpp"
+#include "topologies/numbering.hpp"
 #include "topologies/routing.hpp"
 
 namespace collsim {
@@ -13,12 +15,13 @@ namespace {
 /// Keeps the last of the steps that are waited for in each other lane.
 void tidy_waits(Step& step, LaneId own) {
   auto& waits = step.waits;
+  if (waits.empty()) return;
   std::ranges::sort(waits, {}, [](StepRef wait) { return std::pair(wait.lane, -wait.index); });
   const auto repeats = std::ranges::unique(waits, {}, &StepRef::lane);
   waits.erase(repeats.begin(), repeats.end());
   const auto mine = std::ranges::find(waits, own, &StepRef::lane);
   if (mine != waits.end()) waits.erase(mine);
-  waits.shrink_to_fit();
+  if (waits.size() < waits.capacity() / 2) waits.shrink_to_fit();
 }
 
 }  // namespace
@@ -147,7 +150,16 @@ void ScheduleBuilder::add_move(const Move& move, ConnectionId connection, Effect
 }
 
 void ScheduleBuilder::add(const Plan& plan, Effect effect) {
-  std::map<std::tuple<StreamId, Rank, Rank, Path>, ConnectionId> connections;
+  // The first move of each connection stands for it.
+  const auto hash = [](const Move* move) {
+    return mix(mix(move->stream.value, move->from.value), move->to.value);
+  };
+  const auto same = [](const Move* a, const Move* b) {
+    return std::tie(a->stream, a->from, a->to, a->path) ==
+           std::tie(b->stream, b->from, b->to, b->path);
+  };
+  Numbering<const Move*, decltype(hash), decltype(same)> connections;
+  const int first_connection = schedule_.connections.count();
   std::map<std::pair<StreamId, Rank>, std::vector<LaneId>> send_lanes;  // one for each connection
   const int first_round = rounds_;
   for (const Move& move : plan.moves()) {
@@ -156,17 +168,23 @@ void ScheduleBuilder::add(const Plan& plan, Effect effect) {
         throw RunError("the plan names rank {}, which the group does not have", rank.value);
       }
     }
-    ConnectionId& id = connections[{move.stream, move.from, move.to, move.path}];
-    if (!id.valid()) {
+    const ConnectionId id(first_connection + connections.number(&move));
+    if (id.value == schedule_.connections.count()) {
       const Stream& stream = plan.streams()[move.stream];
-      id = schedule_.connections.add(
+      schedule_.connections.add(
           {move.from, move.to, channels_ + move.stream.value, move.path, stream.weight});
-      std::vector<LaneId>& lanes = send_lanes[{move.stream, move.from}];
-      const bool shares = stream.sends_at_once > 0 && std::ssize(lanes) >= stream.sends_at_once;
-      lanes.push_back(shares ? lanes[lanes.size() % stream.sends_at_once] : new_lane(move.from));
+      LaneId lane;
+      if (stream.sends_at_once > 0) {
+        std::vector<LaneId>& lanes = send_lanes[{move.stream, move.from}];
+        const bool shares = std::ssize(lanes) >= stream.sends_at_once;
+        lanes.push_back(shares ? lanes[lanes.size() % stream.sends_at_once] : new_lane(move.from));
+        lane = lanes.back();
+      } else {
+        lane = new_lane(move.from);
+      }
       const int round = stream.round ? first_round + *stream.round : -1;
       rounds_ = std::max(rounds_, round + 1);
-      traffic_.add({lanes.back(), new_lane(move.to), round});
+      traffic_.add({lane, new_lane(move.to), round});
     }
     add_move(move, id, effect, plan.streams()[move.stream].in_turn);
   }

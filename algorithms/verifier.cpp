@@ -4,7 +4,6 @@
 #include "algorithms/verifier.hpp"
 
 #include <deque>
-#include <unordered_map>
 #include <utility>
 
 #include "algorithms/verifier/memory.hpp"
@@ -16,10 +15,10 @@ namespace {
 
 class Execution {
  public:
-  Execution(const Schedule& schedule, int slots)
+  Execution(const Schedule& schedule, int slots, bool traced)
       : schedule_(schedule),
         slots_(slots),
-        history_(schedule),
+        history_(schedule, traced),
         memory_(schedule, history_),
         queues_(schedule.connections.size()) {
     for (const Rank rank : schedule.programs.ids()) {
@@ -46,16 +45,23 @@ class Execution {
   }
 
  private:
+  /// One for each lane, numbered as History does.
   struct Thread {
     Rank rank;
     StepRef at;
+    int first_sleeper = -1;  ///< of the threads that wait for a step of this one
+    int next_sleeper = -1;   ///< of those that wait for the same thread as this one
+    int awaited_step = 0;
   };
   struct Message {
-    std::vector<Value> values;
+    Values values;
     Event sender;
+    int next = -1;  ///< in its queue
   };
   struct Queue {
-    std::vector<Message> messages;
+    int oldest = -1;
+    int newest = -1;
+    int messages = 0;
     int sleeper = -1;  ///< the receiver if the queue is empty, the sender if it is full
   };
 
@@ -63,22 +69,21 @@ class Execution {
     return schedule_.programs[thread.rank].lanes[thread.at.lane];
   }
 
-  Event awaited(Rank rank, const Step& step) const {
+  const StepRef* awaited(Rank rank, const Step& step) const {
     for (const StepRef& wait : step.waits) {
-      if (!history_.has_run(history_.event(rank, wait))) return history_.event(rank, wait);
+      if (threads_[history_.lane(rank, wait.lane)].at.index <= wait.index) return &wait;
     }
-    return {};
+    return nullptr;
   }
 
   bool starved(const Step& step) const {
-    return step.receive.valid() && queues_[step.receive].messages.empty();
+    return step.receive.valid() && queues_[step.receive].messages == 0;
   }
 
   std::string cause(const Thread& thread) const {
     const Step step = lane_of(thread).step(thread.at.index);
-    if (const Event event = awaited(thread.rank, step); event.valid()) {
-      return fmt::format("({})", history_.describe(event));
-    }
+    if (const StepRef* wait = awaited(thread.rank, step))
+      return fmt::format("({})", collsim::describe(thread.rank, *wait));
     return starved(step)
                ? fmt::format("a message from rank {}",
                              schedule_.connections[step.receive].from.value)
@@ -86,22 +91,25 @@ class Execution {
   }
 
   void run_thread(int id) {
-    for (Thread& thread = threads_[id]; thread.at.index < lane_of(thread).size();
-         ++thread.at.index) {
-      const Step step = lane_of(thread).step(thread.at.index);
-      if (const Event event = awaited(thread.rank, step); event.valid()) {
-        sleepers_[event.value].push_back(id);
+    Thread& thread = threads_[id];
+    for (const Lane& lane = lane_of(thread); thread.at.index < lane.size(); ++thread.at.index) {
+      const Step step = lane.step(thread.at.index);
+      if (const StepRef* wait = awaited(thread.rank, step)) {
+        Thread& other = threads_[history_.lane(thread.rank, wait->lane)];
+        thread.awaited_step = wait->index;
+        thread.next_sleeper = std::exchange(other.first_sleeper, id);
         return;
       }
       if (starved(step)) {
         queues_[step.receive].sleeper = id;
         return;
       }
-      if (step.send.valid() && std::ssize(queues_[step.send].messages) >= slots_) {
+      if (step.send.valid() && queues_[step.send].messages >= slots_) {
         queues_[step.send].sleeper = id;
         return;
       }
       execute(thread, step);
+      wake_sleepers(thread);
     }
   }
 
@@ -109,36 +117,59 @@ class Execution {
     if (queue.sleeper >= 0) ready_.push_back(std::exchange(queue.sleeper, -1));
   }
 
-  Message take(const Step& step, Event event) {
-    if (!step.receive.valid()) return {};
+  void wake_sleepers(Thread& thread) {
+    for (int* link = &thread.first_sleeper; *link >= 0;) {
+      Thread& sleeper = threads_[*link];
+      if (sleeper.awaited_step == thread.at.index) {
+        ready_.push_back(std::exchange(*link, sleeper.next_sleeper));
+      } else {
+        link = &sleeper.next_sleeper;
+      }
+    }
+  }
+
+  /// The message that the step receives, or else an empty one.
+  int take(const Step& step, Event event) {
+    if (!step.receive.valid()) {
+      if (spare_.empty()) {
+        spare_.push_back(static_cast<int>(messages_.size()));
+        messages_.emplace_back();
+      }
+      const int blank = spare_.back();
+      spare_.pop_back();
+      return blank;
+    }
     Queue& queue = queues_[step.receive];
-    Message message = std::move(queue.messages.front());
-    queue.messages.erase(queue.messages.begin());
+    const Message& message = messages_[queue.oldest];
+    --queue.messages;
     wake(queue);
     if (std::ssize(message.values) != chunk_count(step.payload())) {
       fail(Fault::unmatched, "{} receives {}, but {} sends {}", history_.describe(event),
            counted(chunk_count(step.payload()), "chunk"), history_.describe(message.sender),
            message.values.size());
     }
-    return message;
+    return std::exchange(queue.oldest, message.next);
   }
 
   void execute(const Thread& thread, const Step& step) {
     const Rank rank = thread.rank;
     const Event event = history_.event(rank, thread.at);
-    auto [values, sender] = take(step, event);
-    history_.begin(rank, thread.at, step, sender);
-    if (!step.operand.empty())
-      memory_.combine(values, memory_.read(rank, step.operand, event), event);
-    if (step.accumulate) memory_.combine(values, memory_.read(rank, step.store, event), event);
-    memory_.write(rank, step.store, values, event);
-    if (step.send.valid()) {
-      queues_[step.send].messages.push_back({std::move(values), event});
-      wake(queues_[step.send]);
+    const int index = take(step, event);
+    Message& message = messages_[index];
+    history_.begin(rank, thread.at, step, step.receive.valid() ? message.sender : Event());
+    if (!step.operand.empty()) memory_.take_in(rank, step.operand, message.values, event);
+    if (step.accumulate) memory_.take_in(rank, step.store, message.values, event);
+    if (!step.store.empty()) memory_.write(rank, step.store, message.values, event);
+    if (!step.send.valid()) {
+      memory_.discard(message.values);
+      spare_.push_back(index);
+      return;
     }
-    if (auto woken = sleepers_.extract(event.value)) {
-      ready_.insert(ready_.end(), woken.mapped().begin(), woken.mapped().end());
-    }
+    message.sender = event;
+    Queue& queue = queues_[step.send];
+    (queue.messages++ == 0 ? queue.oldest : messages_[queue.newest].next) = index;
+    queue.newest = index;
+    wake(queue);
   }
 
   const Schedule& schedule_;
@@ -148,7 +179,8 @@ class Execution {
   IdVector<ConnectionId, Queue> queues_;
   std::vector<Thread> threads_;
   std::deque<int> ready_;
-  std::unordered_map<int, std::vector<int>> sleepers_;  // by the event that they wait for
+  std::vector<Message> messages_;
+  std::vector<int> spare_;  // of those
 };
 
 }  // namespace
@@ -158,7 +190,11 @@ namespace collsim {
 
 void verify(const Schedule& schedule, int slots) {
   verifier::check_structure(schedule);
-  verifier::Execution(schedule, slots).run();
+  try {
+    verifier::Execution(schedule, slots, false).run();
+  } catch (const verifier::NeedsTrace&) {
+    verifier::Execution(schedule, slots, true).run();
+  }
 }
 
 void verify(const Schedule& schedule, const Problem& problem) {

@@ -10,6 +10,7 @@
 
 #include "algorithms/algorithm.hpp"
 #include "algorithms/plan.hpp"
+#include "algorithms/size_limits.hpp"
 
 namespace collsim {
 namespace {
@@ -31,6 +32,7 @@ std::vector<int> radices(int ranks, int base) {
 
 Schedule build(const Problem& problem, const Settings& settings) {
   const int ranks = problem.ranks();
+  require_room_for_shards(ranks);
   std::vector<int> rounds = radices(ranks, settings.at("base"));
   std::ranges::reverse(rounds);
 

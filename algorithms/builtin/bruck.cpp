@@ -7,9 +7,11 @@
 //   allreduce                  twice that
 //   alltoall                   R a + (the 1 bits in all numbers below N) M/(N B)
 #include <algorithm>
+#include <bit>
 
 #include "algorithms/algorithm.hpp"
 #include "algorithms/plan.hpp"
+#include "algorithms/size_limits.hpp"
 
 namespace collsim {
 namespace {
@@ -36,6 +38,13 @@ Spans blocks_to_pass(const Shape& shape, int rank, int distance) {
 
 Schedule build(const Problem& problem, const Settings& /*settings*/) {
   const Shape& shape = problem.shape();
+  require_room_for_shards(shape.ranks);
+  if (shape.collective == Collective::alltoall) {
+    std::int64_t hops = 0;
+    for (int journey = 1; journey < shape.ranks; ++journey)
+      hops += std::popcount(static_cast<unsigned>(journey));
+    require_fit(shape.ranks, hops * shape.ranks, most_chunk_moves, "chunk moves");
+  }
   const auto to_pass = shape.collective == Collective::alltoall ? blocks_to_pass : shards_to_pass;
   Plan plan = Plan::sharded(shape);
   for (int round = 0, distance = 1; distance < shape.ranks; ++round, distance *= 2) {

@@ -10,6 +10,7 @@
 
 #include "algorithms/algorithm.hpp"
 #include "algorithms/plan.hpp"
+#include "algorithms/size_limits.hpp"
 
 namespace collsim {
 namespace {
@@ -43,6 +44,7 @@ Plan all_pairs(const Shape& shape, int window) {
 
 Schedule build(const Problem& problem, const Settings& settings) {
   const Shape& shape = problem.shape();
+  require_room_for_pairs(shape.ranks);
   const int asked = settings.at("window");
   const int window = asked == automatic ? std::max(shape.ranks - 1, 1) : asked;
   Schedule schedule =

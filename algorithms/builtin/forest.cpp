@@ -11,6 +11,7 @@
 #include "algorithms/forests/height.hpp"
 #include "algorithms/forests/synthesis.hpp"
 #include "algorithms/plan.hpp"
+#include "algorithms/size_limits.hpp"
 
 namespace collsim {
 namespace {
@@ -48,7 +49,7 @@ void add_forest(Plan& plan, const Forest& forest) {
 
 Schedule build(const Problem& problem, const Settings& settings) {
   const auto roots = static_cast<int>(forest_roots(problem).size());
-  Plan::require_room(std::int64_t{roots} * (problem.ranks() - 1), 0);
+  if (roots > 1) require_room_for_pairs(problem.ranks());
   const int trees = settings.at("k") == automatic ? enough_trees(problem) : settings.at("k");
   ForestRequest request{trees};
   if (settings.at("height") != automatic) request.max_height = settings.at("height");
@@ -75,7 +76,11 @@ std::vector<Settings> alternatives(const Problem& problem, Settings settings) {
     settings["k"] = 1;
     result.push_back(settings);
   }
-  if (settings.at("height") == automatic && problem.ranks() > 1) {
+  // On a large fabric the shallowest forest is all pairs again, which `direct` builds much sooner.
+  constexpr int most_ranks_to_flatten = 548;
+  const bool affordable =
+      is_rooted(problem.collective()) || problem.ranks() <= most_ranks_to_flatten;
+  if (settings.at("height") == automatic && problem.ranks() > 1 && affordable) {
     settings["height"] = least_height(problem);
     result.push_back(settings);
   }

@@ -10,12 +10,14 @@
 
 #include "algorithms/algorithm.hpp"
 #include "algorithms/plan.hpp"
+#include "algorithms/size_limits.hpp"
 
 namespace collsim {
 namespace {
 
 Schedule build(const Problem& problem, const Settings& /*settings*/) {
   const int ranks = problem.ranks();
+  require_room_for_shards(ranks);
   const auto core = static_cast<int>(std::bit_floor(static_cast<unsigned>(ranks)));
   const int pairs = ranks - core;
   // Member i of the core is the first of pair i, or one of the ranks after the pairs.

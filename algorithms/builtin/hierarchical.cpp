@@ -14,6 +14,7 @@
 #include "algorithms/algorithm.hpp"
 #include "algorithms/plan.hpp"
 #include "algorithms/relay_trees.hpp"
+#include "algorithms/size_limits.hpp"
 #include "topologies/clusters.hpp"
 
 namespace collsim {
@@ -100,6 +101,7 @@ Plan exchange(const Shape& shape, const Boxes& boxes) {
 }
 
 Schedule build(const Problem& problem, const Settings& /*settings*/) {
+  if (!is_rooted(problem.collective())) require_room_for_pairs(problem.ranks());
   const Boxes boxes(problem);
   return build_schedule(problem, problem.collective() == Collective::alltoall
                                      ? exchange(problem.shape(), boxes)

@@ -10,6 +10,8 @@
 
 #include "algorithms/algorithm.hpp"
 #include "algorithms/ring_layout.hpp"
+#include "algorithms/size_limits.hpp"
+#include "topologies/error.hpp"
 
 namespace collsim {
 namespace {
@@ -35,15 +37,22 @@ Lane circulate(const Seat& seat) {
   const bool scatters = seat.shape.collective == Collective::reducescatter;
   const int first = gathers ? own_turn : 0;
   const int last = scatters ? own_turn : 2 * own_turn;
+  const ConnectionId in = seat.leaving(seat.position - 1);
+  const ConnectionId out = seat.leaving(seat.position);
   return {last - first + 1, [=](int index) {
             const int turn = first + index;
-            const Rank owner = (*seat.order)[seat.shape.wrap(seat.position - 1 - turn).value];
-            const int chunk = (owner.value * seat.channels) + seat.channel;
+            int place = seat.position - 1 - turn;
+            while (place < 0) place += seat.shape.ranks;  // cheaper than a division
+            const int chunk = ((*seat.order)[place].value * seat.channels) + seat.channel;
             Step step;
-            if (turn > first) step.receive = seat.leaving(seat.position - 1);
-            if (turn <= own_turn) step.operand = {{Buffer::input, gathers ? seat.channel : chunk}};
-            if (turn >= own_turn) step.store = {{Buffer::output, scatters ? seat.channel : chunk}};
-            if (turn < last) step.send = seat.leaving(seat.position);
+            if (turn > first) step.receive = in;
+            if (turn <= own_turn)
+
+              step.operand.emplace_back() = {Buffer::input, gathers ? seat.channel : chunk};
+            if (turn >= own_turn)
+
+              step.store.emplace_back() = {Buffer::output, scatters ? seat.channel : chunk};
+            if (turn < last) step.send = out;
             return step;
           }};
 }
@@ -60,10 +69,23 @@ Lane chain(const Seat& seat, int root_position) {
   return Lane({step});
 }
 
+void require_room(const Shape& shape, int channels) {
+  if (is_rooted(shape.collective)) return;
+  const int turns = shape.collective == Collective::allreduce ? (2 * shape.ranks) - 1 : shape.ranks;
+  const std::int64_t steps = std::int64_t{shape.ranks} * turns;
+  require_fit(shape.ranks, steps, most_steps, "steps");
+  if (steps * channels > most_steps) {
+    throw InputError("it has {} steps, above the limit of {}; ring:channels={} would fit",
+                     steps * channels, most_steps, most_steps / steps);
+  }
+}
+
 Schedule build(const Problem& problem, const Settings& settings) {
   const Shape& shape = problem.shape();
+  require_room(shape, std::max(settings.at("channels"), 1));
   const std::vector<Ring> rings = lay_rings(problem, settings.at("channels"));
   const auto channels = static_cast<int>(rings.size());
+  require_room(shape, channels);
   Schedule schedule{
       .shape = shape,
       .chunks_per_block = channels * (shape.collective == Collective::allreduce ? shape.ranks : 1),

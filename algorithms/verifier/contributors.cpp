@@ -1,59 +1,64 @@
 #include "algorithms/verifier/contributors.hpp"
 
 #include <algorithm>
-#include <iterator>
+#include <utility>
 
 namespace collsim::verifier {
 
-Contributors::Contributors(int ranks) : ranks_(ranks) {
-  for (int rank = 0; rank < ranks; ++rank) {
-    intervals_.push_back({rank, rank + 1});
-    starts_.push_back(intervals_.size());
-  }
+Contributors::Contributors(int ranks) : all_(ranks) {
+  for (int rank = 0; rank < ranks; ++rank) sets_.add({{{rank, rank + 1}}});
+  sets_.add({{{0, ranks}}});
 }
 
-std::span<const Contributors::Interval> Contributors::intervals(SetId set) const {
-  return std::span(intervals_)
-      .subspan(starts_[set.value], starts_[set.value + 1] - starts_[set.value]);
-}
-
-void Contributors::merge(SetId a, SetId b, std::vector<Interval>& merged) const {
+SetId Contributors::merge(SetId a, SetId b) {
+  if (free_.empty()) free_.push_back(sets_.add({}));
+  const SetId set = free_.back();
+  auto& merged = sets_[set].intervals;
   merged.clear();
-  std::ranges::merge(intervals(a), intervals(b), std::back_inserter(merged));
+  const auto& left = sets_[a].intervals;
+  const auto& right = sets_[b].intervals;
+  for (auto x = left.begin(), y = right.begin(); x != left.end() || y != right.end();) {
+    const Interval next =
+        y == right.end() || (x != left.end() && x->first < y->first) ? *x++ : *y++;
+    if (merged.empty() || merged.back().end < next.first) {
+      merged.push_back(next);
+    } else if (merged.back().end == next.first) {
+      merged.back().end = next.end;
+    } else {
+      return {};
+    }
+  }
+  if (merged.front().end - merged.front().first == all_.value) return all_;
+  free_.pop_back();
+  return set;
 }
 
 SetId Contributors::unite(SetId a, SetId b) {
   if (a != last_a_ || b != last_b_) {
-    merge(a, b, merged_);
-    const auto overlap = [](Interval x, Interval y) { return y.first < x.end; };
-    if (std::ranges::adjacent_find(merged_, overlap) != merged_.end()) return {};
-    for (const Interval& next : merged_) {
-      if (intervals_.size() > starts_.back() && intervals_.back().end == next.first) {
-        intervals_.back().end = next.end;
-      } else {
-        intervals_.push_back(next);
-      }
-    }
-    starts_.push_back(intervals_.size());
-    last_a_ = a;
-    last_b_ = b;
+    const SetId both = merge(a, b);
+    if (!both.valid()) return {};
+    for (const SetId set : {a, b, both}) hold(set);
+    release(std::exchange(last_a_, a));
+    release(std::exchange(last_b_, b));
+    release(std::exchange(last_union_, both));
   }
-  return SetId(starts_.size() - 2);
+  hold(last_union_);
+  return last_union_;
 }
 
 Rank Contributors::first_shared(SetId a, SetId b) const {
-  std::vector<Interval> merged;
-  merge(a, b, merged);
-  for (std::size_t i = 1; i < merged.size(); ++i) {
-    if (merged[i].first < merged[i - 1].end) return Rank(merged[i].first);
+  for (const Interval x : sets_[a].intervals) {
+    for (const Interval y : sets_[b].intervals) {
+      if (x.first < y.end && y.first < x.end) return Rank(std::max(x.first, y.first));
+    }
   }
   return {};
 }
 
 std::optional<Rank> Contributors::first_missing(SetId set) const {
-  const Interval lowest = intervals(set).front();
+  const Interval lowest = sets_[set].intervals.front();
   if (lowest.first > 0) return Rank(0);
-  if (lowest.end < ranks_) return Rank(lowest.end);
+  if (lowest.end < all_.value) return Rank(lowest.end);
   return std::nullopt;
 }
 

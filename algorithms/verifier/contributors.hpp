@@ -1,7 +1,7 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "algorithms/collective.hpp"
@@ -10,14 +10,23 @@ namespace collsim::verifier {
 
 using SetId = Id<struct SetTag>;
 
-/// Immutable sets of ranks, held as intervals: bitsets would cost N^3 bits in all.
+/// Immutable sets of ranks, held as intervals: bitsets would cost N^3 bits in all. A ring makes
+/// N^2 of them, so each is counted, and forgotten when its last holder lets go.
 class Contributors {
  public:
   explicit Contributors(int ranks);
 
+  /// These sets, and that of all ranks, last for ever.
   static SetId only(Rank rank) { return SetId(rank.value); }
-  /// The union of disjoint sets, or no set if they share a rank.
+  /// The union of disjoint sets, which the caller holds, or no set if they share a rank.
   SetId unite(SetId a, SetId b);
+  void hold(SetId set) {
+    if (set > all_) ++sets_[set].holders;
+  }
+  void release(SetId set) {
+    if (set > all_ && --sets_[set].holders == 0) free_.push_back(set);
+  }
+
   /// The lowest rank that is in both sets.
   Rank first_shared(SetId a, SetId b) const;
   /// The lowest rank that is not in the set, if there is one.
@@ -27,19 +36,21 @@ class Contributors {
   struct Interval {
     int first;
     int end;
-    auto operator<=>(const Interval&) const = default;
+  };
+  struct Set {
+    boost::container::small_vector<Interval, 2> intervals;
+    int holders = 0;
   };
 
-  std::span<const Interval> intervals(SetId set) const;
-  void merge(SetId a, SetId b, std::vector<Interval>& merged) const;
+  SetId merge(SetId a, SetId b);
 
-  int ranks_;
-  std::vector<Interval> intervals_;
-  std::vector<std::size_t> starts_{0};
-  std::vector<Interval> merged_;
-  // The chunks of one step mostly have the same contributors.
+  SetId all_;
+  IdVector<SetId, Set> sets_;
+  std::vector<SetId> free_;
+  // The chunks of one step mostly have the same contributors. These three are held.
   SetId last_a_;
   SetId last_b_;
+  SetId last_union_;
 };
 
 }  // namespace collsim::verifier

@@ -4,22 +4,18 @@
 
 namespace collsim::verifier {
 
-History::History(const Schedule& schedule) : schedule_(&schedule) {
+History::History(const Schedule& schedule, bool traced) : schedule_(&schedule), traced_(traced) {
   int events = 0;
   for (const Rank rank : schedule.programs.ids()) {
     first_lane_.add(static_cast<int>(lanes_.size()));
-    const auto& lanes = schedule.programs[rank].lanes;
-    for (const LaneId lane : lanes.ids()) {
-      lanes_.push_back({rank, lane, Event(events)});
-      events += lanes[lane].size();
+    for (const Lane& steps : schedule.programs[rank].lanes) {
+      lanes_.push_back({rank, Event(events)});
+      events += steps.size();
     }
   }
+  if (!traced) return;
   sequence_.assign(events, -1);
   sender_.resize(events);
-}
-
-Event History::event(Rank rank, StepRef step) const {
-  return Event(lanes_[first_lane_[rank] + step.lane.value].first.value + step.index);
 }
 
 int History::lane_of(Event event) const {
@@ -27,24 +23,40 @@ int History::lane_of(Event event) const {
   return static_cast<int>(after - lanes_.begin()) - 1;
 }
 
+StepRef History::step_of(Event event, int lane) const {
+  const LaneInfo& info = lanes_[lane];
+  return {LaneId(lane - first_lane_[info.rank]), event.value - info.first.value};
+}
+
+Event& History::known(int lane) {
+  return known_[(current_lane_ * std::ssize(lanes_)) + lane];
+}
+
 void History::begin(Rank rank, StepRef at, const Step& step, Event sender) {
   current_ = event(rank, at);
-  current_lane_ = first_lane_[rank] + at.lane.value;
+  current_lane_ = lane(rank, at.lane);
+  awaited_.clear();
+  for (const StepRef& wait : step.waits)
+    awaited_.push_back({event(rank, {wait.lane, 0}), event(rank, wait)});
+  if (awaited_.size() > 1) std::ranges::sort(awaited_, {}, &Stretch::last);
+  if (!traced_) return;
   sequence_[current_] = started_++;
   sender_[current_] = sender;
   for (const StepRef& wait : step.waits) {
-    Event& known = lanes_[current_lane_].known[first_lane_[rank] + wait.lane.value];
-    known = std::max(known, event(rank, wait));
+    Event& latest = known(lane(rank, wait.lane));
+    latest = std::max(latest, event(rank, wait));
   }
 }
 
 bool History::precedes_current(Event earlier) {
-  LaneInfo& here = lanes_[current_lane_];
-  if (earlier >= here.first && earlier <= current_) return true;
-  const int lane = lane_of(earlier);
-  Event& known = here.known[lane];
-  if (known < earlier && search_back(earlier, lane)) known = earlier;
-  return known >= earlier;
+  if (earlier >= lanes_[current_lane_].first && earlier <= current_) return true;
+  const auto wait = std::ranges::lower_bound(awaited_, earlier, {}, &Stretch::last);
+  if (wait != awaited_.end() && wait->first <= earlier) return true;
+  if (!traced_) throw NeedsTrace();
+  const int its_lane = lane_of(earlier);
+  Event& latest = known(its_lane);
+  if (latest < earlier && search_back(earlier, its_lane)) latest = earlier;
+  return latest >= earlier;
 }
 
 // The order may run through other lanes and ranks, but only through steps that began later.
@@ -61,19 +73,19 @@ bool History::search_back(Event earlier, int lane) {
     const Event later = open[i];
     const int its_lane = lane_of(later);
     if (its_lane == lane) return true;
-    const LaneInfo& info = lanes_[its_lane];
-    const int index = later.value - info.first.value;
-    if (index > 0) consider(Event(later.value - 1));
+    const Rank rank = lanes_[its_lane].rank;
+    const StepRef at = step_of(later, its_lane);
+    if (at.index > 0) consider(Event(later.value - 1));
     consider(sender_[later]);
-    const Step step = schedule_->programs[info.rank].lanes[info.lane].step(index);
-    for (const StepRef& wait : step.waits) consider(event(info.rank, wait));
+    const Step step = schedule_->programs[rank].lanes[at.lane].step(at.index);
+    for (const StepRef& wait : step.waits) consider(event(rank, wait));
   }
   return false;
 }
 
 std::string History::describe(Event event) const {
-  const LaneInfo& info = lanes_[lane_of(event)];
-  return collsim::describe(info.rank, {info.lane, event.value - info.first.value});
+  const int its_lane = lane_of(event);
+  return collsim::describe(lanes_[its_lane].rank, step_of(event, its_lane));
 }
 
 }  // namespace collsim::verifier

@@ -1,5 +1,7 @@
 #include "algorithms/verifier/memory.hpp"
 
+#include <utility>
+
 #include "algorithms/verifier/structure.hpp"
 
 namespace collsim::verifier {
@@ -11,10 +13,12 @@ Memory::Memory(const Schedule& schedule, History& history)
       cells_(schedule.programs.size()) {
   for (const Rank rank : cells_.ids()) {
     for (const Buffer buffer : {Buffer::input, Buffer::output, Buffer::scratch}) {
+      if (!has_cells(buffer)) continue;
       cells_[rank]
           .at(static_cast<std::size_t>(buffer))
           .resize(schedule.buffer_chunks(rank, buffer));
     }
+    if (!has_cells(Buffer::input)) continue;
     for (int chunk = 0; chunk < schedule.buffer_chunks(rank, Buffer::input); ++chunk) {
       cell(rank, Buffer::input, chunk).value = {chunk, Contributors::only(rank)};
     }
@@ -22,7 +26,8 @@ Memory::Memory(const Schedule& schedule, History& history)
 }
 
 Memory::Cell& Memory::cell(Rank rank, Buffer buffer, int chunk) {
-  const Run real = schedule_->unaliased(rank, {buffer, chunk, 1});
+  Run real{buffer, chunk, 1};
+  if (schedule_->shape.in_place) real = schedule_->unaliased(rank, real);
   return cells_[rank].at(static_cast<std::size_t>(real.buffer))[real.first];
 }
 
@@ -34,34 +39,50 @@ void Memory::require_order(Event earlier, Event event, Buffer buffer, int chunk)
 
 void Memory::check_size(const Value& value, Buffer buffer, int chunk, Event event) const {
   const int per_block = schedule_->chunks_per_block;
-  if (schedule_->equal_chunks || value.chunk % per_block == chunk % per_block) return;
+  if (value.chunk == chunk || schedule_->equal_chunks ||
+      value.chunk % per_block == chunk % per_block)
+    return;
   fail(Fault::wrong_result, "{} puts chunk {} of a block in {}, which is the place of chunk {}",
        history_->describe(event), value.chunk % per_block, describe(buffer, chunk),
        chunk % per_block);
 }
 
-std::vector<Value> Memory::read(Rank rank, const Chunks& chunks, Event event) {
-  std::vector<Value> values;
-  for (const Run& run : chunks) {
-    for (int chunk = run.first; chunk < run.first + run.count; ++chunk) {
-      Cell& found = cell(rank, run.buffer, chunk);
-      if (found.value.chunk < 0) {
-        fail(Fault::undefined_read,
-             "{} reads {}, which is undefined: nothing must have written it by then",
-             history_->describe(event), describe(run.buffer, chunk));
-      }
-      require_order(found.writer, event, run.buffer, chunk);
-      if (run.buffer != Buffer::input || schedule_->shape.in_place) {
-        reads_.push_back({event, found.readers});
-        found.readers = static_cast<int>(reads_.size()) - 1;
-      }
-      values.push_back(found.value);
-    }
+Value Memory::read(Rank rank, Buffer buffer, int chunk, Event event) {
+  if (!has_cells(buffer)) return {chunk, Contributors::only(rank)};
+  Cell& found = cell(rank, buffer, chunk);
+  if (found.value.chunk < 0) {
+    fail(Fault::undefined_read,
+         "{} reads {}, which is undefined: nothing must have written it by then",
+         history_->describe(event), describe(buffer, chunk));
   }
-  return values;
+  require_order(found.writer, event, buffer, chunk);
+  reads_.push_back({event, found.readers});
+  found.readers = static_cast<int>(reads_.size()) - 1;
+  return found.value;
 }
 
-void Memory::write(Rank rank, const Chunks& chunks, const std::vector<Value>& values, Event event) {
+void Memory::take_in(Rank rank, const Chunks& chunks, Values& values, Event event) {
+  const bool first = values.empty();
+  std::size_t next = 0;
+  for (const Run& run : chunks) {
+    for (int chunk = run.first; chunk < run.first + run.count; ++chunk) {
+      const Value value = read(rank, run.buffer, chunk, event);
+      if (first) {
+        contributors_.hold(value.from);
+        values.push_back(value);
+      } else {
+        combine(values[next++], value, event);
+      }
+    }
+  }
+}
+
+void Memory::discard(Values& values) {
+  for (const Value& value : values) contributors_.release(value.from);
+  values.clear();
+}
+
+void Memory::write(Rank rank, const Chunks& chunks, const Values& values, Event event) {
   auto value = values.begin();
   for (const Run& run : chunks) {
     for (int chunk = run.first; chunk < run.first + run.count; ++chunk, ++value) {
@@ -71,38 +92,33 @@ void Memory::write(Rank rank, const Chunks& chunks, const std::vector<Value>& va
         require_order(reads_[read].reader, event, run.buffer, chunk);
       }
       check_size(*value, run.buffer, chunk, event);
+      contributors_.hold(value->from);
+      contributors_.release(found.value.from);
       found = {*value, event};
     }
   }
 }
 
-void Memory::combine(std::vector<Value>& values, const std::vector<Value>& more, Event event) {
-  if (values.empty()) {
-    values = more;
-    return;
-  }
+void Memory::combine(Value& value, Value more, Event event) {
   if (!is_reducing(schedule_->shape.collective)) {
     fail(Fault::wrong_result, "{} combines values, which {} never does", history_->describe(event),
          to_string(schedule_->shape.collective));
   }
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i].chunk != more[i].chunk) {
-      fail(Fault::wrong_result, "{} combines input chunk {} with input chunk {}",
-           history_->describe(event), values[i].chunk, more[i].chunk);
-    }
-    const SetId both = contributors_.unite(values[i].from, more[i].from);
-    if (!both.valid()) {
-      fail(Fault::doubled, "{} counts the contribution of rank {} to chunk {} twice",
-           history_->describe(event),
-           contributors_.first_shared(values[i].from, more[i].from).value, values[i].chunk);
-    }
-    values[i].from = both;
+  if (value.chunk != more.chunk) {
+    fail(Fault::wrong_result, "{} combines input chunk {} with input chunk {}",
+         history_->describe(event), value.chunk, more.chunk);
   }
+  const SetId both = contributors_.unite(value.from, more.from);
+  if (!both.valid()) {
+    fail(Fault::doubled, "{} counts the contribution of rank {} to chunk {} twice",
+         history_->describe(event), contributors_.first_shared(value.from, more.from).value,
+         value.chunk);
+  }
+  contributors_.release(std::exchange(value.from, both));
 }
 
-void Memory::check_output(Rank rank, int chunk) {
-  const Shape& shape = schedule_->shape;
-  const int per_block = schedule_->chunks_per_block;
+// `wanted` is from no set where it must be from all ranks.
+void Memory::check_output(Rank rank, int chunk, Value wanted) {
   const Cell& found = cell(rank, Buffer::output, chunk);
   const auto wrong = [&](const std::string& what) {
     fail(
@@ -110,31 +126,31 @@ void Memory::check_output(Rank rank, int chunk) {
         found.writer.valid() ? "; it was last written by " + history_->describe(found.writer) : "");
   };
   if (found.value.chunk < 0) wrong("is never written");
-
-  const bool scatters =
-      shape.collective == Collective::reducescatter || shape.collective == Collective::alltoall;
-  const int source_chunk = (scatters ? rank.value * per_block : 0) + (chunk % per_block);
-  if (found.value.chunk != source_chunk) {
-    wrong(fmt::format("holds input chunk {}, not {}", found.value.chunk, source_chunk));
+  if (found.value.chunk != wanted.chunk) {
+    wrong(fmt::format("holds input chunk {}, not {}", found.value.chunk, wanted.chunk));
   }
-  if (is_reducing(shape.collective)) {
+  if (!wanted.from.valid()) {
     if (const std::optional<Rank> lost = contributors_.first_missing(found.value.from)) {
       wrong(fmt::format("lacks the contribution of rank {}", lost->value));
     }
-    return;
-  }
-  const Rank source =
-      shape.collective == Collective::broadcast ? shape.root : Rank(chunk / per_block);
-  if (found.value.from != Contributors::only(source)) {
+  } else if (found.value.from != wanted.from) {
     wrong(fmt::format("holds the data of rank {}, not of rank {}", found.value.from.value,
-                      source.value));
+                      wanted.from.value));
   }
 }
 
 void Memory::check_outputs() {
+  const Shape& shape = schedule_->shape;
+  const int per_block = schedule_->chunks_per_block;
+  const bool scatters =
+      shape.collective == Collective::reducescatter || shape.collective == Collective::alltoall;
   for (const Rank rank : cells_.ids()) {
-    for (int chunk = 0; chunk < schedule_->buffer_chunks(rank, Buffer::output); ++chunk) {
-      check_output(rank, chunk);
+    const int first_source = scatters ? rank.value * per_block : 0;
+    for (int block = 0; block < shape.output_blocks(rank); ++block) {
+      const Rank source = shape.collective == Collective::broadcast ? shape.root : Rank(block);
+      const SetId from = is_reducing(shape.collective) ? SetId() : Contributors::only(source);
+      for (int i = 0; i < per_block; ++i)
+        check_output(rank, (block * per_block) + i, {first_source + i, from});
     }
   }
 }

@@ -14,15 +14,20 @@ struct Value {
   SetId from{};
 };
 
+/// What a step or a message carries. It holds each value's set of contributors.
+using Values = std::vector<Value>;
+
 /// Every rank's buffers, holding symbols in place of numbers. Each access is checked for races.
 class Memory {
  public:
   Memory(const Schedule& schedule, History& history);
 
   // `event` must be the history's current step.
-  std::vector<Value> read(Rank rank, const Chunks& chunks, Event event);
-  void write(Rank rank, const Chunks& chunks, const std::vector<Value>& values, Event event);
-  void combine(std::vector<Value>& values, const std::vector<Value>& more, Event event);
+  /// Combines what `chunks` hold with `values` or, if there are none yet, puts it there.
+  void take_in(Rank rank, const Chunks& chunks, Values& values, Event event);
+  void write(Rank rank, const Chunks& chunks, const Values& values, Event event);
+  /// Empties `values`.
+  void discard(Values& values);
 
   void check_outputs();
 
@@ -37,10 +42,16 @@ class Memory {
     int next;
   };
 
+  /// An input that is apart from the output never changes, so it needs no cells.
+  bool has_cells(Buffer buffer) const {
+    return buffer != Buffer::input || schedule_->shape.in_place;
+  }
   Cell& cell(Rank rank, Buffer buffer, int chunk);
+  Value read(Rank rank, Buffer buffer, int chunk, Event event);
+  void combine(Value& value, Value more, Event event);
   void require_order(Event earlier, Event event, Buffer buffer, int chunk);
   void check_size(const Value& value, Buffer buffer, int chunk, Event event) const;
-  void check_output(Rank rank, int chunk);
+  void check_output(Rank rank, int chunk, Value wanted);
 
   const Schedule* schedule_;
   History* history_;

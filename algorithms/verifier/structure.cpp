@@ -27,6 +27,8 @@ class StructureCheck {
     for (const Rank rank : schedule_.programs.ids()) {
       const auto& lanes = schedule_.programs[rank].lanes;
       rank_ = rank;
+      for (const Buffer buffer : {Buffer::input, Buffer::output, Buffer::scratch})
+        sizes_.at(static_cast<std::size_t>(buffer)) = schedule_.buffer_chunks(rank, buffer);
       for (const LaneId lane : lanes.ids()) {
         for (at_ = {lane, 0}; at_.index < lanes[lane].size(); ++at_.index) {
           check_step(lanes[lane].step(at_.index));
@@ -69,7 +71,7 @@ class StructureCheck {
 
   void check_chunks(const Chunks& chunks) const {
     for (const Run& run : chunks) {
-      const int size = schedule_.buffer_chunks(rank_, run.buffer);
+      const int size = sizes_.at(static_cast<std::size_t>(run.buffer));
       if (run.first < 0 || run.count < 1 || run.first > size - run.count) {
         malformed(fmt::format("uses {} chunks from {}, but that buffer has {}", run.count,
                               describe(run.buffer, run.first), size));
@@ -121,6 +123,7 @@ class StructureCheck {
   IdVector<ConnectionId, End> senders_;
   IdVector<ConnectionId, End> receivers_;
   Rank rank_;
+  std::array<int, 3> sizes_{};  // of its buffers
   StepRef at_;
 };
 
