@@ -22,6 +22,7 @@ CompareRequest request_from(const Arguments& arguments) {
     request.algorithms.push_back(at_place("--algorithm", [&] { return choose_algorithm(spec); }));
   }
   request.jobs = jobs_from(arguments);
+  if (arguments.has("no-shortcuts")) request.driver = SimGridDriver::supported;
   return request;
 }
 
@@ -100,6 +101,7 @@ std::vector<Flag> flags() {
        switches_reduce_flag(),
        {"explain", 0, "", "show the critical path, and the busiest and the idle links"},
        {"trace", 0, "FILE", "write a Perfetto trace of the winner at the largest size"},
+       {"no-shortcuts", 0, "", "give SimGrid every flow, to check a result; it is much slower"},
        jobs_flag()});
   for (Flag& flag : all) {
     if (flag.name == "ranks") flag.help += "; repeat it to run several groups at once";

@@ -1,7 +1,7 @@
 #include "sim/bottlenecks.hpp"
 
 #include <algorithm>
-#include <set>
+#include <tuple>
 
 namespace collsim {
 
@@ -18,19 +18,21 @@ IdVector<ConnectionId, Path> possible_bottlenecks(const Schedule& schedule, cons
     for (const LinkId link : connection.path) users[link].push_back(id);
   }
 
+  IdVector<LinkId, LinkId> covering(capacity.size());  // the last link that each has vouched for
   const auto covered = [&](LinkId link) {
     if (std::ranges::adjacent_find(users[link]) != users[link].end()) return false;  // a loop
-    std::set<LinkId> cover;
+
     Bandwidth total;
     for (const ConnectionId user : users[link]) {
       const Path& path = paths[user];
-      if (std::ranges::any_of(path, [&](LinkId other) { return cover.contains(other); })) continue;
+      if (std::ranges::any_of(path, [&](LinkId other) { return covering[other] == link; }))
+        continue;
       if (path.size() == 1) return false;
       // The narrowest and, of those, the one that covers the most.
       const LinkId other = std::ranges::min(path, {}, [&](LinkId candidate) {
         return std::tuple(candidate == link, capacity[candidate], -std::ssize(users[candidate]));
       });
-      cover.insert(other);
+      covering[other] = link;
       total += capacity[other];
       if (total > capacity[link]) return false;
     }

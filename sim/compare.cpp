@@ -15,6 +15,7 @@ constexpr double rounding_error = 1e-9;
 struct Entrant {
   AlgorithmChoice choice;
   std::vector<Schedule> schedules;
+  std::optional<std::string> refusal{};  ///< of a simulation that would be too much work
 };
 
 std::vector<Entrant> enter(const Problem& problem, const CompareRequest& request,
@@ -28,9 +29,11 @@ std::vector<Entrant> enter(const Problem& problem, const CompareRequest& request
     }
     entrants.push_back(
         {choice, at_place(choice.label, [&] { return make_schedules(choice, problem); })});
-    if (entrants.back().schedules.front().step_count() * choice.slices > most_operations) {
-      throw InputError("{}: that is over {} slices of steps to simulate; use fewer slices",
-                       choice.label, most_operations);
+    const std::int64_t steps = entrants.back().schedules.front().step_count();
+    if (steps * choice.slices > most_operations) {
+      throw InputError(
+          "{}: that is over {} slices of steps to simulate; use fewer slices: slices={} would fit",
+          choice.label, most_operations, most_operations / steps);
     }
   }
   if (!entrants.empty()) return entrants;
@@ -53,12 +56,42 @@ std::vector<Entrant> enter(const Problem& problem, const CompareRequest& request
   return entrants;
 }
 
-Timing time_of(const Entrant& entrant, const Problem& problem, const Profile& profile, Bytes size) {
+Timing time_of(const Entrant& entrant, const Tuner& tuner, Bytes size) {
   try {
-    return simulate_best(entrant.schedules, problem.fabric(), profile, size, entrant.choice.slices);
+    return tuner.best(size, entrant.choice.slices);
   } catch (const RunError& error) {
     throw RunError("{} at {}: {}", entrant.choice.label, to_string(size), error.what());
   }
+}
+
+/// A Timing and a newline, or else why the entrant is refused.
+std::string reply_of(const Entrant& entrant, const Tuner& tuner, Bytes size, bool may_skip) {
+  if (entrant.refusal) return *entrant.refusal;
+  try {
+    return to_bytes(time_of(entrant, tuner, size)) + '\n';
+  } catch (const InputError& error) {
+    if (may_skip) return error.what();
+    throw InputError("{}: {}", entrant.choice.label, error.what());
+  }
+}
+
+/// Moves the entrants into the comparison, and takes out the results of those that were refused.
+void take_finishers(Comparison& comparison, std::vector<Entrant>& entrants) {
+  std::vector<Result> results;
+  for (std::size_t point = 0; point < comparison.results.size(); ++point) {
+    if (!entrants[point % entrants.size()].refusal)
+      results.push_back(std::move(comparison.results[point]));
+  }
+  comparison.results = std::move(results);
+  for (Entrant& entrant : entrants) {
+    if (entrant.refusal) {
+      comparison.skipped.push_back({entrant.choice.label, *entrant.refusal});
+    } else {
+      comparison.algorithms.push_back(entrant.choice.label);
+      comparison.schedules.push_back(std::move(entrant.schedules));
+    }
+  }
+  if (comparison.algorithms.empty()) throw InputError("{}", comparison.skipped.back().reason);
 }
 
 Result result_of(const Entrant& entrant, const Bound& bound, Bytes size, Timing timing) {
@@ -95,9 +128,14 @@ Comparison compare(const Problem& problem, const CompareRequest& request) {
   const Problem posed = assumes_more ? problem.with_reducing_switches() : problem;
   Comparison comparison;
   std::vector<Entrant> entrants = enter(posed, request, comparison.skipped);
-  for (const Entrant& entrant : entrants) comparison.algorithms.push_back(entrant.choice.label);
+
   const bool bound_known = request.bound && !(assumes_more && request.bound->algbw);
   comparison.bound = bound_known ? *request.bound : compute_bound(posed);
+
+  std::vector<Tuner> tuners;
+  tuners.reserve(entrants.size());
+  for (const Entrant& entrant : entrants)
+    tuners.emplace_back(entrant.schedules, posed.fabric(), request.profile, request.driver);
 
   const std::size_t width = entrants.size();
   const auto total = static_cast<int>(width * request.sizes.size());
@@ -112,10 +150,16 @@ Comparison compare(const Problem& problem, const CompareRequest& request) {
   run_in_processes(
       total, request.jobs,
       [&](int point) {
-        return to_bytes(
-            time_of(entrants[point % width], posed, request.profile, request.sizes[point / width]));
+        return reply_of(entrants[point % width], tuners[point % width],
+                        request.sizes[point / width],
+                        request.algorithms.empty() && !request.failed);
       },
       [&](int point, const std::string& bytes) {
+        if (request.progress) request.progress(++done, total);
+        if (!bytes.ends_with('\n')) {
+          entrants[point % width].refusal = bytes;
+          return;
+        }
         comparison.results[point] =
             result_of(entrants[point % width], comparison.bound, request.sizes[point / width],
                       from_bytes<Timing>(bytes));
@@ -124,10 +168,9 @@ Comparison compare(const Problem& problem, const CompareRequest& request) {
           result.protocol = request.profile.under(result.timing.protocol).name;
         }
         if (request.finished) request.finished(comparison.results[point]);
-        if (request.progress) request.progress(++done, total);
       },
       watchers);
-  for (Entrant& entrant : entrants) comparison.schedules.push_back(std::move(entrant.schedules));
+  take_finishers(comparison, entrants);
   mark_winners(comparison);
   return comparison;
 }

@@ -56,6 +56,7 @@ struct CompareRequest {
   std::function<void(const Result&)> finished{};
   /// If set, hears of each simulation that fails, and the rest go on. Its result is left blank.
   std::function<void(Bytes size, const std::string& reason)> failed{};
+  SimGridDriver driver = SimGridDriver::fastest;
 };
 
 /// Builds, verifies and simulates each algorithm at each size, and holds it against the bound.

@@ -14,17 +14,21 @@ using ResourceId = Id<struct ResourceTag>;
 using RouteId = Id<struct RouteTag>;
 
 enum class SimGridDriver : std::uint8_t {
-  fastest,    ///< leans on SimGrid's internals, in the version where those are known
-  supported,  ///< starts and ends flows through the documented interface
+  fastest,    ///< takes every shortcut, in the version of SimGrid whose internals are known
+  supported,  ///< takes none: SimGrid gets every flow, through its documented interface
 };
 
 /// Flows that share resources by weighted max-min fairness, and timers: all that we ask of SimGrid.
-/// SimGrid's engine is a singleton whose clock never resets, so a process may make only one of
-/// these in its life. Make it inside run_isolated.
+/// SimGrid's engine is a singleton whose clock never resets, so make these inside run_isolated.
 class FlowNetwork {
  public:
   /// The caller's name for a flow or a timer.
   using Token = std::uint64_t;
+
+  class Engine;
+
+  /// Whether a process may make any number with this driver, or only one in its life.
+  static bool can_repeat(SimGridDriver driver);
 
   explicit FlowNetwork(SimGridDriver driver);
   FlowNetwork(const FlowNetwork&) = delete;
@@ -42,13 +46,13 @@ class FlowNetwork {
   void start_timer(Seconds delay, Token token);
   Seconds now() const;
 
-  /// An estimate of the solver's work so far, in flows gone over. Unlike a clock, it is the same in
-  /// every run.
+  /// An estimate of a plain solver's work so far, in flows gone over. Unlike a clock, it is the
+  /// same in every run.
   std::uint64_t effort() const;
 
  private:
-  class Engine;
   std::unique_ptr<Engine> engine_;
+  bool repeatable_;
 };
 
 }  // namespace collsim

@@ -15,6 +15,12 @@ Machine::Machine(std::span<const Job> jobs, const Fabric& fabric, const Profile&
       record_(record),
       network_(driver),
       link_resources_(fabric.links().size()) {
+  timeline_.jobs.resize(jobs.size());
+  if (jobs.size() == 1) {
+    first_connection_ = {0};
+    binding_links_ = possible_bottlenecks(*jobs.front().schedule, fabric, profile);
+    return;
+  }
   Schedule all;
   for (const Job& job : jobs) {
     first_connection_.push_back(all.connections.count());
@@ -22,7 +28,6 @@ Machine::Machine(std::span<const Job> jobs, const Fabric& fabric, const Profile&
                            job.schedule->connections.end());
   }
   binding_links_ = possible_bottlenecks(all, fabric, profile);
-  timeline_.jobs.resize(jobs.size());
 }
 
 ResourceId Machine::add_resource(Bandwidth capacity) {
@@ -39,6 +44,7 @@ RouteId Machine::add_route(const std::vector<ResourceId>& resources) {
 
 std::vector<ResourceId> Machine::links_of(int job, ConnectionId connection) {
   std::vector<ResourceId> resources;
+
   for (const LinkId link :
        binding_links_[ConnectionId(first_connection_[job] + connection.value)]) {
     if (!link_resources_[link].valid())
@@ -58,13 +64,18 @@ RouteId Machine::gpu_unit(int job, Rank rank, ActivityKind work, std::optional<B
 
 Timeline Machine::run(const std::function<void()>& begin,
                       const std::function<void(int job, Token)>& ended) {
+  binding_links_.clear();
   network_.run(begin, [&](Token token) {
     if (record_) {
       ending_ = static_cast<int>(token);
       timeline_.activities[ending_].end = network_.now();
       token = tokens_[ending_];
     }
-    ended(static_cast<int>(token % jobs_.size()), token / jobs_.size());
+    if (jobs_.size() == 1) {  // spares a division for each event
+      ended(0, token);
+    } else {
+      ended(static_cast<int>(token % jobs_.size()), token / jobs_.size());
+    }
   });
   timeline_.effort = network_.effort();
   return std::move(timeline_);

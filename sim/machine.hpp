@@ -10,7 +10,7 @@
 namespace collsim {
 
 /// What the jobs of one simulation share: the links, the GPUs and the clock. Every flow and timer
-/// goes through it, so it can record each with its cause. Like FlowNetwork, one to a process.
+/// goes through it, so it can record each with its cause. See FlowNetwork::can_repeat.
 class Machine {
  public:
   using Token = FlowNetwork::Token;

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <deque>
 
-#include "algorithms/binding.hpp"
 #include "algorithms/interpreter.hpp"
 #include "sim/isolation.hpp"
+#include "sim/longest_path.hpp"
 #include "sim/machine.hpp"
+#include "sim/path_costs.hpp"
+#include "sim/step_work.hpp"
 #include "topologies/error.hpp"
 #include "topologies/text.hpp"
 
@@ -20,25 +22,28 @@ class SimulatedTransport : public Transport {
  public:
   SimulatedTransport(const Job& job, int number, const Fabric& fabric, const Profile& profile,
                      Machine& machine)
-      : schedule_(*job.schedule),
-        binding_(bind_sizes(schedule_, schedule_.shape.block_size(job.size).count, job.slices)),
-        job_(number),
-        machine_(machine) {
+      : schedule_(*job.schedule), work_(job), job_(number), machine_(machine) {
+    const PathKinds kinds(schedule_, fabric);
+    costs_ = kinds.costs(profile);
+    wires_.reserve(schedule_.connections.size());
     for (const ConnectionId id : schedule_.connections.ids()) {
-      const Path& path = schedule_.connections[id].path;
-      wires_.add({machine.add_route(machine.links_of(job_, id)), profile.per_message(fabric, path),
-                  profile.latency(fabric, path)});
+      const Connection& connection = schedule_.connections[id];
+      wires_.add({machine.add_route(machine.links_of(job_, id)), kinds.of(id), connection.weight,
+                  connection.from, connection.to});
     }
+    std::size_t lanes = 0;
     for (const Rank rank : schedule_.programs.ids()) {
       // A switch reduces at the speed of its links.
       const auto unit = [&](ActivityKind work, std::optional<Bandwidth> rate) {
         return schedule_.is_switch(rank) ? RouteId() : machine.gpu_unit(job_, rank, work, rate);
       };
-      gpus_.add({Interpreter(schedule_, rank, job.slices, *this), operations_.size(),
-                 unit(ActivityKind::reduction, profile.reduce_rate),
+      gpus_.add({gpus_.empty() ? Interpreter(schedule_, rank, job.slices, *this)
+                               : Interpreter(gpus_.front().interpreter, rank),
+                 lanes, unit(ActivityKind::reduction, profile.reduce_rate),
                  unit(ActivityKind::copy, profile.copy_rate)});
-      operations_.resize(operations_.size() + schedule_.programs[rank].lanes.size());
+      lanes += schedule_.programs[rank].lanes.size();
     }
+    operations_.resize(lanes);
   }
 
   void start() {
@@ -50,6 +55,7 @@ class SimulatedTransport : public Transport {
   void require_finished() const {
     std::vector<std::string> waiting;
     for (const Gpu& gpu : gpus_) {
+      if (gpu.interpreter.done()) continue;
       for (std::string& line : gpu.interpreter.waiting())
         waiting.push_back(fmt::format("({})", line));
     }
@@ -62,9 +68,9 @@ class SimulatedTransport : public Transport {
     operations_[index] = operation;
     const Step& step = *operation.step;
     if (step.inputs() > 1 && gpu.reducer.valid()) {
-      machine_.start_flow(gpu.reducer, {size_of(operation).count * (step.inputs() - 1)}, 1,
+      machine_.start_flow(gpu.reducer, work_.reduced(step, operation.slice), 1,
                           token(Stage::computed, index), doing(ActivityKind::reduction, operation));
-    } else if (gpu.copier.valid() && copies(operation)) {
+    } else if (gpu.copier.valid() && work_.copies(operation.rank, step)) {
       machine_.start_flow(gpu.copier, size_of(operation), 1, token(Stage::computed, index),
                           doing(ActivityKind::copy, operation));
     } else {
@@ -73,7 +79,7 @@ class SimulatedTransport : public Transport {
   }
 
   void release(ConnectionId connection) override {
-    gpus_[schedule_.connections[connection].from].interpreter.slot_freed(connection);
+    gpus_[wires_[connection].from].interpreter.slot_freed(connection);
   }
 
  private:
@@ -88,8 +94,10 @@ class SimulatedTransport : public Transport {
   };
   struct Wiring {
     RouteId route;
-    Seconds per_message;
-    Seconds latency;
+    int kind;
+    int weight;
+    Rank from;
+    Rank to;
   };
 
   static Machine::Token token(Stage stage, std::uint64_t index) {
@@ -101,46 +109,39 @@ class SimulatedTransport : public Transport {
   }
 
   Bytes size_of(const Operation& operation) const {
-    return {binding_.elements(operation.step->payload(), operation.slice)};
-  }
-
-  bool copies(const Operation& operation) const {
-    const auto real = [&](Run run) { return schedule_.unaliased(operation.rank, run); };
-    const Step& step = *operation.step;
-    return step.inputs() == 1 && !step.operand.empty() && !step.store.empty() &&
-           !std::ranges::equal(step.operand, step.store, {}, real, real);
+    return work_.size(*operation.step, operation.slice);
   }
 
   /// `index` is a connection where a message has arrived, and otherwise an operation.
   void resume(Stage stage, std::uint64_t index) {
     if (stage == Stage::arrived) {
       const ConnectionId connection(index);
-      gpus_[schedule_.connections[connection].to].interpreter.message_arrived(connection);
+      gpus_[wires_[connection].to].interpreter.message_arrived(connection);
       return;
     }
     const Operation& operation = operations_[index];
     const ConnectionId send = operation.step->send;
     if (!send.valid() || stage == Stage::sent) {
       if (send.valid()) {
-        machine_.start_timer(wires_[send].latency, token(Stage::arrived, send.value),
+        machine_.start_timer(costs_[wires_[send].kind].latency, token(Stage::arrived, send.value),
                              doing(ActivityKind::flight, operation));
       }
       machine_.mark_progress(job_);
       gpus_[operation.rank].interpreter.finished(operation.at.lane);
-    } else if (stage == Stage::computed && wires_[send].per_message > Seconds{}) {
-      machine_.start_timer(wires_[send].per_message, token(Stage::prepared, index),
+    } else if (stage == Stage::computed && costs_[wires_[send].kind].per_message > Seconds{}) {
+      machine_.start_timer(costs_[wires_[send].kind].per_message, token(Stage::prepared, index),
                            doing(ActivityKind::overhead, operation));
     } else {
-      machine_.start_flow(wires_[send].route, size_of(operation),
-                          schedule_.connections[send].weight, token(Stage::sent, index),
-                          doing(ActivityKind::transfer, operation));
+      machine_.start_flow(wires_[send].route, size_of(operation), wires_[send].weight,
+                          token(Stage::sent, index), doing(ActivityKind::transfer, operation));
     }
   }
 
   const Schedule& schedule_;
-  Binding binding_;
+  StepWork work_;
   int job_;
   Machine& machine_;
+  std::vector<PathCosts> costs_;  // by kind
   IdVector<ConnectionId, Wiring> wires_;
   IdVector<Rank, Gpu> gpus_;
   std::vector<Operation> operations_;  // the current one of each lane
@@ -187,11 +188,23 @@ Timeline simulate_together(std::span<const Job> jobs, const Fabric& fabric, cons
   return timeline;
 }
 
+Simulation simulate_here(const Job& job, const Fabric& fabric, const Profile& profile,
+                         SimGridDriver driver) {
+  const Profile& costs = profile.under(job.protocol);
+  if (driver == SimGridDriver::fastest && has_long_lanes(*job.schedule)) {
+    if (const std::optional<Simulation> alone = longest_path(job, fabric, costs)) return *alone;
+  }
+  const auto run = [&] {
+    const Timeline timeline = run_jobs({&job, 1}, fabric, costs, false, driver);
+    return Simulation{timeline.jobs.front().time, timeline.effort};
+  };
+  return FlowNetwork::can_repeat(driver) ? run() : run_isolated(run);
+}
+
 Simulation simulate(const Schedule& schedule, const Fabric& fabric, const Profile& profile,
                     Bytes size, int slices, SimGridDriver driver) {
-  const Job job{&schedule, size, slices};
-  const Timeline timeline = simulate_together({&job, 1}, fabric, profile, false, driver);
-  return {timeline.jobs.front().time, timeline.effort};
+  return run_isolated(
+      [&] { return simulate_here({&schedule, size, slices}, fabric, profile, driver); });
 }
 
 }  // namespace collsim

@@ -19,6 +19,11 @@ struct Simulation {
 Simulation simulate(const Schedule& schedule, const Fabric& fabric, const Profile& profile,
                     Bytes size, int slices, SimGridDriver driver = SimGridDriver::fastest);
 
+/// The same without a process of its own, where the driver allows. It may start SimGrid, so call it
+/// inside run_isolated.
+Simulation simulate_here(const Job& job, const Fabric& fabric, const Profile& profile,
+                         SimGridDriver driver);
+
 /// The same for jobs that all start together and share the fabric. With `record`, the timeline
 /// holds all that they did.
 Timeline simulate_together(std::span<const Job> jobs, const Fabric& fabric, const Profile& profile,

@@ -1,144 +1,147 @@
 #include "sim/tuning.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <tuple>
 
-#include "sim/simulate.hpp"
+#include "sim/isolation.hpp"
+#include "sim/longest_path.hpp"
 
 namespace collsim {
 namespace {
 
-struct Traffic {
-  double messages = 0;
-  double bytes = 0;
-  Seconds busiest_link{};  ///< no slicing can beat this
-  /// Of the lane that is busy longest with one slice: what it pays for each slice, and for its
-  /// bytes.
-  Seconds lane_overhead{};
-  Seconds lane_transfer{};
+constexpr int growth = 4;  // of the slices, from one try to the next
+constexpr double rounding_error = 1e-9;
 
-  Seconds least_time(int slices) const {
-    return std::max(busiest_link, (lane_overhead * slices) + lane_transfer);
-  }
+/// On one simulation of the search for slices. It grows with the size, as deep pipelines pay more.
+struct WorkLimit {
+  explicit WorkLimit(Bytes size)
+      : allowance(std::clamp(static_cast<double>(size.count) / (1 << 30), 0.25, 8.0)) {}
+  double allowance;
+  double messages = 250'000 * allowance;
+  double effort = 8'000'000 * allowance;
 };
 
-Traffic traffic_of(const Schedule& schedule, const Fabric& fabric, const Profile& profile,
-                   Bytes size) {
-  const double chunk =
-      static_cast<double>(schedule.shape.block_size(size).count) / schedule.chunks_per_block;
-  Traffic traffic;
-  IdVector<LinkId, double> load(fabric.links().size(), 0.0);
-  IdVector<ConnectionId, std::pair<Seconds, double>> costs;  // of a message, and of a byte
-  for (const Connection& connection : schedule.connections) {
-    Bandwidth narrowest = max_bandwidth;
-    for (const LinkId link : connection.path)
-      narrowest = std::min(narrowest, profile.usable_bandwidth(fabric.link(link)));
-    costs.add({profile.per_message(fabric, connection.path), 1 / narrowest.bytes_per_second()});
-  }
-  for (const Program& program : schedule.programs) {
-    for (const Lane& lane : program.lanes) {
-      Seconds overhead{};
-      Seconds transfer{};
-      for (int index = 0; index < lane.size(); ++index) {
-        const Step step = lane.step(index);
-        if (!step.send.valid()) continue;
-        const double bytes = chunk * chunk_count(step.payload());
-        traffic.messages += 1;
-        traffic.bytes += bytes;
-        for (const LinkId link : schedule.connections[step.send].path) load[link] += bytes;
-        overhead += costs[step.send].first;
-        transfer += Seconds(bytes * costs[step.send].second);
-      }
-      if (overhead > Seconds{} &&
-          overhead + transfer > traffic.lane_overhead + traffic.lane_transfer) {
-        traffic.lane_overhead = overhead;
-        traffic.lane_transfer = transfer;
-      }
-    }
-  }
-  for (const LinkId link : load.ids()) {
-    const Seconds busy(load[link] / profile.usable_bandwidth(fabric.link(link)).bytes_per_second());
-    traffic.busiest_link = std::max(traffic.busiest_link, busy);
-  }
-  return traffic;
+}  // namespace
+
+Tuner::Tuner(std::span<const Schedule> candidates, const Fabric& fabric, const Profile& profile,
+             SimGridDriver driver)
+    : candidates_(candidates), fabric_(&fabric), profile_(&profile), driver_(driver) {
+  for (const Schedule& schedule : candidates) counts_.emplace_back(schedule, fabric);
 }
 
-Timing best_slicing(const Schedule& schedule, const Traffic& traffic, const Fabric& fabric,
-                    const Profile& profile, Bytes size) {
-  constexpr int growth = 4;
+Timing Tuner::best_slicing(const Schedule& schedule, const Traffic& traffic, const Profile& costs,
+                           Bytes size) const {
   constexpr int most_slices = 1024;
   constexpr double least_message_bytes = 4096;
   constexpr double worthwhile = 0.015;  // of the time
-  // About a second's work for one simulation at 1 GiB, and more where deep pipelines pay more.
-  const double allowance = std::clamp(static_cast<double>(size.count) / (1 << 30), 0.25, 8.0);
-  const double most_messages = 250'000 * allowance;
-  const double most_effort = 8'000'000 * allowance;
+  const WorkLimit limit(size);
 
-  Simulation last = simulate(schedule, fabric, profile, size, 1);
+  Simulation last = simulate_here({&schedule, size, 1}, *fabric_, costs, driver_);
   Timing best{last.time, 1};
   Seconds hoped_gain = best.time;
   for (int slices = growth; slices <= most_slices && traffic.messages > 0; slices *= growth) {
-    hoped_gain = std::min(hoped_gain, best.time - profile.launch - traffic.least_time(slices));
+    hoped_gain = std::min(hoped_gain, best.time - costs.launch - traffic.least_time(slices));
     if (hoped_gain < best.time * worthwhile ||
         traffic.bytes / (traffic.messages * slices) < least_message_bytes) {
       break;
     }
-    if (traffic.messages * slices > most_messages ||
-        static_cast<double>(last.effort) * growth > most_effort) {
+    if (traffic.messages * slices > limit.messages ||
+        static_cast<double>(last.effort) * growth > limit.effort) {
       best.search_cut_short = true;
       break;
     }
-    last = simulate(schedule, fabric, profile, size, slices);
-    if (last.time >= best.time * (1 - 1e-9)) break;
+    last = simulate_here({&schedule, size, slices}, *fabric_, costs, driver_);
+    if (last.time >= best.time * (1 - rounding_error)) break;
     hoped_gain = (best.time - last.time) / growth;  // filling a pipeline takes 1 / slices
     best = {last.time, slices};
   }
   return best;
 }
 
-}  // namespace
+struct Tuner::Trial {
+  std::size_t schedule;
+  int protocol;
+  Traffic traffic;
+  Seconds least_time;
+  Seconds floor{};  ///< a closer limit, where it is worth finding
+  std::optional<Timing> timing{};
+};
 
-Timing simulate_best(std::span<const Schedule> candidates, const Fabric& fabric,
-                     const Profile& profile, Bytes size, int slices) {
-  struct Trial {
-    std::size_t schedule;
-    int protocol;
-    Traffic traffic;
-    Seconds least_time;
-  };
-  std::vector<Trial> trials;
-  for (std::size_t i = 0; i < candidates.size(); ++i) {
+std::vector<Tuner::Trial> Tuner::trials(Bytes size, int slices) const {
+  const Profile& profile = *profile_;
+  std::vector<Trial> all;
+  for (std::size_t i = 0; i < candidates_.size(); ++i) {
     for (int protocol = 0; protocol < std::max(static_cast<int>(profile.protocols.size()), 1);
          ++protocol) {
       const Profile& costs = profile.under(protocol);
-      if (!profile.protocols.empty() && costs.for_switches == candidates[i].switches.empty())
+      if (!profile.protocols.empty() && costs.for_switches == candidates_[i].switches.empty())
         continue;
-      const Traffic traffic = traffic_of(candidates[i], fabric, costs, size);
-      trials.push_back(
-          {i, protocol, traffic, costs.launch + traffic.least_time(std::max(slices, 1))});
+      const Traffic traffic = counts_[i].at(costs, size);
+      all.push_back({i, protocol, traffic, costs.launch + traffic.least_time(std::max(slices, 1))});
     }
   }
   // The most promising protocol goes first, so that its time rules the others out.
   if (!profile.protocols.empty()) {
-    std::ranges::sort(trials, {}, [](const Trial& one) {
+    std::ranges::sort(all, {}, [](const Trial& one) {
       return std::tuple(one.least_time, one.schedule, one.protocol);
     });
   }
-  Timing best{Seconds::max()};
-  for (const Trial& trial : trials) {
-    if (trial.least_time >= best.time) continue;
-    const Schedule& schedule = candidates[trial.schedule];
-    const Profile& costs = profile.under(trial.protocol);
-    const Timing timing =
-        slices == automatic ? best_slicing(schedule, trial.traffic, fabric, costs, size)
-                            : Timing{simulate(schedule, fabric, costs, size, slices).time, slices};
-    if (timing.time < best.time * (1 - 1e-9)) {
-      best = timing;
-      best.schedule = trial.schedule;
-      best.protocol = trial.protocol;
+  return all;
+}
+
+Timing Tuner::time_of(const Trial& trial, Bytes size, int slices) const {
+  const Schedule& schedule = candidates_[trial.schedule];
+  const Profile& costs = profile_->under(trial.protocol);
+  Timing timing =
+      slices == automatic
+          ? best_slicing(schedule, trial.traffic, costs, size)
+          : Timing{simulate_here({&schedule, size, slices}, *fabric_, costs, driver_).time, slices};
+  timing.schedule = trial.schedule;
+  timing.protocol = trial.protocol;
+  return timing;
+}
+
+// A long ring spends its time in latency, which least_time leaves out. Its chain of steps is far
+// cheaper to follow than its sharing, and mostly leaves one protocol worth simulating.
+void Tuner::screen(std::vector<Trial>& trials, Bytes size, int slices) const {
+  std::vector<Trial*> screened;
+  for (Trial& trial : trials) {
+    const Schedule& schedule = candidates_[trial.schedule];
+    const bool cannot_slice = trial.traffic.messages * growth > WorkLimit(size).messages;
+    if (cannot_slice && has_long_lanes(schedule) &&
+        may_share(schedule, *fabric_, profile_->under(trial.protocol))) {
+      trial.floor = unhindered_time({&schedule, size, std::max(slices, 1)}, *fabric_,
+                                    profile_->under(trial.protocol))
+                        .value_or(Seconds{});
+      screened.push_back(&trial);
     }
   }
+  if (screened.empty()) return;
+  Trial& first = **std::ranges::min_element(
+      screened, {}, [](const Trial* trial) { return std::max(trial->floor, trial->least_time); });
+  first.timing = time_of(first, size, slices);
+  const Seconds too_slow = first.timing->time * (1 + (100 * rounding_error));
+  std::erase_if(trials, [&](const Trial& trial) {
+    return std::max(trial.floor, trial.least_time) > too_slow;
+  });
+}
+
+Timing Tuner::best(Bytes size, int slices) const {
+  std::vector<Trial> left = trials(size, slices);
+  if (driver_ == SimGridDriver::fastest && left.size() > 1) screen(left, size, slices);
+  Timing best{Seconds::max()};
+  for (const Trial& trial : left) {
+    if (trial.least_time >= best.time) continue;
+    const Timing timing = trial.timing ? *trial.timing : time_of(trial, size, slices);
+    if (timing.time < best.time * (1 - rounding_error)) best = timing;
+  }
   return best;
+}
+
+Timing simulate_best(std::span<const Schedule> candidates, const Fabric& fabric,
+                     const Profile& profile, Bytes size, int slices) {
+  return run_isolated([&] { return Tuner(candidates, fabric, profile).best(size, slices); });
 }
 
 }  // namespace collsim

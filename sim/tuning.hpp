@@ -4,6 +4,8 @@
 
 #include "algorithms/algorithm.hpp"
 #include "sim/profile.hpp"
+#include "sim/simulate.hpp"
+#include "sim/traffic.hpp"
 
 namespace collsim {
 
@@ -19,5 +21,31 @@ struct Timing {
 /// 1, 4, 16, ... slices for as long as more can pay. The profile's fastest protocol is taken.
 Timing simulate_best(std::span<const Schedule> candidates, const Fabric& fabric,
                      const Profile& profile, Bytes size, int slices);
+
+/// The same for many sizes, which share their preparation.
+class Tuner {
+ public:
+  /// All that it is given must outlive it.
+  Tuner(std::span<const Schedule> candidates, const Fabric& fabric, const Profile& profile,
+        SimGridDriver driver = SimGridDriver::fastest);
+
+  /// It may start SimGrid in this process, so call it inside run_isolated.
+  Timing best(Bytes size, int slices) const;
+
+ private:
+  struct Trial;
+
+  std::vector<Trial> trials(Bytes size, int slices) const;
+  void screen(std::vector<Trial>& trials, Bytes size, int slices) const;
+  Timing time_of(const Trial& trial, Bytes size, int slices) const;
+  Timing best_slicing(const Schedule& schedule, const Traffic& traffic, const Profile& costs,
+                      Bytes size) const;
+
+  std::span<const Schedule> candidates_;
+  const Fabric* fabric_;
+  const Profile* profile_;
+  SimGridDriver driver_;
+  std::vector<TrafficCount> counts_;
+};
 
 }  // namespace collsim

@@ -65,13 +65,15 @@ void run_together(JointComparison& joint, const CompareRequest& request, bool ex
   const auto count = static_cast<int>(joint.groups.front().alone.size());
   const auto simulate_result = [&](int result) {
     const std::vector<Job> jobs = jobs_of(joint, result);
-    const Timeline timeline = simulate_together(jobs, fabric, request.profile, explain);
+    const Timeline timeline =
+        simulate_together(jobs, fabric, request.profile, explain, request.driver);
     std::vector<GroupOutcome> outcomes(jobs.size());
     for (int job = 0; job < std::ssize(jobs); ++job) {
       Seconds alone = joint.groups[job].alone[result];
       if (jobs.size() > 1 && !request.profile.protocols.empty())
-        alone =
-            simulate_together({&jobs[job], 1}, fabric, request.profile, false).jobs.front().time;
+        alone = simulate_together({&jobs[job], 1}, fabric, request.profile, false, request.driver)
+                    .jobs.front()
+                    .time;
       outcomes[job] = {timeline.jobs[job].time, alone, critical_path(timeline, job)};
     }
     return list_to_bytes(outcomes) + list_to_bytes(bytes_by_link(timeline, jobs, fabric));

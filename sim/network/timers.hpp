@@ -1,0 +1,59 @@
+#pragma once
+
+#include <bit>
+#include <deque>
+#include <vector>
+
+#include "sim/flow_network.hpp"
+#include "sim/network/date_heap.hpp"
+#include "topologies/hashing.hpp"
+#include "topologies/numbering.hpp"
+
+namespace collsim::network {
+
+/// Timers of one delay end in the order in which they began, and a simulation has few delays. So
+/// each delay has a queue, and only the heads of the queues need sorting.
+class Timers {
+ public:
+  void start(double now, double delay, FlowNetwork::Token token) {
+    const int number = delays_.number(delay);
+    if (number == std::ssize(queues_)) queues_.emplace_back();
+    if (queues_[number].empty()) heads_.set(number, now + delay);
+    queues_[number].push_back({now + delay, token});
+  }
+
+  /// Infinite if there is no timer.
+  double next_date() const { return heads_.next_date(); }
+
+  /// Moves the tokens of those that end by `date` to `due`.
+  void take(double date, std::vector<FlowNetwork::Token>& due) {
+    while (heads_.next_date() <= date) {
+      const int number = heads_.next();
+      std::deque<Timer>& queue = queues_[number];
+      for (; !queue.empty() && queue.front().date <= date; queue.pop_front())
+        due.push_back(queue.front().token);
+      if (queue.empty()) {
+        heads_.pop();
+      } else {
+        heads_.set(number, queue.front().date);
+      }
+    }
+  }
+
+ private:
+  struct Timer {
+    double date;
+    FlowNetwork::Token token;
+  };
+  struct Hash {
+    std::uint64_t operator()(double delay) const {
+      return mix(0, std::bit_cast<std::uint64_t>(delay));
+    }
+  };
+
+  Numbering<double, Hash> delays_;
+  std::vector<std::deque<Timer>> queues_;
+  DateHeap heads_;
+};
+
+}  // namespace collsim::network

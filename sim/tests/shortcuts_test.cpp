@@ -1,0 +1,269 @@
+// Each shortcut of the simulator, held against the way that takes none.
+#include <numeric>
+
+#include "algorithms/tests/support.hpp"
+#include "sim/isolation.hpp"
+#include "sim/longest_path.hpp"
+#include "sim/network/folding.hpp"
+#include "sim/network/sharing.hpp"
+#include "sim/network/work_gauge.hpp"
+#include "sim/tuning.hpp"
+#include "topologies/load_fabric.hpp"
+
+namespace collsim::test {
+namespace {
+
+using network::Contest;
+using network::Routes;
+
+struct Roads {
+  Routes routes;
+  std::vector<double> capacities;
+};
+
+Roads random_roads(Random& random) {
+  Roads roads;
+  for (int i = random.between(1, 12); i > 0; --i)
+    roads.capacities.push_back(random.one_in(2) ? 25e9 : random.between(1, 999) * 1e8);
+  const auto last = static_cast<int>(roads.capacities.size()) - 1;
+  for (int i = random.between(1, 30); i > 0; --i) {
+    for (int hop = random.between(1, 4); hop > 0; --hop) roads.routes.push(random.between(0, last));
+    roads.routes.close();
+  }
+  return roads;
+}
+
+/// All pairs of 36 hosts under three leaves, with one link slower than its like.
+Roads nearly_symmetric_roads(Random& random) {
+  constexpr int hosts = 36;
+  constexpr int per_leaf = 12;
+  Roads roads;
+  roads.capacities.assign(std::size_t{2} * hosts, 25e9);
+  roads.capacities.resize(roads.capacities.size() + 6, random.between(4, 12) * 25e9);
+  roads.capacities[random.between(0, (2 * hosts) + 5)] *= random.between(10, 99) / 100.0;
+  for (int from = 0; from < hosts; ++from) {
+    for (int to = 0; to < hosts; ++to) {
+      if (from == to) continue;
+      roads.routes.push(from);
+      roads.routes.push(hosts + to);
+      if (from / per_leaf != to / per_leaf) {
+        roads.routes.push((2 * hosts) + (from / per_leaf));
+        roads.routes.push((2 * hosts) + 3 + (to / per_leaf));
+      }
+      roads.routes.close();
+    }
+  }
+  return roads;
+}
+
+/// All that has weight, with the whole of each resource.
+Contest whole_contest(const Roads& roads, const std::vector<double>& weights) {
+  Contest contest;
+  for (const double capacity : roads.capacities)
+    contest.supplies.push_back({static_cast<int>(contest.supplies.size()), capacity, 0});
+  for (int route = 0; route < roads.routes.count(); ++route) {
+    if (weights[route] == 0) continue;
+    contest.claims.push_back({route, weights[route]});
+    for (const int resource : roads.routes[route])
+      contest.supplies[resource].weight += weights[route];
+  }
+  return contest;
+}
+
+/// Changes weights at random, and solves all afresh beside each update.
+double worst_error_of_sharing(Random& random, const Roads& roads, double first_weight,
+                              int updates) {
+  network::Sharing sharing(roads.routes, roads.capacities);
+  std::vector<double> weights(roads.routes.count(), first_weight);
+  std::vector<double> levels(weights.size());
+  double worst = 0;
+  for (int update = 0; update < updates; ++update) {
+    for (int route = 0; route < roads.routes.count(); ++route) sharing.weigh(route, weights[route]);
+    for (const Contest::Claim& claim : sharing.update()) levels[claim.route] = claim.level;
+    Contest whole = whole_contest(roads, weights);
+    network::Solver(roads.routes).solve(whole);
+    for (const Contest::Claim& claim : whole.claims)
+      worst = std::max(worst, std::abs((levels[claim.route] / claim.level) - 1));
+    for (int changes = random.between(1, 3); changes > 0; --changes)
+      weights[random.between(0, roads.routes.count() - 1)] = random.between(0, 2);
+  }
+  return worst;
+}
+
+#define SKIP_WITHOUT_SOLVER() \
+  if (!network::Solver::available()) GTEST_SKIP() << "this SimGrid is driven without shortcuts"
+
+TEST(Shortcuts, SolvingOnlyWhatCanMoveEqualsSolvingAll) {
+  SKIP_WITHOUT_SOLVER();
+  const double worst = run_isolated([] {
+    double error = 0;
+    for (unsigned seed = 0; seed < 200; ++seed) {
+      Random random(seed);
+      error = std::max(error, worst_error_of_sharing(random, random_roads(random), 0, 150));
+      if (seed % 20 == 0)
+        error =
+            std::max(error, worst_error_of_sharing(random, nearly_symmetric_roads(random), 1, 8));
+    }
+    return error;
+  });
+  EXPECT_LT(worst, 1e-10);
+}
+
+TEST(Shortcuts, FoldingSurvivesOneSlowLinkAndEqualsTheWholeSolution) {
+  SKIP_WITHOUT_SOLVER();
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    const double error = run_isolated([&] {
+      Random random(seed);
+      const Roads roads = nearly_symmetric_roads(random);
+      Contest folded = whole_contest(roads, std::vector<double>(roads.routes.count(), 1));
+      Contest whole = folded;
+      std::vector<int> places(roads.capacities.size());
+      std::iota(places.begin(), places.end(), 0);
+      if (!network::solve_folded(roads.routes, places, folded)) throw RunError("it did not fold");
+      network::Solver(roads.routes).solve(whole);
+      double worst = 0;
+      for (std::size_t i = 0; i < whole.claims.size(); ++i)
+        worst = std::max(worst, std::abs((folded.claims[i].level / whole.claims[i].level) - 1));
+      return worst;
+    });
+    EXPECT_LT(error, 1e-10) << "seed " << seed;
+  }
+}
+
+TEST(Shortcuts, TheMemoKnowsAShapeAnywhereAndNoOther) {
+  Routes routes;
+  for (const std::vector<int>& route : {std::vector{0}, {0, 1}, {2}, {2, 3}, {3, 2}})
+    routes.add(route);
+  network::Memo memo(routes, 4);
+  Contest first{{{0, 1}, {1, 2}}, {{0, 10, 3}, {1, 4, 2}}};
+  ASSERT_FALSE(memo.recall(first));
+  first.claims[0].level = 6;
+  first.claims[1].level = 2;
+  memo.keep(first);
+
+  Contest elsewhere{{{3, 2}, {2, 1}}, {{3, 4, 2}, {2, 10, 3}}};
+  ASSERT_TRUE(memo.recall(elsewhere));
+  for (const Contest::Claim& claim : elsewhere.claims)
+    EXPECT_EQ(claim.level, claim.route == 2 ? 6 : 2);
+  Contest heavier = elsewhere;
+  heavier.claims[0].weight = 2;
+  EXPECT_FALSE(memo.recall(heavier));
+  Contest swapped{{{2, 1}, {4, 2}}, {{3, 10, 2}, {2, 4, 3}}};
+  EXPECT_FALSE(memo.recall(swapped));
+  elsewhere.supplies[0].room = 5;
+  EXPECT_FALSE(memo.recall(elsewhere));
+}
+
+Profile random_profile(Random& random) {
+  Profile profile;
+  if (random.one_in(3)) return profile;
+  profile.launch = Seconds(5e-6);
+  profile.other_classes = {Seconds(random.between(0, 3) * 0.4e-6), random.between(5, 10) / 10.0,
+                           Seconds(random.one_in(3) ? 1e-3 : 0)};  // enough to use every slot
+  if (random.one_in(2)) profile.reduce_rate = gigabytes_per_second(random.between(20, 400));
+  if (random.one_in(2)) profile.copy_rate = gigabytes_per_second(random.between(20, 400));
+  return profile;
+}
+
+/// A symmetric fabric with one link slowed, or else a random one.
+Fabric some_fabric(Random& random) {
+  if (random.one_in(3)) return random_fabric(random, 7);
+  const std::vector<std::string> presets{"star:6", "ring:5", "a100:nodes=2,gpus=3",
+                                         "fat-tree:gpus=8,oversubscription=2"};
+  const Fabric regular = load_fabric(presets[random.between(0, 3)]);
+  const int slow = random.between(-1, regular.links().count() - 1);
+  Fabric fabric;
+  for (const Node& node : regular.nodes()) fabric.add_node(node);
+  for (int index = 0; const Link& link : regular.links()) {
+    const double share = index++ == slow ? random.between(30, 99) / 100.0 : 1;
+    fabric.add_one_way_link(link.from, link.to, {link.bandwidth * share, link.latency});
+  }
+  return fabric;
+}
+
+TEST(Shortcuts, TheLongestPathEqualsSimGridWhereNoFlowsShareAndIsNeverLater) {
+  int taken = 0;
+  for (unsigned seed = 0; seed < 80; ++seed) {
+    Random random(seed);
+    const Fabric fabric = some_fabric(random);
+    const Problem problem(fabric, all_collectives.at(random.between(0, 4)));
+    const Schedule schedule = schedule_of(random.one_in(4) ? "ring" : "ring:channels=1", problem);
+    const Profile profile = random_profile(random);
+    const Job job{&schedule, Bytes(random.between(0, 3'000'000)), random.between(1, 30)};
+    const std::optional<Simulation> quick = longest_path(job, fabric, profile);
+    const Seconds plain =
+        simulate(schedule, fabric, profile, job.size, job.slices, SimGridDriver::supported).time;
+    EXPECT_LE(unhindered_time(job, fabric, profile).value_or(Seconds::max()), plain * (1 + 1e-9));
+    if (!quick) continue;
+    ++taken;
+    EXPECT_NEAR(quick->time / plain, 1, 1e-9) << "seed " << seed;
+  }
+  EXPECT_GT(taken, 30);
+  EXPECT_LT(taken, 80);
+}
+
+TEST(Shortcuts, AllTogetherEqualSimGridAloneForEveryAlgorithm) {
+  const std::vector<std::string> specs = algorithm_specs();
+  for (unsigned seed = 0; seed < 8 * specs.size(); ++seed) {
+    Random random(seed);
+    const Fabric fabric = some_fabric(random);
+    const AlgorithmChoice choice = choose_algorithm(specs[seed % specs.size()]);
+    const std::vector<Collective>& collectives = choice.algorithm.collectives;
+    const Problem problem(fabric, collectives[random.between(1, 99) % collectives.size()]);
+    const Schedule schedule = make_schedule(choice, problem);
+    const Profile profile = random_profile(random);
+    const int slices = random.between(1, 6);
+    // Without shortcuts a flow of weight w is w flows of whole bytes, so w must divide it.
+    const bool weighted = std::ranges::any_of(
+        schedule.connections, [](const Connection& connection) { return connection.weight > 1; });
+    const std::uint64_t grain = weighted ? problem.ranks() * schedule.chunks_per_block * slices : 1;
+    const Bytes size{((random.between(1, 3'000'000) / grain) + 1) * grain};
+    const auto time = [&](SimGridDriver driver) {
+      return simulate(schedule, fabric, profile, size, slices, driver).time;
+    };
+    EXPECT_NEAR(time(SimGridDriver::fastest) / time(SimGridDriver::supported), 1, 1e-9)
+        << choice.label << ", seed " << seed;
+  }
+}
+
+TEST(Shortcuts, ScreeningProtocolsKeepsTheFastest) {
+  const Fabric fabric = load_fabric("h100:nodes=16,gpus=4,nics=2");
+  const Profile profile = default_profile(fabric);
+  const Schedule ring = schedule_of("ring:channels=8", Problem(fabric, Collective::allreduce));
+  ASSERT_TRUE(may_share(ring, fabric, profile));
+  for (const Bytes size : {Bytes{1 << 15}, Bytes{1 << 28}}) {
+    Seconds fastest = Seconds::max();
+    for (const Profile& costs : profile.protocols) {
+      if (!costs.for_switches)
+        fastest = std::min(fastest, simulate(ring, fabric, costs, size, 1).time);
+    }
+    EXPECT_EQ(simulate_best({&ring, 1}, fabric, profile, size, 1).time, fastest);
+  }
+}
+
+TEST(TooMuchWork, IsEstimatedFromASample) {
+  const network::WorkGauge gauge{.sample = 100, .most = 10'000};
+  EXPECT_NO_THROW(gauge.check(99, 0, 1e9));
+  EXPECT_NO_THROW(gauge.check(1e6, 1e5, 999));
+  EXPECT_TRUE(fails_with([&] { gauge.check(100, 10, 1001); }, "direct:window=4"));
+}
+
+TEST(TooMuchWork, IsRefusedBeforeBuildingWithRanksThatFit) {
+  const Fabric fabric = load_fabric("star:8000");
+  const Problem problem(fabric, Collective::allreduce);
+  const auto refused = [&](const std::string& spec, const std::string& remedy) {
+    return fails_with([&] { schedule_of(spec, problem); }, remedy);
+  };
+  // 1,581 ranks have 2,497,980 pairs, and 4,471 have 19,985,370 pairs or 39,975,211 ring steps.
+  for (const char* spec : {"direct", "hierarchical", "forest"})
+    EXPECT_TRUE(refused(spec, "--ranks 0-1580 "));
+  for (const char* spec : {"ring", "bruck", "bcube", "halving-doubling"})
+    EXPECT_TRUE(refused(spec, "--ranks 0-4470 "));
+  const Fabric smaller = load_fabric("star:500");
+  EXPECT_TRUE(
+      fails_with([&] { schedule_of("ring:channels=81", Problem(smaller, Collective::allreduce)); },
+                 "ring:channels=80 would fit"));
+}
+
+}  // namespace
+}  // namespace collsim::test
