@@ -1,8 +1,4 @@
-#!/usr/bin/env python3
-"""Times a sweep of 1,000 points and whatif, and prints their table of docs/performance.md.
-
-Run it on an idle machine with two cores or more. Arguments, such as --profile ideal, go to both.
-"""
+"""A sweep of 1,000 points, and whatif. It needs two cores."""
 
 import json
 import os
@@ -12,7 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-PROGRAM = Path(__file__).resolve().parent.parent / "build" / "collsim"
+from .measure import PROGRAM, children_seconds, print_row, print_table
+
 # 10 fabrics, 2 collectives, 5 algorithms and the 10 default sizes, from 1 KiB to 1 GiB.
 STUDY = {
     "format": 1,
@@ -37,9 +34,9 @@ def measure(name: str, arguments: list[str], cores: int) -> float:
     """Prints a row, and returns the wall time."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
     peak = 0
-    before = os.times()
+    before = children_seconds()
     start = time.perf_counter()
-    with subprocess.Popen([str(PROGRAM), *arguments, *sys.argv[1:]], stdout=subprocess.DEVNULL,
+    with subprocess.Popen([str(PROGRAM), *arguments], stdout=subprocess.DEVNULL,
                           preexec_fn=lambda: os.sched_setaffinity(0, allowed)) as process:
         while process.poll() is None:
             peak = max(peak, resident_bytes(process.pid))
@@ -47,17 +44,15 @@ def measure(name: str, arguments: list[str], cores: int) -> float:
     wall = time.perf_counter() - start
     if process.returncode != 0:
         sys.exit(f"collsim {' '.join(arguments)} failed")
-    cpu = sum(os.times()[2:4]) - sum(before[2:4])
-    print(f"| {name} | {cores} | {wall:.2f} | {cpu:.2f} | {peak >> 20} |", flush=True)
+    cpu = children_seconds() - before
+    print_row(name, str(cores), f"{wall:.2f}", f"{cpu:.2f}", str(peak >> 20))
     return wall
 
 
-def main() -> None:
-    if not PROGRAM.exists():
-        sys.exit("build/collsim is missing; run scripts/build")
+def bench_studies() -> None:
     if len(os.sched_getaffinity(0)) < 2:
         sys.exit("this needs two cores")
-    print("| command | cores | wall s | CPU s | MiB |\n|---|---|---|---|---|")
+    print_table(["command", "cores", "wall s", "CPU s", "MiB"])
     for command in ("whatif a100:4 --fail-each link", "whatif a100:4 --fail-each link --bound-only",
                     "whatif h100:64 --fail-each link --bound-only"):
         measure(f"`{command}`", command.split(), 2)
@@ -72,7 +67,3 @@ def main() -> None:
         sys.exit("the reports from one core and from two differ")
     print(f"\n{len(json.loads(reports[0])['results'])} results; one core takes {one / two:.2f}"
           " times as long as two.")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,18 +1,13 @@
-#!/usr/bin/env python3
-"""Times real runs, and prints the tables of docs/validation.md and docs/running.md.
-
-Run it on an idle machine. Arguments choose among: emulation, loopback, memory.
-"""
+"""Real runs: the tables of docs/validation.md and docs/running.md."""
 
 import json
 import statistics
 import subprocess
-import sys
 from collections import defaultdict
-from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from .measure import PROGRAM, ROOT, print_table
+
 MEBIBYTE = 2**20
 EMULATED = {
     "a star of 4": "star:4,bandwidth=400Mbps",
@@ -25,15 +20,10 @@ ROUNDS = 7
 
 
 def collsim(*arguments: str, algorithms: list[str]) -> dict[str, Any]:
-    command = [str(ROOT / "build/collsim"), *arguments, "--json", "-"]
+    command = [str(PROGRAM), *arguments, "--json", "-"]
     command += [f"--algorithm={name}" for name in algorithms]
     report: dict[str, Any] = json.loads(subprocess.check_output(command))
     return report
-
-
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    print("\n" + "".join(f"| {' | '.join(row)} |\n"
-                         for row in [header, ["---"] * len(header), *rows]), flush=True)
 
 
 def bench_emulation() -> None:
@@ -95,18 +85,3 @@ def bench_memory() -> None:
         beyond = report["peak_resident_bytes"] - report["results"][0]["buffer_bytes"]
         rows.append([ranks, size, f"`{algorithm}`", f"{beyond / MEBIBYTE:.0f}"])
     print_table(["ranks", "size", "algorithm", "peak MiB beyond the buffers"], rows)
-
-
-def main() -> None:
-    benches: dict[str, Callable[[], None]] = {
-        "emulation": bench_emulation, "loopback": bench_loopback, "memory": bench_memory}
-    if not (ROOT / "build/collsim").exists():
-        sys.exit("build/collsim is missing; run scripts/build")
-    if not set(sys.argv[1:]) <= benches.keys():
-        sys.exit(__doc__)
-    for name in sys.argv[1:] or benches:
-        benches[name]()
-
-
-if __name__ == "__main__":
-    main()
