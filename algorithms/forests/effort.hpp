@@ -10,7 +10,7 @@ namespace collsim::forests {
 /// By the cost of a search for each branch.
 enum class Scale : std::uint8_t {
   small,   ///< a moment
-  medium,  ///< seconds
+  medium,  ///< up to some tens of seconds
   large,   ///< too much
 };
 Scale scale_of(const Problem& problem, TreeCount trees_per_root);

@@ -35,7 +35,7 @@ NodeSet largest_around(const Problem& problem, std::span<const int> part, MaxFlo
 // The cuts that bind most often are around the islands of wide links, so those are watched at once.
 TreePacker::TreePacker(const Problem& problem, Direction direction)
     : problem_(&problem), direction_(direction), ledger_(problem, direction) {
-  constexpr int most_ranks_for_all = 300;
+  constexpr int most_ranks_for_all = 600;
   constexpr int most_ranks_for_largest = 4096;  // each costs a search of the whole fabric
   const Fabric& fabric = problem.fabric();
   Nesting partitions(fabric, problem.nodes());

@@ -320,9 +320,9 @@ TEST(LargeFabrics, HaveTheBoundsOfTheirClosedForms) {
 }
 
 TEST(LargeFabrics, GetShallowForestsAtTheBestRate) {
-  const Fabric whole = disguised(load_fabric("a100:48"), 1);
+  const Fabric whole = disguised(load_fabric("a100:70"), 1);
   const Fabric slow =
-      apply_edits(load_fabric("a100:48"), {"scale:link=box[147].nic3,bandwidth=0.5"});
+      apply_edits(load_fabric("a100:70"), {"scale:link=box[147].nic3,bandwidth=0.5"});
   for (const auto& [fabric, height] : {std::pair(&whole, 2), {&slow, 3}}) {
     const Problem problem(*fabric, allgather);
     ASSERT_EQ(scale_of(problem, 1), Scale::large);
@@ -346,6 +346,9 @@ TEST(LargeFabrics, WorkThatCannotFinishIsRefusedWithItsRemedy) {
   EXPECT_TRUE(refused("star:4097", {}, "up to 4096 with --ranks"));
   EXPECT_TRUE(refused("a100:64", {.max_height = 1}, "raise --max-height to 2"));
   EXPECT_TRUE(refused("star:2200", {.max_height = 2}, "--trees-per-root 1"));
+  const Fabric wide = load_fabric("star:16384");
+  EXPECT_TRUE(
+      fails_with([&] { synthesise(Problem(wide, broadcast), {}); }, "up to 4096 with --ranks"));
 }
 
 }  // namespace
