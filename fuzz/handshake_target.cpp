@@ -15,7 +15,9 @@ using namespace real;
 constexpr Seconds patience(60);
 
 Descriptor local_socket() {
-  return Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  Descriptor opened(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!opened.is_open()) throw RunError("cannot open a socket: {}", system_error_text());
+  return opened;
 }
 
 /// Says all that it has to say at once, and then only listens.
@@ -31,17 +33,9 @@ Descriptor call(const Descriptor& listener, std::string_view bytes) {
   return caller;
 }
 
-void handshake(const std::string& bytes) {
+/// Shares offers until the job ends. Returns why the ranks could not join, if they could not.
+std::string host(const std::shared_ptr<Descriptor>& listener, const std::string& token) {
   static const Address loopback = Address::loopback();
-  const std::string token = "sesame";
-  const auto listener = std::make_shared<Descriptor>(local_socket());
-  const sockaddr any_name{AF_UNIX, {}};
-  require(bind(listener->get(), &any_name, sizeof any_name.sa_family) == 0 &&
-              listen(listener->get(), 2) == 0,
-          "a local socket listens");
-  const Descriptor stranger = call(*listener, std::string_view(bytes).substr(0, 65'536));
-  const Descriptor rank = call(*listener, encode_frame({"collsim-run 1", token, "1", "2"}));
-  std::string verdict;
   try {
     Team team({.launch = {.size = 2, .one_host = true},
                .own_address = loopback,
@@ -55,8 +49,21 @@ void handshake(const std::string& bytes) {
       team.fail(error);
     }
   } catch (const RunError& error) {
-    verdict = error.what();
+    return error.what();
   }
+  return "";
+}
+
+void handshake(const std::string& bytes) {
+  const std::string token = "sesame";
+  const auto listener = std::make_shared<Descriptor>(local_socket());
+  const sockaddr any_name{AF_UNIX, {}};
+  require(bind(listener->get(), &any_name, sizeof any_name.sa_family) == 0 &&
+              listen(listener->get(), 2) == 0,
+          "a local socket listens");
+  const Descriptor stranger = call(*listener, std::string_view(bytes).substr(0, 65'536));
+  const Descriptor rank = call(*listener, encode_frame({"collsim-run 1", token, "1", "2"}));
+  const std::string verdict = host(listener, token);
   if (FrameReader(4096).read(stranger)) {
     require(bytes.find(token) != std::string::npos, "only the token gets an answer");
     if (!verdict.empty()) throw InputError("{}", verdict);

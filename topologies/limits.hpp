@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "topologies/fabric.hpp"
 
@@ -17,7 +18,7 @@ struct Limit {
 
   /// An InputError if `count` is past the limit. Check before the memory or the time is spent.
   void check(std::uint64_t count) const {
-    if (count > static_cast<std::uint64_t>(most)) refuse();
+    if (std::cmp_greater(count, most)) refuse();
   }
   [[noreturn]] void refuse() const;
 };

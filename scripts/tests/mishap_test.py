@@ -18,7 +18,7 @@ COMMANDS = {
     "topo star:2": ["-o", "--json"],
     "bound star:2": ["--json"],
     "compare star:2 -a ring -s 1K": ["--json", "--trace"],
-    "synth star:2": ["--json"],
+    "synth star:2": ["--trees", "--json"],
     "export star:2 -a ring": ["-o", "--json"],
     "verify ring.xml": ["--json"],
     "whatif star:3 --fail-each link --bound-only": ["--json"],

@@ -99,7 +99,7 @@ class Runner {
       ++work.bounds;
     }
     const std::optional<SavedBound> saved = bound_in(records);
-    return saved && saved->rate ? Bound{*saved->rate} : Bound{};
+    return {saved ? saved->rate : std::nullopt};
   }
 
   Outcome perform(const Task& task, int jobs, bool wait) const {

@@ -47,10 +47,10 @@ void on_signal(int number) {
 }  // namespace
 
 void handle_interruptions() {
-  void* pages =
-      mmap(nullptr, sizeof(Finished), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  auto* pages = static_cast<Finished*>(
+      mmap(nullptr, sizeof(Finished), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   if (pages == MAP_FAILED) throw std::bad_alloc();
-  finished = new (pages) Finished;
+  finished = pages;  // all zero
   first_process = getpid();
   struct sigaction action{};
   action.sa_handler = on_signal;

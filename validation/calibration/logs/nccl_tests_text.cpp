@@ -127,8 +127,9 @@ class TextReader {
       if (has_rows()) end_run();
       run_.host_of_rank[parse_integer(after(words, "rank"), 0, 1'000'000)] = after(words, "on");
       run_.facts.gpu.clear();
-      const auto bus = std::find_if(words.rbegin(), words.rend(),
-                                    [](const std::string& word) { return word.ends_with(']'); });
+      const auto bus =
+          std::ranges::find_if(words.rbegin(), words.rend(),
+                               [](const std::string& word) { return word.ends_with(']'); });
       for (auto word = bus.base(); word != words.end(); ++word) run_.facts.gpu += *word + " ";
       return true;
     }
