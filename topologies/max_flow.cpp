@@ -76,9 +76,9 @@ bool MaxFlow::widen_ahead() {
   bool touched = false;
   const int level = ahead_.labels[ahead_.seen.back()].level + 1;
   for (const std::size_t end = ahead_.seen.size(); ahead_.expanded < end;) {
-    const int node = ahead_.seen[ahead_.expanded++];
-    if (level > 1 && is_drain_[node]) continue;
-    for (const int half : leaving_[node]) {
+    const int from = ahead_.seen[ahead_.expanded++];
+    if (level > 1 && is_drain_[from]) continue;
+    for (const int half : leaving_[from]) {
       const auto [next, room] = halves_[half];
       const int known = ahead_.labels[next].level;
       if (room == 0 || known == 0) continue;
@@ -90,7 +90,7 @@ bool MaxFlow::widen_ahead() {
         if (drains || met) meetings_.push_back(next);
         touched = touched || met;
       }
-      if (known < 0 || known == level || drains) ahead_.add_way(next, half, node);
+      if (known < 0 || known == level || drains) ahead_.add_way(next, half, from);
     }
   }
   return touched;
@@ -99,8 +99,8 @@ bool MaxFlow::widen_ahead() {
 void MaxFlow::widen_behind() {
   const int level = behind_.labels[behind_.seen.back()].level + 1;
   for (const std::size_t end = behind_.seen.size(); behind_.expanded < end;) {
-    const int node = behind_.seen[behind_.expanded++];
-    for (const int half : leaving_[node]) {
+    const int from = behind_.seen[behind_.expanded++];
+    for (const int half : leaving_[from]) {
       if (halves_[half ^ 1].room == 0) continue;
       const int next = halves_[half].to;
       Search::Label& label = behind_.labels[next];
@@ -113,7 +113,7 @@ void MaxFlow::widen_behind() {
         }
       }
       if (label.level == level && label.way != Search::at_end)
-        behind_.add_way(next, half ^ 1, node);
+        behind_.add_way(next, half ^ 1, from);
     }
   }
 }

@@ -62,12 +62,12 @@ Cut cut_around(const Fabric& fabric, std::vector<NodeId> inside, Direction direc
 }
 
 bool is_balanced(const Fabric& fabric) {
-  for (const NodeId node : fabric.nodes().ids()) {
-    if (fabric.bandwidth_at(node, Direction::forward) !=
-        fabric.bandwidth_at(node, Direction::backward))
-      return false;
+  IdVector<NodeId, std::int64_t> surplus(fabric.nodes().size(), 0);
+  for (const Link& link : fabric.links()) {
+    surplus[link.from] -= link.bandwidth.bits_per_second;
+    surplus[link.to] += link.bandwidth.bits_per_second;
   }
-  return true;
+  return std::ranges::count(surplus, 0) == surplus.count();
 }
 
 Bandwidth CutFinder::width(std::span<const NodeId> inside, std::span<const NodeId> outside) {

@@ -1,6 +1,7 @@
 #include "algorithms/forests/phase.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -230,7 +231,10 @@ class Phase {
   }
 
   Candidate checked(Forest forest) const {
-    std::ranges::stable_sort(forest.trees, {}, &Tree::root);
+    std::multimap<Rank, Tree> by_root;
+    for (Tree& tree : forest.trees) by_root.emplace(tree.root, std::move(tree));
+    forest.trees.clear();
+    for (auto& [root, tree] : by_root) forest.trees.push_back(std::move(tree));
     const Rate algbw = checked_algbw(problem_, forest);
     return {std::move(forest), algbw};
   }
