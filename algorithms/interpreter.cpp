@@ -68,6 +68,10 @@ void Interpreter::change_port(Port& port, int messages) {
 
 void Interpreter::finished(LaneId lane) {
   Cursor& cursor = cursors_[lane];
+  // With thousands of lanes none is in the cache, and these three can be fetched side by side.
+  __builtin_prefetch(&cursor.step.store);
+  __builtin_prefetch(&cursor.operations);
+  __builtin_prefetch(&program_->lanes[lane]);
   const ConnectionId received = cursor.step.receive;
   advance(lane);
   to_try_.push_back(lane);

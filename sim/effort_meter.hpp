@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/pending/disjoint_sets.hpp>
-#include <boost/property_map/vector_property_map.hpp>
 #include <utility>
 #include <vector>
 
@@ -17,16 +16,19 @@ class EffortMeter {
   void add_route(const std::vector<ResourceId>& resources) {
     for (const ResourceId resource : resources) {
       while (std::ssize(groups_) <= resource.value) {
-        linked_.make_set(static_cast<int>(groups_.size()));
+        parents_.push_back(static_cast<int>(groups_.size()));
+        ranks_.push_back(0);
         groups_.emplace_back();
       }
-      linked_.union_set(resources.front().value, resource.value);
+      linked().union_set(resources.front().value, resource.value);
     }
     first_resource_.add(resources.front().value);
   }
 
-  void change(RouteId route, int flows) {
-    const int number = linked_.find_set(first_resource_[route]);
+  int group_of(RouteId route) { return linked().find_set(first_resource_[route]); }
+
+  void change(RouteId route, int flows) { change_group(group_of(route), flows); }
+  void change_group(int number, int flows) {
     Group& group = groups_[number];
     group.flows += flows;
     if (!std::exchange(group.changed, true)) changed_.push_back(number);
@@ -47,9 +49,11 @@ class EffortMeter {
     int flows = 0;
     bool changed = false;
   };
-  using Table = boost::vector_property_map<int>;
 
-  boost::disjoint_sets<Table, Table> linked_{Table(), Table()};
+  boost::disjoint_sets<int*, int*> linked() { return {ranks_.data(), parents_.data()}; }
+
+  std::vector<int> ranks_;
+  std::vector<int> parents_;
   IdVector<RouteId, int> first_resource_;
   std::vector<Group> groups_;
   std::vector<int> changed_;

@@ -43,7 +43,7 @@ class SimulatedTransport : public Transport {
                  unit(ActivityKind::copy, profile.copy_rate)});
       lanes += schedule_.programs[rank].lanes.size();
     }
-    operations_.resize(lanes);
+    pending_.resize(lanes);
   }
 
   void start() {
@@ -65,14 +65,16 @@ class SimulatedTransport : public Transport {
   void perform(const Operation& operation) override {
     const Gpu& gpu = gpus_[operation.rank];
     const std::size_t index = gpu.first_operation + operation.at.lane.value;
-    operations_[index] = operation;
     const Step& step = *operation.step;
+    Pending& pending = pending_[index];
+    pending = {operation.rank, operation.at, operation.slice, step.send};
+    if (step.send.valid()) pending.size = work_.size(step, operation.slice);
     if (step.inputs() > 1 && gpu.reducer.valid()) {
       machine_.start_flow(gpu.reducer, work_.reduced(step, operation.slice), 1,
-                          token(Stage::computed, index), doing(ActivityKind::reduction, operation));
+                          token(Stage::computed, index), doing(ActivityKind::reduction, pending));
     } else if (gpu.copier.valid() && work_.copies(operation.rank, step)) {
-      machine_.start_flow(gpu.copier, size_of(operation), 1, token(Stage::computed, index),
-                          doing(ActivityKind::copy, operation));
+      machine_.start_flow(gpu.copier, work_.size(step, operation.slice), 1,
+                          token(Stage::computed, index), doing(ActivityKind::copy, pending));
     } else {
       resume(Stage::computed, index);
     }
@@ -92,6 +94,14 @@ class SimulatedTransport : public Transport {
     RouteId reducer;
     RouteId copier;
   };
+  /// All that an operation's later stages need, so that they do not go back to its step.
+  struct Pending {
+    Rank rank;
+    StepRef at;
+    int slice = 0;
+    ConnectionId send;
+    Bytes size{};
+  };
   struct Wiring {
     RouteId route;
     int kind;
@@ -104,12 +114,8 @@ class SimulatedTransport : public Transport {
     return (index * stages) + static_cast<std::uint64_t>(stage);
   }
 
-  Activity doing(ActivityKind kind, const Operation& operation) const {
-    return {kind, operation.rank, operation.at, operation.slice, operation.step->send, job_};
-  }
-
-  Bytes size_of(const Operation& operation) const {
-    return work_.size(*operation.step, operation.slice);
+  Activity doing(ActivityKind kind, const Pending& operation) const {
+    return {kind, operation.rank, operation.at, operation.slice, operation.send, job_};
   }
 
   /// `index` is a connection where a message has arrived, and otherwise an operation.
@@ -119,8 +125,8 @@ class SimulatedTransport : public Transport {
       gpus_[wires_[connection].to].interpreter.message_arrived(connection);
       return;
     }
-    const Operation& operation = operations_[index];
-    const ConnectionId send = operation.step->send;
+    const Pending& operation = pending_[index];
+    const ConnectionId send = operation.send;
     if (!send.valid() || stage == Stage::sent) {
       if (send.valid()) {
         machine_.start_timer(costs_[wires_[send].kind].latency, token(Stage::arrived, send.value),
@@ -132,7 +138,7 @@ class SimulatedTransport : public Transport {
       machine_.start_timer(costs_[wires_[send].kind].per_message, token(Stage::prepared, index),
                            doing(ActivityKind::overhead, operation));
     } else {
-      machine_.start_flow(wires_[send].route, size_of(operation), wires_[send].weight,
+      machine_.start_flow(wires_[send].route, operation.size, wires_[send].weight,
                           token(Stage::sent, index), doing(ActivityKind::transfer, operation));
     }
   }
@@ -144,7 +150,7 @@ class SimulatedTransport : public Transport {
   std::vector<PathCosts> costs_;  // by kind
   IdVector<ConnectionId, Wiring> wires_;
   IdVector<Rank, Gpu> gpus_;
-  std::vector<Operation> operations_;  // the current one of each lane
+  std::vector<Pending> pending_;  // the current one of each lane
 };
 
 Timeline run_jobs(std::span<const Job> jobs, const Fabric& fabric, const Profile& profile,

@@ -35,6 +35,7 @@ class MergingEngine : public FlowNetwork::Engine {
   void run(const std::function<void()>& begin, const std::function<void(Token)>& ended) override {
     distinct_ = Distinct();
     bundles_.resize(routes_.count());
+    for (const RouteId route : uses_.ids()) uses_[route].group = meter_.group_of(route);
     Sharing sharing(routes_, capacities_);
     begin();
     std::vector<Token> ending;
@@ -65,7 +66,7 @@ class MergingEngine : public FlowNetwork::Engine {
     if (use.just_ended > 0) {
       --use.just_ended;
     } else {
-      meter_.change(route, 1);
+      meter_.change_group(use.group, 1);
     }
     Bundle& bundle = touch(use.bundle);
     bundle.weight += weight;
@@ -103,6 +104,7 @@ class MergingEngine : public FlowNetwork::Engine {
   /// A route as the caller knows it.
   struct Use {
     int bundle;
+    int group = 0;       ///< in the meter
     int just_ended = 0;  ///< flows: one that follows at once is no work for any solver
   };
   using Crossings = boost::container::small_vector<int, 4>;
@@ -153,7 +155,8 @@ class MergingEngine : public FlowNetwork::Engine {
 
   void share(Sharing& sharing) {
     for (const RouteId route : freed_) {
-      if (const int flows = std::exchange(uses_[route].just_ended, 0)) meter_.change(route, -flows);
+      Use& use = uses_[route];
+      if (use.just_ended > 0) meter_.change_group(use.group, -std::exchange(use.just_ended, 0));
     }
     freed_.clear();
     meter_.solve();

@@ -1,6 +1,7 @@
 #include "sim/network/sharing.hpp"
 
 #include <algorithm>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <utility>
 
 namespace collsim::network {
@@ -86,19 +87,19 @@ const std::vector<Contest::Claim>& Sharing::update() {
   constexpr double margin = 1 - 1e-9;  // levels that differ only by rounding are one
   ++updates_;
   solved_.clear();
+  seeds_.clear();
   for (const int number : changed_) {
     Resource& resource = resources_[number];
-    if (resource.gained)
-      resource.floor = std::min(resource.floor, resource.capacity / resource.weight);
+    double floor = std::exchange(resource.floor, never);
+    if (std::exchange(resource.gained, false))
+      floor = std::min(floor, resource.capacity / resource.weight);
+    if (resource.weight > 0) seeds_.emplace_back(floor, number);
   }
   // What a low floor gathers includes all that a higher one would, wherever they meet.
-  std::ranges::sort(changed_, {},
-                    [&](int number) { return std::pair(resources_[number].floor, number); });
-  for (const int number : changed_) {
-    Resource& resource = resources_[number];
-    const double floor = std::exchange(resource.floor, never);
-    resource.gained = false;
-    if (resource.update == updates_ || resource.users.empty()) continue;
+  boost::sort::pdqsort_branchless(seeds_.begin(), seeds_.end(),
+                                  [](const auto& a, const auto& b) { return a.first < b.first; });
+  for (const auto& [floor, number] : seeds_) {
+    if (resources_[number].update == updates_) continue;
     gather(number, floor * margin);
     if (contest_.claims.empty()) continue;
     arbiter_.settle(contest_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "sim/network/arbiter.hpp"
@@ -54,7 +55,8 @@ class Sharing {
 
   std::vector<int> places_;  // of each crossing, among its resource's users
   std::vector<Resource> resources_;
-  std::vector<int> changed_;  // resources
+  std::vector<int> changed_;                   // resources
+  std::vector<std::pair<double, int>> seeds_;  // those that are in use, after their floors
   std::uint64_t updates_ = 0;
   double looks_ = 0;
   Contest contest_;
