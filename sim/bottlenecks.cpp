@@ -21,7 +21,6 @@ IdVector<ConnectionId, Path> possible_bottlenecks(const Schedule& schedule, cons
   IdVector<LinkId, LinkId> covering(capacity.size());  // the last link that each has vouched for
   const auto covered = [&](LinkId link) {
     if (std::ranges::adjacent_find(users[link]) != users[link].end()) return false;  // a loop
-
     Bandwidth total;
     for (const ConnectionId user : users[link]) {
       const Path& path = paths[user];

@@ -44,7 +44,6 @@ RouteId Machine::add_route(const std::vector<ResourceId>& resources) {
 
 std::vector<ResourceId> Machine::links_of(int job, ConnectionId connection) {
   std::vector<ResourceId> resources;
-
   for (const LinkId link :
        binding_links_[ConnectionId(first_connection_[job] + connection.value)]) {
     if (!link_resources_[link].valid())

@@ -47,10 +47,8 @@ Lane circulate(const Seat& seat) {
             Step step;
             if (turn > first) step.receive = in;
             if (turn <= own_turn)
-
               step.operand.emplace_back() = {Buffer::input, gathers ? seat.channel : chunk};
             if (turn >= own_turn)
-
               step.store.emplace_back() = {Buffer::output, scatters ? seat.channel : chunk};
             if (turn < last) step.send = out;
             return step;

@@ -25,7 +25,7 @@ void require_time_for_one_root(const Problem& problem) {
   if (!is_rooted(problem.collective()) || ports * problem.ranks() <= most) return;
   throw InputError(
       "trees from one root to {} ranks through a switch of {} ports would take too long; choose up "
-      "to {} with --ranks",
+      "to {} with --ranks, or one tree with --trees-per-root 1",
       problem.ranks(), ports, most / ports);
 }
 
@@ -35,8 +35,8 @@ Scale scale_of(const Problem& problem, TreeCount trees_per_root) {
   // The trees of a lone root get in each other's way, and are grown over and over.
   const Int128 work = branches_of(problem, trees_per_root) * problem.fabric().links().count() *
                       (is_rooted(problem.collective()) ? 16 : 1);
-  if (work <= 30'000'000) return Scale::small;
-  return work <= (is_rooted(problem.collective()) ? 250'000'000 : 1'000'000'000) ? Scale::medium
+
+  return work <= (is_rooted(problem.collective()) ? 250'000'000 : 1'000'000'000) ? Scale::small
                                                                                  : Scale::large;
 }
 
@@ -68,7 +68,7 @@ void require_room_for_shapes(const Problem& problem, TreeCount shapes) {
 // Under a limit on height, a dozen rates may be tried for each of seven numbers of trees. Paths
 // that pass through ranks are laid by a search each.
 void require_time_for(const Problem& problem, const ForestRequest& request, int least_height) {
-  require_time_for_one_root(problem);
+  if (request.trees_per_root != 1) require_time_for_one_root(problem);
   if (!request.max_height) return;
   const TreeCount trees = request.trees_per_root.value_or(problem.ranks());
   const Int128 branches = branches_of(problem, trees) * (request.trees_per_root ? 1 : 7);

@@ -9,9 +9,8 @@ namespace collsim::forests {
 
 /// By the cost of a search for each branch.
 enum class Scale : std::uint8_t {
-  small,   ///< a moment
-  medium,  ///< up to some tens of seconds
-  large,   ///< too much
+  small,  ///< up to some tens of seconds
+  large,  ///< too much
 };
 Scale scale_of(const Problem& problem, TreeCount trees_per_root);
 

@@ -70,7 +70,7 @@ class Phase {
     constexpr std::int64_t whole = 1 << 12;
     const Rate top = best_tree_rate(problem_, direction_, count, bound_).rate;
     const Scale scale = scale_of(problem_, count);
-    if (max_height == 1 && !relay && scale != Scale::small) {  // nothing can beat this, if it fits
+    if (max_height == 1 && !relay && scale == Scale::large) {  // nothing can beat this, if it fits
       const Rate flat = flat_tree_rate(problem_, count, sheaf_packer_.ledger(), top);
       if (auto forest = grow(count, flat, {Pace::sheaf, 1}); forest && spans(*forest))
         return checked(std::move(*forest));
@@ -140,20 +140,13 @@ class Phase {
     constexpr unsigned most_tries = 6;
     constexpr std::size_t most_branches = 30'000;
     constexpr int any = TreePacker::any_height;
-    const Scale scale = scale_of(problem_, count);
-    std::optional<Candidate> best;
-    if (scale != Scale::small) best = pack_sheaves(count, tree_rate, optional);
-    const auto can_be_lower = [&] {
-      return !best || best->height > floor_under(best->height, count, tree_rate);
-    };
-    if (scale != Scale::large && can_be_lower()) {
-      std::optional<Candidate> low = pack_branches(count, tree_rate, any);
-      for (unsigned order = 1; low && order < most_tries && low->height > 2 &&
-                               order * low->forest.trees.size() * problem_.ranks() < most_branches;
-           ++order) {
-        keep_best(low, pack_branches(count, tree_rate, any, order));
-      }
-      keep_best(best, std::move(low));
+    const bool large = scale_of(problem_, count) == Scale::large;
+    std::optional<Candidate> best =
+        large ? pack_sheaves(count, tree_rate, optional) : pack_branches(count, tree_rate, any);
+    for (unsigned order = 1; !large && best && order < most_tries && best->height > 2 &&
+                             order * best->forest.trees.size() * problem_.ranks() < most_branches;
+         ++order) {
+      keep_best(best, pack_branches(count, tree_rate, any, order));
     }
     if (best && best->height > max_height) return std::nullopt;
     return best;

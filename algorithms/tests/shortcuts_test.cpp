@@ -331,10 +331,10 @@ TEST(LargeFabrics, GetShallowForestsAtTheBestRate) {
     EXPECT_EQ(synthesis.height(), height);
   }
   // At height 1, each NIC carries its GPU's shard once for each GPU of another box.
-  const Fabric joined = load_fabric("h100:32");
+  const Fabric joined = load_fabric("h100:70");
   const Synthesis flat = synthesise(Problem(joined, allgather), {1, 1});
   EXPECT_EQ(flat.height(), 1);
-  EXPECT_DOUBLE_EQ(flat.algbw.value_or(Rate(0, 1)).gigabytes_per_second(), 50.0 * 256 / 248);
+  EXPECT_DOUBLE_EQ(flat.algbw.value_or(Rate(0, 1)).gigabytes_per_second(), 50.0 * 560 / 552);
 }
 
 TEST(LargeFabrics, WorkThatCannotFinishIsRefusedWithItsRemedy) {

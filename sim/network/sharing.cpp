@@ -9,7 +9,6 @@ namespace collsim::network {
 Sharing::Sharing(const Routes& routes, const std::vector<double>& capacities)
     : routes_(routes),
       states_(routes.count()),
-
       places_(routes.start(routes.count())),
       arbiter_(routes, static_cast<int>(capacities.size())) {
   for (const double capacity : capacities) resources_.push_back({capacity});
