@@ -19,14 +19,15 @@ def transfers(ranks: int) -> int:
 
 
 def bench_smpi() -> None:
+    """SMPI's memory is left out: its shared buffers count as resident once for each rank."""
     print_table(["ring allreduce of 64 MiB", "simulated us", "CPU s", "MiB", "SMPI: simulated us",
-                 "CPU s", "MiB", "ratio"])
+                 "CPU s", "ratio"])
     for ranks in [64, 256]:
         ours = ring(f"star:{ranks}", "64MiB", "1")
         theirs, their_time = smpi.ring_allreduce(ranks, 64 << 20)
         print_row(f"`star:{ranks}`", f"{ours.report['results'][0]['time_us']:,.2f}",
                   seconds(ours.cpu), f"{ours.mebibytes:.0f}", f"{their_time:,.2f}",
-                  seconds(theirs.cpu), f"{theirs.mebibytes:.0f}", f"{theirs.cpu / ours.cpu:.0f}")
+                  seconds(theirs.cpu), f"{theirs.cpu / ours.cpu:.0f}")
 
 
 def bench_scale() -> None:
