@@ -19,6 +19,10 @@ for _ in $(seq 1200); do
   [ $# = 3 ] && [ "$(ticks "$2")" -gt 40 ] && break
 done
 
+# mpirun must end too, and it removes files as it does.
+# shellcheck disable=SC2046
+set -- "$@" $(children $job)
+
 case $victim in
   job) kill "-$signal" $job ;;
   0) kill "-$signal" "$1" ;;
