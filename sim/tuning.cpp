@@ -6,6 +6,7 @@
 
 #include "sim/isolation.hpp"
 #include "sim/longest_path.hpp"
+#include "topologies/error.hpp"
 
 namespace collsim {
 namespace {
@@ -122,8 +123,9 @@ void Tuner::screen(std::vector<Trial>& trials, Bytes size, int slices) const {
       screened, {}, [](const Trial* trial) { return std::max(trial->floor, trial->least_time); });
   first.timing = time_of(first, size, slices);
   const Seconds too_slow = first.timing->time * (1 + (100 * rounding_error));
+  // least_time takes all chunks to be equal, so a time can be a few bytes' worth below it.
   std::erase_if(trials, [&](const Trial& trial) {
-    return std::max(trial.floor, trial.least_time) > too_slow;
+    return !trial.timing && std::max(trial.floor, trial.least_time) > too_slow;
   });
 }
 
@@ -132,10 +134,11 @@ Timing Tuner::best(Bytes size, int slices) const {
   if (driver_ == SimGridDriver::fastest && left.size() > 1) screen(left, size, slices);
   Timing best{Seconds::max()};
   for (const Trial& trial : left) {
-    if (trial.least_time >= best.time) continue;
+    if (!trial.timing && trial.least_time >= best.time) continue;
     const Timing timing = trial.timing ? *trial.timing : time_of(trial, size, slices);
     if (timing.time < best.time * (1 - rounding_error)) best = timing;
   }
+  if (best.time == Seconds::max()) throw RunError("no protocol of the profile gave it a time");
   return best;
 }
 

@@ -71,7 +71,7 @@ void require_room(const Shape& shape, int channels) {
   if (is_rooted(shape.collective)) return;
   const int turns = shape.collective == Collective::allreduce ? (2 * shape.ranks) - 1 : shape.ranks;
   const std::int64_t steps = std::int64_t{shape.ranks} * turns;
-  require_fit(shape.ranks, steps, most_steps, "steps");
+  if (steps > most_steps) require_fit(shape.ranks, steps * channels, most_steps, "steps");
   if (steps * channels > most_steps) {
     throw InputError("it has {} steps, above the limit of {}; ring:channels={} would fit",
                      steps * channels, most_steps, most_steps / steps);

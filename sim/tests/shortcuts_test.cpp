@@ -241,6 +241,22 @@ TEST(Shortcuts, ScreeningProtocolsKeepsTheFastest) {
   }
 }
 
+TEST(Shortcuts, ScreeningKeepsARingWhoseBusiestLinksCarryTheShorterChunks) {
+  std::string edges = "from,to,bandwidth\n";
+  for (int gpu = 0; gpu < 80; ++gpu)
+    edges += fmt::format("gpu{0},sw0,50GB/s\ngpu{0},sw1,26GB/s\n", gpu);
+  const Fabric fabric = read_fabric(edges);
+  const std::vector<Schedule> rings =
+      make_schedules(choose_algorithm("ring"), Problem(fabric, Collective::allgather));
+  ASSERT_GT(rings.size(), 1);
+  const Profile ideal;
+  const Bytes size{8 << 20};
+  Seconds fastest = Seconds::max();
+  for (const Schedule& ring : rings)
+    fastest = std::min(fastest, simulate(ring, fabric, ideal, size, 1).time);
+  EXPECT_EQ(simulate_best(rings, fabric, ideal, size, 1).time, fastest);
+}
+
 TEST(TooMuchWork, IsEstimatedFromASample) {
   const network::WorkGauge gauge{.sample = 100, .most = 10'000};
   EXPECT_NO_THROW(gauge.check(99, 0, 1e9));
@@ -259,6 +275,7 @@ TEST(TooMuchWork, IsRefusedBeforeBuildingWithRanksThatFit) {
     EXPECT_TRUE(refused(spec, "--ranks 0-1580 "));
   for (const char* spec : {"ring", "bruck", "bcube", "halving-doubling"})
     EXPECT_TRUE(refused(spec, "--ranks 0-4470 "));
+  EXPECT_TRUE(refused("ring:channels=4", "--ranks 0-2234 "));  // 39,953,860 steps
   const Fabric smaller = load_fabric("star:500");
   EXPECT_TRUE(
       fails_with([&] { schedule_of("ring:channels=81", Problem(smaller, Collective::allreduce)); },
