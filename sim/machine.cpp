@@ -16,9 +16,15 @@ Machine::Machine(std::span<const Job> jobs, const Fabric& fabric, const Profile&
       network_(driver),
       link_resources_(fabric.links().size()) {
   timeline_.jobs.resize(jobs.size());
+  const auto binding = [&](const Schedule& schedule) {
+    if (driver == SimGridDriver::fastest) return possible_bottlenecks(schedule, fabric, profile);
+    IdVector<ConnectionId, Path> whole;
+    for (const Connection& connection : schedule.connections) whole.add(connection.path);
+    return whole;
+  };
   if (jobs.size() == 1) {
     first_connection_ = {0};
-    binding_links_ = possible_bottlenecks(*jobs.front().schedule, fabric, profile);
+    binding_links_ = binding(*jobs.front().schedule);
     return;
   }
   Schedule all;
@@ -27,7 +33,7 @@ Machine::Machine(std::span<const Job> jobs, const Fabric& fabric, const Profile&
     all.connections.insert(all.connections.end(), job.schedule->connections.begin(),
                            job.schedule->connections.end());
   }
-  binding_links_ = possible_bottlenecks(all, fabric, profile);
+  binding_links_ = binding(all);
 }
 
 ResourceId Machine::add_resource(Bandwidth capacity) {
