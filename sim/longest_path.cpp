@@ -16,7 +16,7 @@ namespace {
 class Walk {
  public:
   Walk(const Job& job, const Fabric& fabric, const Profile& profile)
-      : schedule_(*job.schedule), profile_(profile), slices_(job.slices), work_(job) {
+      : schedule_(*job.schedule), profile_(profile), slices_(job.slices), work_(job, profile) {
     const PathKinds kinds(schedule_, fabric);
     const std::vector<PathCosts> costs = kinds.costs(profile);
     for (const ConnectionId id : schedule_.connections.ids()) {
@@ -95,7 +95,8 @@ class Walk {
     double clock = walker.clock;
     if (in != nullptr) clock = std::max(clock, in->slot(in->used));
     if (out != nullptr) clock = std::max(clock, out->slot(out->sent));
-    if (profile_.reduce_rate || profile_.copy_rate) clock += compute(walker, step).count();
+    if (const auto work = work_.computation(walker.rank, step, walker.slice))
+      clock += (work->size / work->rate).count();
     if (out != nullptr) {
       clock += out->per_message;
       clock += static_cast<double>(work_.size(step, walker.slice).count) / out->width;
@@ -109,15 +110,6 @@ class Walk {
     }
     walker.clock = clock;
     return true;
-  }
-
-  Seconds compute(const Walker& walker, const Step& step) const {
-    if (schedule_.is_switch(walker.rank)) return {};
-    if (profile_.reduce_rate && step.inputs() > 1)
-      return work_.reduced(step, walker.slice) / *profile_.reduce_rate;
-    if (profile_.copy_rate && work_.copies(walker.rank, step))
-      return work_.size(step, walker.slice) / *profile_.copy_rate;
-    return {};
   }
 
   void wake(Queue& queue) {

@@ -22,7 +22,7 @@ class SimulatedTransport : public Transport {
  public:
   SimulatedTransport(const Job& job, int number, const Fabric& fabric, const Profile& profile,
                      Machine& machine)
-      : schedule_(*job.schedule), work_(job), job_(number), machine_(machine) {
+      : schedule_(*job.schedule), work_(job, profile), job_(number), machine_(machine) {
     const PathKinds kinds(schedule_, fabric);
     costs_ = kinds.costs(profile);
     wires_.reserve(schedule_.connections.size());
@@ -33,7 +33,6 @@ class SimulatedTransport : public Transport {
     }
     std::size_t lanes = 0;
     for (const Rank rank : schedule_.programs.ids()) {
-      // A switch reduces at the speed of its links.
       const auto unit = [&](ActivityKind work, std::optional<Bandwidth> rate) {
         return schedule_.is_switch(rank) ? RouteId() : machine.gpu_unit(job_, rank, work, rate);
       };
@@ -69,12 +68,9 @@ class SimulatedTransport : public Transport {
     Pending& pending = pending_[index];
     pending = {operation.rank, operation.at, operation.slice, step.send};
     if (step.send.valid()) pending.size = work_.size(step, operation.slice);
-    if (step.inputs() > 1 && gpu.reducer.valid()) {
-      machine_.start_flow(gpu.reducer, work_.reduced(step, operation.slice), 1,
-                          token(Stage::computed, index), doing(ActivityKind::reduction, pending));
-    } else if (gpu.copier.valid() && work_.copies(operation.rank, step)) {
-      machine_.start_flow(gpu.copier, work_.size(step, operation.slice), 1,
-                          token(Stage::computed, index), doing(ActivityKind::copy, pending));
+    if (const auto work = work_.computation(operation.rank, step, operation.slice)) {
+      machine_.start_flow(work->kind == ActivityKind::copy ? gpu.copier : gpu.reducer, work->size,
+                          1, token(Stage::computed, index), doing(work->kind, pending));
     } else {
       resume(Stage::computed, index);
     }
