@@ -24,6 +24,13 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+std::string whole_message(fmt::string_view format, fmt::format_args args) {
+  std::string message;
+  for (const char byte : fmt::vformat(format, args))
+    message += byte == '\0' ? std::string_view("\\0") : std::string_view(&byte, 1);
+  return message;
+}
+
 std::string suggest(std::string_view word, const std::vector<std::string>& known) {
   constexpr std::size_t longest_word = 64;
   constexpr std::size_t most_listed = 16;

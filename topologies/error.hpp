@@ -10,12 +10,15 @@
 
 namespace collsim {
 
+/// The message, with each zero byte written as `\0`: `what()` would end at the first.
+std::string whole_message(fmt::string_view format, fmt::format_args args);
+
 /// The user's input is wrong. Programs exit with status 2.
 class InputError : public std::runtime_error {
  public:
   template <class... Args>
   explicit InputError(fmt::format_string<Args...> format, Args&&... args)
-      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+      : std::runtime_error(whole_message(format, fmt::make_format_args(args...))) {}
 };
 
 /// A check or a run failed on good input. Programs exit with status 1.
@@ -23,7 +26,7 @@ class RunError : public std::runtime_error {
  public:
   template <class... Args>
   explicit RunError(fmt::format_string<Args...> format, Args&&... args)
-      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+      : std::runtime_error(whole_message(format, fmt::make_format_args(args...))) {}
 };
 
 /// Runs `action`, and puts `place` before the message of any InputError that it throws.

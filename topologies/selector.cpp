@@ -12,6 +12,9 @@ namespace collsim {
 namespace {
 
 bool matches(const std::string& pattern, const std::string& name) {
+  // fnmatch would read each only as far as its first zero byte.
+  if (pattern.find('\0') != std::string::npos || name.find('\0') != std::string::npos)
+    return pattern == name;
   return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 

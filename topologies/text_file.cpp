@@ -32,6 +32,8 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
 }  // namespace
 
 std::string read_text_file(const std::string& path) {
+  if (path.find('\0') != std::string::npos)
+    throw InputError("a file's name cannot hold a zero byte");
   const auto unreadable = [] { return InputError("cannot be read: {}", os::system_error_text()); };
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
                                                              std::fclose);

@@ -25,6 +25,7 @@ std::string refusal(const fuzz::Target& target, const std::string& bytes) {
     target.read(bytes);
     return "";
   } catch (const InputError& error) {
+    EXPECT_STRNE(error.what(), "");
     return error.what();
   }
 }
@@ -44,8 +45,9 @@ TEST(Fuzz, EveryKeptInputIsReadOrRefusedAsItsNameSays) {
 
 /// Cut short, or with a part lost, repeated or replaced.
 std::string damaged(std::string text, Random& random) {
-  static const std::vector<std::string> words{"",   "0", "-1", "1e400", "99999999999", "nan", "\"",
-                                              "\n", ",", "[",  "{}",    "null",        "\xFF"};
+  static const std::vector<std::string> words{"",    "0",    "-1",   "1e400", "99999999999",
+                                              "nan", "\"",   "\n",   ",",     "[",
+                                              "{}",  "null", "\xFF", {'\0'}};
   const auto at = static_cast<std::size_t>(random.between(0, static_cast<int>(text.size())));
   const auto length = static_cast<std::size_t>(random.between(1, 12));
   if (random.one_in(8)) return text.substr(0, at);
