@@ -17,12 +17,12 @@ struct Target {
 
 std::vector<Target> fabric_targets();
 std::vector<Target> document_targets();
-Target handshake_target();
+std::vector<Target> team_targets();
 
 inline std::vector<Target> targets() {
   std::vector<Target> all = fabric_targets();
   for (const Target& target : document_targets()) all.push_back(target);
-  all.push_back(handshake_target());
+  for (const Target& target : team_targets()) all.push_back(target);
   return all;
 }
 

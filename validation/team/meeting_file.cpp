@@ -15,6 +15,19 @@ constexpr std::string_view heading = "collsim-rendezvous";
 
 }  // namespace
 
+std::string invitation_text(const Invitation& invitation) {
+  return fmt::format("{} {} {}\n", heading, invitation.address.text(), invitation.token);
+}
+
+std::optional<Invitation> parse_invitation(std::istream& text) {
+  std::string first;
+  std::string address;
+  std::string token;
+  text >> std::setw(64) >> first >> std::setw(128) >> address >> std::setw(128) >> token;
+  if (first != heading || token.empty()) return std::nullopt;
+  return Invitation{Address::parse_numeric(address), token};
+}
+
 MeetingFile::MeetingFile(std::filesystem::path path, const Invitation& invitation)
     : path_(std::move(path)) {
   if (struct stat status{}; stat(path_.c_str(), &status) == 0 &&
@@ -22,8 +35,7 @@ MeetingFile::MeetingFile(std::filesystem::path path, const Invitation& invitatio
                             !read_invitation(path_)) {
     throw InputError("--rendezvous: {} exists and would be lost; name a new file", path_.string());
   }
-  const std::string text =
-      fmt::format("{} {} {}\n", heading, invitation.address.text(), invitation.token);
+  const std::string text = invitation_text(invitation);
   const os::Uninterrupted whole;
   std::string draft = path_.string() + ".XXXXXX";
   const Descriptor file(mkstemp(draft.data()));
@@ -47,13 +59,8 @@ std::optional<Invitation> read_invitation(const std::filesystem::path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid())
     return std::nullopt;
-  std::string first;
-  std::string address;
-  std::string token;
-  std::ifstream(path) >> std::setw(64) >> first >> std::setw(128) >> address >> std::setw(128) >>
-      token;
-  if (first != heading || token.empty()) return std::nullopt;
-  return Invitation{at_place(path.string(), [&] { return Address::parse(address); }), token};
+  std::ifstream file(path);
+  return at_place(path.string(), [&] { return parse_invitation(file); });
 }
 
 }  // namespace collsim::real

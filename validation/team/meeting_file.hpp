@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <istream>
 
 #include "validation/team/socket.hpp"
 
@@ -11,6 +12,10 @@ struct Invitation {
   Address address;
   std::string token;
 };
+
+std::string invitation_text(const Invitation& invitation);
+/// Empty if the text is no invitation. An InputError if it is one with a damaged address.
+std::optional<Invitation> parse_invitation(std::istream& text);
 
 /// Exists while the ranks join, and only its owner can read it.
 class MeetingFile {

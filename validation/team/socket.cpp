@@ -15,6 +15,19 @@
 #include "topologies/error.hpp"
 
 namespace collsim::real {
+namespace {
+
+std::pair<std::string, int> host_and_port(const std::string& text) {
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string::npos || colon == 0 || text.find('\0') != std::string::npos)
+    throw InputError("\"{}\" is not HOST:PORT; write 127.0.0.1:29500, for example", text);
+  std::string host = text.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  return {host,
+          at_place("the port", [&] { return parse_integer(text.substr(colon + 1), 1, 65'535); })};
+}
+
+}  // namespace
 
 Address Address::from(const sockaddr& raw) {
   Address address;
@@ -23,10 +36,10 @@ Address Address::from(const sockaddr& raw) {
   return address;
 }
 
-Address Address::resolve(const std::string& host, int port) {
+Address Address::look_up(const std::string& host, int port, int flags) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
-  hints.ai_flags = AI_NUMERICSERV;
+  hints.ai_flags = AI_NUMERICSERV | flags;
   addrinfo* list = nullptr;
   const int status = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &list);
   if (status != 0) throw InputError("cannot find the host \"{}\": {}", host, gai_strerror(status));
@@ -37,14 +50,18 @@ Address Address::resolve(const std::string& host, int port) {
   return from(*owner->ai_addr);
 }
 
+Address Address::resolve(const std::string& host, int port) {
+  return look_up(host, port, 0);
+}
+
 Address Address::parse(const std::string& text) {
-  const std::size_t colon = text.rfind(':');
-  if (colon == std::string::npos || colon == 0)
-    throw InputError("\"{}\" is not HOST:PORT; write 127.0.0.1:29500, for example", text);
-  std::string host = text.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  return resolve(
-      host, at_place("the port", [&] { return parse_integer(text.substr(colon + 1), 1, 65'535); }));
+  const auto [host, port] = host_and_port(text);
+  return resolve(host, port);
+}
+
+Address Address::parse_numeric(const std::string& text) {
+  const auto [host, port] = host_and_port(text);
+  return look_up(host, port, AI_NUMERICHOST);
 }
 
 std::optional<Address> Address::of_interface(const std::string& name) {

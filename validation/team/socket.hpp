@@ -24,6 +24,8 @@ class Address {
   static Address resolve(const std::string& host, int port = 0);
   /// HOST:PORT, with an IPv6 number in brackets.
   static Address parse(const std::string& text);
+  /// The same, but HOST must be a number, so that no name server is asked.
+  static Address parse_numeric(const std::string& text);
   static std::optional<Address> of_interface(const std::string& name);
   static Address of(const Descriptor& socket);
   static Address loopback() { return resolve("127.0.0.1"); }
@@ -43,6 +45,8 @@ class Address {
 
  private:
   static Address from(const sockaddr& raw);
+  /// `flags` are getaddrinfo's.
+  static Address look_up(const std::string& host, int port, int flags);
 
   sockaddr_storage storage_{};
 };

@@ -63,6 +63,7 @@ std::vector<std::string> Team::gather(const std::string& kind, const std::string
   if (rank() == 0) {
     handle(0, {kind, mine});
   } else {
+    offered_ = kind;
     send_to_peers({kind, mine});
   }
   changed_.wait(lock, [&] { return gathered_ || pulse_.stopped(); });
@@ -111,8 +112,9 @@ void Team::handle(int peer, Frame frame) {
     return;
   }
   // Ranks that do not make the same calls would otherwise wait for each other for ever.
-  const bool in_turn = rank() == 0 ? !peers_[peer].offer && (offers_ == 0 || kind == offered_)
-                                   : std::ssize(frame) == size() + 1;
+  const bool in_turn = rank() == 0
+                           ? !peers_[peer].offer && (offers_ == 0 || kind == offered_)
+                           : std::ssize(frame) == size() + 1 && kind == std::exchange(offered_, {});
   if (!in_turn || (kind != offer && kind != last_offer)) {
     conclude(about(peer, "is out of step with the others"));
     return;
