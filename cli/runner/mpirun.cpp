@@ -36,7 +36,9 @@ std::string run_under_mpirun(Arguments arguments, int ranks) {
   arguments.values["json"] = {"-"};
   std::vector<std::string> words = words_of(arguments, run_command_with({}).flags);
   words.insert(words.begin(), {"mpirun", "-np", std::to_string(ranks), runner_path()});
-  const ProgramResult result = run_and_capture({.words = words, .ending = SIGTERM});
+  // At a second signal, mpirun would leave its ranks and its files behind.
+  const ProgramResult result =
+      run_and_capture({.words = words, .ending = SIGTERM, .own_group = true});
   // A report of wrong results comes with status 1, and is still to be shown.
   if (Json::accept(result.output)) return result.output;
   const int status = WIFEXITED(result.status) ? WEXITSTATUS(result.status) : 1;

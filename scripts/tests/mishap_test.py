@@ -30,10 +30,15 @@ COMMANDS = {
     "run --local 2 -a ring -s 1K --iterations 2": ["--json"],
     "validate star:2 --report run.json": ["--json"],
 }
+FIRST_RING = r"ring\S* at 1KiB: [\d.]+ us"
 ON_A_FULL_DISK = """
 mount -t tmpfs -o size=4k none full && printf old >"full/$1" || exit 77
 name=$1; shift; "$@"; status=$?
 ls -A full >listing; cp "full/$name" left; exit $status"""
+
+
+def sizes(count):
+    return ",".join(f"{n}KiB" for n in range(1, count + 1))
 
 
 def session_of(leader):
@@ -157,33 +162,58 @@ class Mishap(ProgramTest):
             shown += os.read(reader, 4096)
         return process, reader
 
+    def assert_prints_what_was_finished(self, command, progress, first):
+        temporary = self.folder / "temporary"
+        temporary.mkdir(exist_ok=True)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            with self.subTest(command[:40], signal=number.name):
+                self.write("report.json", "old")
+                process, reader = self.start_until(
+                    f"env TMPDIR={temporary} collsim {command} --json report.json", progress)
+                (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+                shown = ""
+                try:
+                    while block := os.read(reader, 4096):
+                        shown += block.decode()
+                except OSError:  # the last process has let go of the terminal
+                    pass
+                process.communicate(timeout=300)
+                self.assertEqual(process.returncode, -number)
+                self.assertRegex(shown, "(?s)these results were finished:.*" + first)
+                self.wait_until(lambda: not session_of(process.pid))
+                self.assertEqual(self.read("report.json"), '"old"')
+                self.assertEqual(os.listdir(temporary), [])
+
     def test_an_interruption_prints_what_was_finished_and_keeps_the_old_report(self):
-        sizes = ",".join(str(1024 * n) for n in range(1, 3000))
         for command, progress, first in (
-                ("compare star:8 -a ring -j 1", "] 2/", r"ring at \d+KiB: [\d.]+ us"),
-                ("run --local 2 -a ring", "] 2/", r"ring at 1KiB: [\d.]+ us"),
-                ("validate star:2 -a ring", "] 40/", r"ring at 1KiB: [\d.]+ us")):
-            for number in (signal.SIGINT, signal.SIGTERM):
-                with self.subTest(command, signal=number.name):
-                    self.write("report.json", "old")
-                    process, reader = self.start_until(
-                        f"collsim {command} -s {sizes} --json report.json", progress)
-                    (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
-                    shown = ""
-                    try:
-                        while block := os.read(reader, 4096):
-                            shown += block.decode()
-                    except OSError:  # the last process has let go of the terminal
-                        pass
-                    process.communicate(timeout=300)
-                    self.assertEqual(process.returncode, -number)
-                    self.assertRegex(shown, "(?s)these results were finished:.*" + first)
-                    self.wait_until(lambda: not session_of(process.pid))
-                    self.assertEqual(self.read("report.json"), '"old"')
+                (f"compare star:8 -a ring -j 1 -s {sizes(3000)}", "] 2/",
+                 r"ring at \d+KiB: [\d.]+ us"),
+                ("whatif torus:3x4x5 --fail-each link,gpu -j 1", "] 2/", r"after .*: [\d.]+ GB/s"),
+                (f"run --local 2 -a ring -s {sizes(3000)}", "] 2/", FIRST_RING),
+                (f"validate star:2 -a ring -s {sizes(3000)}", "] 40/", FIRST_RING)):
+            self.assert_prints_what_was_finished(command, progress, first)
+
+    def test_an_interrupted_emulation(self):
+        command = "validate star:2,bandwidth=10Mbps --emulate -a ring:slices=1 -s"
+        status, _, err = self.finish(shlex.split(f"collsim {command} 1K"))
+        if status != 0 and "namespace" in err:
+            self.skipTest(err)
+        self.assert_prints_what_was_finished(f"{command} {sizes(200)}", "] 2/", FIRST_RING)
+
+    def test_an_interrupted_mpirun_clears_its_files_away(self):
+        if "mpi" not in self.call("collsim --version").stdout:
+            self.skipTest("MPI is not built in")
+        temporary = self.folder / "temporary"
+        temporary.mkdir()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            process = self.start(shlex.split(f"env TMPDIR={temporary} collsim run --local 2"
+                                             " --backend mpi -a ring -s 1M --iterations 1000000"))
+            self.wait_until(lambda: len(session_of(process.pid)) >= 4 and os.listdir(temporary))
+            self.interrupt(process, number)
+            self.assertEqual([path for path in temporary.rglob("*") if path.is_file()], [])
 
     def test_an_interrupted_sweep_keeps_its_points(self):
-        sizes = ",".join(str(1024 * n) for n in range(1, 400))
-        command = f"collsim sweep -f star:2 -a ring:slices=1 -s {sizes} -j 1 -o out"
+        command = f"collsim sweep -f star:2 -a ring:slices=1 -s {sizes(399)} -j 1 -o out"
 
         def saved():
             return sum(path.read_text().count("}}\n") for path in self.folder.glob("out/points/*"))

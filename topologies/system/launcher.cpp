@@ -5,12 +5,11 @@
 #include <vector>
 
 #include "topologies/error.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/units.hpp"
 
 namespace collsim::os {
 namespace {
-
-constexpr int most_ranks = 65'536;
 
 /// The names of one launcher's variables.
 struct Launcher {
@@ -57,14 +56,15 @@ Launch read_launch(const Launcher& names, const Environment& environment) {
     return text ? at_place(name, [&] { return parse_integer(*text, least, most); }) : fallback;
   };
   Launch launch;
-  launch.size = number(names.size, 1, most_ranks, 1);
+  launch.size = number(names.size, 1, limits::ranks.most, 1);
   launch.rank = number(names.rank, 0, launch.size - 1, 0);
   const bool slurm = names.rank == "SLURM_PROCID";
-  const int fallback =
-      names.rank == "PMI_RANK" ? number("SLURM_LOCALID", 0, most_ranks, launch.rank) : launch.rank;
-  launch.local_rank = number(names.local_rank, 0, most_ranks, fallback);
+  const int fallback = names.rank == "PMI_RANK"
+                           ? number("SLURM_LOCALID", 0, limits::ranks.most, launch.rank)
+                           : launch.rank;
+  launch.local_rank = number(names.local_rank, 0, limits::ranks.most, fallback);
   launch.local_size = slurm ? leading_number(environment("SLURM_STEP_TASKS_PER_NODE"))
-                            : number(names.local_size, 1, most_ranks, 0);
+                            : number(names.local_size, 1, limits::ranks.most, 0);
   launch.one_host =
       launch.size == 1 || launch.local_size == launch.size ||
       (slurm &&

@@ -96,6 +96,10 @@ ProgramResult run_and_capture(const ProgramCall& call) {
         dup2(input.get(), STDIN_FILENO);
         dup2(pipe, STDOUT_FILENO);
         if (call.capture_errors) dup2(pipe, STDERR_FILENO);
+        if (call.own_group) {
+          setpgid(0, 0);
+          static_cast<void>(std::signal(SIGTTOU, SIG_IGN));  // it may still write to the terminal
+        }
         become(call.words);
         return 127;
       },

@@ -46,6 +46,7 @@ struct ProgramCall {
   std::string input{};
   bool capture_errors = false;  ///< whether standard error joins the output
   int ending = SIGKILL;
+  bool own_group = false;  ///< whether it is kept from Ctrl-C, and so gets `ending` alone
 };
 
 /// Runs a program to its end. Its exit status is 127 if it cannot be started.
