@@ -51,10 +51,8 @@ void read_link(const Json& link, Fabric& fabric) {
 
 void read_each(const Json& document, const std::string& key, void (*read)(const Json&, Fabric&),
                Fabric& fabric) {
-  std::size_t index = 0;
-  for (const Json& item : required_array(document, key)) {
-    at_place(fmt::format("{}[{}]", key, index++), [&] { read(item, fabric); });
-  }
+  for_each_item(document, key,
+                [&](const Json& item, const std::string& /*place*/) { read(item, fabric); });
 }
 
 void read_assumption(const Json& sentence, Fabric& fabric) {

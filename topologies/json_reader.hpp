@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "topologies/error.hpp"
+
 namespace collsim {
 
 using Json = nlohmann::ordered_json;
@@ -21,5 +23,15 @@ const Json& required_array(const Json& object, const std::string& key);
 /// A string; a number is taken as its digits, so that a missing unit is reported as such.
 std::string required_text(const Json& object, const std::string& key);
 std::string optional_text(const Json& object, const std::string& key, const std::string& fallback);
+
+/// Calls `read` with each item of the list at `key` and with its place, such as links[3], which an
+/// InputError then names.
+template <class Read>
+void for_each_item(const Json& object, const std::string& key, const Read& read) {
+  for (std::size_t index = 0; const Json& item : required_array(object, key)) {
+    const std::string place = fmt::format("{}[{}]", key, index++);
+    at_place(place, [&] { read(item, place); });
+  }
+}
 
 }  // namespace collsim

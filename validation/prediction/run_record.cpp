@@ -32,8 +32,9 @@ Seconds time_at(const Json& object, const std::string& key) {
 template <class Read>
 auto read_each(const Json& object, const std::string& key, const Read& read) {
   std::vector<decltype(read(object))> items;
-  for (const Json& item : required_array(object, key))
-    items.push_back(at_place(fmt::format("{}[{}]", key, items.size()), [&] { return read(item); }));
+  for_each_item(object, key, [&](const Json& item, const std::string& /*place*/) {
+    items.push_back(read(item));
+  });
   return items;
 }
 

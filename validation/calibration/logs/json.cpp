@@ -26,19 +26,11 @@ const Json& part(const Json& object, const std::string& key) {
   return object.contains(key) && !object[key].is_null() ? object[key] : nothing;
 }
 
-template <class Read>
-void each_result(const Json& document, const Read& read) {
-  for (std::size_t index = 0; const Json& result : required_array(document, "results")) {
-    const std::string place = fmt::format("results[{}]", index++);
-    at_place(place, [&] { read(result, place); });
-  }
-}
-
 RawLog read_run_report(const Json& report) {
   RawLog log;
   const Json& inputs = part(report, "inputs");
   const std::string backend = optional_text(inputs, "backend", "");
-  each_result(report, [&](const Json& result, const std::string& place) {
+  for_each_item(report, "results", [&](const Json& result, const std::string& place) {
     RawRun run{.name = required_text(report, "collective"),
                .stated_ranks = whole(report, "ranks", 0)};
     run.facts.algorithm = required_text(result, "algorithm");
@@ -82,7 +74,7 @@ RawLog read_nccl_tests(const Json& document) {
       shared.name = program.substr(program.rfind('/') + 1);
   }
   RawLog log{.runs = {shared}};
-  each_result(document, [&](const Json& result, const std::string& place) {
+  for_each_item(document, "results", [&](const Json& result, const std::string& place) {
     const Json& in_place = part(result, "in_place");
     const Json& timed = part(result, "out_of_place").empty() ? in_place : result["out_of_place"];
     if (timed.contains("cpu_time"))
