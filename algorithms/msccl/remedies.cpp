@@ -71,6 +71,9 @@ std::vector<std::string> remedies(const AlgorithmChoice& choice, const Schedule&
 
 Export export_algorithm(const AlgorithmChoice& choice, const Problem& problem,
                         const ExportOptions& options) {
+  if (const auto over = excess(problem.ranks(), most_ranks, "ranks"))
+    throw LimitPassed("it does not fit {}: it {}; use fewer --ranks", options.runtime.name,
+                      over->what);
   const Schedule schedule = at_place(choice.label, [&] { return make_schedule(choice, problem); });
   try {
     Export result = export_schedule(schedule, problem, options);

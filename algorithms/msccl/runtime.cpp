@@ -51,7 +51,7 @@ std::optional<Excess> worst_excess(const Document& document, const Runtime& runt
         excess(usage.peers, most_peers, "sending or receiving blocks on a channel"),
         excess(usage.count, most_count, "chunks in a step"),
         excess(usage.elements, most_elements, "XML elements for a rank"),
-        excess(document.gpus.count(), 1024, "ranks"),
+        excess(document.gpus.count(), most_ranks, "ranks"),
         excess(usage.offset, most_offset, "as an offset"),
         excess(usage.waited_block + 1, 128, "blocks that others can wait for")}) {
     if (one && (!worst || one->ratio > worst->ratio)) worst = one;

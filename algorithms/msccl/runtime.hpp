@@ -15,6 +15,7 @@ inline constexpr int most_peers = 32;  ///< sending, or receiving, blocks of a r
 inline constexpr int most_count = 71;
 inline constexpr int most_offset = 32'767;
 inline constexpr int most_elements = 4095;
+inline constexpr int most_ranks = 1024;
 
 struct Runtime {
   std::string_view name;

@@ -37,10 +37,14 @@ NodeSet still_joined(const Fabric& fabric, Collective collective, const std::vec
 
 }  // namespace
 
-std::vector<ChangeGroup> single_failures(const Problem& problem, const std::string& kind) {
+void require_can_fail(const std::string& kind) {
   const std::vector<std::string> kinds{"link", "nic", "switch", "gpu"};
   if (std::ranges::count(kinds, kind) == 0)
     throw InputError("\"{}\" cannot fail; {}", kind, suggest(kind, kinds));
+}
+
+std::vector<ChangeGroup> single_failures(const Problem& problem, const std::string& kind) {
+  require_can_fail(kind);
   const Fabric& fabric = problem.fabric();
   IdVector<NodeId, int> roles(fabric.nodes().size(), 0);
   for (const NodeId node : problem.nodes()) roles[node] = 1;

@@ -17,6 +17,8 @@ struct ChangeGroup {
   std::vector<std::string> edits;
 };
 
+/// An InputError unless `kind` is link, nic, switch or gpu.
+void require_can_fail(const std::string& kind);
 /// The failure of each link, nic, switch or gpu. An InputError if the fabric has none.
 std::vector<ChangeGroup> single_failures(const Problem& problem, const std::string& kind);
 /// Each class of links with `factor` times its bandwidth.

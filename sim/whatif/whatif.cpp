@@ -35,17 +35,8 @@ class Enquiry {
  public:
   Enquiry(const Problem& problem, const WhatIfRequest& request)
       : problem_(problem), request_(request), answer_{compute_bound(problem)} {
-    std::vector<ChangeGroup> groups;
-    for (const std::string& kind : request.failing) {
-      for (ChangeGroup& group :
-           at_place("--fail-each " + kind, [&] { return single_failures(problem, kind); }))
-        groups.push_back(std::move(group));
-    }
-    if (request.upgrade) {
-      for (ChangeGroup& group : class_upgrades(problem.fabric(), *request.upgrade))
-        groups.push_back(std::move(group));
-    }
-    for (ChangeGroup& group : groups) answer_.effects.push_back({std::move(group)});
+    for (const std::string& kind : request.failing)
+      at_place("--fail-each " + kind, [&] { require_can_fail(kind); });
   }
 
   WhatIf run() && {
@@ -59,6 +50,7 @@ class Enquiry {
       answer_.protocol = result.protocol;
       unchanged.present = unchanged.rebuilt = {result.algbw_gigabytes, "", result.search_cut_short};
     }
+    list_changes();  // which can be slow, and so comes after an algorithm may be refused
     find_bounds();
     if (request_.algorithm) simulate_all();
     std::ranges::sort(answer_.effects, {}, severity);
@@ -66,6 +58,15 @@ class Enquiry {
   }
 
  private:
+  void list_changes() {
+    const auto add = [&](std::vector<ChangeGroup> groups) {
+      for (ChangeGroup& group : groups) answer_.effects.push_back({std::move(group)});
+    };
+    for (const std::string& kind : request_.failing)
+      add(at_place("--fail-each " + kind, [&] { return single_failures(problem_, kind); }));
+    if (request_.upgrade) add(class_upgrades(problem_.fabric(), *request_.upgrade));
+  }
+
   static std::tuple<double, int, double, double, std::string_view> severity(const Effect& effect) {
     constexpr double none = std::numeric_limits<double>::infinity();
     const auto lost = static_cast<int>(effect.cut_off[effect.shown].size());
