@@ -64,13 +64,16 @@ Timing time_of(const Entrant& entrant, const Tuner& tuner, Bytes size) {
   }
 }
 
-/// A Timing and a newline, or else why the entrant is refused.
+// The first byte of a reply says which follows: a Timing, or why the entrant is refused.
+constexpr char timed = 't';
+constexpr char refused = 'r';
+
 std::string reply_of(const Entrant& entrant, const Tuner& tuner, Bytes size, bool may_skip) {
-  if (entrant.refusal) return *entrant.refusal;
+  if (entrant.refusal) return refused + *entrant.refusal;
   try {
-    return to_bytes(time_of(entrant, tuner, size)) + '\n';
+    return timed + to_bytes(time_of(entrant, tuner, size));
   } catch (const InputError& error) {
-    if (may_skip) return error.what();
+    if (may_skip) return refused + std::string(error.what());
     throw InputError("{}: {}", entrant.choice.label, error.what());
   }
 }
@@ -154,9 +157,10 @@ Comparison compare(const Problem& problem, const CompareRequest& request) {
                         request.sizes[point / width],
                         request.algorithms.empty() && !request.failed);
       },
-      [&](int point, const std::string& bytes) {
+      [&](int point, const std::string& reply) {
         if (request.progress) request.progress(++done, total);
-        if (!bytes.ends_with('\n')) {
+        const std::string bytes = reply.substr(1);
+        if (reply.front() == refused) {
           entrants[point % width].refusal = bytes;
           return;
         }

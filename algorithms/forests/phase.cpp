@@ -31,13 +31,15 @@ void keep_best(std::optional<Candidate>& best, std::optional<Candidate> other) {
 
 class Phase {
  public:
-  Phase(const Problem& problem, Direction direction)
+  /// `least` is least_height(problem), or 0 if that has not been worked out.
+  Phase(const Problem& problem, Direction direction, int least)
       : problem_(problem),
         direction_(direction),
         bound_(phase_bound(problem, direction)),
         roots_(std::ssize(forest_roots(problem))),
         packer_(problem, direction),
-        sheaf_packer_(packer_) {}
+        sheaf_packer_(packer_),
+        least_height_(least) {}
 
   Rate limit() const { return bound_.algbw.value_or(Rate(0, 1)); }
 
@@ -238,7 +240,7 @@ class Phase {
   TreeCount roots_;
   TreePacker packer_;
   TreePacker sheaf_packer_;  // apart, since what a packer has learnt shapes its trees
-  int least_height_ = 0;     // until it is needed
+  int least_height_;         // 0 until it is needed
 };
 
 Candidate search(const Problem& problem, Phase& phase, const ForestRequest& request, bool relay) {
@@ -266,7 +268,7 @@ PhaseForest best_forest(const Problem& problem, Direction direction, const Fores
   require_room_for_shapes(problem, first_batches(problem, 1));
   const int least = request.max_height ? least_height(problem) : 1;
   require_time_for(problem, request, least);
-  Phase phase(problem, direction);
+  Phase phase(problem, direction, request.max_height ? least : 0);
   Candidate best = search(problem, phase, request, request.max_height.value_or(least) < least);
   return {std::move(best.forest), best.algbw, phase.limit()};
 }

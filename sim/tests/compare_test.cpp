@@ -4,7 +4,9 @@
 
 #include "algorithms/tests/support.hpp"
 #include "sim/isolation.hpp"
+#include "sim/report.hpp"
 #include "sim/simulate.hpp"
+#include "topologies/json_reader.hpp"
 #include "topologies/load_fabric.hpp"
 
 namespace collsim::test {
@@ -15,6 +17,17 @@ Result only_result(const Fabric& fabric, Collective collective, const std::strin
   return compare(Problem(fabric, collective),
                  {parse_sizes(size), {choose_algorithm(spec)}, profile})
       .results.at(0);
+}
+
+TEST(Compare, TheLibrarysReportHasTheTimesAndTheFabric) {
+  const Fabric fabric = load_fabric("star:3");
+  const Problem problem(fabric, Collective::allgather);
+  const CompareRequest request{parse_sizes("3MiB"), {choose_algorithm("ring")}, Profile{}};
+  const Comparison comparison = compare(problem, request);
+  const Json report = parse_document(compare_report("star:3", problem, request, comparison));
+  EXPECT_NEAR(report["results"][0]["time_us"].get<double>(),
+              comparison.results[0].time.count() * 1e6, 1e-6);
+  EXPECT_EQ(read_fabric(report["resolved_fabric"].dump()).links().size(), fabric.links().size());
 }
 
 TEST(Compare, NoSimulationBeatsItsBound) {

@@ -26,8 +26,11 @@ struct Round {
 class Rehearsal : private Transport {
  public:
   explicit Rehearsal(const RankBuffers& buffers) : buffers_(buffers) {
-    for (const Rank rank : buffers.schedule.programs.ids())
-      interpreters_.add(Interpreter(buffers.schedule, rank, buffers.binding.slices, *this));
+    for (const Rank rank : buffers.schedule.programs.ids()) {
+      interpreters_.add(interpreters_.empty()
+                            ? Interpreter(buffers.schedule, rank, buffers.binding.slices, *this)
+                            : Interpreter(interpreters_.front(), rank));
+    }
   }
 
   std::vector<Round> run(Pulse& pulse) {
