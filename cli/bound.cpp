@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "algorithms/forests/synthesis.hpp"
+#include "cli/bound_table.hpp"
 #include "cli/output.hpp"
 #include "cli/problem_flags.hpp"
 #include "cli/switch_flag.hpp"

@@ -13,11 +13,9 @@ namespace {
 
 LogOptions selection_from(const Arguments& arguments) {
   LogOptions selection;
-  for (const std::string& list : arguments.values.at("collective")) {
-    for (const std::string& name : split(list, ','))
-      selection.collectives.push_back(
-          at_place("--collective", [&] { return parse_collective(name); }));
-  }
+  for (const std::string& name : comma_lists(arguments, "collective"))
+    selection.collectives.push_back(
+        at_place("--collective", [&] { return parse_collective(name); }));
   if (!arguments.has("nccl-algo") && !arguments.has("nccl-proto")) return selection;
   Choices& choices = selection.forced.emplace();
   if (arguments.has("nccl-algo"))

@@ -1,6 +1,7 @@
 // The only file that includes Boost.Program_options.
 #include "cli/command.hpp"
 
+#include <algorithm>
 #include <boost/program_options.hpp>
 #include <sstream>
 
@@ -59,8 +60,13 @@ std::vector<po::option> parse(const Command& command, const po::options_descript
     names.reserve(command.flags.size());
     for (const Flag& flag : command.flags) names.push_back("--" + flag.name);
     const std::string given = error.get_option_name();
+    const std::string name = given.substr(0, given.find('='));
+    // Such as --out for --output, or the reverse.
+    const auto alike = std::ranges::find_if(names, [&](const std::string& known) {
+      return name.size() > 4 && (known.starts_with(name) || name.starts_with(known));
+    });
     throw InputError("unknown option \"{}\"; {}", given,
-                     suggest(given.substr(0, given.find('=')), names));
+                     suggest(alike == names.end() ? name : *alike, names));
   } catch (const po::error& error) {
     throw InputError("{}; see `collsim {} --help`", error.what(), command.name);
   }

@@ -57,4 +57,12 @@ Arguments arguments_for(const Arguments& arguments, const std::vector<std::strin
   return own;
 }
 
+std::vector<std::string> comma_lists(const Arguments& arguments, const std::string& flag) {
+  std::vector<std::string> words;
+  for (const std::string& list : arguments.values.at(flag)) {
+    for (std::string& word : split(list, ',')) words.push_back(std::move(word));
+  }
+  return words;
+}
+
 }  // namespace collsim::cli

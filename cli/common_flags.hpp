@@ -41,4 +41,7 @@ OutputFile output_from(const Arguments& arguments, const std::string& flag, cons
 Arguments arguments_for(const Arguments& arguments, const std::vector<std::string>& flags,
                         std::size_t index, std::size_t count, std::string_view thing);
 
+/// The words of a flag that may be repeated, and may list several between commas.
+std::vector<std::string> comma_lists(const Arguments& arguments, const std::string& flag);
+
 }  // namespace collsim::cli

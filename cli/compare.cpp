@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "algorithms/registry.hpp"
+#include "cli/bound_table.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/comparison_table.hpp"
 #include "cli/explanation_table.hpp"
@@ -101,7 +102,8 @@ std::vector<Flag> flags() {
        switches_reduce_flag(),
        {"explain", 0, "", "show the critical path, and the busiest and the idle links"},
        {"trace", 0, "FILE", "write a Perfetto trace of the winner at the largest size"},
-       {"no-shortcuts", 0, "", "give SimGrid every flow, to check a result; it is much slower"},
+       Flag{"no-shortcuts", 0, "", "give SimGrid every flow, to check a result; it is much slower"}
+           .on_record(),
        jobs_flag()});
   for (Flag& flag : all) {
     if (flag.name == "ranks") flag.help += "; repeat it to run several groups at once";

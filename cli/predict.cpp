@@ -1,3 +1,4 @@
+#include "cli/bound_table.hpp"
 #include "cli/cluster_flags.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/problem_flags.hpp"

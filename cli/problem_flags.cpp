@@ -3,10 +3,8 @@
 #include "cli/common_flags.hpp"
 #include "cli/fabric_flags.hpp"
 #include "cli/group_flags.hpp"
-#include "cli/table.hpp"
 #include "topologies/edits.hpp"
 #include "topologies/error.hpp"
-#include "topologies/text.hpp"
 
 namespace collsim::cli {
 
@@ -44,28 +42,6 @@ Flag trees_per_root_flag() {
 
 std::optional<std::int64_t> trees_per_root_from(const Arguments& arguments) {
   return arguments.read_if("trees-per-root", integer_from(1, 1'000'000));
-}
-
-std::string describe_bound(const std::string& fabric_name, const Problem& problem,
-                           const Bound& bound) {
-  std::string title = fmt::format("{} on {}, {}", to_string(problem.collective()), fabric_name,
-                                  counted(problem.ranks(), "rank"));
-  if (is_rooted(problem.collective())) {
-    title += fmt::format(", root {} ({})", problem.root().value,
-                         problem.fabric().node(problem.node(problem.root())).id);
-  }
-  for (const std::string& edit : problem.fabric().edits) title += ", after " + edit;
-  if (!bound.algbw) return fmt::format("{}\nbound:  none, since {}\n", title, bound.reason);
-  const double algbw = bound.algbw->gigabytes_per_second();
-  std::vector<Row> rows{
-      {"bound:",
-       fmt::format("{:.6g} GB/s algbw, {:.6g} GB/s busbw ({})", algbw,
-                   algbw * bus_factor(problem.collective(), problem.ranks()),
-                   bound.attainable ? "exact" : "an upper limit; it may be out of reach")},
-      {"set by:", bound.description},
-      {"because:", bound.reason}};
-  for (const std::string& sentence : bound.assumptions) rows.push_back({"assumes:", sentence});
-  return title + "\n" + tabulate(rows, {Align::left});
 }
 
 }  // namespace collsim::cli

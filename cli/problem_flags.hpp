@@ -1,7 +1,6 @@
 // What the commands that take a fabric and a collective have in common.
 #pragma once
 
-#include "algorithms/bound.hpp"
 #include "algorithms/problem.hpp"
 #include "cli/command.hpp"
 
@@ -18,9 +17,5 @@ Problem problem_from(const Arguments& arguments, const Fabric& fabric);
 
 Flag trees_per_root_flag();
 std::optional<std::int64_t> trees_per_root_from(const Arguments& arguments);
-
-/// The lines that name the problem, its bound and the bottleneck.
-std::string describe_bound(const std::string& fabric_name, const Problem& problem,
-                           const Bound& bound);
 
 }  // namespace collsim::cli

@@ -5,15 +5,11 @@
 #include "topologies/json_writer.hpp"
 
 namespace collsim::cli {
-namespace {
 
-Json value_of(const std::string& text) {
-  if (text.empty()) return true;  // a switch
+Json number_or_text(const std::string& text) {
   const Json number = Json::parse(text, nullptr, false);
   return number.is_number() ? number : Json(text);
 }
-
-}  // namespace
 
 std::string with_inputs(std::string report, const Arguments::Values& flags) {
   if (flags.empty()) return report;
@@ -22,7 +18,8 @@ std::string with_inputs(std::string report, const Arguments::Values& flags) {
     std::string key = flag;
     std::ranges::replace(key, '-', '_');
     Json values = Json::array();
-    for (const std::string& text : texts) values.push_back(value_of(text));
+    for (const std::string& text : texts)
+      values.push_back(text.empty() ? Json(true) : number_or_text(text));  // a switch has no text
     document["inputs"][key] = values.size() == 1 ? values.front() : values;
   }
   return report::text_of(document);

@@ -36,9 +36,12 @@ std::vector<Flag> job_flags(const std::string& default_sizes) {
       Flag{"type", 0, "NAME", "float32, float64, float16, bfloat16, int32 or int64", "float32"}
           .among(names_of(all_element_types)),
       Flag{"op", 0, "NAME", "sum, product, min or max", "sum"}.among(names_of(all_reduce_ops)),
-      {"warmup", 'w', "N", "calls before the timed ones (default: about 30 ms of them)"},
-      {"iterations", 'n', "N", "timed calls (default: about 150 ms of them, and at least 3)"},
-      {"batch", 0, "N", "calls in a row between barriers (default: about 10 ms of them)"},
+      Flag{"warmup", 'w', "N", "calls before the timed ones (default: about 30 ms of them)"}
+          .on_record(),
+      Flag{"iterations", 'n', "N", "timed calls (default: about 150 ms of them, and at least 3)"}
+          .on_record(),
+      Flag{"batch", 0, "N", "calls in a row between barriers (default: about 10 ms of them)"}
+          .on_record(),
       {"timeout", 0, "TIME", "the job ends within this time of a rank's death or stall", "30s"},
       {"rendezvous", 0, "URL", "where ranks meet: env://, tcp://HOST:PORT or file://PATH"},
       {"listen", 0, "INTERFACE", "an interface or address to listen on (default: loopback only)"}};
@@ -87,7 +90,8 @@ Command run_command_with(std::function<void(const Arguments&)> run) {
   for (const std::vector<Flag>& more : {group_flags(), job_flags("1KiB,1MiB,16MiB")})
     flags.insert(flags.end(), more.begin(), more.end());
   flags.push_back(
-      {"probe", 0, "", "also measure pairs of ranks and the reduction rate, for validate"});
+      Flag{"probe", 0, "", "also measure pairs of ranks and the reduction rate, for validate"}
+          .on_record());
 
   return {"run",
           "",

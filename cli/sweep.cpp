@@ -6,6 +6,7 @@
 #include "cli/fabric_flags.hpp"
 #include "cli/group_flags.hpp"
 #include "cli/progress.hpp"
+#include "cli/recorded_inputs.hpp"
 #include "cli/simulation_flags.hpp"
 #include "cli/sweep_table.hpp"
 #include "sim/sweep/report.hpp"
@@ -35,7 +36,8 @@ void apply_flags(Json& study, const Arguments& arguments) {
       throw InputError("\"{}\" must be an object", key);
     return study[key];
   };
-  for (const std::string flag : {"fabric", "collective", "algorithm"}) {
+  if (arguments.has("collective")) study["collectives"] = comma_lists(arguments, "collective");
+  for (const std::string flag : {"fabric", "algorithm"}) {
     if (arguments.has(flag)) study[flag + "s"] = arguments.values.at(flag);
   }
   for (const std::string flag : {"sizes", "ranks", "root", "profile"}) {
@@ -47,16 +49,17 @@ void apply_flags(Json& study, const Arguments& arguments) {
   if (arguments.has("edit")) study["edits"] = Json::array();
   for (const std::string& edits : arguments.values.at("edit"))
     study["edits"].push_back(split_unescaped(edits, ';'));
+  std::set<std::string> varied;
   for (const std::string& text : arguments.values.at("vary")) {
     const std::size_t equals = text.find('=');
     if (equals == std::string::npos)
       throw InputError("--vary \"{}\" has no values; write NAME=VALUE,VALUE,...", text);
-    Json values = Json::array();
-    for (const std::string& word : split(text.substr(equals + 1), ',')) {
-      const Json number = Json::parse(word, nullptr, false);
-      values.push_back(number.is_number() ? number : Json(word));
-    }
-    member("vary")[text.substr(0, equals)] = std::move(values);
+    const std::string name = text.substr(0, equals);
+    if (!varied.insert(name).second)
+      throw InputError("--vary {0} is given twice; write {0}=VALUE,VALUE,...", name);
+    Json& values = member("vary")[name] = Json::array();
+    for (const std::string& word : split(text.substr(equals + 1), ','))
+      values.push_back(number_or_text(word));
   }
 }
 
@@ -121,7 +124,8 @@ void run(const Arguments& arguments) {
   if (error) throw InputError("--out: cannot make \"{}\": {}", folder.string(), error.message());
   const OutputFile json_file((folder / "report.json").string(), plan.files);
   const OutputFile csv_file((folder / "report.csv").string(), plan.files);
-
+  if (outputs.includes(csv_file))
+    throw InputError("--json: \"{}\" is where the sweep writes its CSV", arguments.one("json"));
   require_known_format(folder / "report.json");
 
   const SweepWork work = run_with_progress(plan, folder, jobs, launch);

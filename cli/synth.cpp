@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "cli/bound_table.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/problem_flags.hpp"

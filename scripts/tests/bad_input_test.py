@@ -33,6 +33,9 @@ FILES = {
         ("a number too large for a double", '{"nodes": [1e999]}', "overflow"),
         ("a repeated key", '{"nodes": [], "nodes": []}', '"nodes" is given twice'),
         ("a misspelt key", fabric(latnecy="1us"), 'did you mean "latency"'),
+        ("a zero byte in a value", fabric(to="c\0d"), r'unknown node "c\0d"'),
+        ("a report for a fabric", '{"version": "", "command": "bound", "inputs": 1, "ranks": 2}',
+         "is a report of `bound`"),
         ("a missing key", json.dumps({"nodes": GPUS}), '"links" is missing'),
         ("a value of the wrong type", '{"nodes": 3, "links": []}', "must be a list"),
         ("a newer format", '{"format": 2}', '"format" is 2'),
@@ -86,6 +89,8 @@ FILES = {
     ],
     "sweep in --out out": [
         ("a study with an empty list", study(sizes=[]), '"sizes" is empty'),
+        ("a zero byte in a file's name", study(fabrics=["examples/fabric.json\0.old"]),
+         "cannot hold a zero byte"),
         ("a name with no values", study(fabrics=["star:{n}"]), "{n} has no values"),
         ("values that nothing uses", study(vary={"n": [1]}), "nothing uses {n}"),
     ],
@@ -107,6 +112,11 @@ WORDS = [
     ("an unknown edit", "bound star:2 --edit break:gpu=0", 'unknown edit "break"'),
     ("an edit that matches nothing", "bound star:2 --edit fail:nic=x", "matches nothing"),
     ("a root that has failed", "bound star:3 -c reduce --edit fail:gpu=0", "has failed"),
+    ("a name that is varied twice", "sweep -f star:{n} --vary n=2 --vary n=3 -o out",
+     "--vary n is given twice"),
+    ("several sizes for one", "whatif star:3 -s 1M,2M", "takes one size"),
+    ("another command's option", "export star:2 --out x", 'did you mean "--output"'),
+    ("more ranks than MSCCL has", "export star:2000 -a ring -o out", "the limit is 1024"),
     ("no ranks to run on", "run --local 0", "--local"),
 ]
 
@@ -131,6 +141,14 @@ class BadInput(ProgramTest):
         for kind, arguments, words in WORDS:
             with self.subTest(kind):
                 self.refuses(arguments, words)
+
+    def test_a_sweeps_report_cannot_take_the_place_of_its_table(self):
+        command = "collsim sweep -f star:2 -a ring -s 1K -c allgather,reduce -o out"
+        self.call(command)
+        table = self.read("out/report.csv")
+        self.assertRegex(table, "(?s)allgather.*reduce")
+        self.assertIn("its CSV", self.call(f"{command} --json out/report.csv", status=2).stderr)
+        self.assertEqual(self.read("out/report.csv"), table)
 
     def test_a_message_is_short_and_cannot_steer_the_terminal(self):
         (self.folder / "in").write_text(fabric(bandwidth="\x1b]0;" + "x" * 100_000))
