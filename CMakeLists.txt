@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(collsim VERSION 0.2.0 LANGUAGES CXX)
+file(STRINGS version.txt version) # which collsim-plot reads too
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS version.txt)
+project(collsim VERSION ${version} LANGUAGES CXX)
 
 option(COLLSIM_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(COLLSIM_WERROR "Treat compiler warnings as errors" OFF)

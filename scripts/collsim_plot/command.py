@@ -83,7 +83,7 @@ def command_of(report: Json) -> str:
     if report["command"] == "validate":
         words += validate_words(report, inputs)
     for pair in inputs.pop("pairs", []):
-        words += [pair["fabric"], pair["log"]]
+        words += [pair["fabric"], pair["log"], *flag_words("group", pair.get("group"))]
     words += [str(inputs.pop(key)) for key in OPERANDS if key in inputs]
     for group in report.get("groups", []):
         for key in ("group", "collective", "root"):

@@ -27,6 +27,12 @@ def parse_size(text: str) -> int:
     return int(match[1]) << 10 * " KMGT".index((match[2] or " ").upper())
 
 
+def version() -> str:
+    """Its file is beside this package once installed, and a folder higher in a checkout."""
+    beside, higher = (folder / "version.txt" for folder in Path(__file__).parents[1:3])
+    return (beside if beside.exists() else higher).read_text().strip()
+
+
 def parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="collsim-plot", allow_abbrev=False,
@@ -36,10 +42,12 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=", ".join(FORMATS))
     parser.add_argument("--view", help="the one figure to draw")
     parser.add_argument("--list", action="store_true", help="name the report's views")
-    parser.add_argument("--algorithm", help="whose link loads to show (default: the winner)")
-    parser.add_argument("--size", type=parse_size,
+    parser.add_argument("-a", "--algorithm",
+                        help="whose link loads to show (default: the winner)")
+    parser.add_argument("-s", "--size", type=parse_size,
                         help="of link loads, critical paths and slowdowns (default: the largest)")
     parser.add_argument("--tree", type=int, default=0, metavar="N", help="of a forest, from 0")
+    parser.add_argument("--version", action="version", version=f"collsim-plot {version()}")
     arguments = parser.parse_args(words)
     if not arguments.list and arguments.output is None:
         parser.error("-o FILE is missing")

@@ -1,6 +1,7 @@
 """Reading a report, and putting its values into words."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
@@ -26,9 +27,21 @@ def bytes_of(path: Path) -> bytearray:
     return data
 
 
+def parsed(data: bytearray) -> Any:
+    """A fabric that was written by hand may have comments."""
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        # Comments give way to blanks, so that an error names the same place.
+        return json.loads(re.sub(
+            r'(?s)"(?:[^"\\]|\\.)*+"?|//[^\n]*|/\*.*?(?:\*/|$)',
+            lambda found: found[0] if found[0][0] == '"' else re.sub(".", " ", found[0]),
+            error.doc))
+
+
 def load(path: Path) -> Json:
     try:
-        report = json.loads(bytes_of(path))
+        report = parsed(bytes_of(path))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
     except (ValueError, RecursionError) as error:

@@ -50,6 +50,7 @@ def timing_views(report: Json, results: list[Json], focus: Focus) -> Views:
     looks = style.looks_of(row["algorithm"] for row in results)
     panels = [curves.Panel("", results, (report.get("bound") or {}).get("algbw_GBps"))]
     one_size = at_size(results, focus)
+    chosen = chosen_result(one_size, focus)
     if "groups" in report:
         views["slowdown"] = partial(bars.slowdowns, report, one_size)
         panels = [curves.Panel(f"group {number}: {group['collective']}, {group['ranks']} ranks",
@@ -57,7 +58,7 @@ def timing_views(report: Json, results: list[Json], focus: Focus) -> Views:
                                group["bound"]["algbw_GBps"])
                   for number, group in enumerate(report["groups"])]
     if "explanation" in results[0]:
-        views["fabric"] = partial(fabric_figure, report, chosen_result(one_size, focus))
+        views["fabric"] = partial(fabric_figure, report, chosen)
         views["critical-path"] = partial(bars.critical_paths, report, one_size)
     note = "Measured."
     if report["command"] != "run":
@@ -120,6 +121,8 @@ def views_of(report: Json, focus: Focus) -> Views:
         views = sweep_views(report, timed) if sweeps else timing_views(report, timed, focus)
     if report.get("trees"):
         views["tree"] = partial(tree_figure, report, focus.tree)
+    elif focus.tree:
+        raise InputError("--tree: the report has no trees; `synth --trees` writes them")
     if "resolved_fabric" in report or report["command"] == "topo":
         views.setdefault("fabric", partial(fabric_figure, report, None))
     return views or {"summary": partial(summary_figure, report)}

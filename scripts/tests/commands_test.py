@@ -86,7 +86,7 @@ class Completion(ProgramTest):
             text = self.call(shlex.join([*program, "--help"])).stdout
             self.assertEqual(self.offered(*program, "--"),
                              set(re.findall(r"(?m)^  (?:-\w \[ )?(--[a-z-]+)", text)))
-        self.assertEqual(self.offered("collsim-plot", "--v"), {"--view"})
+        self.assertEqual(self.offered("collsim-plot", "--v"), {"--view", "--version"})
 
     def test_it_offers_presets_algorithms_their_keys_and_files(self):
         (self.folder / "dgx.json").touch()

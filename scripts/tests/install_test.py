@@ -21,6 +21,8 @@ class Installed(ProgramTest):
         data = prefix / "share" / "collsim"
         self.assertRegex(self.call("collsim --version", PATH=path).stdout,
                          r"^collsim [\d.]+\ncollsim-run [\d.]+ \(tcp, .*cpu")
+        self.assertEqual(self.call("collsim-plot --version", PATH=path).stdout.split()[1],
+                         self.call("collsim --version", PATH=path).stdout.split()[1])
         self.assertIn(f"schemas/ are in {data}.", self.call("collsim --help", PATH=path).stdout)
         self.assertCountEqual(os.listdir(data / "schemas"), os.listdir(SOURCE / "schemas"))
         self.call(f"collsim compare dgx1 -a ring -s 1M --profile {data}/examples/profile.json"

@@ -86,7 +86,8 @@ class Plots(ProgramTest):
         self.assertIn(f"the worst {report['worst_error']:.1%}", "".join(texts_of(figure)))
 
     def test_a_real_run_is_drawn_with_its_command(self):
-        for command in ("run --local 2 -a ring -s 1K,64K", "validate star:2 -a ring -s 1K"):
+        for command in ("run --local 2 -a ring -s 1K,64K -n 4 -w 0 --batch 2",
+                        "validate star:2 -a ring -s 1K"):
             report = self.report(command)
             again = self.report(command_of(report).removeprefix("collsim "))
             self.assertEqual(again["inputs"], report["inputs"])
@@ -102,9 +103,30 @@ class Plots(ProgramTest):
                         "whatif ring:4 --bound-only", "whatif ring:4 --fail-each gpu -a tree -s 1K",
                         "sweep -f star:{n} --vary n=3,4 -e none -e 'fail:gpu=1;shuffle' -s 1K -o x",
                         "bound h100 --switches-reduce", "predict h100 -s 1M",
-                        "synth dgx1 -k 2", "export dgx1 -a ring -o a.xml", "verify a.xml"):
+                        "synth dgx1 -k 2", "export dgx1 -a ring -o a.xml", "verify a.xml",
+                        "export dgx1 -a ring --protocol LL --placement in-place --name 7 -o b.xml",
+                        "compare star:3 -a ring -s 1K --no-shortcuts"):
             report = self.report(command)
             self.assertEqual(self.report(command_of(report).removeprefix("collsim ")), report)
+
+    def test_the_command_on_the_page_keeps_the_group_and_the_counts(self):
+        fit = self.report("calibrate h100:4 examples/allreduce.log --ranks 16-31 -o p.json")
+        self.assertIn("--ranks 16-31", command_of(fit))
+        run = self.report("run --local 2 -a ring -s 1K -n 4 -w 0 --batch 2 --probe")
+        self.assertIn("--batch 2 --iterations 4 --probe --warmup 0", command_of(run))
+
+    def test_a_fabric_may_have_comments(self):
+        (self.folder / "f.json").write_text(
+            '// two\n{"nodes": [{"id": "a//b", "kind": "gpu"}, /* " */ {"id": "c", "kind": "gpu"}],'
+            '\n"links": [{"from": "a//b", "to": "c", "bandwidth": "1GB/s"}]}')
+        self.call("collsim bound f.json")
+        self.call("collsim-plot f.json -o f.svg")
+        self.assertIn("a//b", self.read("f.svg"))
+
+    def test_a_focus_on_what_the_report_lacks_is_refused(self):
+        self.call("collsim compare star:2 -a ring -s 1K --json r.json")
+        for flag, cause in (("-a rnig", "has only ring"), ("--tree 9", "has no trees")):
+            self.assertIn(cause, self.call(f"collsim-plot r.json {flag} -o a.png", 2).stderr)
 
     def test_each_format_is_written_and_the_same_report_gives_the_same_bytes(self):
         self.call("collsim compare star:4 -a ring -s 1K,1M --ranks 0,1 --ranks 1-3 --json r.json")
