@@ -119,6 +119,7 @@ void run(const Arguments& arguments) {
   if (arguments.one("out").empty())
     throw InputError("--out is missing; name a folder for the saved points and the reports");
   const fs::path folder = arguments.one("out");
+  if (folder == "-") throw InputError("--out names a folder; `--json -` prints the report");
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) throw InputError("--out: cannot make \"{}\": {}", folder.string(), error.message());

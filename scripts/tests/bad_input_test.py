@@ -114,6 +114,7 @@ WORDS = [
     ("a root that has failed", "bound star:3 -c reduce --edit fail:gpu=0", "has failed"),
     ("a name that is varied twice", "sweep -f star:{n} --vary n=2 --vary n=3 -o out",
      "--vary n is given twice"),
+    ("standard output for a folder", "sweep -f star:2 -o -", "--out names a folder"),
     ("several sizes for one", "whatif star:3 -s 1M,2M", "takes one size"),
     ("another command's option", "export star:2 --out x", 'did you mean "--output"'),
     ("more ranks than MSCCL has", "export star:2000 -a ring -o out", "the limit is 1024"),
