@@ -48,6 +48,15 @@ std::string help_of(const Command& command, const po::options_description& optio
   return text.str();
 }
 
+/// It may be cut short, as --out for --output; or else misspelt; or else drawn out.
+std::string suggest_option(const std::string& name, const std::vector<std::string>& names) {
+  const bool misspelt = suggest(name, names).starts_with("did you mean");
+  const auto alike = std::ranges::find_if(names, [&](const std::string& known) {
+    return name.size() > 4 && (known.starts_with(name) || (!misspelt && name.starts_with(known)));
+  });
+  return suggest(alike == names.end() ? name : *alike, names);
+}
+
 std::vector<po::option> parse(const Command& command, const po::options_description& options,
                               const std::vector<std::string>& words) {
   try {
@@ -61,12 +70,7 @@ std::vector<po::option> parse(const Command& command, const po::options_descript
     for (const Flag& flag : command.flags) names.push_back("--" + flag.name);
     const std::string given = error.get_option_name();
     const std::string name = given.substr(0, given.find('='));
-    // Such as --out for --output, or the reverse.
-    const auto alike = std::ranges::find_if(names, [&](const std::string& known) {
-      return name.size() > 4 && (known.starts_with(name) || name.starts_with(known));
-    });
-    throw InputError("unknown option \"{}\"; {}", given,
-                     suggest(alike == names.end() ? name : *alike, names));
+    throw InputError("unknown option \"{}\"; {}", given, suggest_option(name, names));
   } catch (const po::error& error) {
     throw InputError("{}; see `collsim {} --help`", error.what(), command.name);
   }

@@ -33,7 +33,9 @@ void check_keys(const Json& value, const std::vector<std::string>& known) {
   }
   for (const auto& item : value.items()) {
     if (std::ranges::find(known, item.key()) == known.end()) {
-      if (value.contains("version") && value.contains("inputs") && value.contains("command"))
+      // What `topo` writes is also a fabric, and users edit it.
+      if (value.contains("version") && value.contains("inputs") && value.contains("command") &&
+          (value["command"] != "topo" || std::ranges::count(known, "command") == 0))
         throw InputError("is a report of `{}`, and not the kind of file that is read here",
                          required_text(value, "command"));
       throw InputError("unknown key \"{}\"; {}", item.key(), suggest(item.key(), known));

@@ -36,6 +36,8 @@ FILES = {
         ("a zero byte in a value", fabric(to="c\0d"), r'unknown node "c\0d"'),
         ("a report for a fabric", '{"version": "", "command": "bound", "inputs": 1, "ranks": 2}',
          "is a report of `bound`"),
+        ("a misspelt key in a saved fabric",
+         '{"version": "", "command": "topo", "inputs": {}, "ecmp_sed": 1}', '"ecmp_seed"?'),
         ("a missing key", json.dumps({"nodes": GPUS}), '"links" is missing'),
         ("a value of the wrong type", '{"nodes": 3, "links": []}', "must be a list"),
         ("a newer format", '{"format": 2}', '"format" is 2'),
@@ -117,6 +119,8 @@ WORDS = [
     ("standard output for a folder", "sweep -f star:2 -o -", "--out names a folder"),
     ("several sizes for one", "whatif star:3 -s 1M,2M", "takes one size"),
     ("another command's option", "export star:2 --out x", 'did you mean "--output"'),
+    ("a misspelt option that starts with another", "bound star:2 --nodes-per-lef 2",
+     'did you mean "--nodes-per-leaf"'),
     ("more ranks than MSCCL has", "export star:2000 -a ring -o out", "the limit is 1024"),
     ("no ranks to run on", "run --local 0", "--local"),
 ]
