@@ -83,6 +83,28 @@ void handshake(const std::string& bytes) {
   throw InputError("was dropped");
 }
 
+/// Whether the rank makes an offer soon. One that has not yet joined never will.
+bool offers(FrameReader& reader, const Descriptor& rank) {
+  while (!reader.broken() && wait_for(rank, POLLIN, Seconds(0.05))) {
+    const std::optional<Frame> frame = reader.read(rank);
+    if (frame && frame->front() == "offer") return true;
+  }
+  return false;
+}
+
+/// Sends the input, and at each `|` in it waits for the rank's next offer.
+void converse(const Descriptor& rank, std::string_view bytes) {
+  FrameReader reader(most_bytes);
+  bool listening = true;
+  for (std::size_t bar = bytes.find('|'); listening && bar != std::string_view::npos;
+       bar = bytes.find('|')) {
+    listening = send_bytes(rank, bytes.substr(0, bar), patience) && offers(reader, rank);
+    bytes.remove_prefix(bar + 1);
+  }
+  send_bytes(rank, bytes, patience);
+  shutdown(rank.get(), SHUT_WR);
+}
+
 /// Rank 1 of a job of two, which is admitted and then hears the input from rank 0. One that is not
 /// admitted calls again until its time is up, and so that answer is not left to the input.
 void answer(const std::string& bytes) {
@@ -91,8 +113,7 @@ void answer(const std::string& bytes) {
   const std::jthread first_rank([&] {
     require(wait_for(listener, POLLIN, patience), "the rank calls");
     called = Descriptor(accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    send_bytes(called, encode_frame({"admitted"}) + bytes.substr(0, most_bytes), patience);
-    shutdown(called.get(), SHUT_WR);
+    converse(called, encode_frame({"admitted"}) + bytes.substr(0, most_bytes));
   });
   const std::string verdict = take_part({.launch = {.rank = 1, .size = 2, .one_host = true},
                                          .own_address = loopback(),
