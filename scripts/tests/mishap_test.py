@@ -212,6 +212,19 @@ class Mishap(ProgramTest):
             self.interrupt(process, number)
             self.assertEqual([path for path in temporary.rglob("*") if path.is_file()], [])
 
+    def test_an_interrupted_mpirun_prints_what_was_finished(self):
+        if "mpi" not in self.call("collsim --version").stdout:
+            self.skipTest("MPI is not built in")
+        # Its ranks have no terminal to show progress on, so each try is given longer.
+        for seconds in (2, 4, 8, 16, 32, 64):
+            process = self.start(shlex.split(
+                f"collsim run --local 2 --backend mpi -a ring -s {sizes(3000)}"))
+            self.wait_until(lambda: len(session_of(process.pid)) >= 4)
+            time.sleep(seconds)
+            if "finished" in (err := self.interrupt(process, signal.SIGINT)):
+                break
+        self.assertRegex(err, "(?s)these results were finished:.*" + FIRST_RING)
+
     def test_an_interrupted_sweep_keeps_its_points(self):
         command = f"collsim sweep -f star:2 -a ring:slices=1 -s {sizes(399)} -j 1 -o out"
 
