@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
+#include <cctype>
 
 #include "topologies/error.hpp"
 #include "topologies/json_screen.hpp"
@@ -109,13 +109,31 @@ RawLog read_entries(const Json& entries) {
       limits::keys.check(keys.size());
       limits::values.check(keys.size() * row.line);
       row.cells.resize(keys.size());
-      if (!item.value().is_null())
-        row.cells[column] =
-            item.value().is_string() ? item.value().get<std::string>() : item.value().dump();
+      const Json& value = item.value();
+      if (!value.is_null())
+        row.cells[column] = trim(value.is_string() ? value.get<std::string>() : value.dump());
     }
     table.rows.push_back(std::move(row));
   }
   return read_table(table);
+}
+
+/// Puts a comma between objects that only line breaks and blanks divide.
+std::string with_commas(std::string_view text) {
+  std::string list;
+  char last = 0;
+  bool new_line = false;
+  for (const char letter : text) {
+    if (letter == '{' && last == '}' && new_line) list += ',';
+    list += letter;
+    if (letter == '\n') {
+      new_line = true;
+    } else if (std::isspace(static_cast<unsigned char>(letter)) == 0) {
+      last = letter;
+      new_line = false;
+    }
+  }
+  return list;
 }
 
 Json parse_log(std::string_view text) {
@@ -127,7 +145,7 @@ Json parse_log(std::string_view text) {
 
 RawLog read_json(std::string_view text) {
   // Wrapped, since rccl-tests writes a list, or in older versions an object on each line.
-  const std::string list = boost::replace_all_copy(std::string(text), "}\n{", "},\n{");
+  const std::string list = with_commas(text);
   const bool is_list = trim(text).starts_with('[');
   if (is_list || list.size() != text.size())
     return read_entries(parse_log(fmt::format(

@@ -121,6 +121,12 @@ class TableReader {
     return at_place(role, [&] { return static_cast<int>(parse_number(text, -1, 1e6)); });
   }
 
+  bool is_in_place(const CsvRow& row) const {
+    const std::string text = cell(row, "in_place");
+    return text == "true" || text == "yes" ||
+           text.substr(0, text.find_first_of(".,")) == "1";  // pandas writes 1.0
+  }
+
   Bytes size_of(const CsvRow& row) const {
     const std::string text = plain_number(cell(row, "size"), table_.separator, true);
     const std::string& unit = columns_.at("size").unit;
@@ -154,7 +160,7 @@ class TableReader {
     if (const std::string count = plain_number(cell(row, "count"), table_.separator, true);
         !count.empty() && count != "0")
       raw.count = parse_size(count).count;
-    Key key{{}, cell(row, "in_place") == "1" || cell(row, "in_place") == "true"};
+    Key key{{}, is_in_place(row)};
     for (const char* role :
          {"collective", "op", "ranks", "gpus_per_rank", "hosts", "gpu", "algorithm", "protocol"})
       key.first.push_back(cell(row, role));

@@ -57,6 +57,26 @@ TEST(Measurements, EveryFormatGivesTheSameRow) {
   }
 }
 
+TEST(Measurements, RowsInPlaceAreLeftOutHoweverTheyAreMarked) {
+  for (const char* marks : {"0 1", "0.0 1.0", "0,0 1,0", "False True", "no YES"}) {
+    const std::vector<std::string> mark = split(marks, ' ');
+    EXPECT_EQ(summary(fmt::format("collective;ranks;size;inplace;time_us\n"
+                                  "allreduce;4;1024;{};10\nallreduce;4;1024;{};20\n",
+                                  mark[0], mark[1])),
+              "allreduce 4: 1024=10")
+        << marks;
+  }
+}
+
+TEST(Measurements, BlanksBetweenAndInsideJsonLinesMeanNothing) {
+  for (const char* gap : {"\n", "\r\n", " \n\n \t\n  "}) {
+    EXPECT_EQ(summary(fmt::format(
+                  "{}{}{}\n", R"({"name":" AllReduce ","gpus":4,"size":1024,"time_us":10})", gap,
+                  R"({"name":"AllReduce","gpus":4,"size":2048,"time_us":20})")),
+              "allreduce 4: 1024=10 2048=20");
+  }
+}
+
 TEST(Measurements, ColumnsTellTheCollective) {
   for (const auto& known : std::vector<std::pair<std::string, std::string>>{
            {"8000 500 float none -1 1.00 8.00 6.00 0 1.00 8.00 6.00 0", "allgather 4"},
