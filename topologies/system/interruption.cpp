@@ -24,11 +24,27 @@ Finished* finished = nullptr;
 pid_t first_process = 0;
 std::atomic<int> holds = 0;
 std::atomic<int> waiting = 0;
+std::atomic<int> ending = 0;  // the signal that is being obeyed
 std::array<char, PATH_MAX> passing_file{};
 
+void end_now(int /*number*/ = 0) {
+  static_cast<void>(std::signal(ending, SIG_DFL));
+  kill(getpid(), ending);
+}
+
+/// A second signal must end it even if standard error is stuck. It must not cut the results short,
+/// since a child has one from its parent's death just after Ctrl-C.
+void end_soon() {
+  constexpr unsigned grace_seconds = 3;
+  static_cast<void>(std::signal(SIGALRM, end_now));
+  if (const unsigned left = alarm(grace_seconds); left > 0) alarm(left);
+}
+
 void end_by(int number) {
-  // A second signal ends it even if standard error is stuck.
-  static_cast<void>(std::signal(number, SIG_DFL));
+  if (int none = 0; !ending.compare_exchange_strong(none, number)) {
+    end_soon();
+    return;
+  }
   if (passing_file[0] != '\0') unlink(passing_file.data());
   const std::size_t used = getpid() == first_process ? finished->used.exchange(0) : 0;
   if (used > 0) {
@@ -36,7 +52,7 @@ void end_by(int number) {
     write_all(STDERR_FILENO, "\ncollsim: interrupted; these results were finished:\n");
     write_all(STDERR_FILENO, text.substr(0, text.rfind('\n') + 1));
   }
-  kill(getpid(), number);
+  end_now();
 }
 
 void on_signal(int number) {
