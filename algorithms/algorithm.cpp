@@ -1,11 +1,6 @@
 #include "algorithms/algorithm.hpp"
 
-#include <algorithm>
-
-#include "algorithms/rerouting.hpp"
-#include "algorithms/size_limits.hpp"
-#include "algorithms/verifier.hpp"
-#include "topologies/error.hpp"
+#include "algorithms/layouts.hpp"
 
 namespace collsim {
 
@@ -18,6 +13,12 @@ std::vector<OptionInfo> Algorithm::describe_options() const {
                       option.help});
   }
   result.push_back({"slices", "auto", "pipeline slices a chunk; auto chooses for the size"});
+  if (adaptable) {
+    result.push_back(
+        {layout_key, "auto",
+         "1 sees the fabric as it is, 2 levels odd links, 3 rounds, 4 takes the profile"});
+    result.push_back({route_for_key, "auto", "a size in KiB to choose the paths for"});
+  }
   return result;
 }
 
@@ -28,50 +29,14 @@ AlgorithmChoice configure(const Algorithm& algorithm, const std::string& spec) {
     settings[option.key] =
         given.integer_or_auto(option.key, option.least, option.most).value_or(option.fallback);
   }
-  return {spec, algorithm, std::move(settings),
-          given.integer_or_auto("slices", 1, max_slices).value_or(automatic)};
-}
-
-Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem) {
-  const std::vector<Collective>& collectives = choice.algorithm.collectives;
-  if (std::ranges::find(collectives, problem.collective()) == collectives.end()) {
-    throw InputError("not defined for {}; `collsim list` shows what each algorithm is for",
-                     to_string(problem.collective()));
+  AlgorithmChoice choice{spec, algorithm, std::move(settings),
+                         given.integer_or_auto("slices", 1, max_slices).value_or(automatic)};
+  if (algorithm.adaptable) {
+    choice.layout = given.integer_or_auto(layout_key, 1, layout_count).value_or(automatic);
+    choice.route_for_kibibytes =
+        given.integer_or_auto(route_for_key, 1, 1 << 30).value_or(automatic);
   }
-  Schedule schedule = choice.algorithm.build(problem, choice.settings);
-  if (schedule.step_count() > most_steps) {
-    throw InputError("it has {} steps, above the limit of {}; use fewer ranks or channels",
-                     schedule.step_count(), most_steps);
-  }
-  follow_ecmp(schedule, problem.fabric());
-  try {
-    verify(schedule, problem);
-  } catch (const ScheduleFault& fault) {
-    throw ScheduleFault(fault.fault(), fmt::format("{}: {}", choice.label, fault.what()));
-  }
-  return schedule;
-}
-
-std::vector<Schedule> make_schedules(const AlgorithmChoice& choice, const Problem& problem) {
-  std::vector<Schedule> schedules;
-  schedules.push_back(make_schedule(choice, problem));
-  if (!choice.algorithm.alternatives) return schedules;
-  AlgorithmChoice other = choice;
-  for (Settings& settings : choice.algorithm.alternatives(problem, choice.settings)) {
-    const auto is_chosen = [&](const Schedule& built) {
-      return std::ranges::all_of(settings, [&](const auto& setting) {
-        const auto made = built.choices.find(setting.first);
-        return setting.second == choice.settings.at(setting.first) ||
-               (made != built.choices.end() && made->second == setting.second);
-      });
-    };
-    if (is_chosen(schedules.front())) continue;
-    other.settings = std::move(settings);
-    Schedule schedule = make_schedule(other, problem);
-    if (std::ranges::count(schedules, schedule.choices, &Schedule::choices) == 0)
-      schedules.push_back(std::move(schedule));
-  }
-  return schedules;
+  return choice;
 }
 
 std::vector<Settings> also_one_channel(const Problem& /*problem*/, const Settings& settings) {

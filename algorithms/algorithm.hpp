@@ -40,8 +40,11 @@ struct Algorithm {
   /// Whether switches must reduce and multicast for it. It can then be simulated, but neither run
   /// nor exported.
   bool needs_reducing_switches = false;
+  /// Whether it may be shown a view of the fabric, and have its paths moved to suit a size. It then
+  /// has the options `layout` and `route-for`. See "Layouts" in docs/model.md.
+  bool adaptable = false;
 
-  /// Its own options and `slices`, as `list` shows them.
+  /// Its own options and those that all share, as `list` shows them.
   std::vector<OptionInfo> describe_options() const;
 };
 
@@ -51,6 +54,8 @@ struct AlgorithmChoice {
   Algorithm algorithm;
   Settings settings;
   int slices = automatic;
+  int layout = automatic;
+  int route_for_kibibytes = automatic;
 };
 
 /// Reads the options of NAME[:key=value,...].
@@ -58,8 +63,13 @@ AlgorithmChoice configure(const Algorithm& algorithm, const std::string& spec);
 
 /// The verified schedule. An InputError if the algorithm does not apply.
 Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem);
-/// That schedule, then those of the algorithm's alternatives.
-std::vector<Schedule> make_schedules(const AlgorithmChoice& choice, const Problem& problem);
+/// That schedule, then those of the algorithm's alternatives, other layouts and other routes.
+/// `usable` gives the bandwidth that data gets of a link, if that is not all.
+std::vector<Schedule> make_schedules(const AlgorithmChoice& choice, const Problem& problem,
+                                     const std::function<Bandwidth(const Link&)>& usable = {});
+
+/// False for one of those that was routed for sizes far below this one.
+bool suits(const Schedule& candidate, Bytes size);
 
 /// An `alternatives` for algorithms with `channels`: small sizes do best on the quickest one alone.
 std::vector<Settings> also_one_channel(const Problem& problem, const Settings& settings);

@@ -1,6 +1,7 @@
 #include "algorithms/bound.hpp"
 
 #include "algorithms/bounds/methods.hpp"
+#include "algorithms/subproblem.hpp"
 
 namespace collsim {
 namespace {
@@ -27,8 +28,10 @@ Bound bound_of(const Problem& problem) {
 
 Bound compute_bound(const Problem& problem) {
   if (problem.ranks() == 1) return bounds::single_rank();
-  Bound bound = bound_of(problem);
-  bounds::state_assumptions(problem, bound);
+  const Subproblem usable(problem);
+  Bound bound = bound_of(usable.problem());
+  bounds::state_assumptions(usable.problem(), bound);
+  usable.restore(bound);
   return bound;
 }
 

@@ -1,11 +1,24 @@
 #include "algorithms/group.hpp"
 
+#include <limits>
 #include <numeric>
 
 #include "topologies/error.hpp"
 #include "topologies/text.hpp"
 
 namespace collsim {
+namespace {
+
+int stride_of(const std::string& range, const std::string& digits) {
+  try {
+    return parse_integer(digits, 1, std::numeric_limits<int>::max());
+  } catch (const InputError&) {
+    throw InputError("the stride of \"{}\" is not a whole number above 0; write, say, 0-31:8",
+                     range);
+  }
+}
+
+}  // namespace
 
 Group::Group(const std::vector<int>& members, int world_size) : ranks_(world_size) {
   if (members.empty()) throw InputError("the group is empty; name at least one rank");
@@ -39,13 +52,22 @@ Group Group::parse(std::string_view text, int world_size) {
   };
   for (const std::string& item : split(text, ',')) {
     const std::size_t dash = item.find('-', 1);
-    const int first = rank_of(item.substr(0, dash));
-    const int last = dash == std::string::npos ? first : rank_of(item.substr(dash + 1));
-    for (int rank = first; rank != last; rank += first < last ? 1 : -1) members.push_back(rank);
-    members.push_back(last);
+    const std::size_t colon = item.find(':', dash);
+    const std::string range = item.substr(0, colon);
+    const int first = rank_of(range.substr(0, dash));
+    const int last = dash == std::string::npos ? first : rank_of(range.substr(dash + 1));
+    const int stride = colon == std::string::npos ? 1 : stride_of(item, item.substr(colon + 1));
+    for (int step = 0; step <= std::abs(last - first) / stride; ++step)
+      members.push_back(first + (step * (first < last ? stride : -stride)));
     if (std::ssize(members) > world_size) break;  // one is repeated, as the constructor will say
   }
   return {members, world_size};
+}
+
+Group Group::with_outside_relays(bool allowed) const {
+  Group group = *this;
+  group.outsiders_relay_ = allowed;
+  return group;
 }
 
 std::optional<Rank> Group::local(GlobalRank rank) const {

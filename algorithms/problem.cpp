@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "topologies/error.hpp"
+#include "topologies/text.hpp"
 
 namespace collsim {
 
@@ -22,6 +23,7 @@ Problem::Problem(const Fabric& fabric, const Group& group, Collective collective
   if (collective != Collective::broadcast) {
     require_paths(fabric, node(root), nodes_, Direction::backward);
   }
+  if (!group.outsiders_relay()) outsiders_ = find_outsiders(fabric, nodes_, node(root));
 }
 
 Problem::Problem(const Fabric& fabric, Collective collective)
@@ -36,6 +38,20 @@ Problem Problem::with_reducing_switches() const {
   Problem problem = *this;
   problem.switches_reduce_ = true;
   return problem;
+}
+
+Problem Problem::on(const Fabric& view) const {
+  Problem problem = *this;
+  problem.fabric_ = &view;
+  return problem;
+}
+
+std::optional<std::string> Problem::relay_note() const {
+  if (relays().empty()) return std::nullopt;
+  std::vector<std::string> ids;
+  for (const NodeId gpu : relays()) ids.push_back(fabric_->node(gpu).id);
+  return fmt::format("{}, outside the group, {} for it, as there is no other path", listed(ids, 8),
+                     ids.size() == 1 ? "relays" : "relay");
 }
 
 IdVector<NodeId, Rank> Problem::ranks_by_node() const {

@@ -29,7 +29,11 @@ namespace collsim {
 COLLSIM_EACH_ALGORITHM(COLLSIM_DECLARE)
 
 const std::vector<Algorithm>& algorithms() {
-  static const std::vector<Algorithm> all{COLLSIM_EACH_ALGORITHM(COLLSIM_CALL)};
+  static const std::vector<Algorithm> all = [] {
+    std::vector<Algorithm> built_in{COLLSIM_EACH_ALGORITHM(COLLSIM_CALL)};
+    for (Algorithm& algorithm : built_in) algorithm.adaptable = true;
+    return built_in;
+  }();
   return all;
 }
 

@@ -9,6 +9,7 @@
 #include <random>
 #include <set>
 
+#include "algorithms/subproblem.hpp"
 #include "algorithms/tour.hpp"
 #include "topologies/error.hpp"
 #include "topologies/link_loads.hpp"
@@ -201,10 +202,7 @@ double rate_across(const Fabric& fabric, const Cut& cut, int channels) {
   return shares[channels - 1] * channels;
 }
 
-}  // namespace
-
-std::vector<Ring> lay_rings(const Problem& problem, int channels) {
-  if (problem.ranks() == 1) return std::vector<Ring>(std::max(channels, 1), {{Rank(0)}, {}});
+std::vector<Ring> best_rings(const Problem& problem, int channels) {
   const Fabric& fabric = problem.fabric();
   const double widest = widest_ring(problem);
   if (widest == 0) throw InputError("no ring passes through all the ranks: links are one-way");
@@ -231,6 +229,18 @@ std::vector<Ring> lay_rings(const Problem& problem, int channels) {
     if (layout.rate >= best * near_enough) chosen = std::move(layout);
   }
   return chosen.rings;
+}
+
+}  // namespace
+
+std::vector<Ring> lay_rings(const Problem& problem, int channels) {
+  if (problem.ranks() == 1) return std::vector<Ring>(std::max(channels, 1), {{Rank(0)}, {}});
+  const Subproblem usable(problem);
+  std::vector<Ring> rings = best_rings(usable.problem(), channels);
+  for (Ring& ring : rings) {
+    for (Path& path : ring.paths) usable.restore(path);
+  }
+  return rings;
 }
 
 }  // namespace collsim

@@ -129,6 +129,8 @@ struct Schedule {
   /// Switches that reduce and multicast. Their programs follow the ranks', and have only scratch.
   /// Only a simulation can run a schedule that has any.
   std::vector<NodeId> switches{};
+  /// The protocol of NCCL that it must run under, as an MSCCL file states; empty if any will do.
+  std::string protocol{};
 
   bool is_switch(Rank rank) const { return rank.value >= shape.ranks; }
   int buffer_chunks(Rank rank, Buffer buffer) const;

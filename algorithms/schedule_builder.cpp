@@ -212,7 +212,7 @@ void ScheduleBuilder::route() {
   for (const ConnectionId id : traffic_.ids()) {
     if (schedule_.connections[id].path.empty()) rounds[traffic_[id].round].push_back(id);
   }
-  Router router(problem_->fabric());
+  Router router(problem_->fabric(), problem_->barred());
   for (const auto& [round, ids] : rounds) {
     std::vector<Demand> demands;
     for (const ConnectionId id : ids) {

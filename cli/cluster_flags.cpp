@@ -30,7 +30,7 @@ LogOptions selection_from(const Arguments& arguments) {
 Group group_from(const Arguments& arguments, const Fabric& fabric) {
   return select_ranks(fabric, Collective::allreduce,
                       arguments.read_if("ranks", [](const std::string& text) { return text; }), "0")
-      .group;
+      .group.with_outside_relays(arguments.has("relay"));
 }
 
 std::vector<Flag> experiment_flags(std::vector<Flag> more) {
@@ -39,7 +39,7 @@ std::vector<Flag> experiment_flags(std::vector<Flag> more) {
       {collective_flag("keep only this collective, or name that of a log that does not")
            .repeated()
            .on_record(),
-       ranks_flag(),
+       ranks_flag(), relay_flag(),
        Flag{"nccl-algo", 0, "LIST",
             "NCCL_ALGO of the run, if it was set: ring, tree, nvls, nvls_tree"}
            .among({"ring", "tree", "nvls", "nvls_tree"})

@@ -64,14 +64,14 @@ std::string tables(const std::string& fabric_name, const JointComparison& joint,
   return text + explanation_tables(joint);
 }
 
-std::string trace_text(const JointComparison& joint, const Profile& profile) {
+std::string trace_text(const JointComparison& joint, const CompareRequest& request) {
   const std::vector<Result>& results = joint.groups.front().comparison.results;
   const std::size_t shown = headline_result(joint);
   if (results.size() > 1) {
     note(fmt::format("the trace is of {} at {}; choose another with -a and -s",
                      results[shown].algorithm, to_string(results[shown].size)));
   }
-  return at_place("--trace", [&] { return trace_of(joint, shown, profile); });
+  return at_place("--trace", [&] { return trace_of(joint, shown, request); });
 }
 
 void run(const Arguments& arguments) {
@@ -89,7 +89,7 @@ void run(const Arguments& arguments) {
   const JointComparison joint = compare_with_progress(problems, request, arguments.has("explain"));
   outputs.emit(tables(arguments.operand, joint, request.profile),
                [&] { return joint_report(arguments.operand, request, joint); },
-               {{trace ? &*trace : nullptr, [&] { return trace_text(joint, request.profile); }}});
+               {{trace ? &*trace : nullptr, [&] { return trace_text(joint, request); }}});
 }
 
 std::vector<Flag> flags() {

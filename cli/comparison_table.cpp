@@ -31,17 +31,25 @@ std::vector<Row> header_rows(const std::vector<std::string>& names) {
 
 Row winner_row(std::span<const Result> results) {
   std::vector<std::string> names;
+  std::vector<std::string> protocols;
   for (const Result& result : results) {
-    if (result.winner) names.push_back(result.algorithm);
+    if (!result.winner) continue;
+    names.push_back(result.algorithm);
+    if (!result.protocol.empty()) protocols.push_back(result.protocol);
   }
+  if (!protocols.empty() &&
+      std::ranges::count(protocols, protocols.front()) == std::ssize(protocols))
+    protocols.resize(1);
   const Result& best = *std::ranges::find_if(results, &Result::winner);
   const auto shown = [](std::optional<double> value) { return value ? rounded(*value) : "-"; };
-  return {to_string(best.size),
+  Row row{to_string(best.size),
           rounded(microseconds(best.time)),
           shown(best.algbw_gigabytes),
           shown(best.busbw_gigabytes),
           best.fraction_of_bound ? fmt::format("{:.1f}%", 100 * *best.fraction_of_bound) : "-",
           listed(names, 3)};
+  if (!protocols.empty()) row.insert(row.end() - 1, listed(protocols, 3));
+  return row;
 }
 
 }  // namespace
@@ -50,6 +58,7 @@ std::string comparison_table(const Comparison& comparison, const Profile& profil
   const std::size_t width = comparison.algorithms.size();
   std::vector<Row> times = header_rows(comparison.algorithms);
   std::vector<Row> winners{{"size", "time us", "algbw GB/s", "busbw GB/s", "of bound", "winner"}};
+  if (!profile.protocols.empty()) winners[0].insert(winners[0].end() - 1, "protocol");
   for (std::size_t first = 0; first < comparison.results.size(); first += width) {
     const auto results = std::span(comparison.results).subspan(first, width);
     Row& row = times.emplace_back(Row{to_string(results.front().size)});

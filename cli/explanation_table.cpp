@@ -93,8 +93,9 @@ std::string slowdown_table(const GroupComparison& group) {
     const std::optional<double> slowdown = group.slowdown(i);
     rows.push_back({to_string(result.size), result.algorithm, in_us(group.alone[i]),
                     in_us(result.time), slowdown ? fmt::format("{:.2f}x", *slowdown) : "-",
-                    result.winner ? "winner" : ""});
+                    result.protocol, result.winner ? "winner" : ""});
   }
+  if (!group.comparison.results.front().protocol.empty()) rows[0].back() = "protocol";
   return "\n" + tabulate(rows, {right, left, right});
 }
 

@@ -1,6 +1,6 @@
-
-
+#include "algorithms/msccl/gpus.hpp"
 #include "algorithms/msccl/placement.hpp"
+#include "algorithms/msccl/sizes.hpp"
 #include "algorithms/registry.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/msccl_summary.hpp"
@@ -15,8 +15,24 @@ std::vector<std::string> placements() {
   return {"out-of-place", "in-place", "both"};
 }
 
-msccl::ExportOptions options_from(const Arguments& arguments) {
+/// A file may be fast, or free of deadlock, only under its own protocol and at its own sizes.
+msccl::ExportOptions defaults_for(const Arguments& arguments) {
   msccl::ExportOptions options;
+  const std::string& spec = arguments.one("algorithm");
+  const std::optional<std::string> path = msccl::file_of(spec);
+  if (!path || std::ranges::count(algorithms(), spec_name(spec), &Algorithm::name) > 0)
+    return options;
+  const msccl::Document own = msccl::load_xml(*path);
+  options.protocol = msccl::parse_protocol(own.protocol);
+  if (arguments.has("min-size") || arguments.has("max-size")) return options;
+  options.min_size = {own.min_bytes.value_or(0)};
+  options.size_ceiling =
+      std::min(options.size_ceiling, msccl::max_size_of(own).value_or(options.size_ceiling));
+  return options;
+}
+
+msccl::ExportOptions options_from(const Arguments& arguments) {
+  msccl::ExportOptions options = defaults_for(arguments);
   const auto read = [&](const std::string& flag, auto& value, const auto& parse) {
     if (arguments.has(flag)) value = arguments.read(flag, parse);
   };
@@ -44,11 +60,12 @@ void run(const Arguments& arguments) {
       arguments.has("placement") ? one_of(arguments, "placement", placements()) : "";
   const AlgorithmChoice choice = arguments.read("algorithm", choose_algorithm);
   msccl::ExportOptions options = options_from(arguments);
-  options.both_placements = placement == "both";
   const Fabric fabric = fabric_from(arguments);
   const Problem given = problem_from(arguments, fabric);
   const Problem problem(fabric, given.group(), given.collective(), given.root(),
                         placement == "in-place");
+  if (!arguments.has("format")) options.runtime = msccl::usual_runtime(problem);
+  options.both_placements = placement == "both";
   options.name = arguments.has("name")
                      ? arguments.one("name")
                      : fmt::format("{}_{}", to_string(problem.collective()), choice.algorithm.name);
@@ -77,17 +94,20 @@ Command export_command() {
       problem_flags(
           {Flag{"algorithm", 'a', "SPEC", "NAME[:key=value,...], or an MSCCL XML file"}.needed(),
            Flag{"output", 'o', "FILE", "where the XML goes; - is standard output"}.needed(),
-           Flag{"format", 0, "RUNTIME", "msccl (Microsoft's), azure or rccl", "msccl"}.among(
-               {"msccl", "azure", "rccl"}),
+           Flag{"format", 0, "RUNTIME",
+                "msccl, azure or rccl (default: msccl, or rccl on AMD GPUs)"}
+               .among({"msccl", "azure", "rccl"}),
            {"instances", 0, "N", "copies that run side by side, each on a share of the data", "1"},
-           Flag{"protocol", 0, "NAME", "Simple, LL or LL128", "Simple"}.among(
-               {"Simple", "LL", "LL128"}),
+           Flag{"protocol", 0, "NAME",
+                "Simple, LL or LL128 (default: Simple, or an XML file's own)"}
+               .among({"Simple", "LL", "LL128"}),
            Flag{"placement", 0, "WHICH",
                 "out-of-place, in-place or both (default: out-of-place, or an XML file's own)"}
                .among(placements()),
-           {"min-size", 0, "SIZE", "the least size that the runtime uses it for", "0"},
-           {"max-size", 0, "SIZE", "the greatest such size", "1TiB"},
-           {"max-blocks", 0, "N", "thread blocks on a GPU (default: the runtime's limit)"},
+           {"min-size", 0, "SIZE", "the least size that the runtime uses it for (default: 0)"},
+           {"max-size", 0, "SIZE",
+            "the greatest such size (default: 1TiB, or less to keep scratch within 4GiB)"},
+           {"max-blocks", 0, "N", "thread blocks on a GPU (default: its number of SMs)"},
            {"name", 0, "TEXT", "its name in the file (default: COLLECTIVE_ALGORITHM)"}}),
       run};
 }

@@ -11,13 +11,19 @@ Flag collective_flag(const std::string& help, std::optional<std::string> fallbac
 }
 
 Flag ranks_flag() {
-  return {"ranks", 0, "LIST", "an ordered group, such as 4-7,12; other GPUs only forward"};
+  return {"ranks", 0, "LIST", "an ordered group, such as 4-7,12 or, with a stride, 0-63:8"};
+}
+
+Flag relay_flag() {
+  return Flag{"relay", 0, "", "let GPUs outside the group forward, and lend their NICs"}
+      .on_record();
 }
 
 std::vector<Flag> group_flags() {
   return {collective_flag("allreduce, allgather, reducescatter, broadcast, reduce or alltoall",
                           "allreduce"),
           ranks_flag(),
+          relay_flag(),
           {"root", 0, "RANK", "the root, as a position in the group", "0"}};
 }
 
@@ -27,8 +33,8 @@ Problem problem_on(const Fabric& fabric, const std::string& fabric_name,
   std::optional<std::string> ranks;
   if (arguments.has("ranks")) ranks = arguments.one("ranks");
   const Selection chosen = select_ranks(fabric, collective, ranks, arguments.one("root"));
-  return at_place(fabric_name,
-                  [&] { return Problem(fabric, chosen.group, collective, chosen.root); });
+  const Group group = chosen.group.with_outside_relays(arguments.has("relay"));
+  return at_place(fabric_name, [&] { return Problem(fabric, group, collective, chosen.root); });
 }
 
 }  // namespace collsim::cli

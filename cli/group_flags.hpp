@@ -8,7 +8,8 @@ namespace collsim::cli {
 
 Flag collective_flag(const std::string& help, std::optional<std::string> fallback = std::nullopt);
 Flag ranks_flag();
-/// --collective, --ranks and --root.
+Flag relay_flag();
+/// --collective, --ranks, --relay and --root.
 std::vector<Flag> group_flags();
 
 Problem problem_on(const Fabric& fabric, const std::string& fabric_name,

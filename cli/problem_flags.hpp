@@ -6,7 +6,7 @@
 
 namespace collsim::cli {
 
-/// --collective, --ranks and --root, then `more`, then --edit and those of with_fabric_flags.
+/// Those of group_flags, then `more`, then --edit and those of with_fabric_flags.
 std::vector<Flag> problem_flags(const std::vector<Flag>& more);
 
 Flag edit_flag();

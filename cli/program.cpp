@@ -33,6 +33,7 @@ std::string fit_to_show(std::string_view message) {
 }
 
 int fail(std::string_view message, int status) {
+  os::hand_over_finished();
   // In one piece, since the ranks of a job share standard error.
   tell("collsim: " + fit_to_show(message));
   return status;

@@ -43,6 +43,8 @@ std::vector<Flag> job_flags(const std::string& default_sizes) {
       Flag{"batch", 0, "N", "calls in a row between barriers (default: about 10 ms of them)"}
           .on_record(),
       {"timeout", 0, "TIME", "the job ends within this time of a rank's death or stall", "30s"},
+      {"partial", 0, "FILE",
+       "holds the sizes so far, until the run ends (default: beside the --json file)"},
       {"rendezvous", 0, "URL", "where ranks meet: env://, tcp://HOST:PORT or file://PATH"},
       {"listen", 0, "INTERFACE", "an interface or address to listen on (default: loopback only)"}};
 }
@@ -81,6 +83,37 @@ std::vector<Bytes> sizes_from(const Arguments& arguments) {
 Outputs outputs_of_rank(const Arguments& arguments, int rank,
                         const std::vector<std::string>& inputs) {
   return {arguments, std::vector<std::string>(rank == 0 ? 1 : 0, "json"), inputs};
+}
+
+Outputs outputs_in_place_of_rank_0(const Arguments& arguments,
+                                   const std::vector<std::string>& inputs) {
+  try {
+    return outputs_of_rank(arguments, 0, inputs);
+  } catch (const InputError& error) {
+    tell(fmt::format("collsim: {}\n", error.what()));
+    return outputs_of_rank(arguments, 1, inputs);
+  }
+}
+
+std::string partial_file_from(const Arguments& arguments) {
+  namespace fs = std::filesystem;
+  fs::path wanted;
+  if (arguments.has("partial")) {
+    wanted = arguments.read("partial", [](const std::string& path) {
+      if (OutputFile(path, {}).may_block()) throw InputError("\"{}\" is not a plain file", path);
+      return path;
+    });
+  } else if (arguments.has("json") && !OutputFile(arguments.one("json"), {}).may_block()) {
+    wanted = fs::path(arguments.one("json")).replace_extension("partial.json");
+  } else {
+    return "";
+  }
+  fs::path path = wanted;
+  std::error_code ignored;
+  for (int number = 2; fs::exists(fs::symlink_status(path, ignored)); ++number)
+    path = fs::path(wanted).replace_extension(
+        fmt::format("{}{}", number, wanted.extension().string()));
+  return path;
 }
 
 Command run_command_with(std::function<void(const Arguments&)> run) {

@@ -9,6 +9,7 @@
 #include "cli/recorded_inputs.hpp"
 #include "cli/simulation_flags.hpp"
 #include "cli/sweep_table.hpp"
+#include "sim/sweep/history.hpp"
 #include "sim/sweep/report.hpp"
 #include "sim/sweep/runner.hpp"
 #include "topologies/error.hpp"
@@ -43,6 +44,7 @@ void apply_flags(Json& study, const Arguments& arguments) {
   for (const std::string flag : {"sizes", "ranks", "root", "profile"}) {
     if (arguments.has(flag)) study[flag] = arguments.one(flag);
   }
+  if (arguments.has("relay")) study["relay"] = true;
   for (const std::string& flag : fabric_flag_names()) {
     if (arguments.has(flag)) member("fabric_options")[flag] = arguments.one(flag);
   }
@@ -128,6 +130,7 @@ void run(const Arguments& arguments) {
   if (outputs.includes(csv_file))
     throw InputError("--json: \"{}\" is where the sweep writes its CSV", arguments.one("json"));
   require_known_format(folder / "report.json");
+  if (const std::string news = enter_in_history(plan, folder); !news.empty()) note(news);
 
   const SweepWork work = run_with_progress(plan, folder, jobs, launch);
   tell(fmt::format("collsim: worked out {}, from {} and {}\n", counted(work.points, "point"),
@@ -135,8 +138,12 @@ void run(const Arguments& arguments) {
   // Every process writes the same bytes, so it does not matter which is the last.
   const Json report = sweep_report(plan, folder);
   const std::string text = report::text_of(report);
+  const std::string csv = sweep_csv(report);
   const std::vector<Product> files{{&json_file, [&]() -> const std::string& { return text; }},
-                                   {&csv_file, [&] { return sweep_csv(report); }}};
+                                   {&csv_file, [&]() -> const std::string& { return csv; }}};
+  const ReportLock lock(folder);
+  if (const std::vector<std::string> kept = lock.keep_earlier(text, csv); !kept.empty())
+    note("the earlier report is kept as " + listed(kept));
   // Under mpirun, a rank that ended in failure sooner would have the one that speaks killed.
   if (!launch.speaks) return Outputs(arguments, {}, {}).emit("", {}, files);
   outputs.emit(
@@ -161,6 +168,7 @@ Command sweep_command() {
       Flag{"algorithm", 'a', "SPEC", "all that apply by default"}.repeated(),
       sizes_flag(std::nullopt),
       ranks_flag(),
+      relay_flag(),
       {"root", 0, "RANK", "the root, as a position in the group"},
       Flag{"profile", 0, "PROFILE", "software costs, as in compare"}.among(profile_flag().choices),
       {"jobs", 'j', "N", "simulations at once (default: one for each core)"}};

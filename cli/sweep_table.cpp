@@ -37,6 +37,18 @@ std::string winners_table(const Json& report) {
   return tabulate(rows, {left, left, right, right, left});
 }
 
+std::string relay_lines(const Json& report) {
+  std::string text;
+  for (const Json& one : report["cases"]) {
+    const auto relays = one.value("/bound/relays"_json_pointer, std::vector<std::string>());
+    if (relays.empty()) continue;
+    text += fmt::format("{}, {}: the group has no path but through {}, which must relay\n",
+                        one["label"].get<std::string>(), one["collective"].get<std::string>(),
+                        listed(relays, 8));
+  }
+  return text;
+}
+
 std::string reasons(const Json& report, const std::string& list) {
   constexpr std::size_t most_lines = 10;
   std::map<std::string, std::size_t> counts;
@@ -53,7 +65,8 @@ std::string reasons(const Json& report, const std::string& list) {
 }  // namespace
 
 std::string sweep_table(const Json& report) {
-  return winners_table(report) + "\n" + reasons(report, "skipped") + reasons(report, "failed");
+  return winners_table(report) + "\n" + relay_lines(report) + reasons(report, "skipped") +
+         reasons(report, "failed");
 }
 
 }  // namespace collsim::cli

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/cluster_flags.hpp"
 #include "cli/common_flags.hpp"
 #include "cli/fabric_flags.hpp"
@@ -11,18 +13,26 @@
 namespace collsim::cli {
 namespace {
 
-std::string table_of(const Layout& layout, const Profile& profile, std::span<const TunerRow> rows) {
+std::string table_of(const Profile& profile, std::span<const TunerShape> shapes) {
+  const TunerShape& first = shapes.front();
   std::vector<Row> table{{"collective", "from bytes", "method", "most gain over NCCL's choice"}};
-  for (const TunerRow& row : rows) {
+  for (const TunerRow& row : first.rows) {
     table.push_back({to_string(row.collective), std::to_string(row.least_bytes),
                      to_string(row.method), fmt::format("{:.2f}x", row.gain)});
   }
+  const auto named = std::ranges::count_if(
+      shapes, [](const TunerShape& shape) { return shape.ranks != TunerShape::any; });
+  std::string pat;
+  for (const TunerRow& row : first.pat_rows) {
+    pat += fmt::format("From {} to {} bytes, {} keeps NCCL's own choice of PAT where it can.\n",
+                       row.least_bytes, row.most_bytes, to_string(row.collective));
+  }
   using enum Align;
   return fmt::format(
-      "Predicted with profile {}\n{}\nUse the table only where every communicator has {} on {}: "
-      "the example tuner gives any other a single channel.\n",
-      profile.name, tabulate(table, {left, right, left, right}), counted(layout.ranks, "rank"),
-      counted(layout.boxes, "node"));
+      "Predicted with profile {}\n{}\n{}These rows are for {} on {}. The file also has rows for {} "
+      "of communicator on this fabric, and wildcard rows for any other.\n",
+      profile.name, tabulate(table, {left, right, left, right}), pat, counted(first.ranks, "rank"),
+      counted(first.nodes, "node"), counted(named - 1, "other shape"));
 }
 
 void run(const Arguments& arguments) {
@@ -38,10 +48,10 @@ void run(const Arguments& arguments) {
       at_place(arguments.operand, [&] { return Problem(fabric, group, Collective::allreduce); });
   const Layout layout = layout_aloud(problem);
   const Profile profile = nccl_profile_from(arguments, fabric, layout);
-  const std::vector<TunerRow> rows = tune(layout, nccl_costs_for(profile, layout));
-  outputs.emit(table_of(layout, profile, rows),
-               [&] { return tune_report(arguments.operand, problem, layout, profile, rows); },
-               {{&file, [&] { return tuner_file(layout, rows); }}});
+  const std::vector<TunerShape> shapes = tune_shapes(fabric, layout, profile);
+  outputs.emit(table_of(profile, shapes),
+               [&] { return tune_report(arguments.operand, problem, profile, shapes); },
+               {{&file, [&] { return tuner_file(shapes); }}});
 }
 
 }  // namespace
@@ -54,7 +64,7 @@ Command tune_command() {
           with_fabric_flags(
               {Flag{"output", 'o', "FILE", "the table to write"}.needed(),
                Flag{"format", 0, "FORMAT", "nccl is the only one", "nccl"}.among({"nccl"}),
-               nccl_profile_flag(), ranks_flag(), edit_flag()}),
+               nccl_profile_flag(), ranks_flag(), relay_flag(), edit_flag()}),
           run};
 }
 

@@ -71,20 +71,26 @@ void run(const Arguments& arguments) {
   const ElementType type = settings_from(arguments).reduction.type;
   if (arguments.has("scale") && !arguments.has("emulate"))
     throw InputError("--scale cannot be given without --emulate");
-  const std::optional<Launch> launch =
+  std::optional<Launch> launch =
       arguments.has("report") || arguments.has("emulate") ? std::nullopt : find_launch();
+  // A job of one rank, as a container's RANK=0 WORLD_SIZE=1 suggests, can start ranks of its own.
+  if (launch && launch->size == 1) launch.reset();
   std::vector<std::string> inputs = simulation_inputs(arguments);
   if (arguments.has("report")) inputs.push_back(arguments.one("report"));
-  const Outputs outputs = outputs_of_rank(arguments, launch ? launch->rank : 0, inputs);
+  Outputs outputs = outputs_of_rank(arguments, launch ? launch->rank : 0, inputs);
   const Fabric fabric = fabric_from(arguments);
   std::optional<Outcome> found = measure_and_predict(arguments, fabric, type, launch);
   if (!found) return;
+  if (launch && launch->rank != 0) outputs = outputs_in_place_of_rank_0(arguments, inputs);
   Outcome& outcome = *found;
+  if (const auto note = outcome.problem.relay_note())
+    outcome.validation.notes.push_back(fmt::format("In the prediction, {}.", *note));
   outcome.inputs["max_error"] = report::figure(limit);
   outputs.emit(validation_table(arguments.operand, outcome.problem, outcome.validation), [&] {
     return validation_report(arguments.operand, outcome.problem, outcome.inputs,
                              outcome.validation);
   });
+  if (!outcome.validation.failure.empty()) throw RunError("{}", outcome.validation.failure);
   if (limit) require_within(outcome.validation, *limit);
 }
 

@@ -9,6 +9,7 @@
 #include "cli/run_flags.hpp"
 #include "topologies/fabric_json.hpp"
 #include "topologies/json_writer.hpp"
+#include "topologies/system/interruption.hpp"
 #include "topologies/text.hpp"
 #include "topologies/text_file.hpp"
 #include "validation/emulation/emulate.hpp"
@@ -17,6 +18,26 @@
 namespace collsim::cli {
 
 using namespace real;
+
+namespace {
+
+/// The predictions are still to come, and may fail or be interrupted.
+RunRecord kept_until_written(const std::string& report, const std::string& partial_file) {
+  RunRecord record = read_run_record(Json::parse(report));
+  for (const RunRecord::Result& result : record.results) {
+    const Observation& one = result.observation;
+    os::keep_finished(fmt::format("{} at {}: {:.6g} us", one.algorithm, to_string(one.size),
+                                  microseconds(one.measured)));
+  }
+  try {
+    if (!partial_file.empty()) OutputFile(partial_file, {}).write(report);
+  } catch (const std::runtime_error& error) {
+    note(error.what());
+  }
+  return record;
+}
+
+}  // namespace
 
 std::vector<Flag> validated_job_flags() {
   return job_flags("4MiB,16MiB");
@@ -34,7 +55,8 @@ Validation run_emulated(const Arguments& arguments, const Problem& problem) {
   };
   refuse_if(request.settings.backend != "tcp", "backend");
   refuse_if(request.settings.device != "cpu", "device");
-  for (const char* flag : {"rendezvous", "listen", "profile"}) refuse_if(arguments.has(flag), flag);
+  for (const char* flag : {"rendezvous", "listen", "profile", "partial"})
+    refuse_if(arguments.has(flag), flag);
   request.settings.repeats.batch = request.settings.repeats.batch.value_or(1);
   std::optional<ProgressBar> bar;
   request.announce = [&](Seconds time) {
@@ -48,8 +70,8 @@ Validation run_emulated(const Arguments& arguments, const Problem& problem) {
 }
 
 RunRecord read_saved_run(const Arguments& arguments) {
-  for (const char* flag : {"emulate", "ranks", "sizes", "algorithm", "warmup", "iterations",
-                           "batch", "rendezvous", "listen"}) {
+  for (const char* flag : {"emulate", "ranks", "relay", "sizes", "algorithm", "warmup",
+                           "iterations", "batch", "rendezvous", "listen", "partial"}) {
     if (arguments.typed.contains(flag))
       throw InputError("--{} cannot be given with --report, which says what was run", flag);
   }
@@ -93,14 +115,21 @@ std::optional<RunRecord> run_on_hosts(const Arguments& arguments, const Problem&
   words.insert(words.end(),
                {"--collective", to_string(problem.collective()), "--ranks",
                 rank_list(problem.group()), "--root", std::to_string(problem.root().value)});
-  for (std::string& word : words_of(arguments, validated_job_flags()))
+  if (problem.group().outsiders_relay()) words.emplace_back("--relay");
+  const std::string partial_file = launch && launch->rank != 0 ? "" : partial_file_from(arguments);
+  Arguments passed = arguments;
+  if (!partial_file.empty()) passed.values["partial"] = {partial_file};
+  for (std::string& word : words_of(passed, validated_job_flags()))
     words.push_back(std::move(word));
   const ProgramResult result = run_and_capture({.words = words, .ending = SIGTERM});
+  os::finished_are_saved_in(partial_file);
+  // A run that fails still reports what it has measured.
+  if (Json::accept(result.output)) return kept_until_written(result.output, partial_file);
   if (WIFEXITED(result.status) && WEXITSTATUS(result.status) == 2)
     throw InputError("nothing was run");
   if (result.status != 0) throw RunError("collsim-run {}", describe_ending(result.status));
   if (launch && launch->rank != 0) return std::nullopt;
-  return read_run_record(Json::parse(result.output));
+  throw RunError("collsim-run gave no report");
 }
 
 }  // namespace collsim::cli

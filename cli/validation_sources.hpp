@@ -15,7 +15,7 @@ real::Validation run_emulated(const Arguments& arguments, const Problem& problem
 /// --report.
 real::RunRecord read_saved_run(const Arguments& arguments);
 /// Has collsim-run probe and run, as one rank of the `launch` or else on ranks of its own. Empty
-/// on all ranks but 0.
+/// on all ranks but the one that reports.
 std::optional<real::RunRecord> run_on_hosts(const Arguments& arguments, const Problem& problem,
                                             const std::optional<real::Launch>& launch);
 

@@ -45,6 +45,7 @@ std::string validation_table(const std::string& fabric_name, const Problem& prob
     summary.push_back(
         {"ranking:", fmt::format("at {} it {}", to_string(ranking.size), describe(ranking))});
   for (const std::string& note : validation.notes) summary.push_back({"note:", note});
+  if (!validation.failure.empty()) summary.push_back({"failed:", validation.failure});
   return fmt::format("{} on {}{}, {}; profile: {}\n\n{}\n{}", to_string(problem.collective()),
                      validation.emulation ? "emulated " : "", fabric_name,
                      counted(problem.ranks(), "rank"), validation.profile.name,

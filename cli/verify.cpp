@@ -1,4 +1,5 @@
 #include "algorithms/msccl/import.hpp"
+#include "algorithms/msccl/sizes.hpp"
 #include "algorithms/verifier.hpp"
 #include "cli/msccl_summary.hpp"
 #include "cli/output.hpp"
@@ -13,7 +14,10 @@ void run(const Arguments& arguments) {
   const msccl::Document document = msccl::load_xml(file);
   std::optional<std::string> fault;
   try {
-    at_place(file, [&] { msccl::verified_schedule(document); });
+    at_place(file, [&] {
+      msccl::verified_schedule(document);
+      msccl::require_countable_slices(document);
+    });
   } catch (const ScheduleFault& found) {
     fault = found.what();
   }

@@ -19,7 +19,8 @@ std::string cell(const Speed& speed, const Speed& unchanged) {
                      speed.gigabytes ? rounded(*speed.gigabytes) : "-", change);
 }
 
-std::string partition_note(const Effect& effect) {
+std::string path_note(const Effect& effect) {
+  if (!effect.relays.empty()) return fmt::format("relayed by {}", listed(effect.relays, 8));
   std::vector<std::string> ranks;
   for (const int rank : effect.cut_off[effect.shown]) ranks.push_back(std::to_string(rank));
   if (ranks.empty()) return "";
@@ -49,19 +50,18 @@ std::string whatif_table(const WhatIfRequest& request, const WhatIf& answer) {
   add(unchanged, "none", "");
   for (const Effect& effect : answer.effects) {
     add(effect, effect.changes.edits[effect.shown], std::to_string(effect.changes.edits.size()));
-    rows.back().push_back(partition_note(effect));
+    rows.back().push_back(path_note(effect));
   }
   std::vector<Align> aligns(rows[0].size(), Align::right);
   aligns.front() = Align::left;
   aligns.push_back(Align::left);
   std::string text = "\nAlgbw in GB/s, the worst first\n" + tabulate(rows, aligns);
   if (request.algorithm) {
-    text += fmt::format("\nSimulated at {} with profile {}{}\n", to_string(request.size),
-                        request.profile.name,
-                        answer.protocol.empty() ? "" : ", protocol " + answer.protocol);
+    text += fmt::format("\nSimulated at {} with profile {}\n", to_string(request.size),
+                        request.profile.name);
     text += fmt::format(
-        "present: the schedule of {}, with lost paths routed again; rebuilt: laid out afresh\n",
-        request.algorithm->label);
+        "present: the schedule of {}{}, with lost paths routed again; rebuilt: laid out afresh\n",
+        request.algorithm->label, answer.protocol.empty() ? "" : " under " + answer.protocol);
   }
   for (const std::string& line : notes) text += line + "\n";
   return text;

@@ -19,7 +19,7 @@ foreach(program collsim collsim-plot)
   install(FILES cli/completion.bash DESTINATION share/bash-completion/completions RENAME ${program})
 endforeach()
 # Together, so that the manual's links hold.
-install(FILES README.md version.txt DESTINATION share/collsim)
+install(FILES README.md CHANGELOG.md version.txt DESTINATION share/collsim)
 install(DIRECTORY docs examples schemas scripts/collsim_plot DESTINATION share/collsim
   PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE)
 

@@ -5,24 +5,28 @@
 
 namespace collsim {
 
-// A link never limits if all its connections also cross a few other links that together carry no
-// more than it does. Links are dropped one at a time, so those that vouch for one still bind.
-IdVector<ConnectionId, Path> possible_bottlenecks(const Schedule& schedule, const Fabric& fabric,
-                                                  const Profile& profile) {
+IdVector<LinkId, Bandwidth> usable_bandwidths(const Fabric& fabric, const Striping& striping,
+                                              const Profile& profile) {
   IdVector<LinkId, Bandwidth> capacity;
-  for (const Link& link : fabric.links()) capacity.add(profile.usable_bandwidth(link));
-  IdVector<ConnectionId, Path> paths;
-  IdVector<LinkId, std::vector<ConnectionId>> users(capacity.size());
-  for (const Connection& connection : schedule.connections) {
-    const ConnectionId id = paths.add(connection.path);
-    for (const LinkId link : connection.path) users[link].push_back(id);
+  for (const LinkId link : fabric.links().ids())
+    capacity.add(profile.usable_bandwidth(striping.pooled(link)));
+  return capacity;
+}
+
+// A link never limits if all its paths also cross a few other links that together carry no
+// more than it does. Links are dropped one at a time, so those that vouch for one still bind.
+std::vector<Path> possible_bottlenecks(std::vector<Path> paths,
+                                       const IdVector<LinkId, Bandwidth>& capacity) {
+  IdVector<LinkId, std::vector<int>> users(capacity.size());
+  for (int user = 0; user < std::ssize(paths); ++user) {
+    for (const LinkId link : paths[user]) users[link].push_back(user);
   }
 
   IdVector<LinkId, LinkId> covering(capacity.size());  // the last link that each has vouched for
   const auto covered = [&](LinkId link) {
     if (std::ranges::adjacent_find(users[link]) != users[link].end()) return false;  // a loop
     Bandwidth total;
-    for (const ConnectionId user : users[link]) {
+    for (const int user : users[link]) {
       const Path& path = paths[user];
       if (std::ranges::any_of(path, [&](LinkId other) { return covering[other] == link; }))
         continue;
@@ -39,7 +43,7 @@ IdVector<ConnectionId, Path> possible_bottlenecks(const Schedule& schedule, cons
   };
   for (const LinkId link : users.ids()) {
     if (!covered(link)) continue;
-    for (const ConnectionId user : users[link]) std::erase(paths[user], link);
+    for (const int user : users[link]) std::erase(paths[user], link);
   }
   return paths;
 }

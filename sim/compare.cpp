@@ -1,6 +1,7 @@
 #include "sim/compare.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <span>
 
 #include "algorithms/registry.hpp"
@@ -21,6 +22,7 @@ struct Entrant {
 std::vector<Entrant> enter(const Problem& problem, const CompareRequest& request,
                            std::vector<Skipped>& skipped) {
   constexpr std::int64_t most_operations = 2'000'000'000;
+  const auto usable = [&](const Link& link) { return request.profile.usable_bandwidth(link); };
   std::vector<Entrant> entrants;
   for (const AlgorithmChoice& choice : request.algorithms) {
     if (std::ranges::any_of(
@@ -28,7 +30,7 @@ std::vector<Entrant> enter(const Problem& problem, const CompareRequest& request
       continue;
     }
     entrants.push_back(
-        {choice, at_place(choice.label, [&] { return make_schedules(choice, problem); })});
+        {choice, at_place(choice.label, [&] { return make_schedules(choice, problem, usable); })});
     const std::int64_t steps = entrants.back().schedules.front().step_count();
     if (steps * choice.slices > most_operations) {
       throw InputError(
@@ -41,7 +43,7 @@ std::vector<Entrant> enter(const Problem& problem, const CompareRequest& request
   for (const Algorithm& algorithm : algorithms()) {
     const AlgorithmChoice choice = configure(algorithm, algorithm.name);
     try {
-      std::vector<Schedule> schedules = make_schedules(choice, problem);
+      std::vector<Schedule> schedules = make_schedules(choice, problem, usable);
       entrants.push_back({choice, std::move(schedules)});
     } catch (const InputError& error) {
       skipped.push_back({algorithm.name, error.what()});
@@ -147,6 +149,11 @@ Comparison compare(const Problem& problem, const CompareRequest& request) {
   Watchers watchers;
   if (request.failed) {
     watchers.failed = [&](int point, const std::string& reason) {
+      comparison.results[point] = {.algorithm = entrants[point % width].choice.label,
+                                   .settings = entrants[point % width].choice.settings,
+                                   .size = request.sizes[point / width],
+                                   .failed = true};
+      if (request.progress) request.progress(++done, total);
       request.failed(request.sizes[point / width], reason);
     };
   }
@@ -192,8 +199,12 @@ void mark_winners(Comparison& comparison) {
   const std::size_t width = comparison.algorithms.size();
   for (std::size_t first = 0; first < comparison.results.size(); first += width) {
     const std::span<Result> results = std::span(comparison.results).subspan(first, width);
-    const Seconds fastest = std::ranges::min(results, {}, &Result::time).time;
-    for (Result& result : results) result.winner = result.time <= fastest * (1 + rounding_error);
+    double fastest = std::numeric_limits<double>::infinity();
+    for (const Result& result : results) {
+      if (!result.failed) fastest = std::min(fastest, result.time.count());
+    }
+    for (Result& result : results)
+      result.winner = !result.failed && result.time.count() <= fastest * (1 + rounding_error);
   }
 }
 

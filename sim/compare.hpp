@@ -29,6 +29,7 @@ struct Result {
   std::optional<double> fraction_of_bound{};
   Timing timing{};         ///< what the search chose
   std::string protocol{};  ///< the name of that, where the profile has several
+  bool failed = false;     ///< see CompareRequest::failed
 };
 
 struct Skipped {
@@ -54,7 +55,8 @@ struct CompareRequest {
   std::optional<Bound> bound{};  ///< the problem's, if it is known already
   /// Hears of each result as it ends, before winners are known.
   std::function<void(const Result&)> finished{};
-  /// If set, hears of each simulation that fails, and the rest go on. Its result is left blank.
+  /// If set, hears of each simulation that fails, and the rest go on. Its result is marked
+  /// `failed`, has no figures, and never wins.
   std::function<void(Bytes size, const std::string& reason)> failed{};
   SimGridDriver driver = SimGridDriver::fastest;
 };

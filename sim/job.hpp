@@ -12,10 +12,9 @@ struct Job {
   const Schedule* schedule = nullptr;
   Bytes size;
   int slices = 1;
-  /// Where its ranks sit, so that jobs on one GPU share that GPU. A job on its own needs none.
+  /// Where its ranks sit, so that jobs on one GPU share that GPU. If empty, its paths tell.
   IdVector<Rank, NodeId> gpus{};
-  /// See Profile::under. Jobs that run together all take the first one's.
-  int protocol = 0;
+  int protocol = 0;  ///< see Profile::under
 };
 
 enum class ActivityKind : std::uint8_t { reduction, copy, overhead, transfer, flight };

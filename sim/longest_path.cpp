@@ -126,20 +126,20 @@ class Walk {
   std::uint64_t flows_ = 0;
 };
 
-}  // namespace
-
-bool has_long_lanes(const Schedule& schedule) {
-  constexpr int long_lane = 4;
-  return schedule.step_count() > std::ssize(schedule.connections) * long_lane;
-}
-
+/// Whether two flows could ever hold each other back, on a link or on a GPU.
 bool may_share(const Schedule& schedule, const Fabric& fabric, const Profile& profile) {
   const auto has_lanes = [](const Program& program) { return program.lanes.size() > 1; };
   if ((profile.reduce_rate || profile.copy_rate) &&
       std::ranges::any_of(schedule.programs, has_lanes))
     return true;
+  const Striping striping(fabric);
+  if (striping.any()) return true;
+  std::vector<Path> paths;
+  paths.reserve(schedule.connections.size());
+  for (const Connection& connection : schedule.connections) paths.push_back(connection.path);
   IdVector<LinkId, bool> used(fabric.links().size(), false);
-  for (const Path& path : possible_bottlenecks(schedule, fabric, profile)) {
+  for (const Path& path :
+       possible_bottlenecks(std::move(paths), usable_bandwidths(fabric, striping, profile))) {
     for (const LinkId link : path) {
       if (used[link]) return true;
       used[link] = true;
@@ -148,16 +148,17 @@ bool may_share(const Schedule& schedule, const Fabric& fabric, const Profile& pr
   return false;
 }
 
+}  // namespace
+
+bool has_long_lanes(const Schedule& schedule) {
+  constexpr int long_lane = 4;
+  return schedule.step_count() > std::ssize(schedule.connections) * long_lane;
+}
+
 std::optional<Simulation> longest_path(const Job& job, const Fabric& fabric,
                                        const Profile& profile) {
   if (may_share(*job.schedule, fabric, profile)) return std::nullopt;
   return Walk(job, fabric, profile).run();
-}
-
-std::optional<Seconds> unhindered_time(const Job& job, const Fabric& fabric,
-                                       const Profile& profile) {
-  const std::optional<Simulation> walk = Walk(job, fabric, profile).run();
-  return walk ? std::optional(walk->time) : std::nullopt;
 }
 
 }  // namespace collsim

@@ -3,37 +3,54 @@
 #include <algorithm>
 
 #include "sim/bottlenecks.hpp"
+#include "sim/link_capacities.hpp"
 #include "topologies/error.hpp"
+#include "topologies/text.hpp"
 
 namespace collsim {
+namespace {
+
+/// Where the job does not say, its connections' paths do. A rank that has none gets no node.
+IdVector<Rank, NodeId> gpus_of(const Job& job, const Fabric& fabric) {
+  const Schedule& schedule = *job.schedule;
+  if (job.gpus.count() == schedule.shape.ranks) return job.gpus;
+  if (!job.gpus.empty()) {
+    throw InputError("a job of {} names {}; name one for each rank, or none",
+                     counted(schedule.shape.ranks, "rank"), counted(job.gpus.size(), "GPU"));
+  }
+  IdVector<Rank, NodeId> gpus(schedule.programs.size());
+  for (const Connection& connection : schedule.connections) {
+    if (connection.path.empty()) continue;
+    gpus[connection.from] = fabric.link(connection.path.front()).from;
+    gpus[connection.to] = fabric.link(connection.path.back()).to;
+  }
+  return gpus;
+}
+
+}  // namespace
 
 Machine::Machine(std::span<const Job> jobs, const Fabric& fabric, const Profile& profile,
                  SimGridDriver driver, bool record)
-    : jobs_(jobs),
-      fabric_(fabric),
-      profile_(profile),
-      record_(record),
-      network_(driver),
-      link_resources_(fabric.links().size()) {
+    : jobs_(jobs), record_(record), network_(driver) {
   timeline_.jobs.resize(jobs.size());
-  const auto binding = [&](const Schedule& schedule) {
-    if (driver == SimGridDriver::fastest) return possible_bottlenecks(schedule, fabric, profile);
-    IdVector<ConnectionId, Path> whole;
-    for (const Connection& connection : schedule.connections) whole.add(connection.path);
-    return whole;
-  };
-  if (jobs.size() == 1) {
-    first_connection_ = {0};
-    binding_links_ = binding(*jobs.front().schedule);
-    return;
-  }
-  Schedule all;
+  const Striping striping(fabric);
+  const LinkCapacities capacities(jobs, fabric, striping, profile);
+  link_capacities_ = capacities.all();
+  link_resources_.resize(link_capacities_.size());
   for (const Job& job : jobs) {
-    first_connection_.push_back(all.connections.count());
-    all.connections.insert(all.connections.end(), job.schedule->connections.begin(),
-                           job.schedule->connections.end());
+    gpus_.push_back(gpus_of(job, fabric));
+    IdVector<ConnectionId, int>& firsts = first_stripes_.emplace_back();
+    for (const Connection& connection : job.schedule->connections) {
+      firsts.add(static_cast<int>(stripe_links_.size()));
+      for (Stripe& stripe : striping.stripes(connection.path)) {
+        stripe_links_.push_back(capacities.with_caps(std::move(stripe.path), job.protocol));
+        stripe_shares_.push_back(stripe.share);
+      }
+    }
+    firsts.add(static_cast<int>(stripe_links_.size()));
   }
-  binding_links_ = binding(all);
+  if (driver == SimGridDriver::fastest)
+    stripe_links_ = possible_bottlenecks(std::move(stripe_links_), link_capacities_);
 }
 
 ResourceId Machine::add_resource(Bandwidth capacity) {
@@ -48,28 +65,33 @@ RouteId Machine::add_route(const std::vector<ResourceId>& resources) {
   return route;
 }
 
-std::vector<ResourceId> Machine::links_of(int job, ConnectionId connection) {
+Machine::Stripes Machine::add_connection(int job, ConnectionId connection) {
+  Stripes stripes;
   std::vector<ResourceId> resources;
-  for (const LinkId link :
-       binding_links_[ConnectionId(first_connection_[job] + connection.value)]) {
-    if (!link_resources_[link].valid())
-      link_resources_[link] = add_resource(profile_.usable_bandwidth(fabric_.link(link)));
-    resources.push_back(link_resources_[link]);
+  const int end = first_stripes_[job][ConnectionId(connection.value + 1)];
+  for (int stripe = first_stripes_[job][connection]; stripe < end; ++stripe) {
+    resources.clear();
+    for (const LinkId link : stripe_links_[stripe]) {
+      if (!link_resources_[link].valid())
+        link_resources_[link] = add_resource(link_capacities_[link]);
+      resources.push_back(link_resources_[link]);
+    }
+    stripes.push_back({add_route(resources), stripe_shares_[stripe]});
   }
-  return resources;
+  return stripes;
 }
 
 RouteId Machine::gpu_unit(int job, Rank rank, ActivityKind work, std::optional<Bandwidth> rate) {
   if (!rate) return {};
-  const int gpu = jobs_.size() == 1 ? rank.value : jobs_[job].gpus.at(rank.value).value;
+  const NodeId gpu = gpus_[job][rank];
   RouteId& unit = gpu_units_[{gpu, work}];
-  if (!unit.valid()) unit = add_route({add_resource(*rate)});
+  if (!unit.valid() || !gpu.valid()) unit = add_route({add_resource(*rate)});
   return unit;
 }
 
 Timeline Machine::run(const std::function<void()>& begin,
                       const std::function<void(int job, Token)>& ended) {
-  binding_links_.clear();
+  stripe_links_.clear();
   network_.run(begin, [&](Token token) {
     if (record_) {
       ending_ = static_cast<int>(token);

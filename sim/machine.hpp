@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <map>
 #include <span>
 
@@ -18,10 +19,15 @@ class Machine {
   Machine(std::span<const Job> jobs, const Fabric& fabric, const Profile& profile,
           SimGridDriver driver, bool record);
 
-  ResourceId add_resource(Bandwidth capacity);
-  RouteId add_route(const std::vector<ResourceId>& resources);
-  /// Those of the connection's links that can limit a flow.
-  std::vector<ResourceId> links_of(int job, ConnectionId connection);
+  /// The part of a connection's messages that takes one route.
+  struct RouteShare {
+    RouteId route;
+    double share = 1;
+  };
+  using Stripes = boost::container::small_vector<RouteShare, 1>;
+
+  /// One, unless the connection crosses NVSwitch planes that differ.
+  Stripes add_connection(int job, ConnectionId connection);
   /// The part of a rank's GPU that does `work` at `rate`; none if there is no rate.
   RouteId gpu_unit(int job, Rank rank, ActivityKind work, std::optional<Bandwidth> rate);
 
@@ -36,19 +42,23 @@ class Machine {
   void mark_progress(int job);
 
  private:
+  ResourceId add_resource(Bandwidth capacity);
+  RouteId add_route(const std::vector<ResourceId>& resources);
   Token note(Token token, const Activity& what, Bytes size, Seconds unhindered);
 
   std::span<const Job> jobs_;
-  const Fabric& fabric_;
-  const Profile& profile_;
   bool record_;
   FlowNetwork network_;
-  IdVector<ConnectionId, Path> binding_links_;  // of all jobs in turn
-  std::vector<int> first_connection_;
+  // The stripes of all jobs' connections in turn, with only the links that can limit a flow.
+  std::vector<Path> stripe_links_;
+  std::vector<double> stripe_shares_;
+  std::vector<IdVector<ConnectionId, int>> first_stripes_;  // by job, with one more at the end
+  std::vector<IdVector<Rank, NodeId>> gpus_;                // by job
+  IdVector<LinkId, Bandwidth> link_capacities_;
   IdVector<LinkId, ResourceId> link_resources_;
   IdVector<ResourceId, Bandwidth> capacities_;
   IdVector<RouteId, Bandwidth> route_widths_;
-  std::map<std::pair<int, ActivityKind>, RouteId> gpu_units_;
+  std::map<std::pair<NodeId, ActivityKind>, RouteId> gpu_units_;
   Timeline timeline_;
   std::vector<Token> tokens_;  // of the recorded activities
   int ending_ = -1;            // the activity whose end is being handled

@@ -1,5 +1,7 @@
 #include "sim/msccl_report.hpp"
 
+#include "algorithms/msccl/import.hpp"
+#include "algorithms/msccl/sizes.hpp"
 #include "sim/report_parts.hpp"
 
 namespace collsim {
@@ -15,17 +17,22 @@ Json file_report(const std::string& command, Json inputs, const msccl::Document&
     runtimes[std::string(runtime.name)] = {{"fits", !reason},
                                            {"reason", reason ? Json(*reason) : Json()}};
   }
+  const Rank root = msccl::root_of(document);
+  const std::optional<Bytes> max_size = msccl::max_size_of(document);
   Json json = heading(command, std::move(inputs));
-  json.update(Json{{"name", document.name},
-                   {"collective", to_string(parse_collective(document.collective))},
-                   {"ranks", document.gpus.size()},
-                   {"placement", placement_of(document)},
-                   {"protocol", document.protocol},
-                   {"chunks_per_loop", document.chunks_per_loop},
-                   {"channels", document.channels},
-                   {"max_blocks_per_rank", usage.blocks},
-                   {"max_steps_per_block", usage.steps},
-                   {"runtimes", std::move(runtimes)}});
+  json.update(Json{
+      {"name", document.name},
+      {"collective", to_string(parse_collective(document.collective))},
+      {"ranks", document.gpus.size()},
+      {"root", root.valid() ? Json(root.value) : Json()},
+      {"placement", placement_of(document)},
+      {"protocol", document.protocol},
+      {"chunks_per_loop", document.chunks_per_loop},
+      {"channels", document.channels},
+      {"max_blocks_per_rank", usage.blocks},
+      {"max_steps_per_block", usage.steps},
+      {"scratch_bytes", max_size ? Json(msccl::scratch_at(document, *max_size).count) : Json()},
+      {"runtimes", std::move(runtimes)}});
   return json;
 }
 
@@ -48,8 +55,8 @@ std::string export_report(const std::string& fabric_name, const Problem& problem
                      {"name", options.name},
                      {"instances", options.instances},
                      {"min_size_bytes", options.min_size.count},
-                     {"max_size_bytes", options.max_size.count},
-                     {"max_blocks", std::min(options.max_blocks, options.runtime.blocks)}});
+                     {"max_size_bytes", result.max_size.count},
+                     {"max_blocks", result.max_blocks}});
   Json report = file_report("export", std::move(inputs), result.document);
   report["file"] = file;
   report["verified"] = true;

@@ -10,14 +10,19 @@
 
 namespace collsim {
 
-PathKinds::PathKinds(const Schedule& schedule, const Fabric& fabric) : fabric_(&fabric) {
-  std::map<std::tuple<Bandwidth, Seconds, std::string_view>, int> wires;
+PathKinds::PathKinds(const Schedule& schedule, const Fabric& fabric)
+    : fabric_(&fabric), striping_(fabric) {
+  std::map<std::tuple<Bandwidth, Seconds, std::string_view, bool>, int> wires;
   IdVector<LinkId, int> wire_of(fabric.links().size(), -1);
   const auto wire = [&](LinkId id) {
+    if (striping_.any()) return id.value;  // a path's stripes depend on where it lies
     if (wire_of[id] < 0) {
       const Link& link = fabric.link(id);
-      wire_of[id] = wires.try_emplace({link.bandwidth, link.latency, link.link_class}, wires.size())
-                        .first->second;
+      const bool in_host = fabric.node(link.from).host == fabric.node(link.to).host &&
+                           !fabric.node(link.to).host.empty();
+      wire_of[id] =
+          wires.try_emplace({link.bandwidth, link.latency, link.link_class, in_host}, wires.size())
+              .first->second;
     }
     return wire_of[id];
   };
@@ -42,8 +47,13 @@ std::vector<PathCosts> PathKinds::costs(const Profile& profile) const {
   result.reserve(examples_.size());
   for (const Path* path : examples_) {
     Bandwidth narrowest = max_bandwidth;
-    for (const LinkId link : *path)
-      narrowest = std::min(narrowest, profile.usable_bandwidth(fabric_->link(link)));
+    for (const auto [link, share] : striping_.pool_shares(*path)) {
+      const Bandwidth width = profile.usable_bandwidth(striping_.pooled(link));
+      if (share >= 1)
+        narrowest = std::min(narrowest, width);
+      else if (narrowest * share > width)
+        narrowest = width * (1 / share);
+    }
     result.push_back(
         {profile.per_message(*fabric_, *path), profile.latency(*fabric_, *path), narrowest});
   }

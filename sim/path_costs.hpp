@@ -4,6 +4,7 @@
 
 #include "algorithms/schedule.hpp"
 #include "sim/profile.hpp"
+#include "topologies/striping.hpp"
 
 namespace collsim {
 
@@ -11,7 +12,7 @@ namespace collsim {
 struct PathCosts {
   Seconds per_message{};
   Seconds latency{};
-  Bandwidth narrowest;
+  Bandwidth narrowest;  ///< over all its stripes
 };
 
 /// Sorts a schedule's connections by the wires that their paths are made of. Millions of
@@ -22,11 +23,13 @@ class PathKinds {
   PathKinds(const Schedule& schedule, const Fabric& fabric);
 
   int of(ConnectionId connection) const { return kinds_[connection]; }
+  const Striping& striping() const { return striping_; }
   /// By kind.
   std::vector<PathCosts> costs(const Profile& profile) const;
 
  private:
   const Fabric* fabric_;
+  Striping striping_;
   IdVector<ConnectionId, int> kinds_;
   std::vector<const Path*> examples_;
 };

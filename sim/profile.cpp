@@ -49,6 +49,10 @@ bool Profile::has_plain_costs() const {
 }
 
 const ClassCosts& Profile::costs(const Link& link) const {
+  if (!hosts.empty() && (hosts[link.from] < 0 || hosts[link.from] != hosts[link.to])) {
+    const auto between = classes_between_hosts.find(link.link_class);
+    if (between != classes_between_hosts.end()) return between->second;
+  }
   const auto found = classes.find(link.link_class);
   return found == classes.end() ? other_classes : found->second;
 }

@@ -34,6 +34,9 @@ struct Profile {
   std::shared_ptr<const NcclCosts> nccl{};  ///< for predicting NCCL itself; see nccl/costs.hpp
   /// Other sets of costs, of which tuning takes the fastest. The profile's own are the first's.
   std::vector<Profile> protocols{};
+  /// For a class that the fabric has both inside hosts and between them, its costs between them.
+  std::map<std::string, ClassCosts> classes_between_hosts{};
+  IdVector<NodeId, int> hosts{};  ///< a number for each node's host, or -1; only for such a fabric
 
   /// One of `protocols`, or the profile itself if it has none.
   const Profile& under(int protocol) const {

@@ -57,10 +57,18 @@ Json compare_json(const std::string& fabric_name, const Problem& problem,
   report["inputs"]["profile"] = profile_to_json(request.profile);
   report["profile"] = request.profile.name;
   report["results"] = Json::array();
-  for (const Result& result : comparison.results) report["results"].push_back(result_json(result));
+  for (const Result& result : comparison.results) {
+    if (!result.failed) report["results"].push_back(result_json(result));
+  }
   report["skipped"] = Json::array();
   for (const Skipped& skipped : comparison.skipped) {
     report["skipped"].push_back({{"algorithm", skipped.algorithm}, {"reason", skipped.reason}});
+  }
+  for (const Result& result : comparison.results) {
+    if (!result.failed) continue;
+    report["skipped"].push_back(
+        {{"algorithm", result.algorithm},
+         {"reason", fmt::format("its simulation at {} failed", to_string(result.size))}});
   }
   return report;
 }

@@ -53,6 +53,7 @@ Json problem_inputs(const std::string& fabric_name, const Problem& problem) {
               {"group", std::move(group)},
               {"root", problem.root().value}};
   if (!problem.fabric().edits.empty()) inputs["edits"] = problem.fabric().edits;
+  if (problem.group().outsiders_relay()) inputs["relay"] = true;
   return inputs;
 }
 
@@ -62,6 +63,8 @@ Json for_problem(const std::string& command, const std::string& fabric_name, con
   report["collective"] = to_string(problem.collective());
   report["ranks"] = problem.ranks();
   report["bound"] = bound_json(problem.fabric(), bound);
+  for (const NodeId gpu : problem.relays())
+    report["bound"]["relays"].push_back(problem.fabric().node(gpu).id);
   return report;
 }
 

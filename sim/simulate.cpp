@@ -1,6 +1,7 @@
 #include "sim/simulate.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 
 #include "algorithms/interpreter.hpp"
@@ -8,6 +9,7 @@
 #include "sim/longest_path.hpp"
 #include "sim/machine.hpp"
 #include "sim/path_costs.hpp"
+#include "sim/schedule_protocols.hpp"
 #include "sim/step_work.hpp"
 #include "topologies/error.hpp"
 #include "topologies/text.hpp"
@@ -28,8 +30,10 @@ class SimulatedTransport : public Transport {
     wires_.reserve(schedule_.connections.size());
     for (const ConnectionId id : schedule_.connections.ids()) {
       const Connection& connection = schedule_.connections[id];
-      wires_.add({machine.add_route(machine.links_of(job_, id)), kinds.of(id), connection.weight,
-                  connection.from, connection.to});
+      const Machine::Stripes stripes = machine.add_connection(job_, id);
+      wires_.add({stripes.front().route, kinds.of(id), connection.weight, connection.from,
+                  connection.to, stripes.size() > 1 ? static_cast<int>(striped_.size()) : -1});
+      if (stripes.size() > 1) striped_.push_back(stripes);
     }
     std::size_t lanes = 0;
     for (const Rank rank : schedule_.programs.ids()) {
@@ -96,6 +100,7 @@ class SimulatedTransport : public Transport {
     StepRef at;
     int slice = 0;
     ConnectionId send;
+    int stripes_under_way = 0;  ///< 0 for a message that is one flow
     Bytes size{};
   };
   struct Wiring {
@@ -104,6 +109,7 @@ class SimulatedTransport : public Transport {
     int weight;
     Rank from;
     Rank to;
+    int striped;  ///< an index in striped_, or -1 if `route` is its only one
   };
 
   static Machine::Token token(Stage stage, std::uint64_t index) {
@@ -121,7 +127,8 @@ class SimulatedTransport : public Transport {
       gpus_[wires_[connection].to].interpreter.message_arrived(connection);
       return;
     }
-    const Pending& operation = pending_[index];
+    Pending& operation = pending_[index];
+    if (operation.stripes_under_way > 0 && --operation.stripes_under_way > 0) return;
     const ConnectionId send = operation.send;
     if (!send.valid() || stage == Stage::sent) {
       if (send.valid()) {
@@ -134,8 +141,23 @@ class SimulatedTransport : public Transport {
       machine_.start_timer(costs_[wires_[send].kind].per_message, token(Stage::prepared, index),
                            doing(ActivityKind::overhead, operation));
     } else {
-      machine_.start_flow(wires_[send].route, operation.size, wires_[send].weight,
-                          token(Stage::sent, index), doing(ActivityKind::transfer, operation));
+      start_transfer(operation, token(Stage::sent, index));
+    }
+  }
+
+  void start_transfer(Pending& operation, Machine::Token sent) {
+    const Wiring& wiring = wires_[operation.send];
+    const Activity transfer = doing(ActivityKind::transfer, operation);
+    if (wiring.striped < 0)
+      return machine_.start_flow(wiring.route, operation.size, wiring.weight, sent, transfer);
+    double share = 0;
+    std::uint64_t given = 0;
+    for (const Machine::RouteShare& stripe : striped_[wiring.striped]) {
+      share += stripe.share;
+      const std::uint64_t end = std::llround(share * static_cast<double>(operation.size.count));
+      machine_.start_flow(stripe.route, {end - given}, wiring.weight, sent, transfer);
+      given = end;
+      ++operation.stripes_under_way;
     }
   }
 
@@ -145,6 +167,7 @@ class SimulatedTransport : public Transport {
   Machine& machine_;
   std::vector<PathCosts> costs_;  // by kind
   IdVector<ConnectionId, Wiring> wires_;
+  std::vector<Machine::Stripes> striped_;
   IdVector<Rank, Gpu> gpus_;
   std::vector<Pending> pending_;  // the current one of each lane
 };
@@ -153,16 +176,18 @@ Timeline run_jobs(std::span<const Job> jobs, const Fabric& fabric, const Profile
                   bool record, SimGridDriver driver) {
   Machine machine(jobs, fabric, profile, driver, record);
   std::deque<SimulatedTransport> transports;
-  for (const Job& job : jobs)
-    transports.emplace_back(job, static_cast<int>(transports.size()), fabric, profile, machine);
+  for (const Job& job : jobs) {
+    transports.emplace_back(job, static_cast<int>(transports.size()), fabric,
+                            profile.under(job.protocol), machine);
+  }
   Timeline timeline = machine.run(
       [&] {
         for (SimulatedTransport& transport : transports) transport.start();
       },
       [&](int job, Machine::Token token) { transports[job].ended(token); });
   for (const SimulatedTransport& transport : transports) transport.require_finished();
-  for (JobEnd& end : timeline.jobs) {
-    end.launch = profile.launch;
+  for (std::size_t i = 0; JobEnd & end : timeline.jobs) {
+    end.launch = profile.under(jobs[i++].protocol).launch;
     end.time += end.launch;
   }
   return timeline;
@@ -172,12 +197,14 @@ Timeline run_jobs(std::span<const Job> jobs, const Fabric& fabric, const Profile
 
 Timeline simulate_together(std::span<const Job> jobs, const Fabric& fabric, const Profile& profile,
                            bool record, SimGridDriver driver) {
+  if (std::ranges::count(jobs, nullptr, &Job::schedule) > 0)
+    throw InputError("a job has no schedule; give it one from make_schedule");
   Timeline timeline;
+  if (jobs.empty()) return timeline;
   run_in_processes(
       1, 1,
       [&](int /*index*/) {
-        const Timeline made =
-            run_jobs(jobs, fabric, profile.under(jobs.front().protocol), record, driver);
+        const Timeline made = run_jobs(jobs, fabric, profile, record, driver);
         return to_bytes(made.effort) + list_to_bytes(made.jobs) + list_to_bytes(made.activities);
       },
       [&](int /*index*/, const std::string& bytes) {
@@ -197,7 +224,7 @@ Simulation simulate_here(const Job& job, const Fabric& fabric, const Profile& pr
     if (const std::optional<Simulation> alone = longest_path(job, fabric, costs)) return *alone;
   }
   const auto run = [&] {
-    const Timeline timeline = run_jobs({&job, 1}, fabric, costs, false, driver);
+    const Timeline timeline = run_jobs({&job, 1}, fabric, profile, false, driver);
     return Simulation{timeline.jobs.front().time, timeline.effort};
   };
   return FlowNetwork::can_repeat(driver) ? run() : run_isolated(run);
@@ -205,8 +232,8 @@ Simulation simulate_here(const Job& job, const Fabric& fabric, const Profile& pr
 
 Simulation simulate(const Schedule& schedule, const Fabric& fabric, const Profile& profile,
                     Bytes size, int slices, SimGridDriver driver) {
-  return run_isolated(
-      [&] { return simulate_here({&schedule, size, slices}, fabric, profile, driver); });
+  const Job job{&schedule, size, slices, {}, protocols_for(schedule, profile).front()};
+  return run_isolated([&] { return simulate_here(job, fabric, profile, driver); });
 }
 
 }  // namespace collsim

@@ -8,10 +8,7 @@
 namespace collsim {
 
 TrafficCount::TrafficCount(const Schedule& schedule, const Fabric& fabric)
-    : schedule_(&schedule),
-      fabric_(&fabric),
-      kinds_(schedule, fabric),
-      chunks_(fabric.links().size(), 0.0) {
+    : schedule_(&schedule), kinds_(schedule, fabric), chunks_(fabric.links().size(), 0.0) {
   const auto hash = [](const Tallies& tallies) {
     std::uint64_t sum = 0;
     for (const Tally& one : tallies) sum = mix(mix(sum + one.kind, one.messages), one.chunks);
@@ -25,30 +22,40 @@ TrafficCount::TrafficCount(const Schedule& schedule, const Fabric& fabric)
       tallies.clear();
       for (int index = 0; index < lane.size(); ++index) {
         const Step step = lane.step(index);
+        has_waits_ |= !step.waits.empty();
         if (!step.send.valid()) continue;
+        sends_in_turns_ |= !tallies.empty();
         const int kind = kinds_.of(step.send);
         if (tallies.empty() || tallies.back().kind != kind) tallies.push_back({kind});
         const int chunks = chunk_count(step.payload());
-        for (Tally* tally : {&tallies.back(), &total_}) {
-          ++tally->messages;
-          tally->chunks += chunks;
-        }
+        ++messages_;
+        ++tallies.back().messages;
+        tallies.back().chunks += chunks;
         sent[step.send] += chunks;
       }
       if (distinct.number(tallies) == std::ssize(lanes_)) lanes_.push_back(tallies);
     }
   }
   for (const ConnectionId id : sent.ids()) {
-    for (const LinkId link : schedule.connections[id].path) chunks_[link] += sent[id];
+    const Path& path = schedule.connections[id].path;
+    if (kinds_.striping().any()) {
+      for (const auto [link, share] : kinds_.striping().pool_shares(path))
+        chunks_[link] += share * sent[id];
+    } else {
+      for (const LinkId link : path) chunks_[link] += sent[id];
+    }
   }
 }
 
 Traffic TrafficCount::at(const Profile& profile, Bytes size) const {
-  const double chunk =
-      static_cast<double>(schedule_->shape.block_size(size).count) / schedule_->chunks_per_block;
+  const std::uint64_t shortest =
+      schedule_->shape.block_size(size).count / schedule_->chunks_per_block;
+  const auto chunk = static_cast<double>(shortest);
   const auto bytes = [&](const Tally& tally) { return chunk * static_cast<double>(tally.chunks); };
-  Traffic traffic{static_cast<double>(total_.messages), bytes(total_)};
+  Traffic traffic;
   const std::vector<PathCosts> costs = kinds_.costs(profile);
+  const auto delay = [](const PathCosts& path) { return path.per_message + path.latency; };
+  if (!costs.empty()) traffic.least_delay = delay(std::ranges::min(costs, {}, delay));
   for (const Tallies& lane : lanes_) {
     Seconds overhead{};
     Seconds transfer{};
@@ -64,7 +71,8 @@ Traffic TrafficCount::at(const Profile& profile, Bytes size) const {
   }
   for (const LinkId link : chunks_.ids()) {
     if (chunks_[link] == 0) continue;
-    const double width = profile.usable_bandwidth(fabric_->link(link)).bytes_per_second();
+    const double width =
+        profile.usable_bandwidth(kinds_.striping().pooled(link)).bytes_per_second();
     traffic.busiest_link = std::max(traffic.busiest_link, Seconds(chunk * chunks_[link] / width));
   }
   return traffic;

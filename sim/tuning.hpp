@@ -17,8 +17,8 @@ struct Timing {
   int protocol = 0;               ///< see Profile::under
 };
 
-/// The fastest of `candidates` at this size. With `automatic` for `slices`, each is simulated in
-/// 1, 4, 16, ... slices for as long as more can pay. The profile's fastest protocol is taken.
+/// The fastest of `candidates` at this size, under the fastest protocol that it can use. With
+/// `automatic` for `slices`, the best of 1, 2, 4, ... slices is sought too; see docs/model.md.
 Timing simulate_best(std::span<const Schedule> candidates, const Fabric& fabric,
                      const Profile& profile, Bytes size, int slices);
 
@@ -33,14 +33,6 @@ class Tuner {
   Timing best(Bytes size, int slices) const;
 
  private:
-  struct Trial;
-
-  std::vector<Trial> trials(Bytes size, int slices) const;
-  void screen(std::vector<Trial>& trials, Bytes size, int slices) const;
-  Timing time_of(const Trial& trial, Bytes size, int slices) const;
-  Timing best_slicing(const Schedule& schedule, const Traffic& traffic, const Profile& costs,
-                      Bytes size) const;
-
   std::span<const Schedule> candidates_;
   const Fabric* fabric_;
   const Profile* profile_;

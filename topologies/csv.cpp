@@ -59,21 +59,15 @@ std::optional<std::string_view> take_record(std::string_view& text, char separat
   return record;
 }
 
-/// Whether each `mark` has three digits after it, as a separator of thousands would.
-bool in_thousands(const std::string& digits, char mark) {
-  const std::vector<std::string> groups = split(digits, mark);
-  return groups.size() > 1 && !groups[0].empty() && groups[0].size() <= 3 && groups[0][0] != '0' &&
-         std::all_of(groups.begin() + 1, groups.end(),
-                     [](const std::string& group) { return group.size() == 3; });
-}
-
 std::optional<CsvTable> find_divided(std::string_view text, std::string_view separators,
                                      const IsHeader& is_header) {
   constexpr std::size_t longest_title = 200;
   constexpr std::size_t longest_header = 1 << 18;
   std::size_t number = 0;
-  while (const auto line = take_line(text)) {
-    if (++number == longest_title) break;
+  for (std::size_t title = 0; const auto line = take_line(text);) {
+    ++number;
+    if (line->empty()) continue;
+    if (++title == longest_title) break;
     if (line->size() > longest_header) continue;
     for (const char separator : separators) {
       if (std::vector<std::string> cells = cells_of(*line, separator); is_header(cells)) {
@@ -169,36 +163,6 @@ std::string about_commented(const CsvTable& table) {
   return fmt::format("{} left out for starting with #: line {}{}",
                      counted(table.commented.size(), "row"), listed(lines),
                      table.commented.size() > most_listed ? " and more" : "");
-}
-
-std::string plain_number(std::string_view cell, char separator, bool whole) {
-  std::string text;
-  const auto digit = [&](std::size_t i) {
-    return i < cell.size() && cell[i] >= '0' && cell[i] <= '9';
-  };
-  for (std::size_t at = 0; at < cell.size(); ++at) {  // 1 024 and 1'024
-    if ((cell[at] != ' ' && cell[at] != '\'') || at == 0 || !digit(at - 1) || !digit(at + 1))
-      text += cell[at];
-  }
-  const std::size_t length = std::min(text.find_first_not_of("0123456789.,"), text.size());
-  std::string digits = text.substr(0, length);
-  const std::size_t comma = digits.rfind(',');
-  const std::size_t point = digits.rfind('.');
-  if (comma != std::string::npos && point != std::string::npos) {
-    std::erase(digits, comma < point ? ',' : '.');
-  } else if (const char mark = comma == std::string::npos ? '.' : ','; in_thousands(digits, mark)) {
-    // A file that semicolons divide comes from where commas are decimal.
-    if ((whole && length == text.size()) || std::ranges::count(digits, mark) > 1) {
-      std::erase(digits, mark);
-    } else if (mark == ',' && separator != ';') {
-      throw InputError(
-          "the comma in \"{}\" may mark decimals or thousands; write a decimal point, and no "
-          "separators",
-          cell);
-    }
-  }
-  std::ranges::replace(digits, ',', '.');
-  return digits + text.substr(length);
 }
 
 }  // namespace collsim

@@ -1,5 +1,5 @@
-// Tables as spreadsheets save them: commas, semicolons, tabs or blanks, quotes, a title above the
-// header, and decimal commas.
+// Tables as spreadsheets save them: commas, semicolons, tabs or blanks, quotes, and a title above
+// the header. csv_numbers.hpp reads their numbers.
 #pragma once
 
 #include <functional>
@@ -55,9 +55,5 @@ std::optional<CsvTable> find_table(std::string_view text, const IsHeader& is_hea
 
 /// What to tell the user if `commented` is not empty: a spreadsheet's #N/A starts with # too.
 std::string about_commented(const CsvTable& table);
-
-/// A quantity with a decimal point for a decimal comma, and no separators of thousands. An
-/// InputError where a comma could be either. `whole` says that it cannot have decimals.
-std::string plain_number(std::string_view cell, char separator, bool whole = false);
 
 }  // namespace collsim

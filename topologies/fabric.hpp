@@ -29,6 +29,7 @@ struct Node {
   std::string model{};   ///< of a GPU, such as "h100"; empty if not known
   Bandwidth port{};      ///< of a NIC that has no network yet; 0 if not known
   bool reduces = false;  ///< whether a switch can reduce and multicast
+  int sms = 0;           ///< of a GPU that may have fewer than its model; else 0
 };
 
 /// What a link is made of, apart from its ends.

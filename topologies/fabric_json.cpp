@@ -10,23 +10,17 @@
 namespace collsim {
 namespace {
 
-bool read_switch(const Json& object, const std::string& key, bool fallback) {
-  const Json value = object.value(key, Json(fallback));
-  if (!value.is_boolean()) {
-    throw InputError("\"{}\" is {}; write true or false, with no quotes", key, value.dump());
-  }
-  return value.get<bool>();
-}
-
 void read_node(const Json& node, Fabric& fabric) {
-  check_keys(node, {"id", "kind", "host", "model", "port", "reduces", "comment"});
+  check_keys(node, {"id", "kind", "host", "model", "port", "reduces", "sms", "comment"});
   const std::string port = optional_text(node, "port", "");
   Node read{.id = required_text(node, "id"),
             .kind = parse_node_kind(required_text(node, "kind")),
             .host = optional_text(node, "host", ""),
             .model = optional_text(node, "model", ""),
             .port = port.empty() ? Bandwidth{} : parse_bandwidth(port),
-            .reduces = read_switch(node, "reduces", false)};
+            .reduces = read_switch(node, "reduces", false),
+            .sms = at_place(
+                "sms", [&] { return parse_integer(optional_text(node, "sms", "0"), 0, 1 << 16); })};
   if (!read.model.empty()) read.model = gpu_model(read.model).name;
   if (read.reduces && read.kind != NodeKind::network_switch) {
     throw InputError("\"reduces\" is for switches, but this is a {}", to_string(read.kind));
@@ -93,6 +87,7 @@ Json fabric_to_json(const Fabric& fabric) {
     if (!node.model.empty()) nodes.back()["model"] = node.model;
     if (node.port > Bandwidth{}) nodes.back()["port"] = to_string(node.port);
     if (node.reduces) nodes.back()["reduces"] = true;
+    if (node.sms > 0) nodes.back()["sms"] = node.sms;
   }
   Json links = Json::array();
   for (const LinkId id : fabric.links().ids()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 
 #include "topologies/error.hpp"
 #include "topologies/text.hpp"
@@ -17,7 +18,8 @@ const std::vector<GpuModel>& gpu_models() {
       {"a100", ampere, 12, 25, 16, false, {"0x20b0", "0x20b2"}},
       {"a800", ampere, 8, 25, 16, false, {"0x20f3"}},
       {"a40", ampere, 4, 14.0625, 16, false, {"a6000", "3090"}},
-      {"h100", hopper, 18, 25, 32, false, {"0x2330", "h20", "gh200"}},
+      {"h100", hopper, 18, 25, 32, false, {"0x2330", "gh200"}},
+      {"h20", hopper, 18, 25, 32, false, {"0x2329"}},
       {"h200", hopper, 18, 25, 32, false, {"0x2335"}},
       {"h800", hopper, 8, 25, 32, false, {"0x2324"}},
       {"b200", blackwell, 18, 50, 32, false, {"0x2901", "gb200", "b300", "gb300"}},
@@ -63,6 +65,14 @@ const GpuModel& gpu_of_architecture(int sm, std::string_view gcn) {
   if (sm >= 90) return gpu_model("h100");
   if (sm >= 80) return gpu_model(sm == 86 ? "a40" : "a100");
   return gpu_model(sm >= 70 ? "v100" : "p100");
+}
+
+int fewest_sms(int sm) {
+  // The P100, P4, V100, T4, A30, A10, L4, H20 and B200.
+  static const std::map<int, int> sms{{60, 56}, {61, 20}, {70, 80}, {75, 40},  {80, 56},
+                                      {86, 72}, {89, 58}, {90, 78}, {100, 148}};
+  const auto found = sms.find(sm);
+  return found == sms.end() ? 0 : found->second;
 }
 
 Bandwidth usual_port(Bandwidth pcie) {

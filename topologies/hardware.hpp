@@ -40,6 +40,8 @@ const GpuModel& gpu_model(std::string_view name);
 const GpuModel* recognise_gpu(std::string_view text);
 /// The usual model of a compute capability, or of an AMD `gcn` if that is not empty.
 const GpuModel& gpu_of_architecture(int sm, std::string_view gcn);
+/// The SMs of the smallest card of a compute capability that clusters use; 0 if not known.
+int fewest_sms(int sm);
 
 /// The fastest common network port that a PCIe link can feed.
 Bandwidth usual_port(Bandwidth pcie);

@@ -12,6 +12,8 @@
 namespace collsim {
 namespace {
 
+constexpr std::string_view path_suffix = "-path";
+
 struct Port {
   NodeId nic;
   Bandwidth speed;
@@ -52,11 +54,29 @@ void add_missing_nics(Fabric& host, const NetworkOptions& options) {
   }
 }
 
+/// Links each NIC's further connections to PCIe to the NIC, and returns them.
+std::set<NodeId> join_pcie_paths(Fabric& host) {
+  std::map<std::string, NodeId> nics;
+  for (const NodeId id : host.nodes().ids()) {
+    if (host.node(id).kind == NodeKind::nic) nics.emplace(host.node(id).id, id);
+  }
+  std::set<NodeId> paths;
+  for (const auto& [name, id] : nics) {
+    const auto nic = nics.find(name.substr(0, name.rfind(path_suffix)));
+    const Bandwidth feed = host.bandwidth_at(id, Direction::backward);
+    if (nic == nics.end() || nic->second == id || feed == Bandwidth{}) continue;
+    host.add_link(id, nic->second, {feed, Seconds{}, "pcie"});
+    paths.insert(id);
+  }
+  return paths;
+}
+
 std::vector<Port> all_ports(Fabric& host, const NetworkOptions& options) {
+  const std::set<NodeId> paths = join_pcie_paths(host);
   std::vector<Port> ports;
   for (const NodeId id : host.nodes().ids()) {
     const Bandwidth feed = host.bandwidth_at(id, Direction::backward);
-    if (host.node(id).kind != NodeKind::nic || feed == Bandwidth{}) continue;
+    if (host.node(id).kind != NodeKind::nic || feed == Bandwidth{} || paths.contains(id)) continue;
     Bandwidth speed = host.node(id).port;
     if (speed == Bandwidth{}) {
       Bandwidth widest;
@@ -148,6 +168,10 @@ int add_copy(Fabric& cluster, const Fabric& host, int number) {
 }
 
 }  // namespace
+
+std::string pcie_path_id(const std::string& nic, int path) {
+  return fmt::format("{}{}{}", nic, path_suffix, path);
+}
 
 Fabric join_hosts(Fabric host, const NetworkOptions& options) {
   const int nodes = options.nodes.value_or(1);

@@ -65,6 +65,14 @@ std::string required_text(const Json& object, const std::string& key) {
   return value.get<std::string>();
 }
 
+bool read_switch(const Json& object, const std::string& key, bool fallback) {
+  const Json value = object.value(key, Json(fallback));
+  if (!value.is_boolean()) {
+    throw InputError("\"{}\" is {}; write true or false, with no quotes", key, value.dump());
+  }
+  return value.get<bool>();
+}
+
 std::string optional_text(const Json& object, const std::string& key, const std::string& fallback) {
   return object.contains(key) && !object[key].is_null() ? required_text(object, key) : fallback;
 }

@@ -22,6 +22,7 @@ const Json& required(const Json& object, const std::string& key);
 const Json& required_array(const Json& object, const std::string& key);
 /// A string; a number is taken as its digits, so that a missing unit is reported as such.
 std::string required_text(const Json& object, const std::string& key);
+bool read_switch(const Json& object, const std::string& key, bool fallback);
 std::string optional_text(const Json& object, const std::string& key, const std::string& fallback);
 
 /// Calls `read` with each item of the list at `key` and with its place, such as links[3], which an

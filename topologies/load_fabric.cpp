@@ -47,12 +47,10 @@ Fabric read_any_format(const std::string& text, const HostFacts& facts) {
   if (content.empty()) throw InputError("is empty; `collsim topo a100 -o FILE` writes an example");
   const std::string json = without_surroundings(text, content.starts_with("/*") ? "/" : "{[");
   if (json.empty()) {
-    if (content.starts_with('<') || content.find("<system") != std::string_view::npos) {
-      const std::string xml = without_surroundings(text, "<");
-      return read_nccl_xml(xml.empty() ? text : xml, facts);
-    }
+    if (const std::string dump = dump_in(text); !dump.empty()) return read_nccl_xml(dump, facts);
     check_lines(text);
     if (is_smi_matrix(text)) return read_smi_matrix(text, facts);
+    if (content.starts_with('<')) return read_nccl_xml(text, facts);
   }
   if (facts.any()) {
     throw InputError(
@@ -81,7 +79,12 @@ const std::vector<Preset>& presets() {
 }
 
 Fabric read_fabric(std::string_view text, const FabricOptions& options) {
-  Fabric fabric = read_any_format(plain_text(text), options.host);
+  const std::string page = plain_text(text);
+  const std::optional<PastedFabric> pasted = find_pasted_fabric(page);
+  Fabric fabric = read_any_format(pasted ? pasted->text : page, options.host);
+  if (pasted) {
+    for (const std::string& sentence : pasted->assumptions) fabric.assume(sentence);
+  }
   if (fabric.gpus().empty()) throw InputError("has no GPU; add a node of kind \"gpu\"");
   return join_hosts(std::move(fabric), options.network);
 }

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "topologies/hardware.hpp"
+#include "topologies/join_hosts.hpp"
+#include "topologies/readers/nccl_nics.hpp"
 #include "topologies/text.hpp"
 #include "topologies/xml_reader.hpp"
 
@@ -24,6 +26,8 @@ class DumpReader {
   Fabric read() && {
     for (const pugi::xml_node cpu : xml_.root().children("cpu")) find_gpus(cpu);
     add_gpus();
+    nics_ = find_nics(xml_);
+    for (const std::string& sentence : nics_.assumptions) assume(sentence);
     add_cpus();
     if (partial_) {
       guess_gpu_links();
@@ -39,6 +43,16 @@ class DumpReader {
     pugi::xml_node element;  ///< <gpu>, or <pci> in a partial file
     NodeId node{};
     NodeId cpu{};
+  };
+
+  struct Adapter {
+    std::string id;
+    int paths = 1;
+  };
+
+  struct PcieLink {
+    double gigatransfers = 0;  ///< 0 if not known
+    int lanes = 0;             ///< 0 if not known
   };
 
   static std::string bus_id(pugi::xml_node pci) {
@@ -98,6 +112,15 @@ class DumpReader {
     return guess;
   }
 
+  /// A model that was told from the compute capability is its largest card, and this may be
+  /// another.
+  int sms_of(pugi::xml_node gpu) const {
+    const std::string_view device = gpu.parent().attribute("device").value();
+    const bool certain = facts_.gpu != nullptr || recognise_gpu(device) == model_ ||
+                         (device.empty() && !gpu.child("nvlink").empty());
+    return certain ? 0 : fewest_sms(gpu.attribute("sm").as_int());
+  }
+
   void add_gpus() {
     if (gpus_.empty()) {
       throw InputError(
@@ -120,8 +143,9 @@ class DumpReader {
       }
     }
     for (const auto& [number, gpu] : in_order) {
-      gpu->node =
-          add_node(gpu->element, {.id = fmt::format("gpu{}", number), .model = model_->name});
+      gpu->node = add_node(
+          gpu->element,
+          {.id = fmt::format("gpu{}", number), .model = model_->name, .sms = sms_of(gpu->element)});
     }
   }
 
@@ -146,6 +170,12 @@ class DumpReader {
     }
   }
 
+  bool is_nic(pugi::xml_node pci) const {
+    const pugi::xml_node nic = pci.child("nic");
+    if (nic.child("net").empty()) return !nic.empty() || (partial_ && has_class(pci, "0x02"));
+    return nics_.nics.contains(nic) && !nics_.nics.at(nic).shares_link;
+  }
+
   void add_devices(pugi::xml_node parent, NodeId above, NodeId cpu) {
     for (const pugi::xml_node pci : parent.children("pci")) {
       NodeId node;
@@ -153,8 +183,8 @@ class DumpReader {
         Gpu& gpu = gpus_.at(bus_id(pci));
         gpu.cpu = cpu;
         node = gpu.node;
-      } else if (!pci.child("nic").empty() || (partial_ && has_class(pci, "0x02"))) {
-        node = add_nic(pci, ports_of(pci.child("nic")));
+      } else if (is_nic(pci)) {
+        node = add_nic(pci.child("nic").empty() ? pci : pci.child("nic"));
       } else if (!pci.child("pci").empty()) {
         node = add_node(pci, {"pci-" + lower(xml_.text(pci, "busid")), NodeKind::network_switch});
       } else {
@@ -166,9 +196,9 @@ class DumpReader {
     if (above != cpu) return;
     // A NIC with no PCI address is as fast as its ports.
     for (const pugi::xml_node nic : parent.children("nic")) {
-      if (nic.child("net").empty()) continue;
-      const Bandwidth ports = std::max(ports_of(nic), parse_bandwidth("1Gbps"));
-      fabric_.add_link(add_nic(nic, ports), cpu, {ports, pcie_latency, "pcie"});
+      if (!nics_.nics.contains(nic)) continue;
+      const Bandwidth ports = nics_.nics.at(nics_.nics.at(nic).adapter).ports;
+      fabric_.add_link(add_nic(nic), cpu, {ports, pcie_latency, "pcie"});
     }
   }
 
@@ -178,21 +208,16 @@ class DumpReader {
                        xml_.place(element));
   }
 
-  Bandwidth ports_of(pugi::xml_node nic) {
-    constexpr int unknown_megabits = 10'000;
-    Bandwidth ports;
-    for (const pugi::xml_node net : nic.children("net")) {
-      const int megabits = xml_.integer(net, "speed", -1, 100 * any_count, 0);
-      if (megabits <= 0) assume("a network port of unknown speed runs at 10Gbps, as NCCL takes it");
-      ports += Bandwidth{std::int64_t{megabits > 0 ? megabits : unknown_megabits} * 1'000'000};
-      require_possible(ports, net);
-    }
-    return ports;
-  }
-
-  NodeId add_nic(pugi::xml_node element, Bandwidth ports) {
-    return add_node(element,
-                    {.id = fmt::format("nic{}", nics_++), .kind = NodeKind::nic, .port = ports});
+  NodeId add_nic(pugi::xml_node element) {
+    const auto found = nics_.nics.find(element);
+    const DumpNic nic =
+        found == nics_.nics.end() ? DumpNic{element} : nics_.nics.at(found->second.adapter);
+    const auto [entry, first] =
+        adapters_.try_emplace(nic.adapter, Adapter{fmt::format("nic{}", adapters_.size())});
+    Adapter& adapter = entry->second;
+    return add_node(element, {.id = first ? adapter.id : pcie_path_id(adapter.id, ++adapter.paths),
+                              .kind = NodeKind::nic,
+                              .port = first ? nic.ports : Bandwidth{}});
   }
 
   /// GT/s, or 0 where the dump does not know.
@@ -207,30 +232,45 @@ class DumpReader {
     }
   }
 
-  double fastest_below(pugi::xml_node pci) const {
-    double fastest = 0;
-    for (const pugi::xml_node child : pci.children("pci")) {
-      fastest = std::max({fastest, stated_speed(child), fastest_below(child)});
+  /// What the devices below a bridge would need of it.
+  PcieLink link_for_children(pugi::xml_node bridge) {
+    PcieLink link;
+    for (const pugi::xml_node child : bridge.children("pci")) {
+      const PcieLink own = link_of(child);
+      const int lanes = own.lanes == 0 ? 16 : own.lanes;
+      link.gigatransfers =
+          std::max(link.gigatransfers, own.gigatransfers == 0 ? 8 : own.gigatransfers);
+      link.lanes = std::max({link.lanes, lanes, std::min(link.lanes + lanes, 16)});
     }
-    return fastest;
+    return link;
+  }
+
+  PcieLink link_of(pugi::xml_node pci) {
+    const double speed = stated_speed(pci);
+    const int lanes = xml_.integer(pci, "link_width", 0, 255, 0);
+    const PcieLink below = link_for_children(pci);
+    // QEMU and VMware sign their bridges. Others give themselves away by a speed two generations
+    // behind their devices'.
+    const std::string vendor = lower(pci.attribute("vendor").value());
+    const bool emulated = (vendor == "0x1b36" || vendor == "0x15ad") && below.gigatransfers > 0;
+    const bool outdated = speed <= 5 && below.gigatransfers >= (speed == 2.5 ? 8 : 16);
+    if (!emulated && !outdated) return {speed, lanes == 255 ? 0 : lanes};
+    assume(
+        fmt::format("a PCIe bridge that {0} above {1} GT/s devices is virtual, and runs at {1} "
+                    "GT/s on {2} lanes",
+                    outdated ? "claims at most 5 GT/s" : "a hypervisor puts", below.gigatransfers,
+                    below.lanes));
+    return below;
   }
 
   Bandwidth uplink(pugi::xml_node pci) {
     if (facts_.pcie) return *facts_.pcie;
-    double speed = stated_speed(pci);
-    if (const double below = fastest_below(pci); speed <= 5 && below >= 16) {
-      assume(
-          fmt::format("a PCIe bridge that claims at most 5 GT/s above {0} GT/s devices is "
-                      "virtual, and runs at {0} GT/s",
-                      below));
-      speed = below;
-    }
+    auto [speed, lanes] = link_of(pci);
     if (speed == 0) {
       assume("a PCIe link of unknown speed runs at 8 GT/s");
       speed = 8;
     }
-    int lanes = xml_.integer(pci, "link_width", 0, 255, 0);
-    if (lanes == 0 || lanes == 255) {
+    if (lanes == 0) {
       assume("a PCIe link of unknown width has 16 lanes");
       lanes = 16;
     }
@@ -334,7 +374,8 @@ class DumpReader {
   Fabric fabric_;
   std::map<std::string, Gpu> gpus_;  // by bus id
   NodeId nvswitch_;
-  int nics_ = 0;
+  DumpNics nics_;
+  std::map<pugi::xml_node, Adapter> adapters_;
 };
 
 }  // namespace

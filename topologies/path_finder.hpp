@@ -81,6 +81,7 @@ class PathFinder {
   }
 
   bool reached(NodeId node) const { return cost_[node] != barred; }
+  double cost_of(NodeId node) const { return cost_[node]; }
 
   /// The links that the last search followed to `node`, in that order.
   Path path_to(NodeId node) const {

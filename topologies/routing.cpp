@@ -6,13 +6,15 @@
 #include <numeric>
 
 #include "topologies/error.hpp"
+#include "topologies/outsiders.hpp"
 
 namespace collsim {
 
-Router::Router(const Fabric& fabric)
+Router::Router(const Fabric& fabric, const NodeSet& barred)
     : fabric_(&fabric), finder_(fabric), two_way_(fabric), destinations_(fabric.nodes().size()) {
   for (const Link& link : fabric.links()) {
-    slowness_.add(1 / link.bandwidth.bytes_per_second());
+    slowness_.add(is_open(link, barred) ? 1 / link.bandwidth.bytes_per_second()
+                                        : PathFinder::barred);
     // Whole nanoseconds and one for the hop, so that equal paths have exactly equal lengths.
     length_.add(std::round(link.latency.count() * 1e9) + 1);
   }
@@ -134,6 +136,7 @@ void Router::relieve(std::span<const Demand> demands, std::span<const int> order
       }
       loads.add(trial[index], -demand.volume);
       const auto price = [&](LinkId link) {
+        if (slowness_[link] == PathFinder::barred) return PathFinder::barred;
         return loads.price(link, demand.volume, scale) + (hop_price * share);
       };
       const auto total = [&](const Path& path) {

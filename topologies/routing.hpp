@@ -24,7 +24,8 @@ struct Demand {
 /// demands move to other paths, even longer ones, if that relieves the busiest link.
 class Router {
  public:
-  explicit Router(const Fabric& fabric);
+  /// Its paths touch none of the `barred` nodes.
+  explicit Router(const Fabric& fabric, const NodeSet& barred = {});
 
   /// Routes demands that are active together. An InputError if one has no path.
   std::vector<Path> route(std::span<const Demand> demands);

@@ -13,6 +13,7 @@
 
 #include "algorithms/bounds/cut_words.hpp"
 #include "algorithms/bounds/methods.hpp"
+#include "algorithms/bounds/tiers.hpp"
 
 namespace collsim::bounds {
 namespace {
@@ -176,7 +177,8 @@ Bound allreduce(const Problem& problem) {
               .cut = split,
               .description = describe_cut(problem, split),
               .reason = "the whole buffer must cross there"};
-  const Survey survey(problem);
+  Survey survey(problem);
+  for (const Parts& parts : tier_partitions(problem)) survey.partitions.add(parts);
   for (const Direction direction : distinct_directions(problem.fabric())) {
     PartCuts parts(problem, direction, survey.partitions);
     if (const std::optional<int> level = parts.tightest_level(split.bandwidth, least)) {

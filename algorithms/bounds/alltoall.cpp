@@ -7,12 +7,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "algorithms/bounds/concurrent_flow.hpp"
 #include "algorithms/bounds/cut_words.hpp"
 #include "algorithms/bounds/distances.hpp"
 #include "algorithms/bounds/methods.hpp"
-
+#include "algorithms/bounds/tiers.hpp"
+#include "topologies/hashing.hpp"
 #include "topologies/text.hpp"
 
 namespace collsim::bounds {
@@ -30,7 +32,21 @@ Rate rate_across(const Problem& problem, Bandwidth bandwidth, std::int64_t insid
           Int128{inside} * (problem.ranks() - inside)};
 }
 
-/// Every set of a few ranks. Of more: the parts of each partition, and the first half of them.
+void add_new_sets(Parts more, Parts& sets) {
+  const auto hash_of = [](const std::vector<int>& set) {
+    std::uint64_t sum = 0;
+    for (const int rank : set) sum += mix(0, rank);
+    return sum;
+  };
+  std::unordered_set<std::uint64_t> known;
+  for (const std::vector<int>& set : sets) known.insert(hash_of(set));
+  for (std::vector<int>& set : more) {
+    if (known.insert(hash_of(set)).second) sets.push_back(std::move(set));
+  }
+}
+
+/// Every set of a few ranks. Of more: the parts of each partition, the first half of them, and the
+/// sets of each tier.
 Parts candidate_sets(const Problem& problem) {
   constexpr int most_ranks_to_exhaust = 12;
   const int ranks = problem.ranks();
@@ -67,6 +83,7 @@ Parts candidate_sets(const Problem& problem) {
     for (const int part : std::span(parts).first(parts.size() / 2))
       std::ranges::copy(partitions.members(part), std::back_inserter(half));
   }
+  add_new_sets(tier_sets(problem), sets);
   return sets;
 }
 

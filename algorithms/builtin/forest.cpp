@@ -47,13 +47,20 @@ void add_forest(Plan& plan, const Forest& forest) {
   }
 }
 
+constexpr int together = 2;  // a value of `phases`
+
 Schedule build(const Problem& problem, const Settings& settings) {
   const auto roots = static_cast<int>(forest_roots(problem).size());
   if (roots > 1) require_room_for_pairs(problem.ranks());
   const int trees = settings.at("k") == automatic ? enough_trees(problem) : settings.at("k");
   ForestRequest request{trees};
   if (settings.at("height") != automatic) request.max_height = settings.at("height");
-  const Synthesis synthesis = synthesise(problem, request);
+  Synthesis synthesis = synthesise(problem, request);
+  if (settings.at("phases") == together && problem.collective() == Collective::allreduce &&
+      problem.ranks() > 2 &&
+      (!request.max_height || *request.max_height >= least_height(problem))) {
+    balance_phases(problem, synthesis.forests, request.max_height.value_or(synthesis.height() + 1));
+  }
 
   Plan reductions(trees * roots / problem.shape().blocks());
   Plan copies = reductions;
@@ -61,20 +68,30 @@ Schedule build(const Problem& problem, const Settings& settings) {
     add_forest(forest.direction == Direction::backward ? reductions : copies, forest);
   }
   Schedule schedule = build_schedule(problem, reductions, copies);
-  schedule.choices = {{"k", trees}, {"height", synthesis.height()}};
+  schedule.choices = {
+      {"k", trees}, {"height", synthesis.height()}, {"phases", std::max(settings.at("phases"), 1)}};
   return schedule;
 }
 
 /// Smaller sizes do better on fewer trees, and the smallest on the shallowest.
 std::vector<Settings> alternatives(const Problem& problem, Settings settings) {
   std::vector<Settings> result;
+  constexpr int most_ranks_to_balance = 128;
+  if (settings.at("phases") == automatic && problem.collective() == Collective::allreduce &&
+      problem.ranks() <= most_ranks_to_balance) {
+    settings["phases"] = together;
+    result.push_back(settings);
+  }
   if (settings.at("k") == automatic) {
     if (is_rooted(problem.collective()) && problem.ranks() > 2) {  // a tree through each other rank
       settings["k"] = std::min(problem.ranks() - 1, 64);
       result.push_back(settings);
     }
-    settings["k"] = 1;
-    result.push_back(settings);
+    constexpr int most_ranks_for_more_counts = 12;
+    for (const int trees : {8, 4, 3, 2, 1}) {
+      settings["k"] = trees;
+      if (trees == 1 || problem.ranks() <= most_ranks_for_more_counts) result.push_back(settings);
+    }
   }
   // On a large fabric the shallowest forest is all pairs again, which `direct` builds much sooner.
   constexpr int most_ranks_to_flatten = 548;
@@ -96,7 +113,9 @@ Algorithm forest_algorithm() {
       "shallow spanning trees packed to meet the bound",
       {allreduce, allgather, reducescatter, broadcast, reduce},
       {{"k", automatic, 1, 4096, "trees a root; auto chooses for the size"},
-       {"height", automatic, 1, 65'536, "of the tallest tree allowed; auto chooses for the size"}},
+       {"height", automatic, 1, 65'536, "of the tallest tree allowed; auto chooses for the size"},
+       {"phases", automatic, 1, together,
+        "1 packs an allreduce's two forests apart, 2 balances them"}},
       build,
       alternatives};
 }

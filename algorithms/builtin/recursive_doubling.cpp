@@ -20,7 +20,7 @@ class Rounds {
  public:
   explicit Rounds(const Problem& problem)
       : problem_(problem),
-        router_(problem.fabric()),
+        router_(problem.fabric(), problem.barred()),
         schedule_{problem.shape()},
         steps_(problem.ranks()) {}
 

@@ -4,12 +4,20 @@
 
 #include "algorithms/forests/outline.hpp"
 #include "algorithms/forests/synthesis.hpp"
+#include "algorithms/subproblem.hpp"
 #include "topologies/link_loads.hpp"
 #include "topologies/path_finder.hpp"
 
 namespace collsim {
 
 namespace {
+
+void add_loads(LinkLoads& loads, const Forest& forest) {
+  for (const Tree& tree : forest.trees) {
+    for (const Branch& branch : tree.branches)
+      loads.add(branch.path, static_cast<double>(tree.weight));
+  }
+}
 
 class Rehanger {
  public:
@@ -22,18 +30,19 @@ class Rehanger {
         rank_at_(problem.ranks_by_node()),
         loads_(fabric_),
         finder_(fabric_) {
+    add_loads(loads_, forest);
     for (Tree& tree : forest.trees) {
       IdVector<Rank, bool> has(problem.ranks(), false);
       has[tree.root] = true;
-      for (const Branch& branch : tree.branches) {
-        loads_.add(branch.path, static_cast<double>(tree.weight));
-        has[branch.child] = true;
-      }
+      for (const Branch& branch : tree.branches) has[branch.child] = true;
       for (const Rank rank : has.ids()) {
         if (!has[rank]) tree.branches.push_back({tree.root, rank, {}});
       }
     }
   }
+
+  /// Adds the load of a forest that runs at the same time.
+  void share_with(const Forest& other) { add_loads(loads_, other); }
 
   std::uint64_t work() const { return finder_.work(); }
 
@@ -64,7 +73,8 @@ class Rehanger {
         parents, forest_.direction,
         [&](double cost, LinkId link) {
           const NodeId next = fabric_.far_end(link, forest_.direction);
-          const bool open = relay_ || next == child || !rank_at_[next].valid();
+          const bool open =
+              problem_.may_use(link) && (relay_ || next == child || !rank_at_[next].valid());
           return open ? cost + toll + loads_.price(link, weight, scale) : PathFinder::barred;
         },
         [&](NodeId node) { return node == child; });
@@ -86,7 +96,9 @@ class Rehanger {
 
 }  // namespace
 
-int least_height(const Problem& problem) {
+int least_height(const Problem& whole) {
+  const Subproblem usable(whole);
+  const Problem& problem = usable.problem();
   const Fabric& fabric = problem.fabric();
   const IdVector<NodeId, Rank> rank_at = problem.ranks_by_node();
   PathFinder finder(fabric);
@@ -108,6 +120,34 @@ void rehang(const Problem& problem, Forest& forest, int max_height, bool relay) 
   constexpr std::uint64_t most_work = 5'000'000;
   Rehanger rehanger(problem, forest, max_height, relay);
   for (int pass = 0; pass < most_passes && rehanger.work() < most_work; ++pass) rehanger.pass();
+}
+
+void balance_phases(const Problem& problem, std::vector<Forest>& phases, int max_height) {
+  constexpr int most_passes = 16;
+  constexpr int patience = 4;
+  constexpr std::uint64_t most_work = 2'000'000;
+  constexpr double worthwhile = 0.98;
+  const auto busiest = [&](const std::vector<Forest>& forests) {
+    LinkLoads loads(problem.fabric());
+    for (const Forest& forest : forests) add_loads(loads, forest);
+    return loads.busiest();
+  };
+  const std::uint64_t work_of_a_pass =
+      phases.front().trees.size() * problem.ranks() * problem.fabric().links().size();
+  if (work_of_a_pass > most_work) return;
+  double to_beat = busiest(phases) * worthwhile;
+  std::vector<Forest> moved = phases;
+  for (int pass = 0, idle = 0;
+       pass < most_passes && idle < patience && pass * work_of_a_pass < most_work; ++pass, ++idle) {
+    Rehanger rehanger(problem, moved[pass % 2], max_height, false);
+    rehanger.share_with(moved[1 - (pass % 2)]);
+    rehanger.pass();
+    if (const double load = busiest(moved); load < to_beat) {
+      phases = moved;
+      to_beat = load * (1 - 1e-9);
+      idle = 0;
+    }
+  }
 }
 
 }  // namespace collsim

@@ -6,6 +6,7 @@
 #include "algorithms/bounds/methods.hpp"
 #include "algorithms/forests/phase.hpp"
 #include "algorithms/forests/tree_rate.hpp"
+#include "algorithms/subproblem.hpp"
 #include "topologies/error.hpp"
 #include "topologies/text.hpp"
 
@@ -47,7 +48,9 @@ std::vector<Direction> forest_phases(Collective collective) {
   return {is_reducing(collective) ? Direction::backward : Direction::forward};
 }
 
-Synthesis synthesise(const Problem& problem, const ForestRequest& request) {
+Synthesis synthesise(const Problem& whole, const ForestRequest& request) {
+  const Subproblem usable(whole);
+  const Problem& problem = usable.problem();
   Synthesis result;
   for (const Direction direction : forest_phases(problem.collective())) {
     if (problem.ranks() == 1) {
@@ -66,10 +69,17 @@ Synthesis synthesise(const Problem& problem, const ForestRequest& request) {
     result.limit = after(result.limit, best.limit);
     result.forests.push_back(std::move(best.forest));
   }
+  for (Forest& forest : result.forests) {
+    for (Tree& tree : forest.trees) {
+      for (Branch& branch : tree.branches) usable.restore(branch.path);
+    }
+  }
   return result;
 }
 
-Rate forest_rate(const Problem& problem, TreeCount trees_per_root) {
+Rate forest_rate(const Problem& whole, TreeCount trees_per_root) {
+  const Subproblem usable(whole);
+  const Problem& problem = usable.problem();
   std::optional<Rate> rate;
   for (const Direction direction : forest_phases(problem.collective())) {
     const bool same_again = rate && is_duplex(problem.fabric());
@@ -78,7 +88,9 @@ Rate forest_rate(const Problem& problem, TreeCount trees_per_root) {
   return rate.value_or(Rate(0, 1));
 }
 
-Bound forest_bound(const Problem& problem, TreeCount trees_per_root) {
+Bound forest_bound(const Problem& whole, TreeCount trees_per_root) {
+  const Subproblem usable(whole);
+  const Problem& problem = usable.problem();
   const std::vector<Direction> phases = forest_phases(problem.collective());
   if (problem.ranks() == 1) return bounds::single_rank();
   // An allreduce overlaps its phases, so their times do not add up to a limit.
@@ -101,6 +113,7 @@ Bound forest_bound(const Problem& problem, TreeCount trees_per_root) {
         fmt::format("; the two phases in turn give {:.6g} GB/s", reached->gigabytes_per_second());
   }
   bounds::state_assumptions(problem, bound);
+  usable.restore(bound);
   bound.assumptions.emplace_back("the algorithm is a forest");
   return bound;
 }

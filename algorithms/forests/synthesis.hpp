@@ -28,13 +28,13 @@ struct Synthesis {
 std::vector<Direction> forest_phases(Collective collective);
 
 /// The fastest forests that can be found for the request and, among those, shallow ones.
-Synthesis synthesise(const Problem& problem, const ForestRequest& request);
+Synthesis synthesise(const Problem& whole, const ForestRequest& request);
 
 /// What the cuts allow forests of equal trees, with their phases run in turn. It needs two ranks or
 /// more.
-Rate forest_rate(const Problem& problem, TreeCount trees_per_root);
+Rate forest_rate(const Problem& whole, TreeCount trees_per_root);
 
 /// The most that forests of `trees_per_root` equal trees a root can reach.
-Bound forest_bound(const Problem& problem, TreeCount trees_per_root);
+Bound forest_bound(const Problem& whole, TreeCount trees_per_root);
 
 }  // namespace collsim

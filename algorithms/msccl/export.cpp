@@ -3,95 +3,26 @@
 #include <algorithm>
 #include <bit>
 
-#include "algorithms/msccl/blocks.hpp"
+#include "algorithms/msccl/gpus.hpp"
 #include "algorithms/msccl/import.hpp"
+#include "algorithms/msccl/lowering.hpp"
 #include "algorithms/msccl/placement.hpp"
-#include "algorithms/msccl/rewrites.hpp"
+#include "algorithms/msccl/sizes.hpp"
 #include "algorithms/verifier.hpp"
+#include "topologies/limits.hpp"
 #include "topologies/text.hpp"
 
 namespace collsim::msccl {
 namespace {
 
-/// From the schedule as it is to the tightest.
-std::vector<Packing> packings(const TaskGraph& graph, int steps) {
-  IdVector<ConnectionId, int> messages(graph.connections.size(), 0);
-  int most = 0;
-  for (const Task& task : graph.tasks) {
-    if (task.send.valid()) most = std::max(most, ++messages[task.send]);
+Bytes max_size_for(const Document& document, const ExportOptions& options) {
+  if (options.max_size.count > 0) return options.max_size;
+  const Bytes safe = safe_max_size(document, options.size_ceiling);
+  if (options.min_size > safe) {
+    throw InputError("--min-size {} is above {}, the default --max-size of this file; give both",
+                     to_string(options.min_size), to_string(safe));
   }
-  std::vector<Packing> result{{std::max(most, steps)}};
-  // A block also holds receives and nops, so up to a few steps for each message.
-  std::vector<int> splits{steps};
-  for (const int split : {steps * 3 / 4, steps / 2, steps / 3, steps / 4, steps / 8}) {
-    if (split < most) splits.push_back(split);
-  }
-  for (const int split : splits) result.push_back({split});
-  if (graph.levels.empty()) return result;
-  // A paired block can stall its sends behind a receive, so merging comes first.
-  for (const bool any_path : {false, true}) {
-    for (const bool paired : {false, true}) {
-      for (int merge = 1; merge <= steps; merge += (merge + 2) / 3) {
-        result.push_back({std::max(merge, splits.back()), merge, any_path, paired});
-      }
-    }
-  }
-  return result;
-}
-
-struct Lowered {
-  Document document;
-  bool repacked;
-};
-
-Lowered lower(const Schedule& schedule, const Problem& problem, const ExportOptions& options) {
-  Runtime runtime = options.runtime;
-  runtime.blocks = std::min(runtime.blocks, options.max_blocks);
-  const auto refuse = [&](const Excess& excess) {
-    return LimitPassed("it does not fit {}{}: it {}", runtime.name,
-                       runtime.blocks < options.runtime.blocks ? " with --max-blocks" : "",
-                       excess.what);
-  };
-  // Before any work: fusing at best halves the steps.
-  for (const Program& program : schedule.programs) {
-    std::int64_t steps = 0;
-    for (const Lane& lane : program.lanes) steps += lane.size();
-    if (const auto over = excess(steps * options.instances / 2, most_elements,
-                                 "or more XML elements for a rank")) {
-      throw refuse(*over);
-    }
-  }
-  const std::int64_t chunks =
-      std::int64_t{schedule.shape.blocks()} * schedule.chunks_per_block * options.instances;
-  if (const auto over = excess(chunks, most_offset + most_count, "chunks in a buffer")) {
-    throw refuse(*over);
-  }
-  const Planes planes(problem.fabric());
-  const Schedule copies = replicated(schedule, options.instances);
-  if (const TaskGraph fused(with_relays_fused(copies), planes); !fused.levels.empty()) {
-    Document document = pack_blocks(fused, planes, packings(fused, runtime.steps).front());
-    if (!worst_excess(document, runtime)) return {std::move(document), false};
-  }
-  const TaskGraph graph(copies, planes);
-  std::vector<Excess> misses;
-  for (const Packing& packing : packings(graph, runtime.steps)) {
-    Document document = pack_blocks(graph, planes, packing);
-    const std::optional<Excess> miss = worst_excess(document, runtime);
-    if (!miss) return {std::move(document), !misses.empty()};
-    misses.push_back(*miss);
-  }
-  throw refuse(std::ranges::min(misses, {}, &Excess::ratio));
-}
-
-void check(const ExportOptions& options) {
-  if (options.name.empty() || escaped(options.name).size() > longest_value) {
-    throw InputError("the name must take from 1 to {} bytes in XML; give another --name",
-                     longest_value);
-  }
-  if (options.min_size > options.max_size) {
-    throw InputError("--min-size {} is above --max-size {}; swap them", to_string(options.min_size),
-                     to_string(options.max_size));
-  }
+  return safe;
 }
 
 std::vector<std::string> notes_on(const Document& document, const Problem& problem) {
@@ -101,6 +32,13 @@ std::vector<std::string> notes_on(const Document& document, const Problem& probl
         fmt::format("the runtime silently skips this file unless the whole buffer has a multiple "
                     "of {} elements",
                     document.chunks_per_loop));
+  }
+  const Residency residency = residency_of(problem);
+  if (const int blocks = usage_of(document).blocks;
+      blocks > residency.blocks && !residency.gpu.empty()) {
+    notes.push_back(
+        fmt::format("its {} blocks hang on a GPU with fewer SMs, and {} may have only {}", blocks,
+                    residency.gpu, residency.blocks));
   }
   if (document.root.valid()) {
     notes.push_back(fmt::format(
@@ -117,6 +55,7 @@ std::vector<std::string> notes_on(const Document& document, const Problem& probl
       return std::ranges::count_if(block.path, leaves_gpu) > 1;
     });
   }
+  if (const auto note = problem.relay_note()) notes.push_back(*note);
   if (relayed > 0) {
     notes.push_back(
         fmt::format("collsim routes {} through other GPUs; the runtime picks its own paths",
@@ -127,35 +66,70 @@ std::vector<std::string> notes_on(const Document& document, const Problem& probl
 
 }  // namespace
 
+void check_options(const ExportOptions& options) {
+  if (options.name.empty() || escaped(options.name).size() > longest_value) {
+    throw InputError("the name must take from 1 to {} bytes in XML; give another --name",
+                     longest_value);
+  }
+  if (options.max_size.count > 0 && options.min_size > options.max_size) {
+    throw InputError("--min-size {} is above --max-size {}; swap them", to_string(options.min_size),
+                     to_string(options.max_size));
+  }
+}
+
 Export export_schedule(const Schedule& schedule, const Problem& problem,
                        const ExportOptions& options) {
-  check(options);
-  const Shape& shape = schedule.shape;
+  check_options(options);
+  return finish(lower(schedule, problem, options), problem, options);
+}
+
+Export finish(Lowered lowered, const Problem& problem, const ExportOptions& options) {
+  const Shape& shape = lowered.shape;
   if (options.both_placements && shape.in_place) {
     throw InputError("it runs in place only; give --placement in-place");
   }
-  auto [document, repacked] = lower(schedule, problem, options);
+  Document& document = lowered.document;
   document.name = options.name;
   document.protocol = parse_protocol(options.protocol);
   document.collective = options.runtime.spelling(shape.collective);
-  document.chunks_per_loop = shape.blocks() * schedule.chunks_per_block * options.instances;
   document.in_place = shape.in_place;
   document.out_of_place = !shape.in_place;
   document.min_bytes = options.min_size.count;
+  const Bytes max_size = max_size_for(document, options);
   // Microsoft's range leaves out its upper end.
-  document.max_bytes = options.max_size.count + (options.runtime.original ? 1 : 0);
+  document.max_bytes = max_size.count + (options.runtime.original ? 1 : 0);
   document.root = is_rooted(shape.collective) ? shape.root : Rank();
   document.fabric = fingerprint(problem);
 
-  Export result{to_xml(document), {}, repacked, notes_on(document, problem)};
-  if (repacked) {
+  Export result{.xml = to_xml(document),
+                .document = {},
+                .repacked = lowered.repacked,
+                .notes = notes_on(document, problem),
+                .max_size = max_size,
+                .max_blocks = block_limit(problem, options)};
+  if (std::cmp_greater(result.xml.size(), limits::file_bytes.most)) {
+    throw LimitPassed("its file would be too large to verify, at {} MiB; use fewer --ranks",
+                      result.xml.size() >> 20);
+  }
+  if (const Bytes safe = safe_max_size(document, max_size); safe < max_size) {
+    result.notes.push_back(
+        fmt::format("above {} it needs over {} of scratch, or more slices than a runtime counts",
+                    to_string(safe), to_string(default_scratch_limit)));
+  }
+  if (result.repacked) {
     result.notes.emplace_back(
         "it was repacked to fit, which can cost time; give the file to `collsim compare` to see");
   }
+  if (!options.both_placements) document = {};  // it can take hundreds of megabytes
   try {
     result.document = parse_xml(result.xml);
     verified_schedule(result.document);
   } catch (const ScheduleFault& fault) {
+    // A file that was safe under its own protocol and sizes may not be under these.
+    if (fault.fault() == Fault::deadlock) {
+      throw InputError("under {} up to {} it has a {}; give a lower --max-size",
+                       result.document.protocol, to_string(max_size), fault.what());
+    }
     throw RunError("the XML would be wrong, which is a fault in collsim: {}", fault.what());
   }
   if (!options.both_placements) return result;

@@ -17,17 +17,23 @@ struct ExportOptions {
   std::string name = "collsim";
   /// The sizes that the runtime is to use it for, both ends included.
   Bytes min_size{0};
-  Bytes max_size{std::uint64_t{1} << 40};
+  /// 0 takes the greatest, up to `size_ceiling`, that asks for at most 4 GiB of scratch.
+  Bytes max_size{0};
   bool both_placements = false;  ///< marks an out-of-place schedule for in-place calls too
-  int max_blocks = 1024;         ///< on a rank, where the runtime allows more
+  int max_blocks = automatic;    ///< on a rank; automatic is the GPUs' number of SMs
+  /// On a power of two of ranks, cuts the data anew if its chunks would divide no power of two.
+  bool power_of_two_chunks = true;
+  Bytes size_ceiling{std::uint64_t{1} << 40};
 };
 
 struct Export {
   std::string xml;
   Document document;                 ///< read back from `xml`, and verified
-  bool repacked = false;             ///< whether lanes were merged or spread to fit the limits
+  bool repacked = false;             ///< whether lanes or chunks were changed to fit the limits
   std::vector<std::string> notes{};  ///< what to know before running it, a sentence each
   Settings settings{};               ///< the algorithm's options, as they were resolved
+  Bytes max_size{};                  ///< as it was resolved
+  int max_blocks = 0;                ///< likewise
 };
 
 /// No packing of the schedule is within the runtime's limits.
@@ -40,7 +46,8 @@ class LimitPassed : public InputError {
 Export export_schedule(const Schedule& schedule, const Problem& problem,
                        const ExportOptions& options);
 
-/// Builds the schedule too. Its LimitPassed names options that were tried, and fit.
+/// Builds the schedule too, with the number of channels or trees that fits best if that was left
+/// open. Its LimitPassed names options that were tried, and fit.
 Export export_algorithm(const AlgorithmChoice& choice, const Problem& problem,
                         const ExportOptions& options);
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "algorithms/msccl/deadlock.hpp"
 #include "algorithms/verifier/structure.hpp"
 #include "topologies/limits.hpp"
 
@@ -12,25 +13,6 @@ namespace collsim::msccl {
 namespace {
 
 using verifier::fail;
-
-/// The format has no root. A broadcast's is the rank that receives least, and a reduce's the one
-/// that sends least: every other rank must move the whole buffer.
-Rank root_of(const Document& document, Collective collective) {
-  if (!is_rooted(collective)) return Rank(0);
-  if (document.root.valid()) return document.root;
-  const auto moved = [&](const Gpu& gpu) {
-    std::int64_t chunks = 0;
-    for (const Block& block : gpu.blocks) {
-      for (const Instruction& step : block.steps) {
-        const TypeInfo& type = info(step.type);
-        if (collective == Collective::reduce ? type.sends : type.receives)
-          chunks += step.source.count;
-      }
-    }
-    return chunks;
-  };
-  return Rank(std::ranges::min_element(document.gpus, {}, moved) - document.gpus.begin());
-}
 
 /// A short file could otherwise ask the verifier for more memory than there is.
 void check_size(const Document& document) {
@@ -48,7 +30,8 @@ class Translation {
  public:
   Translation(const Document& document, bool in_place) : document_(document) {
     const Collective collective = parse_collective(document.collective);
-    schedule_.shape = {collective, document.gpus.count(), root_of(document, collective), in_place};
+    const Rank root = is_rooted(collective) ? root_of(document) : Rank(0);
+    schedule_.shape = {collective, document.gpus.count(), root, in_place};
     if (document.chunks_per_loop % schedule_.shape.blocks() != 0) {
       fail(Fault::malformed, "nchunksperloop is {}, but {} needs a multiple of its {} ranks",
            document.chunks_per_loop, to_string(collective), document.gpus.size());
@@ -224,6 +207,7 @@ Schedule verified_as(const Document& document, bool in_place) {
   try {
     Schedule schedule = Translation(document, in_place).run();
     verify(schedule);
+    check_split_messages(document);
     return schedule;
   } catch (const ScheduleFault& fault) {
     const bool both = document.in_place && document.runs_out_of_place();
@@ -234,6 +218,26 @@ Schedule verified_as(const Document& document, bool in_place) {
 }
 
 }  // namespace
+
+// The format has no root. A broadcast's is the rank that receives least, and a reduce's the one
+// that sends least: every other rank must move the whole buffer.
+Rank root_of(const Document& document) {
+  const Collective collective = parse_collective(document.collective);
+  if (!is_rooted(collective)) return {};
+  if (document.root.valid()) return document.root;
+  const auto moved = [&](const Gpu& gpu) {
+    std::int64_t chunks = 0;
+    for (const Block& block : gpu.blocks) {
+      for (const Instruction& step : block.steps) {
+        const TypeInfo& type = info(step.type);
+        if (collective == Collective::reduce ? type.sends : type.receives)
+          chunks += step.source.count;
+      }
+    }
+    return chunks;
+  };
+  return Rank(std::ranges::min_element(document.gpus, {}, moved) - document.gpus.begin());
+}
 
 Schedule verified_schedule(const Document& document, bool in_place) {
   check_size(document);

@@ -10,4 +10,7 @@ namespace collsim::msccl {
 /// and step at fault.
 Schedule verified_schedule(const Document& document, bool in_place = false);
 
+/// The one root that a broadcast or a reduce is written for. Other collectives have none.
+Rank root_of(const Document& document);
+
 }  // namespace collsim::msccl

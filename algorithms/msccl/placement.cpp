@@ -44,7 +44,8 @@ class Placement {
   /// A hint goes stale when a file is edited.
   bool leads(const Connection& connection) const {
     return end_of_path(problem_.fabric(), problem_.node(connection.from), connection.path) ==
-           problem_.node(connection.to);
+               problem_.node(connection.to) &&
+           std::ranges::all_of(connection.path, [&](LinkId id) { return problem_.may_use(id); });
   }
 
   bool in_its_plane(ConnectionId id) const {
@@ -58,7 +59,7 @@ class Placement {
       demands.push_back(
           {problem_.node(connections_[id].from), problem_.node(connections_[id].to), volume_[id]});
     }
-    std::vector<Path> paths = Router(fabric).route(demands);
+    std::vector<Path> paths = Router(fabric, problem_.barred()).route(demands);
     for (std::size_t i = 0; i < ids.size(); ++i) connections_[ids[i]].path = std::move(paths[i]);
   }
 
@@ -69,7 +70,7 @@ class Placement {
     IdVector<LinkId, LinkId> original;
     for (const Node& node : whole.nodes()) part.add_node(node);
     for (const LinkId id : whole.links().ids()) {
-      if (!planes_.allow(planes_.of(id), plane)) continue;
+      if (!planes_.allow(planes_.of(id), plane) || !problem_.may_use(id)) continue;
       part.add_one_way_link(whole.link(id).from, whole.link(id).to, whole.link(id));
       original.add(id);
     }
@@ -127,6 +128,7 @@ Schedule place(const Document& document, const Problem& problem, bool use_hints)
       connection.weight = 1;
     }
   }
+  schedule.protocol = parse_protocol(document.protocol);
   Placement(schedule, problem).run();
   return schedule;
 }

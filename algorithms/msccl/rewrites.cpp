@@ -5,20 +5,21 @@
 namespace collsim::msccl {
 namespace {
 
-struct Instance {
+/// Where one copy of a schedule has a rank's chunk. The run is empty if the copy leaves it out.
+using ChunkMap = std::function<Run(int copy, Rank rank, Buffer buffer, int chunk)>;
+
+struct Copy {
   const Schedule* schedule;
+  const ChunkMap* place;
   Rank rank;
   int index;
-  int count;
 
-  // An instance has adjacent chunks of each block, so runs within a block stay whole.
   Chunks moved(const Chunks& chunks) const {
     Chunks result;
     for (const Run& run : chunks) {
-      const int size = run.buffer == Buffer::scratch ? schedule->programs[rank].scratch_chunks
-                                                     : schedule->chunks_per_block;
       for (int chunk = run.first; chunk < run.first + run.count; ++chunk) {
-        append(result, {run.buffer, (((chunk / size * count) + index) * size) + (chunk % size), 1});
+        if (const Run piece = (*place)(index, rank, run.buffer, chunk); piece.count > 0)
+          append(result, piece);
       }
     }
     return result;
@@ -27,6 +28,7 @@ struct Instance {
   Step moved(Step step) const {
     step.operand = moved(step.operand);
     step.store = moved(step.store);
+    if (step.payload().empty()) step = {.waits = step.waits};
     for (ConnectionId* id : {&step.receive, &step.send}) {
       if (id->valid()) id->value += index * schedule->connections.count();
     }
@@ -35,6 +37,32 @@ struct Instance {
     return step;
   }
 };
+
+/// Copies with their own lanes and connections, in buffers that `scale` enlarges.
+Schedule copied(const Schedule& schedule, int copies, Rechunking scale, const ChunkMap& place) {
+  Schedule result{.shape = schedule.shape,
+                  .chunks_per_block = scale.first_piece(schedule.chunks_per_block),
+                  .equal_chunks = true};
+  result.programs.resize(schedule.programs.size());
+  for (int index = 0; index < copies; ++index) {
+    for (const Connection& connection : schedule.connections) result.connections.add(connection);
+    for (const Rank rank : schedule.programs.ids()) {
+      const Copy copy{&schedule, &place, rank, index};
+      Program& program = result.programs[rank];
+      program.scratch_chunks = scale.first_piece(schedule.programs[rank].scratch_chunks);
+      for (const Lane& lane : schedule.programs[rank].lanes) {
+        Lane& steps = program.lanes[program.lanes.add({})];
+        for (int i = 0; i < lane.size(); ++i) steps.add(copy.moved(lane.step(i)));
+      }
+    }
+  }
+  return result;
+}
+
+Run pieces_of(Rechunking ratio, Buffer buffer, int chunk) {
+  const int first = ratio.first_piece(chunk);
+  return {buffer, first, ratio.first_piece(chunk + 1) - first};
+}
 
 using Lanes = IdVector<LaneId, std::vector<Step>>;
 
@@ -86,24 +114,28 @@ void fuse(Lanes& lanes, LaneId receiver, LaneId sender) {
 
 }  // namespace
 
+// An instance has adjacent chunks of each block, so runs within a block stay whole.
 Schedule replicated(const Schedule& schedule, int instances) {
-  Schedule result{.shape = schedule.shape,
-                  .chunks_per_block = schedule.chunks_per_block * instances,
-                  .equal_chunks = true};
-  result.programs.resize(schedule.programs.size());
-  for (int index = 0; index < instances; ++index) {
-    for (const Connection& connection : schedule.connections) result.connections.add(connection);
-    for (const Rank rank : schedule.programs.ids()) {
-      const Instance instance{&schedule, rank, index, instances};
-      Program& program = result.programs[rank];
-      program.scratch_chunks += schedule.programs[rank].scratch_chunks;
-      for (const Lane& lane : schedule.programs[rank].lanes) {
-        Lane& copy = program.lanes[program.lanes.add({})];
-        for (int i = 0; i < lane.size(); ++i) copy.add(instance.moved(lane.step(i)));
-      }
-    }
-  }
-  return result;
+  return copied(
+      schedule, instances, {1, instances}, [&](int copy, Rank rank, Buffer buffer, int chunk) {
+        const int size = buffer == Buffer::scratch ? schedule.programs[rank].scratch_chunks
+                                                   : schedule.chunks_per_block;
+        return Run{buffer, (((chunk / size * instances) + copy) * size) + (chunk % size)};
+      });
+}
+
+Schedule rechunked(const Schedule& schedule, Rechunking ratio) {
+  return copied(schedule, 1, ratio, [&](int /*copy*/, Rank /*rank*/, Buffer buffer, int chunk) {
+    return pieces_of(ratio, buffer, chunk);
+  });
+}
+
+Schedule rechunked_side_by_side(const Schedule& schedule, Rechunking ratio) {
+  const int copies = (ratio.pieces + ratio.chunks - 1) / ratio.chunks;
+  return copied(schedule, copies, ratio, [&](int copy, Rank /*rank*/, Buffer buffer, int chunk) {
+    const Run pieces = pieces_of(ratio, buffer, chunk);
+    return Run{buffer, pieces.first + copy, copy < pieces.count ? 1 : 0};
+  });
 }
 
 Schedule with_relays_fused(Schedule schedule) {

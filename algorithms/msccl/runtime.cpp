@@ -46,7 +46,7 @@ std::optional<Excess> worst_excess(const Document& document, const Runtime& runt
   std::optional<Excess> worst;
   for (const std::optional<Excess>& one :
        {excess(usage.steps, runtime.steps, "steps in a block"),
-        excess(usage.blocks, runtime.blocks, "blocks on a rank"),
+        excess(usage.blocks, runtime.blocks, blocks_on_a_rank),
         excess(document.channels, runtime.channels, "channels"),
         excess(usage.peers, most_peers, "sending or receiving blocks on a channel"),
         excess(usage.count, most_count, "chunks in a step"),
@@ -77,7 +77,6 @@ std::optional<std::string> refusal(const Document& document, const Runtime& runt
   if (!sizes_agree(document, collective)) {
     return "needs i_chunks and o_chunks that agree with nchunksperloop";
   }
-  constexpr std::uint64_t default_max_bytes = std::uint64_t{1} << 27;
   if (document.min_bytes.value_or(0) > document.max_bytes.value_or(default_max_bytes)) {
     return "needs a maxBytes no less than minBytes";
   }

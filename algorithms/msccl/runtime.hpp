@@ -16,6 +16,8 @@ inline constexpr int most_count = 71;
 inline constexpr int most_offset = 32'767;
 inline constexpr int most_elements = 4095;
 inline constexpr int most_ranks = 1024;
+/// Microsoft's maxBytes for a file that gives none.
+inline constexpr std::uint64_t default_max_bytes = std::uint64_t{1} << 27;
 
 struct Runtime {
   std::string_view name;
@@ -37,6 +39,8 @@ struct Excess {
   std::string what;  ///< "needs 70 steps in a block, and the limit is 64"
   double ratio = 1;  ///< of the need to the limit
 };
+
+inline constexpr std::string_view blocks_on_a_rank = "blocks on a rank";
 
 /// Empty if `needed` is within `limit`.
 std::optional<Excess> excess(std::int64_t needed, int limit, std::string_view what);

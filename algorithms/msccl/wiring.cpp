@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <tuple>
 
 #include "algorithms/msccl/runtime.hpp"
@@ -117,18 +116,20 @@ class PipeLayer {
   std::vector<Gang> gangs_;
 };
 
+/// The peers that each rank has on one channel.
 struct Channel {
-  std::set<std::pair<Rank, Rank>> pairs;
-  std::map<Rank, int> senders;
-  std::map<Rank, int> receivers;
+  IdVector<Rank, std::vector<Rank>> sends_to;
+  IdVector<Rank, int> receivers;
 
-  bool has_room(const Pipe& pipe) {
-    return !pairs.contains({pipe.from, pipe.to}) && senders[pipe.from] < most_peers &&
-           receivers[pipe.to] < most_peers;
+  explicit Channel(int ranks) : sends_to(ranks), receivers(ranks, 0) {}
+
+  bool has_room(const Pipe& pipe) const {
+    const std::vector<Rank>& peers = sends_to[pipe.from];
+    return std::ssize(peers) < most_peers && receivers[pipe.to] < most_peers &&
+           std::ranges::find(peers, pipe.to) == peers.end();
   }
   void add(const Pipe& pipe) {
-    pairs.emplace(pipe.from, pipe.to);
-    ++senders[pipe.from];
+    sends_to[pipe.from].push_back(pipe.to);
     ++receivers[pipe.to];
   }
 };
@@ -145,11 +146,14 @@ Wiring::Wiring(const TaskGraph& graph, const Planes& planes, const Packing& pack
     return std::tuple(gang.plane == Planes::none || planes.count() == 1, pipe.channel,
                       graph.shape.wrap(pipe.to.value - pipe.from.value), gang.pipes.front());
   });
-  std::map<int, Channel> used;
+  std::vector<Channel> used;
   for (const Gang& gang : gangs) {
     int channel = 0;
-    const auto fits = [&](PipeId id) { return used[channel].has_room(pipes[id]); };
+    const auto fits = [&](PipeId id) {
+      return channel >= std::ssize(used) || used[channel].has_room(pipes[id]);
+    };
     while (!planes.allow(gang.plane, channel) || !std::ranges::all_of(gang.pipes, fits)) ++channel;
+    while (channel >= std::ssize(used)) used.emplace_back(graph.shape.ranks);
     for (const PipeId id : gang.pipes) {
       pipes[id].channel = channel;
       used[channel].add(pipes[id]);

@@ -6,10 +6,12 @@
 #include "algorithms/bounds/cut_words.hpp"
 #include "algorithms/bounds/distances.hpp"
 #include "algorithms/bounds/methods.hpp"
+#include "algorithms/bounds/tiers.hpp"
 #include "algorithms/forests/effort.hpp"
 #include "algorithms/forests/packing.hpp"
 #include "algorithms/forests/phase.hpp"
 #include "algorithms/forests/tree_rate.hpp"
+#include "algorithms/subproblem.hpp"
 #include "algorithms/tests/support.hpp"
 #include "topologies/edits.hpp"
 #include "topologies/load_fabric.hpp"
@@ -65,9 +67,10 @@ void on_many(unsigned seeds, Collective collective, const Check& check, bool one
     Random random(seed);
     const Fabric fabric = fabric_for(seed, random, one_way);
     const auto gpus = static_cast<int>(fabric.gpus().size());
-    check(random_problem(random, fabric, collective,
-                         random.one_in(4) ? random.between(2, gpus) : gpus),
-          random);
+    const Problem problem = random_problem(random, fabric, collective,
+                                           random.one_in(4) ? random.between(2, gpus) : gpus);
+    // The methods under test are given only the nodes that a group may use.
+    check(Subproblem(problem).problem(), random);
   }
 }
 
@@ -139,6 +142,7 @@ std::vector<Parts> plain_partitions(const Problem& problem) {
   all.push_back(parts_by_host(problem.fabric(), problem.nodes()));
   all.push_back(parts_by_neighbours(problem.fabric(), problem.nodes()));
   for (const Direction direction : both) all.push_back(plain_allgather(problem, direction).second);
+  std::ranges::copy(bounds::tier_partitions(problem), std::back_inserter(all));
   std::erase_if(all, [](const Parts& parts) { return parts.size() == 1; });
   return all;
 }

@@ -1,5 +1,6 @@
 #include "algorithms/verifier/structure.hpp"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 
@@ -170,6 +171,12 @@ void check_placement(const Schedule& schedule, const Problem& problem) {
     }
     if (at != node_of(schedule, problem, connection.to)) {
       fail(Fault::malformed, "the path of channel {} does not lead from rank {} to rank {}",
+           connection.channel, connection.from.value, connection.to.value);
+    }
+    if (!std::ranges::all_of(connection.path, [&](LinkId link) { return problem.may_use(link); })) {
+      fail(Fault::malformed,
+           "the path of channel {} from rank {} to rank {} takes a GPU or a NIC outside the group; "
+           "allow that with Group::with_outside_relays",
            connection.channel, connection.from.value, connection.to.value);
     }
   }

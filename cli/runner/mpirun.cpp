@@ -1,19 +1,21 @@
 #include <sys/wait.h>
 
 #include <cstdlib>
+#include <fstream>
 #include <thread>
 
 #include "cli/installation.hpp"
 #include "cli/run_flags.hpp"
 #include "cli/runner/run.hpp"
 #include "topologies/error.hpp"
+#include "topologies/system/interruption.hpp"
 #include "validation/team/process.hpp"
 
 namespace collsim::cli {
 
 using namespace real;
 
-std::string run_under_mpirun(Arguments arguments, int ranks) {
+std::string run_under_mpirun(Arguments arguments, int ranks, const std::string& partial_file) {
   // For Open MPI: TCP on loopback, as with the other back ends. The user's own settings stand.
   const bool crowded = std::cmp_greater(ranks, std::thread::hardware_concurrency());
   for (const auto& [name, value] :
@@ -33,14 +35,19 @@ std::string run_under_mpirun(Arguments arguments, int ranks) {
   for (const char* name : {"RANK", "WORLD_SIZE", "MASTER_PORT"}) unsetenv(name);
 
   arguments.values["local"].clear();
+  if (!partial_file.empty()) arguments.values["partial"] = {partial_file};
   arguments.values["json"] = {"-"};
   std::vector<std::string> words = words_of(arguments, run_command_with({}).flags);
   words.insert(words.begin(), {"mpirun", "-np", std::to_string(ranks), runner_path()});
   // At a second signal, mpirun would leave its ranks and its files behind.
   const ProgramResult result =
       run_and_capture({.words = words, .ending = SIGTERM, .own_group = true});
-  // A report of wrong results comes with status 1, and is still to be shown.
+  // The report of a run that failed comes with status 1, and is still to be shown.
+  os::finished_are_saved_in(partial_file);
   if (Json::accept(result.output)) return result.output;
+  if (const Json saved = Json::parse(std::ifstream(partial_file), nullptr, false);
+      saved.is_object())
+    return saved.dump();
   const int status = WIFEXITED(result.status) ? WEXITSTATUS(result.status) : 1;
   if (status == 127)
     throw InputError("--local with --backend mpi needs mpirun; install openmpi-bin");

@@ -1,6 +1,6 @@
 #include "cli/runner/run.hpp"
 
-#include <algorithm>
+#include <thread>
 
 #include "cli/common_flags.hpp"
 #include "cli/fabric_flags.hpp"
@@ -9,13 +9,15 @@
 #include "cli/progress.hpp"
 #include "cli/run_flags.hpp"
 #include "topologies/load_fabric.hpp"
+#include "topologies/system/interruption.hpp"
 #include "topologies/text.hpp"
 #include "validation/backends/factory.hpp"
+#include "validation/runner/local_job.hpp"
+#include "validation/runner/partial_report.hpp"
 #include "validation/runner/planning.hpp"
 #include "validation/runner/probes.hpp"
 #include "validation/runner/run_rank.hpp"
 #include "validation/runner/run_report.hpp"
-#include "validation/team/local_ranks.hpp"
 
 namespace collsim::cli {
 
@@ -51,20 +53,51 @@ class OutputDiverted {
   Descriptor saved_;
 };
 
-/// The report on rank 0, and on the others only if a result is wrong.
-std::string take_part(const Job& job, const std::string& fabric_name, const Meeting& meeting) {
-  const OutputDiverted diverted;
+JobResult take_part(const Job& job, const Meeting& meeting, Equipment equipment) {
   std::optional<ProgressBar> bar;
-  const Equipment equipment{
-      [&](int local_rank) { return make_device(job.settings.device, local_rank); },
-      [&](const Member& member) { return make_backend(job.settings.backend, member); },
-      [&](int done, int total) { (bar ? *bar : bar.emplace("")).show(done, total, "measured"); }};
-  const JobResult result = run_rank(job, meeting, equipment);
-  const bool wrong = std::ranges::any_of(
-      result.points, [](const real::Measurement& one) { return one.wrong > 0; });
-  return meeting.launch.rank == 0 || wrong
-             ? report::text_of(run_report(fabric_name, meeting.launch.size, job, result))
-             : "";
+  equipment.device = [&](int local_rank) { return make_device(job.settings.device, local_rank); };
+  equipment.backend = [&](const Member& member) {
+    return make_backend(job.settings.backend, member);
+  };
+  equipment.progress = [&](int done, int total) {
+    (bar ? *bar : bar.emplace("")).show(done, total, "measured");
+  };
+  return run_rank(job, meeting, equipment);
+}
+
+void emit(const Outputs& outputs, const Json& report) {
+  outputs.emit(run_table(report), [&] { return report::text_of(report); });
+}
+
+/// As one of the ranks that a launcher started. If the job fails, this process may be stuck in a
+/// library or about to be killed, so the thread that learns of it calls `report_failure` at once.
+Json run_as_rank(const Job& job, const std::string& fabric_name, const Meeting& meeting,
+                 const std::string& partial_file,
+                 const std::function<void(const Json&)>& report_failure) {
+  std::optional<OutputDiverted> diverted(std::in_place);
+  const PartialReport partial(fabric_name, meeting.launch.size, job, partial_file);
+  const auto failed = [&](const std::string& verdict) {
+    // Ctrl-C ends the ranks a moment apart, and that is no failure to report.
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    try {
+      const std::optional<Json> report = partial.read(verdict);
+      diverted.reset();
+      if (report) report_failure(*report);
+    } catch (const std::exception& error) {
+      tell(fmt::format("collsim: {}\n", error.what()));
+    }
+    if (!diverted) diverted.emplace();
+  };
+  Equipment equipment{.failed = failed};
+  if (meeting.launch.rank <= 1)
+    equipment.measured = [&](const JobResult& result) { partial.add_last(result); };
+  try {
+    return run_report(fabric_name, meeting.launch.size, job, take_part(job, meeting, equipment));
+  } catch (const RunError&) {
+    // Each rank that ends makes mpirun kill the rest sooner, and rank 1 may still be reporting.
+    if (meeting.launch.rank > 1) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    throw;
+  }
 }
 
 Job job_from(const Arguments& arguments, const JobSettings& settings,
@@ -82,6 +115,7 @@ Job job_from(const Arguments& arguments, const JobSettings& settings,
         fabric_name, counted(fabric.gpus().size(), "GPU"), counted(launch.size, "rank"));
   }
   const Problem problem = problem_on(fabric, fabric_name, arguments);
+  if (const auto note = problem.relay_note(); note && speaks) assume(*note);
   Job job = plan_job(problem, arguments.values.at("algorithm"), sizes_from(arguments), settings);
   if (arguments.has("probe")) plan_probes(problem, job);
   require_memory(job, launch.one_host ? launch.size : 1);
@@ -100,24 +134,33 @@ void run_for_real(const Arguments& arguments) {
   std::vector<std::string> inputs = algorithm_files(arguments);
   inputs.push_back(fabric_name);
   const Outputs outputs = outputs_of_rank(arguments, launch.rank, inputs);
+  const std::string partial_file = launch.rank == 0 ? partial_file_from(arguments) : "";
   const Job job = job_from(arguments, settings, fabric_name, launch);
 
-  std::string text;
+  Json report;
   if (!arguments.has("local")) {
     const auto given = [&](const std::string& flag) {
       return arguments.has(flag) ? std::optional(arguments.one(flag)) : std::nullopt;
     };
-    text = take_part(job, fabric_name, plan_meeting(launch, given("rendezvous"), given("listen")));
+    const Meeting meeting = plan_meeting(launch, given("rendezvous"), given("listen"));
+    os::finished_are_saved_in(partial_file);
+    report = run_as_rank(job, fabric_name, meeting, partial_file, [&](const Json& partial) {
+      // The command that reads this report may be killed before it has saved it.
+      if (arguments.has("json") && arguments.one("json") == "-") os::finished_are_saved_in("");
+      emit(launch.rank == 0 ? outputs : outputs_in_place_of_rank_0(arguments, inputs), partial);
+    });
   } else if (settings.backend == "mpi") {
-    text = run_under_mpirun(arguments, launch.size);
+    report = Json::parse(run_under_mpirun(arguments, launch.size, partial_file));
   } else {
-    text = run_local_ranks(
-        open_meeting(launch.size, Address::loopback()), settings.timeout,
-        [&](const Meeting& meeting) { return take_part(job, fabric_name, meeting); });
+    const auto as_local_rank = [&](const Meeting& meeting, const Equipment& equipment) {
+      const OutputDiverted diverted;
+      return take_part(job, meeting, equipment);
+    };
+    os::finished_are_saved_in(partial_file);
+    report = run_local_job(fabric_name, job, open_meeting(launch.size, Address::loopback()),
+                           as_local_rank, partial_file);
   }
-  if (text.empty()) return;
-  const Json report = Json::parse(text);
-  if (launch.rank == 0) outputs.emit(run_table(report), [&] { return text; });
+  if (launch.rank == 0) emit(outputs, report);
   require_right_results(report);
 }
 

@@ -28,7 +28,9 @@ std::string run_table(const Json& report) {
   std::vector<real::Skip> skipped;
   for (const Json& skip : report.at("skipped"))
     skipped.push_back({text(skip.at("algorithm")), text(skip.at("reason"))});
-  return title + tabulate(rows, {Align::right, Align::left, Align::right}) + skipped_lines(skipped);
+  return title + tabulate(rows, {Align::right, Align::left, Align::right}) +
+         skipped_lines(skipped) +
+         (report.contains("failure") ? "The run failed before it had finished.\n" : "");
 }
 
 }  // namespace collsim::cli

@@ -50,7 +50,7 @@ TEST_F(CommandLine, ASavedFabricGivesThePresetsResults) {
 }
 
 TEST_F(CommandLine, GpusOutsideTheGroupOnlyForward) {
-  const auto json = report("bound a100:2 -c broadcast --ranks 12,3 --root 1");
+  const auto json = report("bound a100:2 -c broadcast --ranks 12,3 --root 1 --relay");
   EXPECT_EQ(json.at("ranks"), 2);
   EXPECT_EQ(json.at("bound").at("algbw_GBps"), 200);
 }

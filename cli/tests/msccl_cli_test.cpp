@@ -9,9 +9,10 @@ TEST_F(CommandLine, AnExportedFileVerifiesAndSimulatesAsItsAlgorithm) {
   EXPECT_EQ(json.at("placement"), "in-place");
   EXPECT_EQ(json.at("chunks_per_loop"), 128);
   EXPECT_EQ(report("verify a.xml").at("verified"), true);
-  const auto results =
-      report("compare a100:2 -c allgather -s 64MiB -a a.xml:slices=8 -a ring:channels=8,slices=8")
-          .at("results");
+  const auto results = report(
+                           "compare a100:2 -c allgather -s 64MiB --profile ideal "
+                           "-a a.xml:slices=8 -a ring:channels=8,slices=8")
+                           .at("results");
   EXPECT_NEAR(results.at(0).at("time_us"), results.at(1).at("time_us"), 1e-6);
   EXPECT_EQ(
       report("export a100:2 -c allgather -a a.xml --instances 2 -o b.xml").at("chunks_per_loop"),
@@ -31,6 +32,66 @@ TEST_F(CommandLine, VerifyTellsAWrongFileFromAnIllFormedOne) {
   EXPECT_EQ(run("compare star:3 -a wrong.xml").status, 1);
   EXPECT_EQ(run("verify cut.xml").status, 2);
   EXPECT_EQ(run("verify absent.xml").status, 2);
+}
+
+TEST_F(CommandLine, VerifyRejectsAFileThatHangsWhenItsChunksGoOneAtATime) {
+  std::string text = R"(<algo name="x" proto="Simple" nchannels="1" nchunksperloop="8" ngpus="2" )"
+                     R"(coll="allgather" inplace="1" minBytes="0" maxBytes="1073741824">)";
+  for (const int rank : {0, 1}) {
+    text += fmt::format(R"(<gpu id="{0}" i_chunks="0" o_chunks="8" s_chunks="0">)"
+                        R"(<tb id="0" send="{1}" recv="{1}" chan="0">)",
+                        rank, 1 - rank);
+    for (const int step : {0, 1}) {
+      text += fmt::format(R"(<step s="{0}" type="{1}" srcbuf="o" srcoff="{2}" dstbuf="o" )"
+                          R"(dstoff="{2}" cnt="4" depid="-1" deps="-1" hasdep="0"/>)",
+                          step, step == 0 ? "s" : "r", 4 * (rank ^ step));
+    }
+    text += "</tb></gpu>";
+  }
+  write("hang.xml", text + "</algo>");
+  const Outcome outcome = run("verify hang.xml");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_TRUE(contains(outcome.err, "chunks one at a time"));
+
+  // Small calls send a step whole, and an export of the file keeps to them.
+  write("small.xml", text.replace(text.find("1073741824"), 10, "65536") + "</algo>");
+  EXPECT_EQ(run("verify small.xml").status, 0);
+  EXPECT_EQ(
+      report("export star:2 -c allgather -a small.xml -o again.xml")["inputs"]["max_size_bytes"],
+      65536);
+}
+
+TEST_F(CommandLine, VerifyNamesTheRootEvenWithoutItsHint) {
+  for (const char* collective : {"broadcast", "reduce"}) {
+    ASSERT_EQ(run(fmt::format("export star:4 -c {} --root 2 -a tree -o a.xml", collective)).status,
+              0);
+    std::string text = read("a.xml");
+    write("a.xml", text.erase(text.find(R"( root="2")"), 9));
+    EXPECT_TRUE(contains(run("verify a.xml").out, "for root 2 only"));
+    EXPECT_EQ(report("verify a.xml").at("root"), 2);
+  }
+}
+
+TEST_F(CommandLine, ExportTakesTheRuntimeOfTheGpuAndTheProtocolOfAFile) {
+  const auto first = report("export mi300x -c reducescatter -a direct --protocol LL -o a.xml");
+  EXPECT_EQ(first["inputs"]["runtime"], "rccl");
+  EXPECT_EQ(first["runtimes"]["rccl"]["fits"], true);
+  const auto second = report("export h100 -c reducescatter -a a.xml -o b.xml");
+  EXPECT_EQ(second["inputs"]["runtime"], "msccl");
+  EXPECT_EQ(second["protocol"], "LL");
+}
+
+TEST_F(CommandLine, ExportRefusesALargeFabricByCountingAlone) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"h100:128 -a ring", "XML elements for a rank"},
+      {"h100:64 -a ring", "channels=2 in --algorithm may fit"},
+      {"h100:128 -a ring:channels=1", "steps in all"},
+      {"h100:128 -a direct", "on the h100's SMs: it needs 1023 or more blocks"}};
+  for (const auto& [arguments, words] : cases) {
+    const Outcome outcome = run("export " + arguments + " -o x.xml");
+    EXPECT_EQ(outcome.status, 2) << arguments;
+    EXPECT_TRUE(contains(outcome.err, words));
+  }
 }
 
 TEST_F(CommandLine, ExportRefusesBadUsageAndWritesNothing) {

@@ -67,7 +67,7 @@ def validate_words(report: Json, inputs: Json) -> list[str]:
     """Takes what it uses out of `inputs`."""
     fabric, source = inputs.pop("fabric"), inputs.pop("source")
     if source not in ("run", "emulation"):
-        for key in ("collective", "group", "root", "backend", "device", "type"):
+        for key in ("collective", "group", "relay", "root", "backend", "device", "type"):
             inputs.pop(key, None)
         return [fabric, "--report", source]
     for key, field in (("algorithms", "algorithm"), ("sizes_bytes", "size_bytes")):

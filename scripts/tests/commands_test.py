@@ -92,7 +92,7 @@ class Completion(ProgramTest):
         (self.folder / "dgx.json").touch()
         for words, wanted in (("bound dg", "dgx1 dgx.json"), ("verify dg", "dgx.json"),
                               ("compare a100 : 2 -a b", "bcube binomial bruck"),
-                              ("compare -a tree :", "arity= slices="),
+                              ("compare -a tree :", "arity= slices= layout= route-for="),
                               ("bound star : ba", "bandwidth="),
                               ("run -a n", "native nvls"), ("compare --explain dgx1", "dgx1"),
                               ("bound --collective = allr", "allreduce"), ("help top", "topo"),

@@ -2,6 +2,7 @@
 
 Each folder of compatibility/ is named for a version, and holds what that version's `commands` made
 of log.csv; study.json is the `inputs` of its sweep. Add a folder for a release, and change none.
+0.2.0-runs has more reports of that version's `run`, whose `inputs` tell how they were made.
 """
 
 import contextlib
@@ -134,6 +135,22 @@ class Version010(ProgramTest):
             status, errors = plot(self.folder / name, "--list")
             self.assertEqual(status, 2)
             self.assertIn(refusal, errors)
+
+
+class Version020(Version010):
+    kept = KEPT / "0.2.0"
+
+    def test_a_rooted_file_is_still_right(self):
+        self.call("collsim verify rooted.xml")
+        (result,) = self.report("compare star:3 -c broadcast -a rooted.xml -s 1MiB")["results"]
+        self.assertGreater(result["fraction_of_bound"], 0.5)
+
+    def test_runs_of_schedules_that_follow_the_fabric_are_still_predicted(self):
+        runs = KEPT / "0.2.0-runs"
+        for fabric, name in ((runs / "planes.csv", "planes.json"), ("dgx1", "dgx1.json")):
+            report = self.report(f"validate {fabric} --report {runs / name}")
+            self.assertEqual(report["skipped"], [])
+            self.assertIn("forest", [row["algorithm"] for row in report["results"]])
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import unittest
 
 from support import SOURCE, ProgramTest
 
-PAGES = {path: path.read_text() for path in [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]}
+PAGES = {path: path.read_text() for path in [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")]}
 BLOCK = r"(?ms)^ *```\w*\n(.*?)^ *```"
 FOLDERS = "topologies|algorithms|sim|validation|cli|scripts|schemas|examples|fuzz|cmake"
 

@@ -23,14 +23,14 @@ class WorkedStudies(ProgramTest):
         self.assertEqual([round(case["bound"]["algbw_GBps"]) for case in report["cases"]],
                          [400, 200, 533, 400])
         self.assertEqual(self.at_largest(report, "ring"), [213, 106, 424, 213])
-        self.assertEqual(self.at_largest(report, "forest"), [396, 197, 526, 395])
+        self.assertEqual(self.at_largest(report, "forest"), [393, 197, 526, 392])
 
     def test_a_degraded_fabric(self):
         report = self.study("degraded-fabric")
         self.assertEqual([round(case["bound"]["algbw_GBps"]) for case in report["cases"]],
                          [347, 320, 187, 200])
-        self.assertEqual(self.at_largest(report, "hierarchical"), [342, 194, 171, 194])
-        self.assertEqual(self.at_largest(report, "forest"), [342, 311, 184, 195])
+        self.assertEqual(self.at_largest(report, "hierarchical"), [342, 196, 171, 196])
+        self.assertEqual(self.at_largest(report, "forest"), [342, 311, 184, 196])
 
     def test_choosing_an_algorithm(self):
         report = self.study("choosing-an-algorithm")

@@ -95,9 +95,17 @@ class Groups(ProgramTest):
             "full-mesh:3,bandwidth=100000GB/s,latency=0s -a ring:channels=1,slices=1 -s 1KiB"
             " --ranks 0,1 --ranks 0,2 --profile slow.json"), [2, 2])
 
-    def test_groups_that_would_choose_other_protocols_are_not_slowed_by_that(self):
-        groups = "h100:2 -a ring:channels=1 -s 256K,1M,4M --ranks 0-1 --ranks 8-15"
-        self.assertEqual(self.slowdowns(groups), [1] * 6)
+    def test_each_group_keeps_its_own_protocol(self):
+        command = "compare h100:2 -a ring:channels=1 -s 256K,1M,4M"
+        both = self.report(f"{command} --ranks 0-1 --ranks 8-15")["results"]
+        apart = [row for ranks in ("0-1", "8-15")
+                 for row in self.report(f"{command} --ranks {ranks}")["results"]]
+        self.assertNotEqual([row["protocol"] for row in apart[:3]],
+                            [row["protocol"] for row in apart[3:]])
+        both.sort(key=lambda row: row["group"])
+        for together, alone in zip(both, apart, strict=True):
+            self.assertEqual(together["protocol"], alone["protocol"])
+            self.assertAlmostEqual(together["time_us"], alone["time_us"], 6)
 
     def test_only_algorithms_that_suit_every_group_are_run(self):
         report = self.report("compare star:6 -s 1KiB --ranks 0-2 --ranks 3-5 -c reduce -c alltoall")

@@ -4,12 +4,11 @@ import json
 import os
 import shlex
 import signal
-import subprocess
 import time
 import unittest
-from pathlib import Path
 
-from support import ENVIRONMENT, ProgramTest
+from jobs import JobTest, session_of, sizes
+from support import ENVIRONMENT
 
 LOG = "examples/host.xml examples/allreduce.log --nodes 2"
 # Every command that writes: its words, and the flags that name its files.
@@ -37,47 +36,11 @@ name=$1; shift; "$@"; status=$?
 ls -A full >listing; cp "full/$name" left; exit $status"""
 
 
-def sizes(count):
-    return ",".join(f"{n}KiB" for n in range(1, count + 1))
-
-
-def session_of(leader):
-    """The living processes that were started below it."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            state, _, _, session = path.read_text().rpartition(")")[2].split()[:4]
-        except (OSError, ValueError):
-            continue
-        if int(session) == leader and state != "Z":
-            found.append(int(path.parent.name))
-    return found
-
-
-class Mishap(ProgramTest):
+class Mishap(JobTest):
     def prepare(self):
         (self.folder / "log.csv").write_text("size,time_us\n1KiB,20\n1MiB,50\n")
         self.call("collsim export star:2 -a ring -o ring.xml")
         self.call("collsim run --local 2 -a ring -s 1K --iterations 2 --probe --json run.json")
-
-    def start(self, words, **streams):
-        process = subprocess.Popen(
-            words, cwd=self.folder, env=ENVIRONMENT, text=True, start_new_session=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams)
-        self.addCleanup(lambda: [os.kill(left, signal.SIGKILL) for left in session_of(process.pid)])
-        return process
-
-    def finish(self, words, **streams):
-        process = self.start(words, **streams)
-        out, err = process.communicate(timeout=300)
-        return process.returncode, out, err
-
-    def wait_until(self, holds):
-        deadline = time.monotonic() + 300
-        while not holds():
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.01)
 
     def words(self, command, paths):
         for path in paths.values():
@@ -141,15 +104,6 @@ class Mishap(ProgramTest):
         self.call("collsim bound star:2 --json bound.json")
         self.on_a_full_disk("a.svg", ["collsim-plot", "bound.json", "-o", "full/a.svg"])
         self.assertEqual(self.read("listing"), "a.svg\n")
-
-    def interrupt(self, process, number):
-        """Ctrl-C reaches the whole group, and `kill` only its first process."""
-        (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
-        err = process.communicate(timeout=300)[1]
-        self.assertEqual(process.returncode, -number, err)
-        self.wait_until(lambda: not session_of(process.pid))
-        self.assertEqual(list(self.folder.glob("**/.collsim-*")), [])
-        return err
 
     def start_until(self, command, progress):
         """Progress is shown only to a terminal. Returns the process, and the terminal's reader."""

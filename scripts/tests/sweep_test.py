@@ -12,14 +12,13 @@ import subprocess
 import time
 import unittest
 
-from support import ENVIRONMENT, ProgramTest
+from jobs import MPIRUN
+from support import BINARIES, ENVIRONMENT, ProgramTest
 
 STUDY = {"format": 1, "fabrics": ["h100:nodes={nodes},nics={nics},gpus=4"],
          "vary": {"nodes": [2, 3], "nics": [2, 4]}, "collectives": ["allreduce", "allgather"],
          "algorithms": ["ring", "forest:slices=2"], "sizes": "64KiB..256KiB"}
 POINTS = 4 * 2 * 2 * 3
-MPIRUN = ("mpirun --oversubscribe --bind-to none --mca oob_tcp_if_include lo"
-          + " --allow-run-as-root" * (os.geteuid() == 0))
 
 
 def work_in(text):
@@ -129,6 +128,38 @@ class Sweeps(ProgramTest):
             "--out out", "--out fresh")))
         for seed in (1, 2):
             self.assertEqual(self.sweep(f"-f fat-tree -e ecmp:{seed} -a ring -s 1K -o out")[0], 1)
+
+    def test_another_build_says_why_it_recomputes_and_keeps_the_report(self):
+        command = "-f star:4 -a ring -s 1K,2K --out out"
+        self.assertNotIn("last sweep", self.call(f"collsim sweep {command}").stderr)
+        self.assertNotIn("earlier", self.call(f"collsim sweep {command}").stderr)
+        # As if the first build had given other figures.
+        old = {kind: self.read(f"out/report.{kind}") + "\n" for kind in ("json", "csv")}
+        for kind, text in old.items():
+            (self.folder / f"out/report.{kind}").write_text(text)
+        other = self.folder / "collsim"
+        other.write_bytes((BINARIES / "collsim").read_bytes() + b"another build")
+        other.chmod(0o755)
+        told = self.call(f"{other} sweep {command}").stderr
+        self.assertRegex(told, "(?s)another build.*worked out 2 points.*kept as out/report.1.json")
+        self.assertEqual({kind: self.read(f"out/report.1.{kind}") for kind in old}, old)
+
+    def test_each_change_is_named_and_each_earlier_report_is_kept(self):
+        self.call("collsim topo star:4 -o fabric.json")
+        command = "collsim sweep -f fabric.json -a ring --out out -s"
+        self.call(f"{command} 1K")
+        first = self.read("out/report.json")
+        self.assertIn("differs in its sizes", self.call(f"{command} 2K").stderr)
+        second = self.read("out/report.json")
+        self.call("collsim topo star:3 -o fabric.json")
+        self.assertIn("file has changed", self.call(f"{command} 2K").stderr)
+        self.assertEqual([self.read(f"out/report.{n}.json") for n in (1, 2)], [first, second])
+
+    def test_processes_that_share_a_sweep_keep_the_earlier_report_once(self):
+        self.sweep("-f star:2 -a ring -s 1K --out out")
+        self.call(f"{MPIRUN} -np 3 collsim sweep -f star:2 -a ring -s 2K --out out")
+        self.assertEqual(sorted(os.listdir(self.folder / "out")),
+                         ["points", "report.1.csv", "report.1.json", "report.csv", "report.json"])
 
     def test_points_that_fail_are_recorded_and_the_rest_go_on(self):
         report = self.report("sweep -f star:{n} --vary n=0,4 -e none -e fail:link=gpu1 -a ring"

@@ -45,7 +45,7 @@ class WhatIf(ProgramTest):
         self.assertIsNone(worst["forest_algbw_GBps"])
         self.assertIn("alltoall", worst["notes"]["forest"])
 
-    def test_the_default_profile_keeps_one_protocol_and_nvls_has_its_own_bound(self):
+    def test_the_protocol_is_that_of_compare_and_nvls_has_its_own_bound(self):
         report = self.report("whatif h100 --upgrade 1 -s 16MiB")
         alone = self.report("compare h100 -a ring -s 16MiB")["results"][0]
         self.assertEqual(report["protocol"], alone["protocol"])

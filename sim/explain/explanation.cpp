@@ -1,6 +1,10 @@
 #include "sim/explain/explanation.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "topologies/striping.hpp"
 
 namespace collsim {
 
@@ -44,11 +48,17 @@ CriticalPath critical_path(const Timeline& timeline, int job) {
 
 IdVector<LinkId, Bytes> bytes_by_link(const Timeline& timeline, std::span<const Job> jobs,
                                       const Fabric& fabric) {
-  IdVector<LinkId, Bytes> bytes(fabric.links().size());
+  const Striping striping(fabric);
+  std::map<const Path*, double> sent;
   for (const Activity& activity : timeline.activities) {
     if (activity.kind != ActivityKind::transfer) continue;
-    for (const LinkId link : jobs[activity.job].schedule->connections[activity.connection].path)
-      bytes[link].count += activity.bytes.count;
+    const Path* path = &jobs[activity.job].schedule->connections[activity.connection].path;
+    sent[path] += static_cast<double>(activity.bytes.count);
+  }
+  IdVector<LinkId, Bytes> bytes(fabric.links().size());
+  for (const auto& [path, total] : sent) {
+    for (const auto [link, share] : striping.link_shares(*path))
+      bytes[link].count += std::llround(share * total);
   }
   return bytes;
 }

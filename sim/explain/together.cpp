@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/explain/joint_routing.hpp"
 #include "sim/explain/trace.hpp"
 #include "sim/isolation.hpp"
 #include "sim/simulate.hpp"
@@ -25,33 +26,100 @@ void keep_common(Comparison& comparison, const Comparison& other) {
   if (comparison.algorithms.empty()) throw InputError("no algorithm applies to all the groups");
 }
 
-std::vector<Job> jobs_of(const JointComparison& joint, std::size_t result) {
-  std::vector<Job> jobs;
-  for (const GroupComparison& group : joint.groups) {
-    jobs.push_back(job_of(group.comparison, result));
-    jobs.back().gpus = group.problem.nodes();
+/// One result of all the groups, routed together and simulated.
+class JointRun {
+ public:
+  JointRun(const JointComparison& joint, std::size_t result, const CompareRequest& request,
+           bool record)
+      : fabric_(joint.groups.front().problem.fabric()), request_(request) {
+    for (const GroupComparison& group : joint.groups) {
+      Job job = job_of(group.comparison, result);
+      job.gpus = group.problem.nodes();
+      groups_.push_back({&group.problem, job, group.alone[result]});
+      jobs_.push_back(std::move(job));
+    }
+    if (fabric_.ecmp_seed) {
+      rerouted_ = hashed_together(groups_);
+      jobs_ = jobs_with(rerouted_);
+    }
+    if (jobs_.size() > 1 && !rerouted_.empty()) {
+      for (std::size_t i = 0; i < jobs_.size(); ++i)
+        groups_[i].alone = simulate({&jobs_[i], 1}, false).jobs.front().time;
+    }
+    timeline_ = simulate(jobs_, record);
+    if (!fabric_.ecmp_seed && jobs_.size() > 1 && is_slowed()) try_balancing(record);
   }
-  return jobs;
-}
+
+  const std::vector<Job>& jobs() const { return jobs_; }
+  const Timeline& timeline() const { return timeline_; }
+  Seconds alone(std::size_t group) const { return groups_[group].alone; }
+
+ private:
+  static constexpr double rounding_error = 1e-9;
+
+  /// Lower is better. The last group to end counts most, but every group counts.
+  static double cost_of(const Timeline& timeline) {
+    Seconds last{};
+    Seconds total{};
+    for (const JobEnd& end : timeline.jobs) {
+      last = std::max(last, end.time);
+      total += end.time;
+    }
+    return last.count() + (total.count() / static_cast<double>(timeline.jobs.size()));
+  }
+
+  Timeline simulate(std::span<const Job> jobs, bool record) const {
+    return simulate_together(jobs, fabric_, request_.profile, record, request_.driver);
+  }
+
+  bool is_slowed() const {
+    for (std::size_t i = 0; i < jobs_.size(); ++i) {
+      if (timeline_.jobs[i].time > alone(i) * (1 + rounding_error)) return true;
+    }
+    return false;
+  }
+
+  std::vector<Job> jobs_with(const std::vector<Schedule>& schedules) const {
+    std::vector<Job> jobs = jobs_;
+    for (std::size_t i = 0; i < schedules.size(); ++i) jobs[i].schedule = &schedules[i];
+    return jobs;
+  }
+
+  /// Balancing goes by the times that groups keep alone, so only a simulation shows if it helps.
+  void try_balancing(bool record) {
+    JointRouter router(groups_, request_.profile, request_.driver);
+    using enum Routing;
+    for (const Routing routing : {own, minimal, by_destination, by_source, fresh}) {
+      std::vector<Schedule> schedules = router.route(routing);
+      if (schedules.empty()) continue;
+      std::vector<Job> jobs = jobs_with(schedules);
+      Timeline timeline = simulate(jobs, record);
+      if (cost_of(timeline) >= cost_of(timeline_) * (1 - rounding_error)) continue;
+      rerouted_ = std::move(schedules);
+      jobs_ = std::move(jobs);
+      timeline_ = std::move(timeline);
+      if (!is_slowed()) break;
+    }
+    // A group that has found better paths would have them alone too.
+    for (std::size_t i = 0; i < rerouted_.size(); ++i) {
+      if (timeline_.jobs[i].time < alone(i) * (1 - rounding_error))
+        groups_[i].alone = std::min(alone(i), simulate({&jobs_[i], 1}, false).jobs.front().time);
+    }
+  }
+
+  const Fabric& fabric_;
+  const CompareRequest& request_;
+  std::vector<GroupJob> groups_;
+  std::vector<Schedule> rerouted_;  // the jobs may point into it
+  std::vector<Job> jobs_;
+  Timeline timeline_;
+};
 
 void set_time(Result& result, Seconds time) {
   for (auto* rate : {&result.algbw_gigabytes, &result.busbw_gigabytes, &result.fraction_of_bound}) {
     if (*rate) **rate *= result.time / time;
   }
   result.time = time;
-}
-
-/// The simulation has one protocol for all groups: that of the group that takes longest.
-void agree_on_protocols(JointComparison& joint) {
-  for (std::size_t i = 0; i < joint.groups.front().alone.size(); ++i) {
-    const auto slowest = std::ranges::max_element(
-        joint.groups, {}, [i](const GroupComparison& group) { return group.alone[i]; });
-    const Result leader = slowest->comparison.results[i];
-    for (GroupComparison& group : joint.groups) {
-      group.comparison.results[i].timing.protocol = leader.timing.protocol;
-      group.comparison.results[i].protocol = leader.protocol;
-    }
-  }
 }
 
 struct GroupOutcome {
@@ -64,19 +132,12 @@ void run_together(JointComparison& joint, const CompareRequest& request, bool ex
   const Fabric& fabric = joint.groups.front().problem.fabric();
   const auto count = static_cast<int>(joint.groups.front().alone.size());
   const auto simulate_result = [&](int result) {
-    const std::vector<Job> jobs = jobs_of(joint, result);
-    const Timeline timeline =
-        simulate_together(jobs, fabric, request.profile, explain, request.driver);
-    std::vector<GroupOutcome> outcomes(jobs.size());
-    for (int job = 0; job < std::ssize(jobs); ++job) {
-      Seconds alone = joint.groups[job].alone[result];
-      if (jobs.size() > 1 && !request.profile.protocols.empty())
-        alone = simulate_together({&jobs[job], 1}, fabric, request.profile, false, request.driver)
-                    .jobs.front()
-                    .time;
-      outcomes[job] = {timeline.jobs[job].time, alone, critical_path(timeline, job)};
-    }
-    return list_to_bytes(outcomes) + list_to_bytes(bytes_by_link(timeline, jobs, fabric));
+    const JointRun run(joint, result, request, explain);
+    const Timeline& timeline = run.timeline();
+    std::vector<GroupOutcome> outcomes(run.jobs().size());
+    for (int job = 0; job < std::ssize(outcomes); ++job)
+      outcomes[job] = {timeline.jobs[job].time, run.alone(job), critical_path(timeline, job)};
+    return list_to_bytes(outcomes) + list_to_bytes(bytes_by_link(timeline, run.jobs(), fabric));
   };
   int done = 0;
   if (explain) joint.traffic.resize(count);
@@ -106,6 +167,11 @@ std::optional<double> GroupComparison::slowdown(std::size_t result) const {
 
 JointComparison compare_together(std::span<const Problem> problems, const CompareRequest& request,
                                  bool explain) {
+  if (problems.empty()) throw InputError("there is no group to compare; give at least one problem");
+  for (const Problem& problem : problems) {
+    if (&problem.fabric() != &problems.front().fabric())
+      throw InputError("groups that run together must be on one Fabric, and not on copies of it");
+  }
   JointComparison joint;
   for (const Problem& problem : problems) {
     const auto alone = [&] { return compare(problem, request); };
@@ -119,7 +185,6 @@ JointComparison compare_together(std::span<const Problem> problems, const Compar
     for (const Result& result : group.comparison.results) group.alone.push_back(result.time);
     if (explain) group.paths.resize(group.alone.size());
   }
-  agree_on_protocols(joint);
   if (explain || problems.size() > 1) run_together(joint, request, explain);
   for (GroupComparison& group : joint.groups) mark_winners(group.comparison);
   return joint;
@@ -141,13 +206,13 @@ std::size_t headline_result(const JointComparison& joint) {
   return best;
 }
 
-std::string trace_of(const JointComparison& joint, std::size_t result, const Profile& profile) {
+std::string trace_of(const JointComparison& joint, std::size_t result,
+                     const CompareRequest& request) {
   const GroupComparison& first = joint.groups.front();
   const Result& shown = first.comparison.results[result];
-  const std::vector<Job> jobs = jobs_of(joint, result);
-  const Fabric& fabric = first.problem.fabric();
+  const JointRun run(joint, result, request, true);
   return perfetto_trace(fmt::format("{} at {}", shown.algorithm, to_string(shown.size)),
-                        simulate_together(jobs, fabric, profile, true), jobs, fabric);
+                        run.timeline(), run.jobs(), first.problem.fabric());
 }
 
 }  // namespace collsim

@@ -26,14 +26,17 @@ struct JointComparison {
   std::vector<LinkTraffic> traffic{};  ///< for each result, if explained
 };
 
-/// Lays out and tunes each group's schedules as if it were alone, as a library would. Then runs all
-/// the groups at once, with the same algorithm and size. They must share one fabric.
+/// Lays out and tunes each group's schedules as if it were alone, as a library would. Then routes
+/// the groups together and runs them at once, with the same algorithm and size. An InputError
+/// unless there is a group, and all share one fabric.
 JointComparison compare_together(std::span<const Problem> problems, const CompareRequest& request,
                                  bool explain);
 
 /// The position of the result at the largest size whose slowest group ends first.
 std::size_t headline_result(const JointComparison& joint);
 
-std::string trace_of(const JointComparison& joint, std::size_t result, const Profile& profile);
+/// `request` is the one that made `joint`.
+std::string trace_of(const JointComparison& joint, std::size_t result,
+                     const CompareRequest& request);
 
 }  // namespace collsim

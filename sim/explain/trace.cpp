@@ -9,6 +9,7 @@
 #include "topologies/cables.hpp"
 #include "topologies/error.hpp"
 #include "topologies/json_writer.hpp"
+#include "topologies/striping.hpp"
 
 namespace collsim {
 namespace {
@@ -142,15 +143,16 @@ class TraceWriter {
 
   IdVector<LinkId, std::vector<Sample>> sample_links(double interval_us) const {
     IdVector<LinkId, std::vector<Sample>> links(fabric_.links().size());
+    const Striping striping(fabric_);
     for (const Activity& activity : timeline_.activities) {
       if (activity.kind != ActivityKind::transfer) continue;
       const Seconds launch = timeline_.jobs[activity.job].launch;
       const double from = microseconds(launch + activity.start) / interval_us;
       const double to = microseconds(launch + activity.end) / interval_us;
       const int last = std::min(static_cast<int>(to), samples - 1);
-      for (const LinkId link : connection_of(activity).path) {
+      for (const auto [link, share] : striping.link_shares(connection_of(activity).path)) {
         links[link].resize(samples + 1);
-        links[link][last].bytes += static_cast<double>(activity.bytes.count);
+        links[link][last].bytes += share * static_cast<double>(activity.bytes.count);
         for (int i = static_cast<int>(from); i <= last; ++i)
           links[link][i].flows += std::min(to, i + 1.0) - std::max<double>(from, i);
       }

@@ -176,4 +176,14 @@ Method nccl_favourite(const Layout& layout, const Call& call, const std::vector<
                           [&](Method method) { return estimate(layout, call, method); });
 }
 
+bool nccl_favours_pat(const Layout& layout, const Call& call, const std::vector<Method>& methods) {
+  const bool has_pat =
+      call.collective == Collective::allgather || call.collective == Collective::reducescatter;
+  if (!has_pat || layout.box_ranks != 1) return false;
+  const double latency = 8 + (4 * std::floor(std::log2(layout.boxes))) + (2.8 * layout.ranks);
+  const double algbw = 0.75 * of_ring(layout, call, Protocol::simple).algbw;
+  return latency + (static_cast<double>(call.size.count) / 1e3 / algbw) <
+         estimate(layout, call, nccl_favourite(layout, call, methods));
+}
+
 }  // namespace collsim

@@ -5,6 +5,7 @@
 
 #include "topologies/error.hpp"
 #include "topologies/json_reader.hpp"
+#include "topologies/striping.hpp"
 #include "topologies/text.hpp"
 
 namespace collsim {
@@ -161,12 +162,20 @@ LinkCosts default_link_costs(LinkKind kind, Generation generation) {
 
 LinkKind kind_of_class(const std::string& name, LinkKind otherwise) {
   const std::string plain = lower(name);
-  if (plain.starts_with("nv") || plain.starts_with("xgmi")) return LinkKind::gpu_link;
+  if (is_gpu_link_class(name)) return LinkKind::gpu_link;
   if (plain.starts_with("pci") || plain == "cpu" || plain == "qpi" || plain == "upi")
     return LinkKind::pcie;
   const bool network = plain.starts_with("net") || plain.starts_with("eth") || plain == "ib" ||
                        plain == "infiniband" || plain == "roce" || plain == "efa";
   return network ? LinkKind::network : otherwise;
+}
+
+const LinkCosts* NcclCosts::find_class(const std::string& name, LinkKind kind) const {
+  if (const auto own = classes.find(name); own != classes.end()) return &own->second;
+  const LinkKind other = kind == LinkKind::network ? LinkKind::pcie : LinkKind::network;
+  const auto alike = [&](const auto& entry) { return kind_of_class(entry.first, other) == kind; };
+  if (std::ranges::count_if(classes, alike) != 1) return nullptr;
+  return &std::ranges::find_if(classes, alike)->second;
 }
 
 std::string Parameter::text() const {

@@ -80,6 +80,9 @@ struct NcclCosts {
   Choices choices{};
 
   double launch_under(Protocol protocol) const;
+  /// The class of that name or else the only one of that kind, so that what was fitted as "net"
+  /// serves a fabric that says "ib". Null if there is neither.
+  const LinkCosts* find_class(const std::string& name, LinkKind kind) const;
 };
 
 NcclCosts default_nccl_costs(Generation generation);

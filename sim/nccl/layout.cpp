@@ -6,11 +6,14 @@
 #include <set>
 
 #include "algorithms/bound.hpp"
+#include "algorithms/bounds/tiers.hpp"
 #include "algorithms/ring_layout.hpp"
+#include "algorithms/subproblem.hpp"
 #include "topologies/clusters.hpp"
 #include "topologies/error.hpp"
 #include "topologies/link_loads.hpp"
 #include "topologies/max_flow.hpp"
+#include "topologies/min_cut.hpp"
 #include "topologies/path_finder.hpp"
 
 namespace collsim {
@@ -161,6 +164,35 @@ void add_inside(Layout& layout, const Fabric& fabric, const std::vector<Box>& bo
     layout.switches.clear();
 }
 
+/// The least algbw of an alltoall that the cut around any one box, leaf or pod allows.
+double pairs_rate_of_tiers(const Problem& problem, const std::vector<Box>& boxes) {
+  const IdVector<NodeId, Rank> rank_at = problem.ranks_by_node();
+  Parts members(boxes.size());
+  std::vector<int> box_of(problem.ranks());
+  for (int box = 0; box < std::ssize(boxes); ++box) {
+    for (const NodeId gpu : boxes[box]) members[box].push_back(rank_at[gpu].value);
+    for (const int rank : members[box]) box_of[rank] = box;
+  }
+  std::set<std::set<int>> unions;
+  for (int box = 0; box < std::ssize(boxes); ++box) unions.insert({box});
+  for (const std::vector<int>& set : bounds::tier_sets(problem)) {
+    std::set<int> touched;
+    for (const int rank : set) touched.insert(box_of[rank]);
+    if (touched.size() < boxes.size()) unions.insert(std::move(touched));
+  }
+  Isolator isolator(problem.fabric(), Direction::forward, problem.nodes());
+  const auto ranks = static_cast<double>(problem.ranks());
+  double least = 1e18;
+  for (const std::set<int>& some : unions) {
+    std::vector<int> set;
+    for (const int box : some) std::ranges::copy(members[box], std::back_inserter(set));
+    const auto inside = static_cast<double>(set.size());
+    least = std::min(
+        least, isolator.width(set).gigabytes_per_second() * ranks / (inside * (ranks - inside)));
+  }
+  return least;
+}
+
 Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
   const Fabric& fabric = problem.fabric();
   const IdVector<NodeId, Rank> rank_at = problem.ranks_by_node();
@@ -177,13 +209,14 @@ Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
     const MaxFlow::Amount own = flow.solve(from, to);
     return Bandwidth{own > 0 ? own : with_idle.solve(from, to)}.gigabytes_per_second();
   };
-  Tier tier{.link_class = "net", .kind = LinkKind::network, .rate = 1e18, .pairs_rate = 1e18};
+  Tier tier{.link_class = "net", .kind = LinkKind::network, .rate = 1e18};
   for (std::size_t i = 0; i < boxes.size(); ++i)
     tier.rate = std::min(tier.rate, width(boxes[i], boxes[(i + 1) % boxes.size()]));
   if (tier.rate == 0)
     throw InputError("NCCL needs a path each way between any two GPUs, and links here are one-way");
 
-  // An alltoall is held by one box's NICs, or by the uplinks of the first few boxes.
+  // The uplinks of the first few boxes may hold an alltoall too, as at the bisection.
+  tier.pairs_rate = pairs_rate_of_tiers(problem, boxes);
   const auto ranks = static_cast<double>(problem.ranks());
   for (std::size_t first = 1; first < boxes.size(); first += (first + 7) / 8) {
     std::array<Box, 2> sides;
@@ -241,7 +274,9 @@ void add_model(Layout& layout, const Problem& problem, const std::string& gpu_na
 
 }  // namespace
 
-Layout find_layout(const Problem& problem, const std::string& gpu_name) {
+Layout find_layout(const Problem& whole, const std::string& gpu_name) {
+  const Subproblem usable(whole);
+  const Problem& problem = usable.problem();
   const std::vector<Box> boxes = boxes_of(problem);
   Layout layout{
       .ranks = problem.ranks(),
@@ -253,6 +288,8 @@ Layout find_layout(const Problem& problem, const std::string& gpu_name) {
   if (layout.inside && layout.across && layout.inside->link_class == layout.across->link_class)
     layout.across->link_class += "-across";
   add_model(layout, problem, gpu_name);
+  usable.restore(layout.switches);
+  if (const auto note = whole.relay_note()) layout.assumptions.push_back(*note);
   return layout;
 }
 

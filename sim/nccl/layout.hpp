@@ -39,6 +39,6 @@ struct Layout {
 };
 
 /// `gpu_name` is a log's name for the GPUs, for a fabric that does not give their model.
-Layout find_layout(const Problem& problem, const std::string& gpu_name = "");
+Layout find_layout(const Problem& whole, const std::string& gpu_name = "");
 
 }  // namespace collsim

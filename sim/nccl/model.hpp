@@ -44,6 +44,8 @@ void add_default_classes(NcclCosts& costs, const Layout& layout);
 std::vector<Method> methods_for(const Layout& layout, const Call& call, const Choices& choices);
 /// The one of them that NCCL's own estimate favours.
 Method nccl_favourite(const Layout& layout, const Call& call, const std::vector<Method>& methods);
+/// Whether that estimate favours PAT, whose time is not modelled, over all of `methods`.
+bool nccl_favours_pat(const Layout& layout, const Call& call, const std::vector<Method>& methods);
 /// The rings that NCCL's search would lay. Each becomes two channels.
 int ring_count(const Layout& layout);
 

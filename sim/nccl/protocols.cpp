@@ -1,7 +1,9 @@
 #include "sim/nccl/protocols.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "topologies/bandwidth_census.hpp"
 #include "topologies/text.hpp"
 
 namespace collsim {
@@ -20,46 +22,87 @@ Generation generation_of(const Fabric& fabric) {
   return model != nullptr ? model->generation : Generation::ampere;
 }
 
-std::map<std::string, ClassFacts> classes_of(const Fabric& fabric, const NcclCosts& costs) {
-  std::map<std::string, std::map<std::string, double>> rates;  // by class, and by GPU or host
-  std::map<std::string, ClassFacts> classes;
+/// A class, and whether these are its links between hosts, where it has others inside them.
+using ClassKey = std::pair<std::string, bool>;
+using Classes = std::map<ClassKey, ClassFacts>;
+
+bool is_in_host(const Fabric& fabric, const Link& link) {
+  const std::string& host = fabric.node(link.from).host;
+  return !host.empty() && host == fabric.node(link.to).host;
+}
+
+/// The profile's costs for such a link, under the name that `calibrate` gives them.
+ClassFacts facts_of(const Fabric& fabric, const Link& link, bool also_inside,
+                    const NcclCosts& costs) {
+  const bool in_host = is_in_host(fabric, link);
+  ClassFacts facts{
+      kind_of_class(link.link_class, in_host ? LinkKind::gpu_link : LinkKind::network)};
+  std::string name = link.link_class + (also_inside ? "-across" : "");
+  if (link.link_class.empty()) {
+    const bool hosts_known = !fabric.node(fabric.gpus().front()).host.empty();
+    const bool one_box = costs.classes.size() == 1 && costs.classes.contains("box");
+    name = in_host || (!hosts_known && one_box) ? "box" : "net";
+  }
+  const LinkCosts* own = costs.find_class(name, facts.kind);
+  facts.costs = own != nullptr ? *own : default_link_costs(facts.kind, generation_of(fabric));
+  const bool direct =
+      fabric.node(link.from).kind == NodeKind::gpu && fabric.node(link.to).kind == NodeKind::gpu;
+  facts.path_latency = microseconds(link.latency) * (direct ? 1 : 2);
+  return facts;
+}
+
+Classes classes_of(const Fabric& fabric, const NcclCosts& costs) {
+  std::set<std::string> inside;  // those whose names do not tell their kind
+  for (const Link& link : fabric.links()) {
+    if (is_in_host(fabric, link) && kind_of_class(link.link_class, LinkKind::network) !=
+                                        kind_of_class(link.link_class, LinkKind::pcie))
+      inside.insert(link.link_class);
+  }
+  std::map<ClassKey, std::map<std::string, double>> rates;  // by class, and by GPU or host
+  const BandwidthCensus census(fabric);
+  Classes classes;
   for (const Link& link : fabric.links()) {
     const Node& from = fabric.node(link.from);
-    const auto [entry, fresh] = classes.try_emplace(link.link_class);
-    ClassFacts& facts = entry->second;
-    if (fresh) {
-      const bool in_host = !from.host.empty() && from.host == fabric.node(link.to).host;
-      facts.kind = kind_of_class(link.link_class, in_host ? LinkKind::gpu_link : LinkKind::network);
-      const char* unnamed = in_host ? "box" : "net";
-      const auto own = costs.classes.find(link.link_class.empty() ? unnamed : link.link_class);
-      facts.costs = own != costs.classes.end()
-                        ? own->second
-                        : default_link_costs(facts.kind, generation_of(fabric));
-      const bool direct = from.kind == NodeKind::gpu && fabric.node(link.to).kind == NodeKind::gpu;
-      facts.path_latency = microseconds(link.latency) * (direct ? 1 : 2);
-    }
-    const bool by_host = facts.kind == LinkKind::network && !from.host.empty();
+    const ClassKey key(link.link_class,
+                       !is_in_host(fabric, link) && inside.contains(link.link_class));
+    const auto [entry, fresh] = classes.try_emplace(key);
+    if (fresh) entry->second = facts_of(fabric, link, key.second, costs);
+    const bool by_host = entry->second.kind == LinkKind::network && !from.host.empty();
     if (!by_host && from.kind != NodeKind::gpu) continue;
-    rates[link.link_class][by_host ? from.host : from.id] += link.bandwidth.gigabytes_per_second();
+    rates[key][by_host ? from.host : from.id] += census.usual(link).gigabytes_per_second();
   }
-  // The median, so that one odd link changes no other link's costs.
-  for (const auto& [name, by_owner] : rates) {
+  // Usual bandwidths and their median, so that one odd link changes no other link's costs.
+  for (const auto& [key, by_owner] : rates) {
     std::vector<double> sorted;
     for (const auto& [owner, rate] : by_owner) sorted.push_back(rate);
     std::ranges::sort(sorted);
-    classes[name].rate = sorted[sorted.size() / 2];
+    classes[key].rate = sorted[sorted.size() / 2];
   }
   return classes;
 }
 
+IdVector<NodeId, int> number_hosts(const Fabric& fabric) {
+  std::map<std::string, int> numbers{{"", -1}};
+  IdVector<NodeId, int> hosts;
+  for (const Node& node : fabric.nodes())
+    hosts.add(numbers.try_emplace(node.host, numbers.size()).first->second);
+  return hosts;
+}
+
+ClassCosts& costs_in(Profile& profile, const ClassKey& key) {
+  return (key.second ? profile.classes_between_hosts : profile.classes)[key.first];
+}
+
 /// PCIe that only leads to NICs is part of the network's path, whose costs cover it.
-void merge_pcie(std::map<std::string, ClassFacts>& classes, const Fabric& fabric) {
+void merge_pcie(Classes& classes, const Fabric& fabric) {
   const auto of_kind = [&](LinkKind kind) {
     return std::ranges::find_if(classes,
                                 [&](const auto& entry) { return entry.second.kind == kind; });
   };
   const auto network = of_kind(LinkKind::network);
-  const auto pcie = of_kind(LinkKind::pcie);
+  // The links between sockets are of that kind too, and keep their own costs.
+  const auto pcie = std::ranges::find_if(
+      classes, [](const auto& entry) { return lower(entry.first.first).starts_with("pci"); });
   if (network == classes.end() || pcie == classes.end()) return;
   network->second.path_latency += pcie->second.path_latency;
   if (of_kind(LinkKind::gpu_link) != classes.end() ||
@@ -69,13 +112,12 @@ void merge_pcie(std::map<std::string, ClassFacts>& classes, const Fabric& fabric
   }
 }
 
-Profile under(const NcclCosts& costs, const std::map<std::string, ClassFacts>& classes,
-              Protocol protocol) {
+Profile under(const NcclCosts& costs, const Classes& classes, Protocol protocol) {
   // The simulator's costs do not vary with the size, so take those where the protocol is used.
   const double crowding = 1 + (protocol == Protocol::ll ? costs.ll_crowding / 2 : costs.crowding);
   Profile profile{.name = to_string(protocol),
                   .launch = Seconds(costs.launch_under(protocol) * crowding * 1e-6)};
-  for (const auto& [name, facts] : classes) {
+  for (const auto& [key, facts] : classes) {
     const LinkCosts& link = facts.costs;
     // A hop includes the links' own latency, so what is added to that may be negative.
     const double added = std::max((link.hop_under(protocol) * crowding) - facts.path_latency, 0.0);
@@ -84,19 +126,19 @@ Profile under(const NcclCosts& costs, const std::map<std::string, ClassFacts>& c
     if (protocol == Protocol::ll128) efficiency *= link.ll128_share;
     if (protocol == Protocol::ll)
       efficiency = std::min(efficiency / 2, facts.rate > 0 ? link.ll_limit / facts.rate : 1);
-    profile.classes[name] = {Seconds(step * 1e-6), efficiency, Seconds((added - step) * 1e-6)};
+    costs_in(profile, key) = {Seconds(step * 1e-6), efficiency, Seconds((added - step) * 1e-6)};
   }
   return profile;
 }
 
-Profile under_nvls(const NcclCosts& costs, const std::map<std::string, ClassFacts>& classes) {
+Profile under_nvls(const NcclCosts& costs, const Classes& classes) {
   Profile profile = under(costs, classes, Protocol::simple);
   profile.name = "nvls";
   profile.launch = Seconds(costs.nvls_latency * 1e-6);
   profile.for_switches = true;
-  for (const auto& [name, facts] : classes) {
+  for (const auto& [key, facts] : classes) {
     if (facts.kind == LinkKind::gpu_link)
-      profile.classes[name] = {.efficiency = facts.costs.efficiency * costs.nvls_efficiency};
+      costs_in(profile, key) = {.efficiency = facts.costs.efficiency * costs.nvls_efficiency};
   }
   return profile;
 }
@@ -113,7 +155,7 @@ Profile with_protocols(Profile profile, const Fabric& fabric) {
   if (!profile.nccl || (profile.protocols.empty() && profile.has_plain_costs())) return profile;
   profile.protocols.clear();
   const NcclCosts& costs = *profile.nccl;
-  std::map<std::string, ClassFacts> classes = classes_of(fabric, costs);
+  Classes classes = classes_of(fabric, costs);
   merge_pcie(classes, fabric);
   for (const Protocol protocol : {Protocol::simple, Protocol::ll128, Protocol::ll}) {
     if (costs.choices.protocols.at(static_cast<std::size_t>(protocol)))
@@ -124,6 +166,10 @@ Profile with_protocols(Profile profile, const Fabric& fabric) {
   profile.protocols.push_back(under_nvls(costs, classes));
   profile.launch = profile.protocols.front().launch;
   profile.classes = profile.protocols.front().classes;
+  profile.classes_between_hosts = profile.protocols.front().classes_between_hosts;
+  profile.hosts =
+      profile.classes_between_hosts.empty() ? IdVector<NodeId, int>() : number_hosts(fabric);
+  for (Profile& protocol : profile.protocols) protocol.hosts = profile.hosts;
   return profile;
 }
 

@@ -45,6 +45,7 @@ class Planner {
 
   SweepPlan run() && {
     const Study& study = plan_.study;
+    plan_.program = program_hash();
     profile_name_ = located(study.profile.value_or("auto"));
     // A file is read now, so that a fault in it stops the study. Other names need a fabric.
     const bool is_file = lower(profile_name_) != "auto" && lower(profile_name_) != "nccl";
@@ -109,7 +110,8 @@ class Planner {
     if (study.ranks) ranks = filled_in(*study.ranks, one.values);
     const Selection selection =
         select_ranks(*one.fabric, one.collective, ranks, filled_in(study.root, one.values));
-    one.problem.emplace(*one.fabric, selection.group, one.collective, selection.root);
+    one.problem.emplace(*one.fabric, selection.group.with_outside_relays(study.relay),
+                        one.collective, selection.root);
     // As in a comparison, one algorithm that counts on switches that reduce sets the bound for all.
     const bool reducing = std::ranges::any_of(one.fabric->nodes(), &Node::reduces) &&
                           std::ranges::any_of(algorithms(), [&](const Algorithm& known) {
@@ -118,7 +120,8 @@ class Planner {
                                    std::ranges::count(study.algorithms, known.name, spec_name) > 0;
                           });
     if (reducing) one.problem = one.problem->with_reducing_switches();
-    Json inputs = Json::array({program_, fabric_hash, to_string(one.collective), reducing});
+    Json inputs =
+        Json::array({plan_.program, fabric_hash, to_string(one.collective), reducing, study.relay});
     inputs.push_back(selection.root.value);
     for (const GlobalRank member : selection.group.members()) inputs.push_back(member.value);
     one.key = hash_of(inputs);
@@ -168,7 +171,6 @@ class Planner {
   SweepPlan plan_;
   fs::path folder_;
   const FabricLoader& load_;
-  std::string program_ = program_hash();
   std::string profile_name_;
   std::shared_ptr<const Profile> profile_;  // for cases whose fabric did not load
   std::map<std::string, std::pair<AlgorithmChoice, std::string>> algorithms_;

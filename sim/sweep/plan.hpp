@@ -39,6 +39,7 @@ struct SweepPlan {
   Study study;
   std::vector<SweepCase> cases{};
   std::vector<std::string> files{};  ///< that it may have read
+  std::string program{};             ///< a hash of this build
 };
 
 using FabricLoader = std::function<Fabric(const std::string& name, const FabricFlags& flags)>;

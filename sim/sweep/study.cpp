@@ -178,7 +178,7 @@ void check_names(const Study& study) {
 
 Study read_study(const Json& document) {
   check_keys(document, {"format", "name", "comment", "fabrics", "fabric_options", "vary", "edits",
-                        "collectives", "algorithms", "sizes", "ranks", "root", "profile"});
+                        "collectives", "algorithms", "sizes", "ranks", "relay", "root", "profile"});
   required(document, "fabrics");
   Study study;
   study.fabrics = read_list(document, "fabrics", {}, text_in);
@@ -194,6 +194,7 @@ Study read_study(const Json& document) {
   study.algorithms = read_list(document, "algorithms", Json::array(), text_in);
   study.sizes = read_sizes(document);
   if (document.contains("ranks")) study.ranks = required_text(document, "ranks");
+  study.relay = read_switch(document, "relay", false);
   study.root = optional_text(document, "root", "0");
   if (document.contains("profile")) study.profile = required_text(document, "profile");
   check_names(study);
@@ -220,6 +221,7 @@ Json study_to_json(const Study& study) {
   if (!study.algorithms.empty()) json["algorithms"] = study.algorithms;
   for (const Bytes size : study.sizes) json["sizes"].push_back(to_string(size));
   if (study.ranks) json["ranks"] = *study.ranks;
+  if (study.relay) json["relay"] = true;
   json["root"] = study.root;
   if (study.profile) json["profile"] = *study.profile;
   return json;

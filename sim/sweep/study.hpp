@@ -25,6 +25,7 @@ struct Study {
   std::vector<std::string> algorithms;  ///< empty for all that apply
   std::vector<Bytes> sizes;             ///< ascending
   std::optional<std::string> ranks;
+  bool relay = false;  ///< see Group::outsiders_relay
   std::string root;
   std::optional<std::string> profile;
 };

@@ -123,6 +123,30 @@ TEST(Compare, MarksWinnersAndSaysWhatWasSkipped) {
     EXPECT_EQ(result.winner, result.algorithm != "bruck");
 }
 
+TEST(Compare, ASimulationThatFailsNeverWins) {
+  const Fabric fabric = load_fabric("star:4");
+  const Problem problem(fabric, Collective::allgather);
+  const Profile profile = default_profile(load_fabric("a100:1"));
+  AlgorithmChoice doomed = choose_algorithm("direct");
+  doomed.algorithm.build = [build = doomed.algorithm.build](const Problem& posed,
+                                                            const Settings& settings) {
+    Schedule schedule = build(posed, settings);
+    schedule.protocol = "unheard-of";
+    return schedule;
+  };
+  CompareRequest request{parse_sizes("1MiB"), {doomed, choose_algorithm("ring")}, profile};
+  int failures = 0;
+  request.failed = [&](Bytes /*size*/, const std::string& /*reason*/) { ++failures; };
+  const Comparison comparison = compare(problem, request);
+  EXPECT_EQ(failures, 1);
+  EXPECT_TRUE(comparison.results.at(0).failed);
+  EXPECT_FALSE(comparison.results.at(0).winner);
+  EXPECT_TRUE(comparison.results.at(1).winner);
+  const Json report = parse_document(compare_report("star:4", problem, request, comparison));
+  EXPECT_EQ(report["results"].size(), 1);
+  EXPECT_EQ(report["skipped"][0]["algorithm"], "direct");
+}
+
 TEST(Isolation, ReturnsResultsAndErrorsAndSurvivesADeath) {
   std::vector<std::size_t> lengths(5);
   run_in_processes(

@@ -7,6 +7,7 @@
 #include "sim/network/folding.hpp"
 #include "sim/network/sharing.hpp"
 #include "sim/network/work_gauge.hpp"
+#include "sim/pipeline_model.hpp"
 #include "sim/tuning.hpp"
 #include "topologies/load_fabric.hpp"
 
@@ -193,7 +194,7 @@ TEST(Shortcuts, TheLongestPathEqualsSimGridWhereNoFlowsShareAndIsNeverLater) {
     const std::optional<Simulation> quick = longest_path(job, fabric, profile);
     const Seconds plain =
         simulate(schedule, fabric, profile, job.size, job.slices, SimGridDriver::supported).time;
-    EXPECT_LE(unhindered_time(job, fabric, profile).value_or(Seconds::max()), plain * (1 + 1e-9));
+    EXPECT_LE(pipeline_floor(job, TrafficCount(schedule, fabric), profile), plain * (1 + 1e-9));
     if (!quick) continue;
     ++taken;
     EXPECT_NEAR(quick->time / plain, 1, 1e-9) << "seed " << seed;
@@ -230,7 +231,6 @@ TEST(Shortcuts, ScreeningProtocolsKeepsTheFastest) {
   const Fabric fabric = load_fabric("h100:nodes=16,gpus=4,nics=2");
   const Profile profile = default_profile(fabric);
   const Schedule ring = schedule_of("ring:channels=8", Problem(fabric, Collective::allreduce));
-  ASSERT_TRUE(may_share(ring, fabric, profile));
   for (const Bytes size : {Bytes{1 << 15}, Bytes{1 << 28}}) {
     Seconds fastest = Seconds::max();
     for (const Profile& costs : profile.protocols) {

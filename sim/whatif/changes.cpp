@@ -103,10 +103,19 @@ ChangedProblem::ChangedProblem(const Problem& original, const std::string& edit)
     if (!joined[gpus[i]]) cut_off_.push_back(rank_before_failures(fabric, members[i]));
   }
   if (!cut_off_.empty() || members.empty()) return;
-  problem_.emplace(fabric, Group(members, static_cast<int>(fabric.gpus().size())),
+  problem_.emplace(fabric,
+                   Group(members, static_cast<int>(fabric.gpus().size()))
+                       .with_outside_relays(original.group().outsiders_relay()),
                    original.collective(), std::max(root, Rank(0)));
   if (original.switches_reduce() && std::ranges::any_of(fabric.nodes(), &Node::reduces))
     problem_ = problem_->with_reducing_switches();
+}
+
+std::vector<std::string> ChangedProblem::relays() const {
+  std::vector<std::string> ids;
+  if (!problem_) return ids;
+  for (const NodeId gpu : problem_->relays()) ids.push_back(edited_->fabric.node(gpu).id);
+  return ids;
 }
 
 }  // namespace collsim

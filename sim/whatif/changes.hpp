@@ -32,6 +32,8 @@ class ChangedProblem {
   const std::vector<int>& cut_off() const { return cut_off_; }
   /// On the ranks whose GPUs work. Empty if there are none, or if some are cut off.
   const std::optional<Problem>& problem() const { return problem_; }
+  /// The ids of the problem's relays.
+  std::vector<std::string> relays() const;
   /// What each of the original's links has become.
   const IdVector<LinkId, LinkId>& links() const { return edited_->links; }
 

@@ -27,6 +27,7 @@ Json effect_json(const Effect& effect, const Effect& unchanged, bool simulated) 
     json["bound_ratio"] = figure(*effect.bound.gigabytes / *unchanged.bound.gigabytes);
   json["exact"] = effect.exact;
   json["bottleneck"] = effect.bottleneck;
+  if (!effect.relays.empty()) json["relays"] = effect.relays;
   json["ranks"] = effect.ranks;
   json["partitioned"] = effect.ranks == 0;
   json["cut_off_ranks"] = effect.cut_off[effect.shown];

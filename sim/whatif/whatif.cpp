@@ -75,11 +75,7 @@ class Enquiry {
   }
 
   Comparison run_afresh(const Problem& problem, const AlgorithmChoice& choice) const {
-    Profile profile = with_protocols(request_.profile, problem.fabric());
-    // Once the present schedule has a protocol, only that is tried. The columns then differ by
-    // their schedules alone, and take less time.
-    if (!answer_.protocol.empty() && job_of(present_, 0).schedule->switches.empty())
-      profile.protocols = {profile.under(job_of(present_, 0).protocol)};
+    const Profile profile = with_protocols(request_.profile, problem.fabric());
     return compare(
         problem,
         {.sizes = {request_.size}, .algorithms = {choice}, .profile = profile, .bound = Bound{}});
@@ -140,18 +136,11 @@ class Enquiry {
           effect.cut_off.resize(effect.changes.edits.size());
           for (std::size_t i = 0; effect.ranks == 0 && i < effect.cut_off.size(); ++i)
             effect.cut_off[i] = ChangedProblem(problem_, effect.changes.edits[i]).cut_off();
+          if (!problem_.barred().empty())
+            effect.relays = ChangedProblem(problem_, effect.changes.edits[effect.shown]).relays();
           keep(effect, "the bound", effect.bound);
           count_one();
         });
-  }
-
-  /// Its alternatives with fewer trees are meant for small sizes, and are slow to try at large
-  /// ones.
-  AlgorithmChoice new_forest() const {
-    AlgorithmChoice choice = choose_algorithm("forest");
-    if (request_.size >= Bytes{64 << 20} && !is_rooted(problem_.collective()))
-      choice.algorithm.alternatives = nullptr;
-    return choice;
   }
 
   SpeedFigures speed_on(const Problem& problem, const AlgorithmChoice& choice) const {
@@ -160,11 +149,11 @@ class Enquiry {
   }
 
   SpeedFigures speed_of(const Effect& effect, Part part) const {
-    if (&effect == &answer_.unchanged) return speed_on(problem_, new_forest());
+    if (&effect == &answer_.unchanged) return speed_on(problem_, choose_algorithm("forest"));
     const ChangedProblem changed(problem_, effect.changes.edits[effect.shown]);
     const std::optional<Problem>& problem = changed.problem();
     if (!problem || !request_.algorithm) return {0.0};
-    if (part == Part::forest) return speed_on(*problem, new_forest());
+    if (part == Part::forest) return speed_on(*problem, choose_algorithm("forest"));
     if (part == Part::rebuilt) return speed_on(*problem, *request_.algorithm);
     if (!job_of(present_, 0).schedule->switches.empty())
       throw InputError("a schedule that runs on switches cannot be routed again");

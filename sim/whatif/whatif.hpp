@@ -37,8 +37,9 @@ struct Effect {
   Speed bound{};                            ///< 0 in a partition
   bool exact = true;
   std::string bottleneck{};
-  Speed present{};  ///< the schedule as it was, with lost paths routed again
-  Speed rebuilt{};  ///< the same algorithm laid out afresh
+  std::vector<std::string> relays{};  ///< see Problem::relays
+  Speed present{};                    ///< the schedule as it was, with lost paths routed again
+  Speed rebuilt{};                    ///< the same algorithm laid out afresh
   Speed forest{};
 };
 

@@ -3,9 +3,10 @@
 #include <map>
 #include <set>
 
-#include "topologies/csv.hpp"
+#include "topologies/csv_numbers.hpp"
 #include "topologies/error.hpp"
 #include "topologies/limits.hpp"
+#include "topologies/readers/node_names.hpp"
 #include "topologies/readers/readers.hpp"
 #include "topologies/text.hpp"
 
@@ -75,43 +76,6 @@ bool means_false(const std::string& word) {
   return word == "false" || word == "no" || word == "0";
 }
 
-/// The kind that a name such as "box0.gpu3" or "leaf-1" tells.
-std::optional<NodeKind> kind_of(const std::string& id) {
-  using enum NodeKind;
-  static const std::map<std::string, NodeKind> kinds{{"gpu", gpu},
-                                                     {"g", gpu},
-                                                     {"npu", gpu},
-                                                     {"tpu", gpu},
-                                                     {"rank", gpu},
-                                                     {"gcd", gpu},
-                                                     {"nic", nic},
-                                                     {"mlx", nic},
-                                                     {"hca", nic},
-                                                     {"cpu", cpu},
-                                                     {"socket", cpu},
-                                                     {"switch", network_switch},
-                                                     {"sw", network_switch},
-                                                     {"s", network_switch},
-                                                     {"nvswitch", network_switch},
-                                                     {"leaf", network_switch},
-                                                     {"spine", network_switch},
-                                                     {"tor", network_switch},
-                                                     {"core", network_switch},
-                                                     {"rail", network_switch},
-                                                     {"net", network_switch},
-                                                     {"pci", network_switch},
-                                                     {"hub", network_switch},
-                                                     {"router", network_switch}};
-  std::string words = lower(id);
-  std::ranges::replace_if(
-      words, [](unsigned char letter) { return std::isalpha(letter) == 0; }, ' ');
-  std::optional<NodeKind> kind;
-  for (const std::string& word : split(words, ' ')) {
-    if (kinds.contains(word)) kind = kinds.at(word);
-  }
-  return kind;
-}
-
 /// Sorts "gpu2" before "gpu10".
 std::string natural_key(const std::string& id) {
   std::string key;
@@ -147,8 +111,9 @@ class EdgeReader {
     for (const CsvRow& row : table_.rows)
       at_place(fmt::format("line {}", row.line), [&] { note_ends(row); });
     add_nodes();
+    const CsvNumbers numbers(table_, columns_, {"bandwidth", "latency"}, {});
     for (const CsvRow& row : table_.rows)
-      at_place(fmt::format("line {}", row.line), [&] { add_link(row); });
+      at_place(fmt::format("line {}", row.line), [&] { add_link(row, numbers); });
     return std::move(fabric_);
   }
 
@@ -162,8 +127,9 @@ class EdgeReader {
     return cell_in(row, columns_, role);
   }
 
-  std::string quantity(const CsvRow& row, const std::string& role) const {
-    const std::string text = plain_number(cell(row, role), table_.separator);
+  std::string quantity(const CsvRow& row, const std::string& role,
+                       const CsvNumbers& numbers) const {
+    const std::string text = numbers.plain(row, role);
     const bool bare = std::isalpha(static_cast<unsigned char>(text.back())) == 0;
     const std::string& unit = columns_.at(role).unit;
     // The blank keeps a unit such as "100Mbps" from becoming more digits.
@@ -192,16 +158,20 @@ class EdgeReader {
   }
 
   void add_nodes() {
-    const bool gpus_named = std::ranges::any_of(names_, [](const auto& entry) {
-      return (entry.second.stated ? entry.second.stated : kind_of(entry.second.id)) ==
-             NodeKind::gpu;
-    });
+    std::vector<std::string> ids;
+    ids.reserve(names_.size());
+    for (const auto& [key, node] : names_) ids.push_back(node.id);
+    const NodeNames told(ids);
+    const auto kind_of = [&](const Named& node) {
+      return node.stated ? node.stated : told.kind_of(node.id);
+    };
+    const bool gpus_named = std::ranges::any_of(
+        names_, [&](const auto& entry) { return kind_of(entry.second) == NodeKind::gpu; });
     std::vector<std::string> forwarders;
     for (const auto& [key, node] : names_) {
-      const NodeKind kind = node.stated.value_or(
-          kind_of(node.id).value_or(gpus_named ? NodeKind::network_switch : NodeKind::gpu));
-      const std::size_t dot = node.id.find_first_of(".:/");
-      fabric_.add_node({node.id, kind, dot == std::string::npos ? "" : node.id.substr(0, dot)});
+      const NodeKind kind =
+          kind_of(node).value_or(gpus_named ? NodeKind::network_switch : NodeKind::gpu);
+      fabric_.add_node({node.id, kind, told.host_of(node.id)});
       if (kind != NodeKind::gpu) forwarders.push_back(node.id);
     }
     fabric_.assume("ranks follow the order of the GPUs' names");
@@ -215,12 +185,13 @@ class EdgeReader {
       fabric_.assume("each row is a link in both directions (column duplex)");
   }
 
-  void add_link(const CsvRow& row) {
+  void add_link(const CsvRow& row, const CsvNumbers& numbers) {
     const NodeId from = fabric_.find(named(cell(row, "from")).id);
     const NodeId to = fabric_.find(named(cell(row, "to")).id);
-    const Wire wire{parse_bandwidth(quantity(row, "bandwidth")),
-                    cell(row, "latency").empty() ? Seconds{} : parse_time(quantity(row, "latency")),
-                    lower(cell(row, "class"))};
+    const Wire wire{
+        parse_bandwidth(quantity(row, "bandwidth", numbers)),
+        cell(row, "latency").empty() ? Seconds{} : parse_time(quantity(row, "latency", numbers)),
+        lower(cell(row, "class"))};
     const std::string duplex = lower(cell(row, "duplex"));
     if (means_false(duplex)) {
       fabric_.add_one_way_link(from, to, wire);

@@ -1,12 +1,24 @@
 // Other tools' descriptions of a fabric; see docs/fabrics.md. Each takes plain_text.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "topologies/fabric.hpp"
 #include "topologies/fabric_options.hpp"
 
 namespace collsim {
+
+struct PastedFabric {
+  std::string text;  ///< on the lines that it had in the page
+  std::vector<std::string> assumptions;
+};
+/// The code fence or the table of a Markdown page that holds a fabric in any format, if one does.
+std::optional<PastedFabric> find_pasted_fabric(std::string_view page);
+/// An NCCL topology file without the prose or the HTML around it. Empty if there is none.
+std::string dump_in(std::string_view page);
 
 /// The output of `nvidia-smi topo -m`.
 bool is_smi_matrix(std::string_view text);

@@ -4,6 +4,8 @@
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/pending/disjoint_sets.hpp>
 #include <map>
+#include <optional>
+#include <utility>
 
 #include "topologies/clusters.hpp"
 #include "topologies/error.hpp"
@@ -27,16 +29,26 @@ struct Matrix {
   std::vector<std::string> names;
   std::map<std::string, std::size_t> places;  ///< in `names`
   std::vector<std::vector<Cell>> cells;
+  /// Each device's NUMA node, or failing that its cores. Empty where the matrix gives neither.
+  std::vector<std::string> affinities;
   int gpus = 0;
 };
 
-/// Pasting often drops an escape's first byte, and leaves "[4m" round the header.
+/// Pasting often drops an escape's first byte, and leaves "[4m" round the header. It also adds
+/// bars, quotes and emphasis.
 std::vector<std::string> words_in(std::string_view line) {
   std::string text = lower(line);
-  for (const std::string_view rest : {"^[[4m", "^[[0m", "[4m", "[0m"}) {
+  for (const std::string_view rest : {"^[[4m", "^[[0m", "[4m", "[0m", "<pre>", "</pre>"}) {
     if (text.find(rest) != std::string::npos) boost::erase_all(text, rest);
   }
-  return words_of(text);
+  std::ranges::replace_if(
+      text, [](char letter) { return std::string_view("|>*`").find(letter) != std::string::npos; },
+      ' ');
+  std::vector<std::string> words = words_of(text);
+  // A table may have a heading over the rows' names.
+  if (words.size() > 2 && words[1] == "gpu0" && !words[0].starts_with("gpu0"))
+    words.erase(words.begin());
+  return words;
 }
 
 bool is_header(const std::vector<std::string>& words) {
@@ -47,49 +59,82 @@ bool is_header(const std::vector<std::string>& words) {
           }));
 }
 
-Cell parse_cell(const std::string& word) {
+std::optional<Cell> cell_of(const std::string& word) {
   using enum Distance;
   static const std::map<std::string, Distance> known{
       {"x", self},   {"pix", one_switch}, {"pxb", switches}, {"phb", cpu},
       {"node", cpu}, {"sys", sockets},    {"soc", sockets}};
-  if (const auto found = known.find(word); found != known.end()) return {found->second};
-  if (word.starts_with("nv")) return {nvlink, parse_integer(word.substr(2), 1, 1024)};
-  throw InputError("\"{}\" is none of X, NV#, PIX, PXB, PHB, NODE and SYS; is the row whole?",
-                   word);
+  if (const auto found = known.find(word); found != known.end()) return Cell{found->second};
+  if (word.size() > 2 && word.starts_with("nv") &&
+      word.find_first_not_of("0123456789", 2) == std::string::npos)
+    return Cell{nvlink, parse_integer(word.substr(2), 1, 1024)};
+  return std::nullopt;
+}
+
+/// True if `count` cells follow the first word, which tells a row from the prose around a matrix.
+bool has_cells(const std::vector<std::string>& words, std::size_t count) {
+  return words.size() > count &&
+         std::all_of(words.begin() + 1, words.begin() + 1 + static_cast<std::ptrdiff_t>(count),
+                     [](const std::string& word) { return cell_of(word).has_value(); });
+}
+
+void read_header(Matrix& matrix, const std::vector<std::string>& words) {
+  matrix.names.assign(words.begin(), std::ranges::find_if(words, [](const std::string& word) {
+                        return word == "cpu" || word == "numa";
+                      }));
+  limits::columns.check(matrix.names.size());
+  for (std::size_t i = 0; i < matrix.names.size(); ++i) matrix.places.emplace(matrix.names[i], i);
+  matrix.cells.resize(matrix.names.size());
+  matrix.affinities.resize(matrix.names.size());
 }
 
 void read_row(Matrix& matrix, const std::vector<std::string>& words) {
+  const std::size_t columns = matrix.names.size();
   if (!matrix.places.contains(words.front())) {
-    if (std::ranges::count(words, "x") > 0 && words.front() != "x")
+    if (has_cells(words, std::max<std::size_t>(columns, 2)))
       throw InputError("{} has a row, but no column; is the header whole?", words.front());
     return;
   }
   const std::size_t row = matrix.places.at(words.front());
-  if (!matrix.cells[row].empty())
+  if (!matrix.cells[row].empty()) {
+    if (!has_cells(words, 1)) return;
     throw InputError("a second row for {}; give one host's matrix", words.front());
-  if (words.size() <= matrix.names.size()) {
-    throw InputError("the row of {} has {} of its {} cells; was it cut or wrapped?", words.front(),
-                     words.size() - 1, matrix.names.size());
   }
-  for (std::size_t i = 1; i <= matrix.names.size(); ++i)
-    matrix.cells[row].push_back(parse_cell(words[i]));
+  if (words.size() <= columns) {
+    throw InputError("the row of {} has {} of its {} cells; was it cut or wrapped?", words.front(),
+                     words.size() - 1, columns);
+  }
+  for (std::size_t i = 1; i <= columns; ++i) {
+    const std::optional<Cell> cell = cell_of(words[i]);
+    if (!cell) {
+      throw InputError("\"{}\" is none of X, NV#, PIX, PXB, PHB, NODE and SYS; is the row whole?",
+                       words[i]);
+    }
+    matrix.cells[row].push_back(*cell);
+  }
+  // CPU Affinity comes first, and then NUMA Affinity. Either may be missing or N/A.
+  for (std::size_t i = columns + 1; i < std::min(words.size(), columns + 3); ++i) {
+    if (words[i] != "n/a") matrix.affinities[row] = words[i];
+  }
 }
 
 Matrix read_matrix(std::string_view text) {
   Matrix matrix;
+  // Prose may look like a header, so one counts only once a row follows it.
+  std::vector<std::string> header;
   for (std::size_t number = 1; const auto line = take_line(text); ++number) {
-    const std::vector<std::string> words = words_in(*line);
-    if (words.empty()) continue;
-    if (!matrix.names.empty()) {
-      if (is_header(words)) throw InputError("line {}: a second matrix; give one host's", number);
-      at_place(fmt::format("line {}", number), [&] { read_row(matrix, words); });
-    } else if (is_header(words)) {
-      matrix.names.assign(words.begin(), std::ranges::find(words, "cpu"));
-      limits::columns.check(matrix.names.size());
-      for (std::size_t i = 0; i < matrix.names.size(); ++i)
-        matrix.places.emplace(matrix.names[i], i);
-      matrix.cells.resize(matrix.names.size());
+    std::vector<std::string> words = words_in(*line);
+    if (is_header(words)) {
+      header = std::move(words);
+      continue;
     }
+    at_place(fmt::format("line {}", number), [&] {
+      if (!header.empty() && has_cells(words, 1) && std::ranges::count(header, words[0]) > 0) {
+        if (!matrix.names.empty()) throw InputError("a second matrix; give one host's");
+        read_header(matrix, std::exchange(header, {}));
+      }
+      if (!matrix.names.empty() && !words.empty()) read_row(matrix, words);
+    });
   }
   for (std::size_t a = 0; a < matrix.names.size(); ++a) {
     if (matrix.cells[a].empty())
@@ -120,6 +165,25 @@ Parts groups_of(const Matrix& matrix, const Near& near) {
   std::vector<int> labels(count);
   for (int a = 0; a < count; ++a) labels[a] = sets.find_set(a);
   return parts_by_label(labels);
+}
+
+/// NV# hides the PCIe distance between two GPUs. Groups that have only such cells between them are
+/// on one CPU, unless their affinities differ.
+Parts joined_by_affinity(const Matrix& matrix, const Parts& groups) {
+  Parts cpus;
+  for (const std::vector<int>& group : groups) {
+    const auto same = std::ranges::find_if(cpus, [&](const std::vector<int>& cpu) {
+      return std::ranges::all_of(cpu, [&](int a) {
+        return std::ranges::all_of(group, [&](int b) {
+          return matrix.cells[a][b].distance == Distance::nvlink &&
+                 matrix.affinities[a] == matrix.affinities[b];
+        });
+      });
+    });
+    std::vector<int>& cpu = same == cpus.end() ? cpus.emplace_back() : *same;
+    cpu.insert(cpu.end(), group.begin(), group.end());
+  }
+  return cpus;
 }
 
 /// Whether the count between each pair is a GPU's total to a switch: no GPU has that many for each.
@@ -166,7 +230,9 @@ void add_pcie(Fabric& fabric, const Matrix& matrix, Bandwidth speed) {
   int switches = 0;
   for (const Distance reach : {Distance::one_switch, Distance::switches, Distance::cpu}) {
     const bool is_cpu = reach == Distance::cpu;
-    for (const auto& group : groups_of(matrix, [&](Cell cell) { return cell.distance <= reach; })) {
+    Parts groups = groups_of(matrix, [&](Cell cell) { return cell.distance <= reach; });
+    if (is_cpu) groups = joined_by_affinity(matrix, groups);
+    for (const std::vector<int>& group : groups) {
       std::vector<NodeId> below;
       for (const int device : group) {
         if (std::ranges::count(below, top[device]) == 0) below.push_back(top[device]);

@@ -26,6 +26,7 @@ std::atomic<int> holds = 0;
 std::atomic<int> waiting = 0;
 std::atomic<int> ending = 0;  // the signal that is being obeyed
 std::array<char, PATH_MAX> passing_file{};
+std::array<char, PATH_MAX> saved_file{};
 
 void end_now(int /*number*/ = 0) {
   static_cast<void>(std::signal(ending, SIG_DFL));
@@ -40,18 +41,32 @@ void end_soon() {
   if (const unsigned left = alarm(grace_seconds); left > 0) alarm(left);
 }
 
+void hand_over(std::string_view heading) {
+  if (getpid() != first_process) return;
+  if (const std::size_t used = finished->used.exchange(0); used > 0) {
+    const std::string_view text(finished->text.data(), used);
+    write_all(STDERR_FILENO, heading);
+    write_all(STDERR_FILENO, text.substr(0, text.rfind('\n') + 1));
+  }
+  if (access(saved_file.data(), F_OK) != 0) return;
+  write_all(STDERR_FILENO, "collsim: what was measured is saved in ");
+  write_all(STDERR_FILENO, saved_file.data());
+  write_all(STDERR_FILENO, "\n");
+}
+
+void set_path(std::array<char, PATH_MAX>& place, const std::string& path) {
+  const Uninterrupted whole;
+  place = {};
+  if (path.size() < place.size()) path.copy(place.data(), path.size());
+}
+
 void end_by(int number) {
   if (int none = 0; !ending.compare_exchange_strong(none, number)) {
     end_soon();
     return;
   }
   if (passing_file[0] != '\0') unlink(passing_file.data());
-  const std::size_t used = getpid() == first_process ? finished->used.exchange(0) : 0;
-  if (used > 0) {
-    const std::string_view text(finished->text.data(), used);
-    write_all(STDERR_FILENO, "\ncollsim: interrupted; these results were finished:\n");
-    write_all(STDERR_FILENO, text.substr(0, text.rfind('\n') + 1));
-  }
+  hand_over("\ncollsim: interrupted; these results were finished:\n");
   end_now();
 }
 
@@ -68,6 +83,7 @@ void handle_interruptions() {
   if (pages == MAP_FAILED) throw std::bad_alloc();
   finished = pages;  // all zero
   first_process = getpid();
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   struct sigaction action{};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART | SA_NODEFER;
@@ -96,14 +112,21 @@ void keep_finished(std::string_view line) {
   finished->text[start + line.size()] = '\n';
 }
 
+void finished_are_saved_in(const std::string& path) {
+  set_path(saved_file, path);
+}
+
+void hand_over_finished() {
+  hand_over("collsim: these results were finished:\n");
+}
+
 void forget_finished() {
   if (finished != nullptr) finished->used = 0;
+  if (saved_file[0] != '\0') unlink(saved_file.data());
 }
 
 void remove_if_interrupted(const std::string& path) {
-  const Uninterrupted whole;
-  passing_file = {};
-  if (path.size() < passing_file.size()) path.copy(passing_file.data(), path.size());
+  set_path(passing_file, path);
 }
 
 }  // namespace collsim::os

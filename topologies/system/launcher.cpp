@@ -1,5 +1,6 @@
 #include "topologies/system/launcher.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <vector>
@@ -22,7 +23,7 @@ struct Launcher {
 };
 
 // The innermost comes first: torchrun and mpirun are often started by Slurm.
-std::vector<Launcher> launchers() {
+std::vector<Launcher> launchers(const Environment& environment) {
   return {{"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", {"TORCHELASTIC_RUN_ID"}},
           {"OMPI_COMM_WORLD_RANK",
            "OMPI_COMM_WORLD_SIZE",
@@ -36,11 +37,10 @@ std::vector<Launcher> launchers() {
            "MPI_LOCALNRANKS",
            {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
           {"SLURM_PROCID",
-           "SLURM_STEP_NUM_TASKS",
+           environment("SLURM_STEP_NUM_TASKS") ? "SLURM_STEP_NUM_TASKS" : "SLURM_NTASKS",
            "SLURM_LOCALID",
            "",
-           {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
-          {"SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", "", {"SLURM_JOB_ID", "SLURM_STEP_ID"}}};
+           {"SLURM_JOB_ID", "SLURM_STEP_ID"}}};
 }
 
 /// Slurm writes counts of tasks as "4(x2),3".
@@ -77,6 +77,23 @@ Launch read_launch(const Launcher& names, const Environment& environment) {
   return launch;
 }
 
+/// RANK has not come from torchrun, and another launcher has started several processes. A training
+/// job's container or a batch script may have left it, or a script may have set it for each rank.
+Launch settle_rank(const Launcher& by_hand, const Launcher& other, const Environment& environment) {
+  Launch launch = read_launch(other, environment);
+  // Slurm is often outside a script that starts ranks, but mpirun starts the ranks themselves.
+  const bool mpirun = environment(other.local_size).has_value();
+  if (mpirun) return launch;
+  if (environment(by_hand.size) != environment(other.size))
+    return read_launch(by_hand, environment);
+  // RANK is a copy of Slurm's rank, or one of the two is the 0 of the job's first shell.
+  if (const Launch own = read_launch(by_hand, environment); launch.rank == 0 && own.rank > 0) {
+    launch.rank = own.rank;
+    launch.local_rank = own.local_rank;
+  }
+  return launch;
+}
+
 }  // namespace
 
 std::optional<std::string> environment_variable(const std::string& name) {
@@ -87,12 +104,25 @@ std::optional<std::string> environment_variable(const std::string& name) {
 std::optional<Launch> find_launch(const Environment& environment) {
   // A batch script has the variables of a Slurm job, but is one process.
   const bool batch_script = environment("ENVIRONMENT") == "BATCH" && !environment("SLURM_STEP_ID");
-  for (const Launcher& names : launchers()) {
-    if (batch_script && names.rank == "SLURM_PROCID") continue;
-    if (environment(names.rank) && environment(names.size)) return read_launch(names, environment);
+  std::vector<Launcher> found = launchers(environment);
+  std::erase_if(found, [&](const Launcher& names) {
+    return (batch_script && names.rank == "SLURM_PROCID") || !environment(names.rank) ||
+           !environment(names.size);
+  });
+  if (found.empty()) {
+    if (environment("RANK")) throw InputError("RANK is set but WORLD_SIZE is not; set both");
+    return std::nullopt;
   }
-  if (environment("RANK")) throw InputError("RANK is set but WORLD_SIZE is not; set both");
-  return std::nullopt;
+  // A job of one rank sends nothing, so any larger one is what was meant.
+  const auto alone = [&](const Launcher& names) { return environment(names.size) == "1"; };
+  if (!std::ranges::all_of(found, alone)) std::erase_if(found, alone);
+  const bool in_doubt =
+      found.size() > 1 && found.front().rank == "RANK" && !environment("TORCHELASTIC_RUN_ID");
+  Launch launch = in_doubt ? settle_rank(found[0], found[1], environment)
+                           : read_launch(found.front(), environment);
+  launch.stale_port = environment("RANK") && environment("WORLD_SIZE") &&
+                      leading_number(environment("WORLD_SIZE")) != launch.size;
+  return launch;
 }
 
 }  // namespace collsim::os

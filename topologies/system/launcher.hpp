@@ -21,9 +21,10 @@ struct Launch {
   std::string job_name{};    ///< the same for all ranks, and for no other job that is running
   std::string job_secret{};  ///< likewise, and unknown to other users; may be empty
   int local_size = 0;        ///< the ranks of its host; 0 if the launcher does not say
+  bool stale_port = false;   ///< RANK is left from another job, and so is any MASTER_PORT
 };
 
-/// Empty if no launcher started this process.
+/// Empty if no launcher started this process. Variables that another job left are passed over.
 std::optional<Launch> find_launch(const Environment& environment = environment_variable);
 
 }  // namespace collsim::os

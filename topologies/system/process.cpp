@@ -13,6 +13,16 @@
 #include "topologies/error.hpp"
 
 namespace collsim::os {
+namespace {
+
+int wait_for_status(pid_t child) {
+  int status = unknown_status;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+}  // namespace
 
 Process::Process(const std::function<int(int)>& work, int ending) : ending_(ending) {
   std::array<int, 2> ends{};
@@ -20,8 +30,6 @@ Process::Process(const std::function<int(int)>& work, int ending) : ending_(endi
     throw RunError("cannot open a pipe: {}", system_error_text());
   pipe_ = Descriptor(ends[0]);
   const Descriptor child_end(ends[1]);
-  // Inherited from some callers, ignoring SIGCHLD would make waitpid lose the status.
-  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   // What is waiting in this process's buffers would be written again by the child.
   std::cout.flush();
   static_cast<void>(std::fflush(stdout));
@@ -30,6 +38,8 @@ Process::Process(const std::function<int(int)>& work, int ending) : ending_(endi
   if (id_ < 0) throw RunError("cannot start a process: {}", system_error_text());
   if (id_ > 0) return;
   pipe_ = {};
+  // The host program's way with its children is not for ours, which may have children too.
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   if (prctl(PR_SET_PDEATHSIG, ending) != 0 || getppid() != parent) _exit(1);
   try {
     _exit(work(child_end.get()));
@@ -39,9 +49,10 @@ Process::Process(const std::function<int(int)>& work, int ending) : ending_(endi
 }
 
 Process::~Process() {
-  if (id_ < 0) return;
+  // Once the host program has reaped it, its id may be another process's.
+  if (id_ < 0 || waitpid(id_, nullptr, WNOHANG) != 0) return;
   kill(id_, ending_);
-  waitpid(id_, nullptr, 0);
+  wait_for_status(id_);
 }
 
 void Process::read_some() {
@@ -62,11 +73,7 @@ bool Process::is_stopped() const {
 
 int Process::finish() {
   while (pipe_.is_open()) read_some();
-  int status = 0;
-  while (waitpid(id_, &status, 0) < 0 && errno == EINTR) {
-  }
-  id_ = -1;
-  return status;
+  return wait_for_status(std::exchange(id_, -1));
 }
 
 void become(const std::vector<std::string>& words) {
@@ -109,6 +116,7 @@ ProgramResult run_and_capture(const ProgramCall& call) {
 }
 
 std::string describe_ending(int status) {
+  if (status == unknown_status) return "ended";
   if (WIFEXITED(status)) return fmt::format("ended with status {}", WEXITSTATUS(status));
   return fmt::format("was killed by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
 }

@@ -11,6 +11,10 @@
 
 namespace collsim::os {
 
+/// The status of a process that the host program reaped itself, as it does by ignoring SIGCHLD. It
+/// is neither an exit nor a signal.
+inline constexpr int unknown_status = -1;
+
 /// A forked process with a pipe to its parent. It gets `ending` if this goes, or the parent dies.
 class Process {
  public:
@@ -26,7 +30,7 @@ class Process {
   void read_some();
   const std::string& output() const { return output_; }
   bool is_stopped() const;
-  /// Reads all, and returns the status as from waitpid.
+  /// Reads all, and returns the status as from waitpid, or `unknown_status`.
   int finish();
 
  private:

@@ -29,7 +29,11 @@ std::string reply_of(const std::function<std::string()>& task) {
 
 int send_reply(int pipe, const std::function<std::string()>& task) {
   const std::string reply = reply_of(task);
-  return write_all(pipe, reply) && reply.ends_with(succeeded) ? 0 : 1;
+  return write_all(pipe, reply) && is_result(reply) ? 0 : 1;
+}
+
+bool is_result(std::string_view output) {
+  return output.ends_with(succeeded);
 }
 
 std::optional<std::string> open_reply(std::string output) {

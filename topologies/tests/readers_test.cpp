@@ -1,8 +1,4 @@
-#include "topologies/csv.hpp"
-#include "topologies/load_fabric.hpp"
-#include "topologies/min_cut.hpp"
-#include "topologies/tests/support.hpp"
-#include "topologies/text.hpp"
+#include "topologies/tests/reading.hpp"
 
 namespace collsim::test {
 namespace {
@@ -30,28 +26,6 @@ const char* const partial = R"(<system version="1"><cpu vendor="AuthenticAMD">
     <pci busid="0:03" class="0x020700" link_speed="32 GT/s" link_width="16"/>
   </pci><nic><net speed="10000"/></nic></cpu></system>
 )";
-
-std::string listing(const Fabric& fabric) {
-  std::string text;
-  for (const Link& link : fabric.links()) {
-    text += fmt::format("{} {} {} {}\n", fabric.node(link.from).id, fabric.node(link.to).id,
-                        to_string(link.bandwidth), to_string(link.latency));
-  }
-  return text;
-}
-
-std::string replaced(std::string text, const std::string& from, const std::string& to) {
-  for (std::size_t at = text.find(from); at != std::string::npos;
-       at = text.find(from, at + to.size()))
-    text.replace(at, from.size(), to);
-  return text;
-}
-
-double width(const Fabric& fabric, const std::string& from, const std::string& to) {
-  const std::vector inside{fabric.find(from)};
-  const std::vector outside{fabric.find(to)};
-  return CutFinder(fabric, Direction::forward).width(inside, outside).gigabytes_per_second();
-}
 
 TEST(Readers, SmiMatrixGivesASwitchAndAPcieTree) {
   const Fabric fabric = read_fabric(matrix);
@@ -124,6 +98,68 @@ TEST(Readers, PastingChangesNothing) {
   }
 }
 
+TEST(Readers, EveryFormatLoadsFromAMarkdownPage) {
+  const std::string json = R"({"format": 1, "nodes": [{"id": "a", "kind": "gpu"},
+    {"id": "b", "kind": "gpu"}], "links": [{"from": "a", "to": "b", "bandwidth": "9GB/s"}]}
+)";
+  const std::string above = "# GPU0 is slow\n\nSee [this](x) on my <system>:\n```sh\n$ ls\n```\n";
+  const std::string below = "\nGPU1 and 2 more {hang}, x <b>86</b>.\n```\n{\"steps\": 1}\n```\n";
+  for (const std::string& text :
+       std::vector<std::string>{matrix, astra, simai, edges, partial, json}) {
+    for (const std::string& pasted :
+         {"```\n" + text + "```", "~~~~text\n" + text + "~~~~\n",
+          "```" + text.substr(0, text.size() - 1) + "```\n",
+          "`" + text.substr(0, text.size() - 1) + "`\n",
+          "<details><summary>Mine</summary>\n\n```xml\n" + text + "```\n</details>\n",
+          replaced("> ```\n" + text + "```", "\n", "\n> ") + "\n",
+          replaced("1. Run it:\n```\n" + text + "```", "\n", "\n   ") + "\n",
+          "| output |\n|:--|\n| " + replaced(text, "\n", " |\n| ") + " |\n"}) {
+      EXPECT_EQ(listing(read_fabric(pasted)), listing(read_fabric(text))) << pasted;
+      EXPECT_EQ(listing(read_fabric(fmt::format("{}\n{}\n{}", above, pasted, below))),
+                listing(read_fabric(text)))
+          << pasted;
+    }
+  }
+}
+
+TEST(Readers, AQuotedFabricReadsAsWithoutItsMarks) {
+  for (const std::string text : {matrix, astra, simai, edges, partial}) {
+    EXPECT_EQ(listing(read_fabric(replaced("You wrote:\n" + text, "\n", "\n> ") + "\n\nThanks.\n")),
+              listing(read_fabric(text)));
+  }
+}
+
+TEST(Readers, AMarkdownTableReadsAsWithoutItsBars) {
+  const std::string plain = "GPU0 GPU1 CPU Affinity\nGPU0 X SYS 0-3\nGPU1 SYS X 4-7\n";
+  for (const char* table :
+       {"  | GPU0 | GPU1 | CPU Affinity\n-- | -- | -- | --\nGPU0 | X | SYS | 0-3\n"
+        "GPU1 | SYS | X | 4-7\n",
+        "|Device|**GPU0**|**GPU1**|CPU Affinity|\n|:-|:-:|-:|-|\n|**GPU0**|`X`|SYS|0-3|\n"
+        "|**GPU1**|SYS|`X`|4-7|\n",
+        "|&nbsp;|GPU0|GPU1|\n|-|-|-|\n\n|GPU0|X|SYS|\n\n|GPU1|SYS|X|\n",
+        "+------+\n| | GPU0 | GPU1 |\n+------+\n| GPU0 | X | SYS |\n| GPU1 | SYS | X |\n"}) {
+    EXPECT_EQ(listing(read_fabric(table)), listing(read_fabric(plain))) << table;
+  }
+  EXPECT_EQ(listing(read_fabric("Links:\n\n| from | to | bandwidth | latency |\n|---|---|---|---|\n"
+                                "| `gpu10` | sw | 12.5GB/s | 1.5us |\n| gpu2 | sw | 200Gbps | |\n"
+                                "\nThanks, all.\n")),
+            listing(read_fabric(edges)));
+}
+
+TEST(Readers, APageWithSeveralFabricsSaysWhichIsRead) {
+  const auto page = [](const std::string& first, const std::string& second) {
+    return "```\n" + first + "```\nand\n```\n" + second + "```\n";
+  };
+  const Fabric fabric = read_fabric(page(matrix, partial));
+  EXPECT_EQ(listing(fabric), listing(read_fabric(partial)));
+  EXPECT_TRUE(
+      contains(listed(fabric.assumptions), "line 14 is read, and not the matrix of line 2"));
+  EXPECT_TRUE(fails_with([&] { read_fabric(page(matrix, replaced(matrix, "NV12", "NV4"))); },
+                         "line 14: a second matrix"));
+  EXPECT_TRUE(fails_with([&] { read_fabric(page("ls\n", replaced(edges, "200Gbps", "200"))); },
+                         "line 8: bandwidth"));
+}
+
 TEST(Readers, NameWhatIsWrong) {
   for (const auto& bad : std::vector<std::pair<std::string, std::string>>{
            {replaced(matrix, "NODE\t8", "PHB?\t8"), "line 4: \"phb?\""},
@@ -137,9 +173,6 @@ TEST(Readers, NameWhatIsWrong) {
            {std::string(edges) + "sw,gpu2,200Gbps\n", "other direction"}}) {
     EXPECT_TRUE(fails_with([&] { read_fabric(bad.first); }, bad.second));
   }
-  EXPECT_TRUE(fails_with([] { plain_number("1,024", '\t'); }, "decimals or thousands"));
-  EXPECT_EQ(plain_number("1,024", '\t', true), "1024");
-  EXPECT_EQ(plain_number("1.024,5", ';'), "1024.5");
 }
 
 TEST(Readers, EveryRealFileLoads) {
@@ -171,6 +204,10 @@ TEST(Readers, EveryRealFileLoads) {
   }
   const Fabric oci = load_fabric(corpus_file("nccl-topo/oci-h100.xml"), {.network = {.nodes = 2}});
   EXPECT_EQ(width(oci, "host0.gpu0", "host1.gpu0"), 8 * 45);
+
+  // Its two bridges for containers are no NICs, which leaves a port of 1 Gbps.
+  const Fabric dgx = load_fabric(corpus_file("nccl-topo/dgx1-v100.xml"), {.network = {.nodes = 2}});
+  EXPECT_EQ(width(dgx, "host0.gpu0", "host1.gpu0"), 0.125);
 
   const Fabric smi = load_fabric(corpus_file("smi-topo/dgx1-v100.txt"));
   const Fabric preset = load_fabric("dgx1");

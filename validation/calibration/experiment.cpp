@@ -50,20 +50,47 @@ bool switch_can_reduce(const RunFacts& facts) {
          !(wide_float && (facts.op == "min" || facts.op == "max"));
 }
 
-std::optional<Choices> forced_by(Experiment& experiment, const RunFacts& facts) {
-  if (facts.nccl_algorithms.empty() && facts.nccl_protocols.empty()) return std::nullopt;
+/// The list that a value such as "ring;allreduce:tree" gives for one collective. The last entry
+/// that applies counts (NCCL 2.30.7, src/graph/tuning.cc).
+std::string list_for(Collective collective, const std::string& value) {
+  std::string list;
+  for (const std::string& entry : split(value, ';')) {
+    const std::size_t colon = entry.find(':');
+    if (colon == std::string::npos ? !entry.empty()
+                                   : entry.substr(0, colon) == to_string(collective))
+      list = entry.substr(colon + 1);
+  }
+  return list;
+}
+
+std::optional<Choices> forced_by(Experiment& experiment, const RunFacts& facts,
+                                 Collective collective) {
+  const std::string algorithms = list_for(collective, facts.nccl_algorithms);
+  const std::string protocols = list_for(collective, facts.nccl_protocols);
+  if (algorithms.empty() && protocols.empty()) return std::nullopt;
   Choices choices;
   try {
-    choices.restrict_protocols(facts.nccl_protocols);
-    choices.restrict_algorithms(facts.nccl_algorithms);
+    choices.restrict_protocols(protocols);
+    choices.restrict_algorithms(algorithms);
   } catch (const InputError& error) {
     note(experiment,
          fmt::format("the log's choice of algorithm or protocol is passed over: {}", error.what()));
     return std::nullopt;
   }
-  note(experiment, fmt::format("the log holds NCCL to {} and to {}", choices.algorithm_list(),
-                               choices.protocol_list()));
   return choices;
+}
+
+void note_forced(Experiment& experiment) {
+  std::map<std::string, std::size_t> rows;
+  for (const Case& one : experiment.cases) {
+    if (!one.forced) continue;
+    ++rows[fmt::format("the log holds NCCL to {} and to {}", one.forced->algorithm_list(),
+                       one.forced->protocol_list())];
+  }
+  const std::size_t all = experiment.cases.size();
+  for (const auto& [sentence, count] : rows)
+    note(experiment,
+         count == all ? sentence : fmt::format("{}, in {} of its {} rows", sentence, count, all));
 }
 
 [[noreturn]] void refuse_ranks(const Experiment& experiment,
@@ -86,13 +113,14 @@ std::optional<Choices> forced_by(Experiment& experiment, const RunFacts& facts) 
 void add_series(Experiment& experiment, const Series& series, Collective collective,
                 const LogOptions& selection) {
   const RunFacts& facts = series.facts;
-  Case one{.call = {.collective = collective,
-                    .switch_can_reduce = switch_can_reduce(facts),
-                    .gpus_per_thread = facts.gpus_per_thread,
-                    .least_channels = facts.least_channels,
-                    .most_channels = facts.most_channels},
-           .facts = facts,
-           .forced = selection.forced ? selection.forced : forced_by(experiment, facts)};
+  Case one{
+      .call = {.collective = collective,
+               .switch_can_reduce = switch_can_reduce(facts),
+               .gpus_per_thread = facts.gpus_per_thread,
+               .least_channels = facts.least_channels,
+               .most_channels = facts.most_channels},
+      .facts = facts,
+      .forced = selection.forced ? selection.forced : forced_by(experiment, facts, collective)};
   if (facts.least_ranks != facts.most_ranks) {
     note(experiment,
          fmt::format("the log does not tell its count of ranks exactly; it is taken as {}",
@@ -146,6 +174,7 @@ void add_cases(Experiment& experiment, const MeasurementLog& log, const LogOptio
     }
   }
   if (other_ranks.size() == log.series.size()) refuse_ranks(experiment, other_ranks);
+  if (!selection.forced) note_forced(experiment);
   std::vector<std::string> reasons;
   reasons.reserve(skipped.size());
   for (const auto& [reason, rows] : skipped)
@@ -179,16 +208,10 @@ void add_cases(Experiment& experiment, const MeasurementLog& log, const LogOptio
 NcclCosts nccl_costs_for(const Profile& profile, const Layout& layout) {
   if (profile.nccl) {
     NcclCosts costs = *profile.nccl;
-    // What was fitted as "net" serves a fabric that says "ib".
     for (const std::optional<Tier>& tier : {layout.inside, layout.across}) {
       if (!tier) continue;
-      const LinkKind other = tier->kind == LinkKind::network ? LinkKind::pcie : LinkKind::network;
-      const auto alike = [&](const auto& entry) {
-        return kind_of_class(entry.first, other) == tier->kind;
-      };
-      const auto& fitted = profile.nccl->classes;
-      if (std::ranges::count_if(fitted, alike) == 1)
-        costs.classes.emplace(tier->link_class, std::ranges::find_if(fitted, alike)->second);
+      if (const LinkCosts* fitted = profile.nccl->find_class(tier->link_class, tier->kind))
+        costs.classes.emplace(tier->link_class, *fitted);
     }
     add_default_classes(costs, layout);
     return costs;

@@ -7,10 +7,9 @@
 #include <tuple>
 
 #include "topologies/error.hpp"
-#include "topologies/limits.hpp"
 #include "topologies/text.hpp"
 #include "topologies/text_file.hpp"
-#include "validation/calibration/logs/raw_run.hpp"
+#include "validation/calibration/logs/bus_factor.hpp"
 
 namespace collsim {
 namespace logs {
@@ -42,58 +41,10 @@ void note_variable(RunFacts& facts, const std::string& name, const std::string& 
 
 namespace {
 
+using logs::blocks_of;
+using logs::Range;
 using logs::RawRow;
 using logs::RawRun;
-
-struct Range {
-  double least = 0;
-  double most = std::numeric_limits<double>::infinity();
-  bool holds(double value) const { return least <= value && value <= most; }
-};
-
-/// The values that print as `text`.
-Range printed(const std::string& text) {
-  const double value = parse_number(text, 0, 1e15);
-  const std::size_t exponent = std::min(text.find_first_of("eE"), text.size());
-  const std::size_t point = std::min(text.find('.'), exponent - 1);
-  const double power = exponent == text.size()
-                           ? 0
-                           : std::clamp(std::strtod(&text[exponent + 1], nullptr), -99.0, 99.0);
-  const double half = std::max(
-      0.51 * std::pow(10, power - static_cast<double>(exponent - point - 1)), value * 1e-6);
-  return {std::max(value - half, 0.0), value + half};
-}
-
-/// busbw x time / size, from the row that tells it best.
-Range bus_factor_of(const RawRun& run, const std::vector<const RawRow*>& rows) {
-  Range best;
-  for (const RawRow* row : rows) {
-    if (row->busbw.empty() || row->busbw == "n/a") continue;
-    at_place(row->place, [&] {
-      const Range time = printed(row->time);
-      const Range busbw = printed(row->busbw);
-      const double scale = run.time_unit * 1e9 / static_cast<double>(row->size.count);
-      const Range factor{time.least * busbw.least * scale, time.most * busbw.most * scale};
-      // The smallest figures are rounded too coarsely to prove a unit wrong.
-      if ((busbw.least > 0.05 && factor.least > 2.1) ||
-          (busbw.least > 0.05 && factor.most < 0.45)) {
-        throw InputError(
-            "{} in {} is not {} GB/s of busbw for any collective; check the columns and their "
-            "units",
-            to_string(row->size), to_string(Seconds(time.most * run.time_unit)), row->busbw);
-      }
-      if (factor.most - factor.least < best.most - best.least) best = factor;
-    });
-  }
-  return best;
-}
-
-/// Blocks in the buffer: the ranks, where a collective gathers or scatters. 0 if not known.
-int blocks_of(const RawRow& row) {
-  const std::uint64_t block = row.count.value_or(0) * logs::bytes_of_type(row.type);
-  if (block == 0 || row.size.count % block != 0 || row.size.count / block > 1'000'000) return 0;
-  return static_cast<int>(row.size.count / block);
-}
 
 void tell_by_columns(const RawRun& run, const RawRow& row, Range factor, RunFacts& facts) {
   const bool reduces = !row.op.empty() && row.op != "none";
@@ -169,8 +120,37 @@ bool is_wrong(const RawRun& run, const RawRow& row) {
          row.wrong.find("e-") == std::string::npos;
 }
 
+double time_of(const RawRow& row) {
+  return at_place(row.place + ": time", [&] { return parse_number(row.time, 1e-12, 1e15); });
+}
+
+Series series_of(const RawRun& run, const logs::Rows& rows) {
+  Series series{run.facts};
+  const RawRow& last = *rows.back();
+  series.facts.type = last.type;
+  series.facts.op = last.op;
+  series.facts.root = std::max(last.root.value_or(0), 0);
+  for (const RawRow* row : rows)
+    series.points.push_back({row->size, Seconds(time_of(*row) * run.time_unit)});
+  const Range factor = bus_factor_of(run, rows);
+  tell_collective(run, last, factor, series.facts);
+  tell_ranks(run, last, factor, series.facts);
+  return series;
+}
+
+/// What holds for another job's rows that were pasted below `run`: its columns, not its devices.
+RawRun below(const RawRun& run) {
+  return {.facts = run.facts,
+          .name = run.name,
+          .name_is_certain = false,
+          .columns = run.columns,
+          .from_nccl_tests = run.from_nccl_tests,
+          .time_unit = run.time_unit,
+          .stated_ranks = run.stated_ranks};
+}
+
 void add_series(const RawRun& run, MeasurementLog& log, std::size_t& empty_rows) {
-  std::map<std::tuple<std::string, std::string, int>, std::vector<const RawRow*>> groups;
+  std::map<std::tuple<std::string, std::string, int>, logs::Rows> groups;
   for (const RawRow& row : run.rows) {
     if (row.size.count == 0) {
       ++empty_rows;
@@ -178,6 +158,7 @@ void add_series(const RawRun& run, MeasurementLog& log, std::size_t& empty_rows)
       log.notes.push_back(fmt::format("{}: the row of {} has no time, and is left out", row.place,
                                       to_string(row.size)));
     } else {
+      time_of(row);  // a bad time is named as such before busbw is checked against it
       groups[{row.type, row.op, std::max(row.root.value_or(0), 0)}].push_back(&row);
       if (is_wrong(run, row))
         log.notes.push_back(
@@ -185,39 +166,17 @@ void add_series(const RawRun& run, MeasurementLog& log, std::size_t& empty_rows)
     }
   }
   for (const auto& [key, rows] : groups) {
-    Series series{run.facts};
-    std::tie(series.facts.type, series.facts.op, series.facts.root) = key;
-    for (const RawRow* row : rows) {
-      const double time =
-          at_place(row->place + ": time", [&] { return parse_number(row->time, 1e-12, 1e15); });
-      series.points.push_back({row->size, Seconds(time * run.time_unit)});
-    }
-    const Range factor = bus_factor_of(run, rows);
-    tell_collective(run, *rows.back(), factor, series.facts);
-    tell_ranks(run, *rows.back(), factor, series.facts);
-    log.series.push_back(std::move(series));
+    const std::vector<logs::Rows> jobs = split_into_jobs(run, rows);
+    log.series.push_back(series_of(run, jobs.front()));
+    for (std::size_t i = 1; i < jobs.size(); ++i)
+      log.series.push_back(series_of(below(run), jobs[i]));
   }
-}
-
-logs::RawLog read_any_format(const std::string& text) {
-  // A line of a text log may start with a brace by chance.
-  const std::string json = without_surroundings(text, "{[");
-  if (!json.empty() && text.find("(elements)") == std::string::npos) return logs::read_json(json);
-  check_lines(text);
-  std::optional<CsvTable> table = logs::find_measurement_header(text);
-  // Any line of a log that has the words "size" and "time" looks like such a table's header.
-  if (!table || table->separator == ' ') {
-    logs::RawLog log = logs::read_nccl_tests_text(text);
-    if (!table || !log.runs.empty()) return log;
-  }
-  read_rows(text, *table, [](std::size_t rows) { limits::measurements.check(rows); });
-  return logs::read_table(*table);
 }
 
 }  // namespace
 
 MeasurementLog read_measurements(std::string_view text) {
-  const logs::RawLog raw = read_any_format(plain_text(text));
+  const logs::RawLog raw = logs::read_any_format(plain_text(text));
   MeasurementLog log{.notes = raw.notes};
   std::size_t empty_rows = 0;
   for (const RawRun& run : raw.runs) add_series(run, log, empty_rows);

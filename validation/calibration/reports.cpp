@@ -45,6 +45,24 @@ Json row_json(const TriageRow& row, int ranks) {
           {"unexplained_us", us(row.unexplained)}};
 }
 
+Json shape_json(const TunerShape& shape) {
+  Json json{{"nodes", shape.nodes}, {"ranks", shape.ranks}};
+  for (const TunerRow& row : shape.rows) {
+    json["ranges"].push_back({{"collective", to_string(row.collective)},
+                              {"min_bytes", row.least_bytes},
+                              {"max_bytes", row.most_bytes},
+                              {"algorithm", to_string(row.method.algorithm)},
+                              {"protocol", to_string(row.method.protocol)},
+                              {"most_gain", figure(row.gain)}});
+  }
+  for (const TunerRow& row : shape.pat_rows) {
+    json["pat_ranges"].push_back({{"collective", to_string(row.collective)},
+                                  {"min_bytes", row.least_bytes},
+                                  {"max_bytes", row.most_bytes}});
+  }
+  return json;
+}
+
 }  // namespace
 
 double mean_error(const Experiment& experiment, const Profile& profile) {
@@ -149,23 +167,16 @@ std::string predict_report(const std::string& fabric_name, const Problem& proble
 }
 
 std::string tune_report(const std::string& fabric_name, const Problem& problem,
-                        const Layout& layout, const Profile& profile,
-                        std::span<const TunerRow> rows) {
+                        const Profile& profile, std::span<const TunerShape> shapes) {
   Json document = heading("tune", {{"fabric", fabric_name},
                                    {"group", problem_inputs(fabric_name, problem)["group"]},
                                    {"profile", profile_to_json(profile)}});
   if (!problem.fabric().edits.empty()) document["inputs"]["edits"] = problem.fabric().edits;
   document["profile"] = profile.name;
-  document["nodes"] = layout.boxes;
-  document["ranks"] = layout.ranks;
-  for (const TunerRow& row : rows) {
-    document["ranges"].push_back({{"collective", to_string(row.collective)},
-                                  {"min_bytes", row.least_bytes},
-                                  {"max_bytes", row.most_bytes},
-                                  {"algorithm", to_string(row.method.algorithm)},
-                                  {"protocol", to_string(row.method.protocol)},
-                                  {"most_gain", figure(row.gain)}});
-  }
+  if (const auto note = problem.relay_note()) document["notes"].push_back(*note);
+  document.update(shape_json(shapes.front()));
+  for (const TunerShape& shape : shapes.subspan(1))
+    document["other_shapes"].push_back(shape_json(shape));
   add_fabric(document, problem.fabric());
   return text_of(document);
 }

@@ -23,7 +23,6 @@ std::string predict_report(const std::string& fabric_name, const Problem& proble
 std::string predict_report(const std::string& fabric_name, const Problem& problem,
                            const Profile& profile, const NcclForecast& forecast);
 std::string tune_report(const std::string& fabric_name, const Problem& problem,
-                        const Layout& layout, const Profile& profile,
-                        std::span<const TunerRow> rows);
+                        const Profile& profile, std::span<const TunerShape> shapes);
 
 }  // namespace collsim

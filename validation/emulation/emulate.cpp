@@ -8,13 +8,13 @@
 #include "sim/isolation.hpp"
 #include "sim/simulate.hpp"
 #include "sim/tuning.hpp"
+#include "topologies/striping.hpp"
 #include "topologies/text.hpp"
 #include "validation/emulation/shaped_network.hpp"
 #include "validation/prediction/run_record.hpp"
+#include "validation/runner/local_job.hpp"
 #include "validation/runner/planning.hpp"
 #include "validation/runner/run_rank.hpp"
-#include "validation/runner/run_report.hpp"
-#include "validation/team/local_ranks.hpp"
 
 namespace collsim::real {
 namespace {
@@ -22,11 +22,15 @@ namespace {
 constexpr std::size_t most_gpus = 128;
 constexpr Bandwidth slowest_link{100'000};
 
-/// The same link ids, with no latencies, which token buckets cannot make.
+/// The same link ids, with no latencies, which token buckets cannot make. A socket cannot stripe,
+/// so a lead link is as wide as its pool, and no link is of a class that stripes.
 Fabric as_emulated(const Fabric& fabric, double scale) {
   Fabric result;
   for (const Node& node : fabric.nodes()) result.add_node(node);
-  for (const Link& link : fabric.links()) {
+  const Striping striping(fabric);
+  for (const LinkId id : fabric.links().ids()) {
+    Link link = striping.lead(id) == id ? striping.pooled(id) : fabric.link(id);
+    if (striping.any()) link.link_class = "emulated " + link.link_class;
     if (link.bandwidth * scale < slowest_link) {
       throw InputError(
           "at a scale of {:.3g}, the link from {} to {} would be under {}, which is too slow to "
@@ -118,17 +122,16 @@ std::string run_on_shaped_network(const Fabric& emulated, const Job& job,
   }
   const ShapedNetwork network(emulated, paths);
   const auto ranks = static_cast<int>(emulated.gpus().size());
-  Equipment equipment{.progress = request.progress};
-  equipment.backend = [&](const Member& member) {
-    return make_tcp_backend(member, network.path_hosts());
+  const auto take_part = [&](Meeting meeting, Equipment equipment) {
+    equipment.progress = request.progress;
+    equipment.backend = [&](const Member& member) {
+      return make_tcp_backend(member, network.path_hosts());
+    };
+    meeting.own_address = network.enter(emulated.gpus()[meeting.launch.rank]);
+    return run_rank(job, meeting, equipment);
   };
-  Json report = Json::parse(run_local_ranks(
-      open_meeting(ranks, ShapedNetwork::hub_address()), job.settings.timeout,
-      [&](Meeting meeting) {
-        meeting.own_address = network.enter(emulated.gpus()[meeting.launch.rank]);
-        const JobResult result = run_rank(job, meeting, equipment);
-        return meeting.launch.rank == 0 ? report::text_of(run_report("", ranks, job, result)) : "";
-      }));
+  Json report =
+      run_local_job("", job, open_meeting(ranks, ShapedNetwork::hub_address()), take_part);
   report["carried"] = Json::array();
   for (const auto& [link, bytes] : network.carried_bytes())
     report["carried"].push_back({link.value, bytes});
@@ -216,11 +219,13 @@ Validation emulate(const Problem& problem, const EmulationRequest& request) {
                     "work, or lower --scale.",
                     100 * busy));
   }
-  for (const RunRecord::Result& result : read_run_record(report).results) {
+  const RunRecord record = read_run_record(report);
+  for (const RunRecord::Result& result : record.results) {
     validation.observations.push_back(result.observation);
-    validation.observations.back().predicted = plan.times.at(validation.observations.size() - 1);
+    validation.observations.back().predicted = plan.times.at(result.position);
   }
-  validation.skipped = plan.job.skipped;
+  validation.skipped = record.skipped;
+  validation.failure = record.failure;
   EmulationFacts& facts = validation.emulation.emplace(EmulationFacts{scale});
   for (const Json& entry : report.at("carried"))
     facts.carried_bytes[LinkId(entry[0].get<int>())] = entry[1];

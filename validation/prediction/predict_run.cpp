@@ -42,8 +42,13 @@ class Schedules {
     if (result.block_elements == 0) throw InputError("a size of 0 moves nothing");
     std::shared_ptr<const Routine>& routine = routines_[result.spec];
     if (!routine) {
-      const AlgorithmChoice choice = choose_algorithm(result.spec);
+      AlgorithmChoice choice = choose_algorithm(result.spec);
       routine = make_routine(result.spec, choice, make_schedule(choice, problem_));
+      // A run of 0.2.0 was laid on each of several NVSwitch planes, and not on their pool.
+      if (routine->census.fingerprint != result.fingerprint) {
+        choice.algorithm.adaptable = false;
+        routine = make_routine(result.spec, choice, make_schedule(choice, problem_));
+      }
     }
     if (routine->census.fingerprint != result.fingerprint)
       throw InputError(
@@ -63,12 +68,13 @@ Problem problem_of(const RunRecord& record, const Fabric& fabric) {
     throw InputError("the run had {}, but the fabric has {}", counted(record.world_size, "rank"),
                      counted(fabric.gpus().size(), "GPU"));
   }
-  return {fabric, Group(record.group, record.world_size), record.collective, record.root};
+  return {fabric, Group(record.group, record.world_size).with_outside_relays(record.relay),
+          record.collective, record.root};
 }
 
 Validation predict_run(const Problem& problem, const RunRecord& record,
                        const std::optional<Profile>& profile) {
-  Validation validation{.skipped = record.skipped};
+  Validation validation{.skipped = record.skipped, .failure = record.failure};
   if (profile) {
     validation.profile = *profile;
   } else if (record.rates) {
@@ -97,6 +103,7 @@ Validation predict_run(const Problem& problem, const RunRecord& record,
     }
   }
   if (!validation.observations.empty()) return validation;
+  if (!record.failure.empty() && validation.unpredicted == 0) throw RunError("{}", record.failure);
   if (record.results.empty()) throw InputError("the run has no results");
   throw InputError("nothing can be predicted; {}: {}", validation.skipped.back().algorithm,
                    validation.skipped.back().reason);

@@ -46,7 +46,7 @@ RunRecord::Result read_result(const Json& json) {
                             time_at(json, "min_us"),
                             time_at(json, "max_us")},
                            amount(json, "count")};
-  // require_right_results quotes these.
+  // failure_of quotes these.
   const auto is_text = [&](const char* key) {
     return !json.contains(key) || json[key].is_string();
   };
@@ -96,18 +96,32 @@ RunRecord read_run_record(const Json& report) {
     record.group = read_each(inputs, "group", [&](const Json& rank) {
       return whole(rank, "the rank", 0, record.world_size - 1);
     });
+    // A report that does not say is from a version in which outsiders always relayed.
+    record.relay = read_switch(inputs, "relay", true);
     record.root = Rank(whole(required(inputs, "root"), "root", 0, most_ranks));
     record.backend = required_text(inputs, "backend");
     record.device = required_text(inputs, "device");
     record.type = parse_element_type(required_text(inputs, "type"));
   });
   record.hosts = whole(required(report, "hosts"), "hosts", 1, most_ranks);
-  record.results = read_each(report, "results", read_result);
+  std::vector<RunRecord::Result> results = read_each(report, "results", read_result);
   record.skipped = read_each(report, "skipped", [](const Json& skip) {
     return Skip{required_text(skip, "algorithm"), required_text(skip, "reason")};
   });
   if (report.contains("probes")) at_place("probes", [&] { read_probes(report["probes"], record); });
-  require_right_results(report);
+  for (std::size_t position = 0; position < results.size(); ++position) {
+    RunRecord::Result& result = results[position];
+    result.position = position;
+    if (amount(report["results"][position], "wrong") == 0) {
+      record.results.push_back(std::move(result));
+      continue;
+    }
+    const Observation& one = result.observation;
+    record.skipped.push_back(
+        {fmt::format("{} at {}", one.algorithm, to_string(one.size)), "it gave wrong values"});
+  }
+  if (record.results.empty()) require_right_results(report);
+  record.failure = failure_of(report);
   return record;
 }
 

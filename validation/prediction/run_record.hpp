@@ -13,6 +13,7 @@ struct RunRecord {
     std::string spec{};  ///< empty for a library's own collective
     std::string fingerprint{};
     int batch = 1;
+    std::size_t position = 0;  ///< among the report's results
   };
   struct Exchange {
     Rank first;
@@ -25,6 +26,7 @@ struct RunRecord {
   Collective collective = Collective::allreduce;
   int world_size = 1;
   std::vector<int> group{};
+  bool relay = false;  ///< see Group::outsiders_relay
   Rank root{0};
   std::string backend{};
   std::string device{};
@@ -34,9 +36,11 @@ struct RunRecord {
   std::vector<Skip> skipped{};
   std::vector<Exchange> exchanges{};
   std::optional<DeviceRates> rates{};  ///< present if the hosts were probed
+  std::string failure{};               ///< why the run ended early, or its first wrong result
 };
 
-/// An InputError that names the field at fault, or a RunError if a result in it was wrong.
+/// Results with wrong values count as skipped. An InputError that names the field at fault, or a
+/// RunError if the run failed and left no right result.
 RunRecord read_run_record(const Json& report);
 
 }  // namespace collsim::real

@@ -32,6 +32,7 @@ struct Validation {
   Profile profile{};
   std::optional<EmulationFacts> emulation{};
   std::vector<std::string> notes{};  ///< what a reader must know to judge the figures
+  std::string failure{};             ///< of the run, if it ended early or gave wrong values
 
   /// Of the errors' absolute values.
   double median_error() const;

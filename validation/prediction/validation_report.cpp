@@ -58,6 +58,7 @@ std::string validation_report(const std::string& fabric_name, const Problem& pro
   json["skipped"] = Json::array();
   for (const Skip& skip : validation.skipped)
     json["skipped"].push_back({{"algorithm", skip.algorithm}, {"reason", skip.reason}});
+  if (!validation.failure.empty()) json["failure"] = validation.failure;
   json["notes"] = validation.notes;
   json["profile"] = profile_to_json(validation.profile);
   if (validation.emulation)

@@ -39,7 +39,7 @@ std::string kind_of(const Fabric& fabric, const Path& path) {
 
 Path path_between(const Problem& problem, Rank from, Rank to) {
   const Demand demand{problem.node(from), problem.node(to)};
-  return Router(problem.fabric()).route({&demand, 1}).front();
+  return Router(problem.fabric(), problem.barred()).route({&demand, 1}).front();
 }
 
 void plan_probes(const Problem& problem, Job& job) {

@@ -1,10 +1,10 @@
 #include "validation/runner/run_locally.hpp"
 
 #include "topologies/error.hpp"
+#include "validation/runner/local_job.hpp"
 #include "validation/runner/planning.hpp"
 #include "validation/runner/run_rank.hpp"
 #include "validation/runner/run_report.hpp"
-#include "validation/team/local_ranks.hpp"
 
 namespace collsim::real {
 
@@ -21,17 +21,17 @@ std::vector<LocalResult> run_locally(const Problem& problem, const AlgorithmChoi
     job.points.push_back(make_point(routine, size, choice.slices, settings));
   require_memory(job, ranks);
 
-  const Json report = Json::parse(run_local_ranks(
-      open_meeting(ranks, Address::loopback()), settings.timeout, [&](const Meeting& meeting) {
-        const JobResult result = run_rank(job, meeting, {});
-        return meeting.launch.rank == 0 ? report::text_of(run_report("", ranks, job, result)) : "";
-      }));
+  const Json report = run_local_job("", job, open_meeting(ranks, Address::loopback()),
+                                    [&](const Meeting& meeting, const Equipment& basic) {
+                                      return run_rank(job, meeting, basic);
+                                    });
   std::vector<LocalResult> results;
   for (const Json& result : report.at("results")) {
     results.push_back({Bytes{result.at("size_bytes")},
                        Seconds(result.at("time_us").get<double>() / 1e6), result.at("wrong"),
                        result.value("first_wrong", "")});
   }
+  if (report.contains("failure")) throw UnfinishedRun(failure_of(report), std::move(results));
   return results;
 }
 

@@ -1,6 +1,7 @@
 // Real runs for programs that link the library.
 #pragma once
 
+#include "topologies/error.hpp"
 #include "validation/runner/job.hpp"
 
 namespace collsim::real {
@@ -10,6 +11,15 @@ struct LocalResult {
   Seconds time{};           ///< the median, for the slowest rank
   std::uint64_t wrong = 0;  ///< output elements, over all ranks
   std::string first_wrong{};
+};
+
+/// The failure of a run that had measured some of its sizes.
+class UnfinishedRun : public RunError {
+ public:
+  UnfinishedRun(const std::string& cause, std::vector<LocalResult> results)
+      : RunError("{}", cause), finished(std::move(results)) {}
+
+  std::vector<LocalResult> finished;
 };
 
 /// Verifies the algorithm's schedule, and runs it at each size over TCP on loopback, with a forked

@@ -61,6 +61,7 @@ JobResult run_points(const Job& job, Team& team, const Equipment& equipment) {
     advance();
     const Measurement& measured =
         result.points.emplace_back(measure(point, true, job.settings, member, *backend));
+    if (equipment.measured) equipment.measured(result);
     if (team.rank() == 0)
       os::keep_finished(fmt::format("{}: {:.6g} us{}", point.label(),
                                     microseconds(measured.median()),
@@ -74,7 +75,7 @@ JobResult run_points(const Job& job, Team& team, const Equipment& equipment) {
 }  // namespace
 
 JobResult run_rank(const Job& job, const Meeting& meeting, const Equipment& equipment) {
-  Team team(meeting, job.settings.timeout);
+  Team team(meeting, job.settings.timeout, equipment.failed);
   require_agreement(job, team);
   try {
     JobResult result = run_points(job, team, equipment);

@@ -14,6 +14,9 @@ struct Equipment {
     return make_tcp_backend(member);
   };
   std::function<void(int done, int total)> progress{};  ///< called on rank 0 only
+  /// Called each time a point has been added to the result.
+  std::function<void(const JobResult&)> measured{};
+  Team::Reporter failed{};
 };
 
 /// Joins the other ranks and runs the job with them. If it goes wrong on any, all of them throw.

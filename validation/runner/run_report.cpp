@@ -19,6 +19,7 @@ Json inputs_of(const std::string& fabric_name, int world_size, const Job& job) {
               {"collective", to_string(job.shape.collective)},
               {"world_size", world_size},
               {"group", Json::array()},
+              {"relay", job.group.outsiders_relay()},
               {"root", job.shape.root.value},
               {"backend", settings.backend},
               {"device", settings.device},
@@ -107,7 +108,7 @@ Json run_report(const std::string& fabric_name, int world_size, const Job& job,
   report["device_name"] = result.device_name;
   report["peak_resident_bytes"] = result.peak_resident_bytes;
   report["results"] = Json::array();
-  for (std::size_t i = 0; i < job.points.size(); ++i)
+  for (std::size_t i = 0; i < result.points.size(); ++i)
     report["results"].push_back(result_of(job, job.points[i], result.points[i]));
   report["skipped"] = Json::array();
   for (const Skip& skip : job.skipped)
@@ -116,14 +117,25 @@ Json run_report(const std::string& fabric_name, int world_size, const Job& job,
   return report;
 }
 
-void require_right_results(const Json& report) {
+Json last_result(const Job& job, const JobResult& result) {
+  return result_of(job, job.points[result.points.size() - 1], result.points.back());
+}
+
+std::string failure_of(const Json& report) {
+  if (report.contains("failure")) return required_text(report, "failure");
   for (const Json& result : report.at("results")) {
     const auto wrong = result.at("wrong").get<std::uint64_t>();
     if (wrong == 0) continue;
-    throw RunError("{} at {} gave {}: {}", result.at("algorithm").get<std::string>(),
-                   to_string(Bytes{result.at("size_bytes")}), counted(wrong, "wrong element"),
-                   result.value("first_wrong", "its time means nothing"));
+    return fmt::format("{} at {} gave {}: {}", result.at("algorithm").get<std::string>(),
+                       to_string(Bytes{result.at("size_bytes")}), counted(wrong, "wrong element"),
+                       result.value("first_wrong", "its time means nothing"));
   }
+  return "";
+}
+
+void require_right_results(const Json& report) {
+  if (const std::string failure = failure_of(report); !failure.empty())
+    throw RunError("{}", failure);
 }
 
 }  // namespace collsim::real

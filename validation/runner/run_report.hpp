@@ -10,7 +10,12 @@ namespace collsim::real {
 Json run_report(const std::string& fabric_name, int world_size, const Job& job,
                 const JobResult& result);
 
-/// A RunError that names the first wrong result in a report, if there is one.
+/// The entry of `results` for the last point that was measured.
+Json last_result(const Job& job, const JobResult& result);
+
+/// Why the run ended early, or else its first wrong result. Empty if all went well.
+std::string failure_of(const Json& report);
+/// A RunError that gives the report's failure, if it has one.
 void require_right_results(const Json& report);
 
 }  // namespace collsim::real

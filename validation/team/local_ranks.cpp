@@ -1,6 +1,7 @@
 #include "validation/team/local_ranks.hpp"
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -12,6 +13,21 @@
 
 namespace collsim::real {
 namespace {
+
+/// Lifts the limit on open files, and then gives the host program its own limit back.
+class ManyDescriptors {
+ public:
+  ManyDescriptors() : known_(getrlimit(RLIMIT_NOFILE, &before_) == 0) { allow_many_descriptors(); }
+  ManyDescriptors(const ManyDescriptors&) = delete;
+  ManyDescriptors& operator=(const ManyDescriptors&) = delete;
+  ~ManyDescriptors() {
+    if (known_) setrlimit(RLIMIT_NOFILE, &before_);
+  }
+
+ private:
+  rlimit before_{};
+  bool known_;
+};
 
 /// `earlier` is the death of another rank, which may be the cause.
 [[noreturn]] void rethrow(const std::string& output, const std::string& earlier) {
@@ -29,7 +45,7 @@ namespace {
 
 std::string run_local_ranks(Meeting meeting, Seconds timeout,
                             const std::function<std::string(Meeting)>& work) {
-  allow_many_descriptors();
+  const ManyDescriptors one_for_each_rank;
   std::deque<Process> ranks;
   for (int rank = 0; rank < meeting.launch.size; ++rank) {
     meeting.launch.rank = meeting.launch.local_rank = rank;
@@ -63,8 +79,8 @@ std::string run_local_ranks(Meeting meeting, Seconds timeout,
       if (process.pipe().is_open()) continue;
       --running;
       const int status = process.finish();
-      if (status == 0) continue;
-      if (WIFEXITED(status)) rethrow(process.output(), silent_ending);
+      if (os::is_result(process.output())) continue;
+      if (WIFEXITED(status) || !process.output().empty()) rethrow(process.output(), silent_ending);
       if (!silent_ending.empty()) continue;
       silent_ending = fmt::format("rank {} {}", rank, describe_ending(status));
       deadline = deadline_after(moment);

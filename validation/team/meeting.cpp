@@ -37,7 +37,8 @@ void choose_place(Meeting& meeting, const std::optional<std::string>& rendezvous
                   const Environment& environment) {
   const Launch& launch = meeting.launch;
   const std::string url = rendezvous.value_or("env://");
-  if (!rendezvous && !environment("MASTER_PORT") && launch.one_host && !launch.job_name.empty()) {
+  const bool has_port = environment("MASTER_PORT") && !launch.stale_port;
+  if (!rendezvous && !has_port && launch.one_host && !launch.job_name.empty()) {
     meeting.file = std::filesystem::temp_directory_path() /
                    fmt::format("collsim-{}-{:x}", getuid(),
                                std::hash<std::string>()(launch.job_name + launch.job_secret));

@@ -32,10 +32,11 @@ Seconds grace(Seconds timeout) {
 
 }  // namespace
 
-Team::Team(const Meeting& meeting, Seconds timeout)
+Team::Team(const Meeting& meeting, Seconds timeout, Reporter reporter)
     : launch_(meeting.launch),
       own_address_(meeting.own_address),
       timeout_(timeout),
+      reporter_(std::move(reporter)),
       quit_(eventfd(0, EFD_CLOEXEC)) {
   Star star = join(meeting, timeout * standstill_allowed);
   if (!quit_.is_open()) throw RunError("too many files are open; raise `ulimit -n`");
@@ -96,6 +97,10 @@ void Team::send_to_peers(const Frame& frame) {
 void Team::conclude(const std::string& verdict) {
   if (over_ || pulse_.stopped()) return;
   pulse_.stop(verdict);
+  // The report comes first, since a launcher kills the rest of a job once a rank has ended.
+  const bool first_lost =
+      verdict.starts_with("rank 0 died") || verdict.starts_with("rank 0 stalled");
+  if (reporter_ && rank() == (first_lost ? 1 : 0)) reporter_(verdict);
   send_to_peers({failure, verdict});
   changed_.notify_all();
 }

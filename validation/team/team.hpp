@@ -16,8 +16,12 @@ namespace collsim::real {
 /// their pulses. If a process is then stuck in a library, that thread ends it with status 1.
 class Team {
  public:
+  /// Told the verdict on the one rank that is to report it: rank 0, or rank 1 if that is lost. It
+  /// may run on either thread, and must not throw or use the team.
+  using Reporter = std::function<void(const std::string& verdict)>;
+
   /// A job that goes wrong ends within `timeout`.
-  Team(const Meeting& meeting, Seconds timeout);
+  Team(const Meeting& meeting, Seconds timeout, Reporter reporter = {});
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();
@@ -62,6 +66,7 @@ class Team {
   Launch launch_;
   Address own_address_;
   Seconds timeout_;
+  Reporter reporter_;
   std::string token_;
   Pulse pulse_;
 

@@ -34,11 +34,44 @@ TEST(Launch, IsReadFromTheInnermostLauncher) {
                     {"OMPI_COMM_WORLD_LOCAL_SIZE", "3"}});
   EXPECT_EQ(launch_of(variables).size, 3);
   EXPECT_TRUE(launch_of(variables).one_host);
-  variables.insert({{"RANK", "7"}, {"WORLD_SIZE", "8"}});
+  variables.insert({{"RANK", "7"}, {"WORLD_SIZE", "8"}, {"TORCHELASTIC_RUN_ID", "none"}});
   EXPECT_EQ(launch_of(variables).rank, 7);
   variables["RANK"] = "8";
   EXPECT_TRUE(
       fails_with([&] { launch_of(variables); }, "RANK: \"8\" is not a whole number from 0 to 7"));
+}
+
+TEST(Launch, PassesOverWhatAnotherJobLeft) {
+  using Variables = std::map<std::string, std::string>;
+  const Variables mpirun{{"OMPI_COMM_WORLD_RANK", "1"},
+                         {"OMPI_COMM_WORLD_SIZE", "2"},
+                         {"OMPI_COMM_WORLD_LOCAL_SIZE", "2"}};
+  const Variables mpich{{"PMI_RANK", "1"}, {"PMI_SIZE", "2"}, {"MPI_LOCALNRANKS", "2"}};
+  const Variables srun{{"SLURM_PROCID", "1"}, {"SLURM_STEP_NUM_TASKS", "2"}};
+  const auto expect_second_of_two = [](Variables variables, const Variables& left) {
+    variables.insert(left.begin(), left.end());
+    const Launch launch = launch_of(variables);
+    EXPECT_EQ(std::tuple(launch.rank, launch.size, launch.local_rank), std::tuple(1, 2, 1))
+        << testing::PrintToString(variables);
+  };
+  for (const Variables& launcher : {mpirun, mpich, srun}) {
+    for (const Variables& left :
+         std::vector<Variables>{{{"RANK", "0"}, {"WORLD_SIZE", "1"}, {"LOCAL_RANK", "0"}},
+                                {{"RANK", "0"}, {"WORLD_SIZE", "1"}, {"TORCHELASTIC_RUN_ID", "a"}},
+                                {{"RANK", "0"}, {"WORLD_SIZE", "2"}},
+                                {{"RANK", "0"}},
+                                {{"OMPI_COMM_WORLD_RANK", "0"}, {"OMPI_COMM_WORLD_SIZE", "1"}},
+                                {{"PMI_RANK", "0"}, {"PMI_SIZE", "1"}},
+                                {{"SLURM_PROCID", "0"}, {"SLURM_NTASKS", "1"}}})
+      expect_second_of_two(launcher, left);
+  }
+  for (const Variables& launcher : {mpirun, mpich})
+    expect_second_of_two(launcher, {{"RANK", "5"}, {"WORLD_SIZE", "8"}});
+  // Ranks that are started by hand, in a shell that Slurm gave.
+  for (const char* tasks : {"1", "2", "4"}) {
+    expect_second_of_two({{"RANK", "1"}, {"WORLD_SIZE", "2"}},
+                         {{"SLURM_PROCID", "0"}, {"SLURM_NTASKS", tasks}});
+  }
 }
 
 // 192.0.2.0/24 is kept for documents. These tests only plan, and open no socket.

@@ -106,6 +106,17 @@ TEST_F(Runner, RunsUnderMpirunOnEachBackend) {
               4);
 }
 
+TEST_F(Runner, MpirunStartsOneJobWhateverAnotherJobLeft) {
+  if (!has("mpi")) GTEST_SKIP() << "collsim-run was built without MPI";
+  for (const char* left : {"RANK=0 WORLD_SIZE=1", "RANK=3 WORLD_SIZE=8 MASTER_PORT=none"}) {
+    for (const char* backend : {"tcp", "mpi"}) {
+      EXPECT_EQ(right(fmt::format("{} {} -np 2 collsim-run --backend {} -a ring -s 4000", left,
+                                  mpirun, backend))["ranks"],
+                2);
+    }
+  }
+}
+
 TEST_F(Runner, MeetsThroughAFileOrAPortWithALaunchersVariables) {
   const std::string job = "-a ring -s 4000 -n 1 -w 0 ";
   EXPECT_EQ(by_hand(3, "SLURM_PROCID=$r SLURM_NTASKS=3", job + "--rendezvous file://$PWD/meet").out,

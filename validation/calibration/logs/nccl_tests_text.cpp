@@ -7,6 +7,7 @@
 #include "topologies/limits.hpp"
 #include "topologies/text.hpp"
 #include "topologies/text_file.hpp"
+#include "validation/calibration/logs/command_lines.hpp"
 #include "validation/calibration/logs/raw_run.hpp"
 
 namespace collsim::logs {
@@ -30,7 +31,20 @@ bool is_operator(std::string_view word) {
          word == "mulsum" || word == "none";
 }
 
-/// The words of a line in lower case, without the tags of mpirun and srun.
+/// Blanks the "[3]" of MPICH and the "[rank3]:" of torchrun, which also land in the middle of a
+/// row.
+void blank_rank_tags(std::string& text) {
+  for (std::size_t open = text.find('['); open != std::string::npos;
+       open = text.find('[', open + 1)) {
+    const std::size_t number = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz", open + 1);
+    std::size_t end = text.find_first_not_of("0123456789,", number);
+    if (end == number || end == std::string::npos || text[end] != ']') continue;
+    if (text[++end] == ':') ++end;
+    text.replace(open, end - open, end - open, ' ');
+  }
+}
+
+/// The words of a line in lower case, without the tags of launchers or the marks of Markdown.
 Words untagged(std::string_view line) {
   std::string text = lower(line);
   for (const std::string_view tag : {"]<stdout>:", "]<stderr>:"}) {
@@ -41,10 +55,12 @@ Words untagged(std::string_view line) {
       std::fill_n(text.begin() + static_cast<std::ptrdiff_t>(open), at + tag.size() - open, ' ');
     }
   }
-  std::ranges::replace(text, '|', ' ');
+  blank_rank_tags(text);
+  std::ranges::replace_if(
+      text, [](char letter) { return letter == '|' || letter == '`' || letter == '*'; }, ' ');
   Words words = words_of(text);
   std::erase_if(words, [](std::string_view word) {
-    return word.ends_with(':') && is_whole(word.substr(0, word.size() - 1));
+    return word == ">" || (word.ends_with(':') && is_whole(word.substr(0, word.size() - 1)));
   });
   return words;
 }
@@ -59,12 +75,16 @@ std::string after(const Words& words, const std::string& key, std::size_t offset
 
 class TextReader {
  public:
-  RawLog read(std::string_view text) && {
+  RawLog read(std::string_view text, const std::vector<MarkdownBlock>& blocks) && {
+    auto block = blocks.begin();
     while (const auto line = take_line(text)) {
       ++line_;
+      while (block != blocks.end() && block->last_line < line_) ++block;
+      is_prose_ = !blocks.empty() && (block == blocks.end() || line_ < block->first_line);
       at_place(fmt::format("line {}", line_), [&] { read_line(untagged(*line)); });
       limits::measurements.check(rows_ + log_.notes.size());
     }
+    take_messages();
     end_run();
     return std::move(log_);
   }
@@ -75,21 +95,41 @@ class TextReader {
     if (after(words, "by") == "environment" && !after(words, "info").empty()) {
       std::string value = after(words, "environment", 2);
       if (value.ends_with('.')) value.pop_back();
-      note_variable(run_.facts, after(words, "info"), value);
+      note_message(after(words, "info"), value);
     }
     cut_message(words);
-    if (read_row(words) || read_header(words)) return;
+    if (words.empty() || read_row(words) || read_header(words)) return;
     const bool concluded = !after(words, "concluded").empty();
-    const bool starting = !after(words, "starting").empty();
-    for (const std::string& word : words) {
-      const std::size_t equals = word.find('=');
-      if (equals != std::string::npos && !words.front().starts_with('#'))
-        note_variable(exported_, word.substr(0, equals), word.substr(equals + 1));
-      const std::string program = word.substr(word.rfind('/') + 1);
-      if (!(program.ends_with("_perf") || program.ends_with("_perf_mpi")) || concluded) continue;
-      next_name_ = program.substr(0, program.find("_perf"));
-      next_is_certain_ = starting;
+    const bool starting = after(words, "test") == "starting:";
+    // Other ranks may echo their command between a run's banner and its rows.
+    const bool launched = commands_.read(words, is_prose_);
+    if (launched) take_messages();
+    if (has_rows() ? launched || starting : launched && !has_banner_) end_run();
+    for (const std::string& name : commands_.take_passed_over()) {
+      log_.notes.push_back(fmt::format(
+          "line {}: {} is not in a command, and is passed over (--nccl-algo, --nccl-proto)", line_,
+          name));
     }
+    for (const std::string& word : words) {
+      if (concluded || test_named_by(word).empty()) continue;
+      next_name_ = test_named_by(word);
+      next_is_certain_ = !after(words, "starting").empty();
+    }
+  }
+
+  /// "NCCL_ALGO set by environment to Ring" below a table is the next run's, unless more rows
+  /// follow, or it is another rank's copy of one that came within this run.
+  void note_message(const std::string& name, const std::string& value) {
+    if (!has_rows() && has_banner_) messages_of_run_[name] = value;
+    const auto own = messages_of_run_.find(name);
+    if (!has_rows() || own == messages_of_run_.end() || own->second != value)
+      messages_[name] = value;
+    if (!has_rows()) take_messages();
+  }
+
+  void take_messages() {
+    for (const auto& [name, value] : std::exchange(messages_, {}))
+      note_variable(run_.facts, name, value);
   }
 
   /// Drops "host:pid:tid [gpu] NCCL INFO ...", whose host may be stuck to the end of a cell.
@@ -117,7 +157,9 @@ class TextReader {
   bool read_header(const Words& words) {
     if (const std::string threads = after(words, "nthread") + after(words, "nthreads");
         is_whole(threads) && is_whole(after(words, "ngpus"))) {
-      end_run();
+      // The messages of other ranks may have come before this, the first line of rank 0.
+      if (has_rows() || has_banner_) end_run();
+      has_banner_ = true;
       run_.facts.gpus_per_thread = parse_integer(after(words, "ngpus"), 1, 1024);
       run_.gpus_of_process = run_.facts.gpus_per_thread * parse_integer(threads, 1, 1024);
       return true;
@@ -153,6 +195,7 @@ class TextReader {
         return true;
       }
       end_row();
+      take_messages();
       if (run_.rows.empty()) begin_table();
       row_.assign(words.begin() + static_cast<std::ptrdiff_t>(i), words.end());
       row_line_ = line_;
@@ -177,11 +220,7 @@ class TextReader {
   void begin_table() {
     run_.name = std::exchange(next_name_, "");
     run_.name_is_certain = next_is_certain_;
-    RunFacts& facts = run_.facts;
-    if (facts.nccl_algorithms.empty()) facts.nccl_algorithms = exported_.nccl_algorithms;
-    if (facts.nccl_protocols.empty()) facts.nccl_protocols = exported_.nccl_protocols;
-    if (facts.least_channels == 0) facts.least_channels = exported_.least_channels;
-    if (facts.most_channels == 0) facts.most_channels = exported_.most_channels;
+    commands_.start_run(run_.facts);
   }
 
   void end_row() {
@@ -221,11 +260,18 @@ class TextReader {
     end_row();
     if (!run_.rows.empty()) log_.runs.push_back(run_);
     run_ = {.from_nccl_tests = true};
+    has_banner_ = false;
+    messages_of_run_.clear();
+    take_messages();
   }
 
   RawLog log_;
   RawRun run_{.from_nccl_tests = true};
-  RunFacts exported_;  // by command lines, which hold until they are set again
+  bool has_banner_ = false;  // whether that run's "# nThread" line was seen
+  std::map<std::string, std::string> messages_of_run_;  // between that line and the first row
+  std::map<std::string, std::string> messages_;         // not yet given to a run
+  bool is_prose_ = false;  // whether the line is outside the blocks of a Markdown page
+  CommandLines commands_;
   std::string next_name_;
   bool next_is_certain_ = false;
   Words row_;  // the last one, which later lines may complete
@@ -236,8 +282,8 @@ class TextReader {
 
 }  // namespace
 
-RawLog read_nccl_tests_text(std::string_view text) {
-  return TextReader().read(text);
+RawLog read_nccl_tests_text(std::string_view text, const std::vector<MarkdownBlock>& blocks) {
+  return TextReader().read(text, blocks);
 }
 
 }  // namespace collsim::logs

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "topologies/csv.hpp"
+#include "topologies/markdown.hpp"
 #include "validation/calibration/measurements.hpp"
 
 namespace collsim::logs {
@@ -45,7 +46,10 @@ int bytes_of_type(const std::string& type);
 /// Takes in NAME=value if it is one of the variables that steer NCCL's choice.
 void note_variable(RunFacts& facts, const std::string& name, const std::string& value);
 
-RawLog read_nccl_tests_text(std::string_view text);
+/// Takes plain_text, and calls those below.
+RawLog read_any_format(std::string_view page);
+/// `blocks` are those of `text`, if it is a Markdown page.
+RawLog read_nccl_tests_text(std::string_view text, const std::vector<MarkdownBlock>& blocks = {});
 RawLog read_json(std::string_view text);
 std::optional<CsvTable> find_measurement_header(std::string_view text);
 RawLog read_table(const CsvTable& table);

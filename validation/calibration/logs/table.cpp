@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "topologies/csv_numbers.hpp"
 #include "topologies/error.hpp"
 #include "topologies/limits.hpp"
 #include "topologies/text.hpp"
@@ -60,15 +61,32 @@ bool has_unit(const std::string& quantity) {
   return !quantity.empty() && std::isalpha(static_cast<unsigned char>(quantity.back())) != 0;
 }
 
+/// rccl-tests writes the count of nodes, but no heading for it.
+std::vector<std::string> headings_of(const CsvTable& table) {
+  std::vector<std::string> header = table.header.cells;
+  if (header.size() > 2 && lower(header[0]) == "numcycle" && lower(header[2]) == "ranks" &&
+      !table.rows.empty() && table.rows.front().cells.size() == header.size() + 1) {
+    header.insert(header.begin() + 2, "nodes");
+  }
+  return header;
+}
+
+CsvNumbers numbers_of(const CsvTable& table, const CsvColumns& columns) {
+  std::vector<std::string> quantities{"time", "algbw", "busbw"};
+  std::vector<std::string> counts{"ranks", "gpus_per_rank", "hosts", "root", "count"};
+  const std::string& unit = columns.at("size").unit;
+  const bool in_bytes = unit.empty() || unit == "b" || unit == "bytes" || unit == "elements";
+  (in_bytes ? counts : quantities).emplace_back("size");
+  return {table, columns, quantities, counts};
+}
+
 class TableReader {
  public:
-  explicit TableReader(const CsvTable& table) : table_(table), header_(table.header.cells) {
-    // rccl-tests writes the count of nodes, but no heading for it.
-    if (header_.size() > 2 && lower(header_[0]) == "numcycle" && lower(header_[2]) == "ranks" &&
-        !table.rows.empty() && table.rows.front().cells.size() == header_.size() + 1) {
-      header_.insert(header_.begin() + 2, "nodes");
-    }
-    columns_ = columns_of(header_);
+  explicit TableReader(const CsvTable& table)
+      : table_(table),
+        header_(headings_of(table)),
+        columns_(columns_of(header_)),
+        numbers_(numbers_of(table, columns_)) {
     CsvColumn& time = columns_.at("time");
     const auto headed = [&](const char* name) {
       return std::ranges::any_of(
@@ -115,8 +133,12 @@ class TableReader {
     return lower(cell_in(row, columns_, role));
   }
 
+  std::string number(const CsvRow& row, const std::string& role) const {
+    return lower(numbers_.plain(row, role));
+  }
+
   int whole(const CsvRow& row, const std::string& role, int fallback) const {
-    const std::string text = plain_number(cell(row, role), table_.separator, true);
+    const std::string text = number(row, role);
     if (text.empty()) return fallback;
     return at_place(role, [&] { return static_cast<int>(parse_number(text, -1, 1e6)); });
   }
@@ -128,7 +150,7 @@ class TableReader {
   }
 
   Bytes size_of(const CsvRow& row) const {
-    const std::string text = plain_number(cell(row, "size"), table_.separator, true);
+    const std::string text = number(row, "size");
     const std::string& unit = columns_.at("size").unit;
     if (text == "0") return {};
     if (has_unit(text) || unit.empty() || unit == "bytes") return parse_size(text);
@@ -153,12 +175,11 @@ class TableReader {
                .size = size_of(row),
                .type = cell(row, "type"),
                .op = cell(row, "op"),
-               .time = plain_number(cell(row, "time"), table_.separator),
-               .busbw = plain_number(cell(row, "busbw"), table_.separator),
+               .time = number(row, "time"),
+               .busbw = number(row, "busbw"),
                .wrong = cell(row, "wrong")};
     if (columns_.contains("root")) raw.root = whole(row, "root", -1);
-    if (const std::string count = plain_number(cell(row, "count"), table_.separator, true);
-        !count.empty() && count != "0")
+    if (const std::string count = number(row, "count"); !count.empty() && count != "0")
       raw.count = parse_size(count).count;
     Key key{{}, is_in_place(row)};
     for (const char* role :
@@ -196,6 +217,7 @@ class TableReader {
   const CsvTable& table_;
   std::vector<std::string> header_;
   CsvColumns columns_;
+  CsvNumbers numbers_;
   std::map<Key, RawRun> runs_;
   RawLog log_;
 };

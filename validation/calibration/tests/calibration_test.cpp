@@ -3,6 +3,7 @@
 #include "algorithms/tests/support.hpp"
 #include "sim/nccl/protocols.hpp"
 #include "sim/simulate.hpp"
+#include "topologies/edits.hpp"
 #include "topologies/load_fabric.hpp"
 #include "topologies/text.hpp"
 #include "validation/calibration/reports.hpp"
@@ -40,6 +41,43 @@ MeasurementLog log_of(const std::string& preset, NcclCosts costs,
 
 std::string status_of(const Calibration& calibration, const std::string& name) {
   return std::ranges::find(calibration.values, name, &FittedValue::name)->status;
+}
+
+TEST(Experiment, AForcedAlgorithmHoldsOnlyForItsRowsAndItsCollective) {
+  const auto log = [](const std::string& value) {
+    return read_measurements(
+        fmt::format("$ NCCL_ALGO={0} all_reduce_perf\n{1}$ all_reduce_perf\n{1}", value,
+                    "8 2 float sum -1 256.5 0.00 0.00 0\n"));
+  };
+  for (const char* value : {"Ring", "\"tree;allreduce:ring\""}) {
+    const Experiment experiment = on("h100:2", log(value));
+    EXPECT_EQ(experiment.cases.at(0).forced.value_or(Choices{}).algorithm_list(), "ring");
+    EXPECT_FALSE(experiment.cases.at(1).forced);
+    EXPECT_TRUE(contains(listed(experiment.notes), "in 1 of its 2 rows"));
+  }
+  EXPECT_FALSE(on("h100:2", log("allgather:ring")).cases.at(0).forced);
+}
+
+TEST(Triage, APortThatIsListedTwiceIsNotMissed) {
+  std::string dump = "<system><cpu>";
+  for (int i = 0; i < 4; ++i) {
+    dump += fmt::format(R"(<pci busid="s{0}" link_speed="16 GT/s">
+      <pci busid="g{0}" link_speed="16 GT/s"><gpu dev="{0}" sm="80">
+        <nvlink count="12" tclass="0x068000"/></gpu></pci>
+      <pci busid="n{0}" link_speed="16 GT/s"><nic>
+        <net name="mlx5_{0}" speed="100000" port="1" guid="0xa{1}"/></nic></pci></pci>)",
+                        i, i / 2);
+  }
+  Experiment experiment{"dump", "log",
+                        std::make_shared<const Fabric>(
+                            read_fabric(dump + "</cpu></system>", {.network = {.nodes = 2}})),
+                        Group::everyone(8)};
+  add_cases(experiment,
+            read_measurements("NCCL_ALGO=Ring all_reduce_perf\n"
+                              "4294967296 1073741824 float sum -1 313175 13.71 24.00 0\n"),
+            {});
+  const TriageSection section = triage(experiment, default_profile(*experiment.fabric)).at(0);
+  EXPECT_TRUE(contains(section.diagnosis.at(0), "Healthy"));
 }
 
 TEST(Calibrate, RecoversAMachineDespiteStrayRowsAndPredictsALargerOne) {
@@ -137,6 +175,16 @@ TEST(Calibrate, ANetworksCostsServeOneOfAnotherName) {
   EXPECT_EQ(nccl_costs_for(profile, layout).classes.at("net").efficiency, 0.31);
 }
 
+TEST(Layout, AnAlltoallIsHeldByTheWeakestLeafWhereverItIs) {
+  for (const char* leaf : {"0", "2"}) {
+    const Fabric fabric =
+        apply_edits(load_fabric("h100:16,oversubscription=2,nodes-per-leaf=4"),
+                    {fmt::format("scale:link=*.leaf{}~net0,bandwidth=0.25", leaf)});
+    EXPECT_NEAR(find_layout(Problem(fabric, alltoall)).across.value_or(Tier{}).pairs_rate,
+                200.0 * 128 / (32 * 96), 1e-9);
+  }
+}
+
 TEST(Tune, CoversEverySizeWithWordsThatTheTunerKnows) {
   const Fabric fabric = load_fabric("h100:4");
   const Layout layout = find_layout(Problem(fabric, allreduce));
@@ -151,11 +199,9 @@ TEST(Tune, CoversEverySizeWithWordsThatTheTunerKnows) {
               predict(layout, costs, call, Choices{.fastest = true}).time * 1.02);
   }
   EXPECT_EQ(next.size(), 5U);
-  EXPECT_TRUE(
-      contains(tuner_file(layout, rows), "allreduce,0,9223372036854775807,ring,simple,0,4,32"));
+  const std::string file = tuner_file(std::array{TunerShape{layout.boxes, layout.ranks, rows}});
   for (const auto& [collective, end] : next) EXPECT_EQ(end, std::uint64_t{1} << 63);
-  EXPECT_TRUE(tuner_file(layout, rows)
-                  .starts_with(fmt::format("allreduce,0,{},tree,ll,0,4,32\n", rows[0].most_bytes)));
+  EXPECT_TRUE(file.starts_with(fmt::format("allreduce,0,{},tree,ll,0,4,32\n", rows[0].most_bytes)));
 }
 
 TEST(Accuracy, FourGpusFollowFromTwoAndEight) {

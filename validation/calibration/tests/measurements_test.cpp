@@ -1,7 +1,6 @@
 #include "validation/calibration/measurements.hpp"
 
-#include "topologies/tests/support.hpp"
-#include "topologies/text.hpp"
+#include "topologies/tests/reading.hpp"
 
 namespace collsim::test {
 namespace {
@@ -98,6 +97,114 @@ TEST(Measurements, ATrimmedListOfDevicesDoesNotSetTheRanks) {
                 "# Rank 0 Pid 1 on a device 0 [0x0] X\n# Rank 1 Pid 1 on a device 1 [0x0] X\n{}{}",
                 heading, row)),
             "allreduce 4: 1000000=10.5");
+}
+
+TEST(Measurements, RowsOfDifferentJobsInOneTableAreKeptApart) {
+  EXPECT_EQ(summary("17179869184 4294967296 float sum -1 94222 182.33 319.08 0\n"
+                    "17179869184 4294967296 float sum -1 96405 178.21 350.84 0\n"),
+            "allreduce 8: 17179869184=94222, allreduce 64: 17179869184=96405");
+  // Rows too coarse to show their ranks go with their sweep, and the devices with the first.
+  const std::string small = "8 2 float sum -1 9.00 0.00 0.00 0\n";
+  EXPECT_EQ(summary(fmt::format("# Rank 3 Pid 1 on a device 0 [0x0] X\n{0}{1}{2}{1}"
+                                "1000000 250000 float sum -1 20.00 50.00 50.00 0\n",
+                                heading, small, row)),
+            "allreduce 4: 8=9 1000000=10.5, allreduce, sendrecv 2: 8=9 1000000=20");
+  EXPECT_EQ(summary("8000 500 float none -1 1.00 8.00 6.00 0 1.00 8.00 6.00 0\n"
+                    "16000 500 float none -1 2.00 8.00 7.00 0 2.00 8.00 7.00 0\n"
+                    "32000 1000 float none -1 4.00 8.00 7.00 0 4.00 8.00 7.00 N/A\n"),
+            "allgather 4: 8000=1, allgather 8: 16000=2, alltoall 8: 32000=4");
+  EXPECT_EQ(summary(fmt::format("{0}{0}", row)), "allreduce 4: 1000000=10.5 1000000=10.5");
+}
+
+/// NCCL_ALGO for each run of a log, in which "RUN" stands for a run and "ROWS" for its table alone.
+std::string algorithms_in(std::string text) {
+  text = replaced(text, "RUN", "# nThread 1 nGpus 1\nROWS");
+  text = replaced(text, "ROWS", fmt::format("{}{}", heading, row));
+  text = replaced(text, "INFO", "a:1:1 [0] NCCL INFO NCCL_ALGO set by environment to");
+  std::vector<std::string> all;
+  for (const Series& series : read_measurements(text).series)
+    all.push_back(series.facts.nccl_algorithms.empty() ? "-" : series.facts.nccl_algorithms);
+  return listed(all);
+}
+
+TEST(Measurements, AVariableHoldsOnlyForTheRunsThatItReaches) {
+  const std::string plain = "$ mpirun -np 4 all_reduce_perf\nRUN";
+  for (const char* once :
+       {"$ mpirun -np 4 -x NCCL_ALGO=Ring all_reduce_perf\nRUN",
+        "NCCL_ALGO=Ring mpirun all_reduce_perf\nRUN",
+        "[me@a ~]$ mpirun \\\n> -x NCCL_ALGO=Ring \\\n> ./all_reduce_perf\nRUN",
+        "srun --export=ALL,NCCL_ALGO=Ring,NCCL_DEBUG=WARN all_reduce_perf\nRUN",
+        "mpiexec -genv NCCL_ALGO Ring all_reduce_perf\nRUN",
+        "+ NCCL_ALGO=Ring\n+ mpirun all_reduce_perf\nRUN", "$ NCCL_ALGO=Ring ./job.sh\nRUN",
+        "$ export NCCL_ALGO=Ring; all_reduce_perf\nRUN$ unset NCCL_ALGO\n",
+        "$ (export NCCL_ALGO=Ring; mpirun all_reduce_perf)\nRUN",
+        "$ NCCL_ALGO=Ring ./job.sh # NCCL_ALGO=Tree\nRUN", "Now with NCCL_ALGO=Ring:\nRUN",
+        "INFO Ring\nRUN", "# nThread 1 nGpus 1\nINFO Ring\nROWSINFO Ring\n"}) {
+    EXPECT_EQ(algorithms_in(fmt::format("{0}{1}{0}", plain, once)), "-, ring, -") << once;
+  }
+  for (const auto& [log, expected] : std::vector<std::pair<std::string, std::string>>{
+           {"export NCCL_ALGO=Tree\nRUNNCCL_ALGO=Ring all_reduce_perf\nRUNRUN", "tree, ring, tree"},
+           {"$ NCCL_ALGO=Ring ./job.sh\nRUNRUN$ ./job.sh\nRUN", "ring, ring, -"},
+           {"$ NCCL_ALGO=Ring all_reduce_perf\nSegmentation fault\n" + plain, "-"},
+           {"INFO Ring\nROWSINFO Tree\nROWSINFO Tree\nROWSROWS", "ring, tree, tree, -"},
+           {"# nThread 1 nGpus 1\nINFO Ring\nROWSINFO Ring\nRUN", "ring, -"},
+           {"With `NCCL_ALGO=Ring`:\n```\nRUN```\nWithout:\n```\nRUN```\n", "ring, -"},
+           {"**NCCL_ALGO=Ring**\n```\nRUN```\n**Default**\n```\nRUN```\n", "ring, -"},
+           {"```\ntesting NCCL_ALGO=Ring\nRUNRUN```\n", "ring, -"}}) {
+    EXPECT_EQ(algorithms_in(log), expected) << log;
+  }
+}
+
+TEST(Measurements, AVariableThatProseOnlyMentionsIsPassedOverAloud) {
+  const MeasurementLog log =
+      read_measurements(fmt::format("Setting NCCL_ALGO=Ring did not help.\n```\n{}```\n", row));
+  EXPECT_EQ(log.series.at(0).facts.nccl_algorithms, "");
+  EXPECT_TRUE(contains(listed(log.notes), "line 1: NCCL_ALGO is not in a command"));
+  EXPECT_TRUE(contains(
+      listed(read_measurements(fmt::format("# NCCL_ALGO=Ring all_reduce_perf\n{}", row)).notes),
+      "line 1: NCCL_ALGO is not in a command"));
+}
+
+TEST(Measurements, TagsOfRanksChangeNothing) {
+  for (const char* tag : {"[0] ", "[rank12]:", "[default0]:", "[1,3]"}) {
+    EXPECT_EQ(summary(fmt::format("{0}{1}{0}1000000 250000 float sum -1{0} 10.50 95.24 142.86 0{0} "
+                                  "11.00 90.91 136.36 0\n",
+                                  tag, heading)),
+              "allreduce 4: 1000000=10.5")
+        << tag;
+  }
+}
+
+TEST(Measurements, EveryFormatLoadsFromAMarkdownPage) {
+  const std::string json = R"([{"name":"AllReduce","gpus":4,"size":1000000,"time_us":10.5}])";
+  const std::string csv = "collective,ranks,size,time_us\nallreduce,4,1000000,10.5\n";
+  for (const std::string& pasted : std::vector<std::string>{
+           fmt::format("```\n{}{}```\n", heading, row), fmt::format("> ```\n> {}> ```\n", row),
+           "```csv\n" + csv + "```\n", "```json\n" + json + "\n```\n",
+           std::string("| collective | ranks | size | time (us) |\n|--|--|--:|--:|\n"
+                       "| all\\_reduce | 4 | 1,000,000 | **10.5** |\n"),
+           replaced(fmt::format("{}-- -- --\n{}", heading + 2, row), " ", " | ")}) {
+    for (const std::string& page :
+         {pasted, "What size, time or rate is normal?\n```\n{\"a\": 1}\n```\n\n" + pasted +
+                      "\nIt took 2 days, 3 hosts.\n"})
+      EXPECT_EQ(summary(page), "allreduce 4: 1000000=10.5") << page;
+  }
+}
+
+TEST(Measurements, ATableLoadsFromABlockQuote) {
+  EXPECT_EQ(summary("We got:\n> collective,ranks,size,time_us\n\n> allreduce,4,1000000,10.5\n"),
+            "allreduce 4: 1000000=10.5");
+}
+
+TEST(Measurements, OtherCellsShowWhatAPointOrACommaMarks) {
+  for (const char* rows :
+       {"size;time_us\n1.024;1.600\n2.048;2,5\n", "size\ttime_us\n1.024\t1.600\n2048\t2,5\n",
+        "size\ttime_us\n1,024\t1,600\n2,048\t2.5\n",
+        "size,time_us\n1024.000,1600.000\n2048.000,2.500\n"}) {
+    EXPECT_EQ(summary(rows), " 1: 1024=1600 2048=2.5") << rows;
+  }
+  EXPECT_TRUE(fails_with([] { read_measurements("size\ttime_us\n512.000\t7\n"); },
+                         "line 2: the point in \"512.000\" may mark decimals or thousands"));
 }
 
 TEST(Measurements, NoRowIsDroppedSilently) {

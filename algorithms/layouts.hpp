@@ -1,0 +1,10 @@
+// The names of the options that make_schedule and make_schedules give an adaptable algorithm.
+#pragma once
+
+namespace collsim {
+
+inline constexpr const char* layout_key = "layout";
+inline constexpr int layout_count = 4;
+inline constexpr const char* route_for_key = "route-for";
+
+}  // namespace collsim

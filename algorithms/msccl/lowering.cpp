@@ -1,0 +1,287 @@
+#include "algorithms/msccl/lowering.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <set>
+
+#include "algorithms/msccl/blocks.hpp"
+#include "algorithms/msccl/gpus.hpp"
+#include "algorithms/msccl/rewrites.hpp"
+#include "algorithms/rerouting.hpp"
+#include "topologies/link_loads.hpp"
+
+namespace collsim::msccl {
+namespace {
+
+/// At about 120 bytes a step, a larger file nears limits::file_bytes, the most that is read back.
+constexpr int most_steps_in_a_file = 2'000'000;
+
+/// The most messages that one rank sends to another.
+int most_between_two(const TaskGraph& graph, const IdVector<ConnectionId, int>& messages) {
+  std::map<std::pair<Rank, Rank>, int> sent;
+  int most = 0;
+  for (const ConnectionId id : messages.ids()) {
+    const Connection& connection = graph.connections[id];
+    most = std::max(most, sent[{connection.from, connection.to}] += messages[id]);
+  }
+  return most;
+}
+
+/// From the schedule as it is to the tightest.
+std::vector<Packing> packings(const TaskGraph& graph, int steps) {
+  IdVector<ConnectionId, int> messages(graph.connections.size(), 0);
+  int most = 0;
+  for (const Task& task : graph.tasks) {
+    if (task.send.valid()) most = std::max(most, ++messages[task.send]);
+  }
+  std::vector<Packing> result{{std::max(most, steps)}};
+  // A block also holds receives and nops, so up to a few steps for each message.
+  std::vector<int> splits{steps};
+  for (const int split : {steps * 3 / 4, steps / 2, steps / 3, steps / 4, steps / 8}) {
+    if (split < most) splits.push_back(split);
+  }
+  for (const int split : splits) {
+    if (split != result.back().split_above) result.push_back({split});
+  }
+  if (graph.levels.empty()) return result;
+  const int between_two = most_between_two(graph, messages);
+  // A paired block can stall its sends behind a receive, so merging comes first.
+  for (const bool any_path : {false, true}) {
+    for (const bool paired : {false, true}) {
+      for (int merge = 1; merge <= steps; merge += (merge + 2) / 3) {
+        result.push_back({std::max(merge, splits.back()), merge, any_path, paired});
+        if (merge >= between_two && splits.back() == steps) break;  // all that can merge has
+      }
+    }
+  }
+  return result;
+}
+
+/// Why a rank may have fewer blocks than the runtime allows.
+std::string cause_of_block_limit(const Problem& problem, const ExportOptions& options) {
+  if (block_limit(problem, options) == options.runtime.blocks) return "";
+  if (options.max_blocks != automatic) return " with --max-blocks";
+  const std::string gpu = residency_of(problem).gpu;
+  return gpu.empty() ? " on an a100's SMs (the fabric names no GPU; --max-blocks gives yours)"
+                     : fmt::format(" on the {}'s SMs", gpu);
+}
+
+[[noreturn]] void refuse(const Excess& excess, const Problem& problem,
+                         const ExportOptions& options) {
+  const bool of_blocks = excess.what.find(blocks_on_a_rank) != std::string::npos;
+  throw LimitPassed("it does not fit {}{}: it {}", options.runtime.name,
+                    of_blocks ? cause_of_block_limit(problem, options) : "", excess.what);
+}
+
+int chunks_per_loop(const Schedule& schedule) {
+  return schedule.shape.blocks() * schedule.chunks_per_block;
+}
+
+Lowered measured(Document document, bool repacked, const Schedule& schedule, const Fabric& fabric) {
+  document.chunks_per_loop = chunks_per_loop(schedule);
+  LinkLoads loads(fabric);
+  for (const Gpu& gpu : document.gpus) {
+    for (const Block& block : gpu.blocks) {
+      int chunks = 0;
+      for (const Instruction& step : block.steps)
+        chunks += info(step.type).sends ? step.source.count : 0;
+      loads.add(block.path, chunks);
+    }
+  }
+  return {std::move(document), schedule.shape, repacked,
+          loads.busiest() / chunks_per_loop(schedule)};
+}
+
+void require_readable(std::int64_t steps) {
+  if (const auto over = excess(steps, most_steps_in_a_file, "or more steps in all"))
+    throw LimitPassed("its file would be too large: it {}", over->what);
+}
+
+/// Each run of each step takes a step in the file.
+std::int64_t run_count(const Schedule& schedule) {
+  std::int64_t runs = 0;
+  for (const Program& program : schedule.programs) {
+    for (const Lane& lane : program.lanes) {
+      for (int i = 0; i < lane.size(); ++i) {
+        const Step step = lane.step(i);
+        if (step.send.valid() || step.receive.valid())
+          runs += static_cast<int>(std::max(step.operand.size(), step.store.size()));
+      }
+    }
+  }
+  return runs;
+}
+
+/// Each lane as a block, but for relays, which are fused. Empty if that does not fit.
+std::optional<Document> pack_fused(const Schedule& schedule, const Planes& planes,
+                                   const Runtime& runtime) {
+  const TaskGraph graph = [&] {
+    const Schedule fused = with_relays_fused(schedule);
+    require_readable(run_count(fused));
+    return TaskGraph(fused, planes);
+  }();
+  if (graph.levels.empty()) return std::nullopt;
+  Document document = pack_blocks(graph, planes, packings(graph, runtime.steps).front());
+  if (worst_excess(document, runtime)) return std::nullopt;
+  return document;
+}
+
+using Packings = std::ranges::subrange<std::vector<Packing>::const_iterator>;
+
+/// Above this, to try every packing in turn takes minutes.
+constexpr int many_tasks = 100'000;
+
+/// Bisects the packings that differ from the first only by merging more, and so have fewer blocks.
+/// Gives the last of them if all have too many.
+auto first_with_few_blocks(Packings rest, const TaskGraph& graph, const Planes& planes, int limit) {
+  const auto has_too_many = [&](const Packing& packing) {
+    return usage_of(pack_blocks(graph, planes, packing)).blocks > limit;
+  };
+  const auto last = std::ranges::find(rest.begin() + 1, rest.end(), 1, &Packing::merge_up_to) - 1;
+  return has_too_many(*last) ? last : std::partition_point(rest.begin(), last, has_too_many);
+}
+
+Lowered pack(const Schedule& schedule, const Problem& problem, const ExportOptions& options) {
+  require_room(schedule, problem, options);
+  Runtime runtime = options.runtime;
+  runtime.blocks = block_limit(problem, options);
+  const Planes planes(problem.fabric());
+  const Schedule copies = replicated(schedule, options.instances);
+  if (std::optional<Document> document = pack_fused(copies, planes, runtime))
+    return measured(*std::move(document), false, copies, problem.fabric());
+  require_readable(run_count(copies));
+  const TaskGraph graph(copies, planes);
+  std::vector<Excess> misses;
+  const std::vector<Packing> all = packings(graph, runtime.steps);
+  for (auto packing = all.begin(); packing != all.end(); ++packing) {
+    if (packing->merge_up_to == 1 && graph.tasks.count() > many_tasks)
+      packing = first_with_few_blocks({packing, all.end()}, graph, planes, runtime.blocks);
+    Document document = pack_blocks(graph, planes, *packing);
+    const std::optional<Excess> miss = worst_excess(document, runtime);
+    if (!miss) return measured(std::move(document), !misses.empty(), copies, problem.fabric());
+    misses.push_back(*miss);
+  }
+  refuse(std::ranges::min(misses, {}, &Excess::ratio), problem, options);
+}
+
+bool has_single_bit(int count) {
+  return std::has_single_bit(static_cast<unsigned>(count));
+}
+
+bool suits_every_runtime(const Document& document) {
+  const int blocks = usage_of(document).blocks;
+  return std::ranges::all_of(runtimes, [&](const Runtime& runtime) {
+    return blocks <= runtime.blocks && document.channels <= runtime.channels;
+  });
+}
+
+// Finer pieces share the data out more evenly, but need more blocks or longer steps, and a greater
+// least size.
+Lowered pack_as_power_of_two(const Schedule& schedule, const Problem& problem,
+                             const ExportOptions& options) {
+  constexpr int most_chunks = 4096;
+  const auto chunks = static_cast<unsigned>(schedule.chunks_per_block);
+  const unsigned odd = chunks >> std::countr_zero(chunks);
+  // A ring would deadlock on steps of several chunks, so its pieces go side by side.
+  const bool side_by_side = TaskGraph(schedule, Planes(problem.fabric())).levels.empty();
+  const auto cut_into = [&](unsigned pieces) {
+    const Rechunking ratio{static_cast<int>(odd), static_cast<int>(pieces)};
+    return side_by_side ? rechunked_side_by_side(schedule, ratio) : rechunked(schedule, ratio);
+  };
+  Lowered best = pack(cut_into(std::bit_ceil(odd)), problem, options);
+  const double ideal = link_time(schedule, problem.fabric());
+  for (unsigned pieces = 2 * std::bit_ceil(odd);
+       clearly_faster(ideal, best.link_time) && pieces <= most_count * odd &&
+       chunks_per_loop(schedule) / odd * pieces * options.instances <= most_chunks;
+       pieces *= 2) {
+    const Schedule finer = cut_into(pieces);
+    if (!clearly_faster(link_time(finer, problem.fabric()), best.link_time)) continue;
+    try {
+      Lowered lowered = pack(finer, problem, options);
+      if (side_by_side && !suits_every_runtime(lowered.document)) break;
+      if (clearly_faster(lowered.link_time, best.link_time)) best = std::move(lowered);
+    } catch (const LimitPassed&) {
+      break;
+    }
+  }
+  best.repacked = true;
+  return best;
+}
+
+/// What any packing of one instance of a rank's program needs.
+struct Needs {
+  std::int64_t steps = 0;
+  std::int64_t blocks = 0;
+};
+
+// A step moves one run. Only a lane that relays can share its steps with another.
+Needs least_needs(const Schedule& schedule, Rank rank) {
+  std::array<std::set<Rank>, 2> peers;
+  std::int64_t sends = 0;
+  std::int64_t receives = 0;
+  for (const Lane& lane : schedule.programs[rank].lanes) {
+    for (int i = 0; i < lane.size(); ++i) {
+      const Step step = lane.step(i);
+      const auto runs = static_cast<int>(std::max(step.operand.size(), step.store.size()));
+      if (step.send.valid()) {
+        sends += runs;
+        peers[0].insert(schedule.connections[step.send].to);
+      }
+      if (step.receive.valid()) {
+        receives += runs;
+        peers[1].insert(schedule.connections[step.receive].from);
+      }
+    }
+  }
+  return {std::max(sends, receives), std::max(std::ssize(peers[0]), std::ssize(peers[1]))};
+}
+
+}  // namespace
+
+double link_time(const Schedule& schedule, const Fabric& fabric) {
+  const IdVector<ConnectionId, double> chunks = chunks_sent(schedule);
+  LinkLoads loads(fabric);
+  for (const ConnectionId id : chunks.ids()) loads.add(schedule.connections[id].path, chunks[id]);
+  return loads.busiest() / chunks_per_loop(schedule);
+}
+
+int block_limit(const Problem& problem, const ExportOptions& options) {
+  return std::min(options.runtime.blocks, options.max_blocks == automatic
+                                              ? residency_of(problem).blocks
+                                              : options.max_blocks);
+}
+
+void require_peers(std::int64_t peers, const Problem& problem, const ExportOptions& options) {
+  if (const auto over =
+          excess(peers, block_limit(problem, options), fmt::format("or more {}", blocks_on_a_rank)))
+    refuse(*over, problem, options);
+}
+
+void require_room(const Schedule& schedule, const Problem& problem, const ExportOptions& options) {
+  const auto require = [&](std::int64_t needed, int limit, std::string_view what) {
+    if (const auto over = excess(needed, limit, what)) refuse(*over, problem, options);
+  };
+  require(std::int64_t{schedule.shape.blocks()} * schedule.chunks_per_block * options.instances,
+          most_offset + most_count, "chunks in a buffer");
+  std::int64_t steps = 0;
+  for (const Rank rank : schedule.programs.ids()) {
+    const Needs needs = least_needs(schedule, rank);
+    require_peers(needs.blocks, problem, options);
+    steps += needs.steps * options.instances;
+    require(1 + problem.ranks() + needs.blocks + (needs.steps * options.instances), most_elements,
+            "or more XML elements for a rank");
+  }
+  require_readable(steps);
+}
+
+Lowered lower(const Schedule& schedule, const Problem& problem, const ExportOptions& options) {
+  const bool rechunk = options.power_of_two_chunks && has_single_bit(problem.ranks()) &&
+                       has_single_bit(options.instances) && !schedule.equal_chunks &&
+                       !has_single_bit(schedule.chunks_per_block);
+  if (!rechunk) return pack(schedule, problem, options);
+  require_room(schedule, problem, options);
+  return pack_as_power_of_two(schedule, problem, options);
+}
+
+}  // namespace collsim::msccl

@@ -1,0 +1,43 @@
+// From a schedule to the blocks of a document that is within a runtime's limits.
+#pragma once
+
+#include "algorithms/msccl/export.hpp"
+
+namespace collsim::msccl {
+
+struct Lowered {
+  Document document;  ///< its blocks, channels and chunks_per_loop
+  Shape shape;
+  bool repacked = false;
+  /// Seconds that the busiest link needs for each byte of the size.
+  double link_time = 0;
+};
+
+/// The same measure of a schedule. No packing improves on it.
+double link_time(const Schedule& schedule, const Fabric& fabric);
+
+/// The blocks that a rank may have.
+int block_limit(const Problem& problem, const ExportOptions& options);
+
+/// Throws LimitPassed unless a rank may have a block for each of so many peers.
+void require_peers(std::int64_t peers, const Problem& problem, const ExportOptions& options);
+
+/// Throws LimitPassed if counting alone shows that no packing fits. It is quick.
+void require_room(const Schedule& schedule, const Problem& problem, const ExportOptions& options);
+
+/// The loosest packing that fits, with a power of two of chunks where the options ask for that.
+/// Throws LimitPassed if there is none.
+Lowered lower(const Schedule& schedule, const Problem& problem, const ExportOptions& options);
+
+/// Whether `link_time` is enough below `other` to be worth a more complex file.
+inline bool clearly_faster(double link_time, double other) {
+  return link_time < 0.97 * other;
+}
+
+/// An InputError for options that no schedule could be exported with.
+void check_options(const ExportOptions& options);
+
+/// Adds the attributes, and verifies the text.
+Export finish(Lowered lowered, const Problem& problem, const ExportOptions& options);
+
+}  // namespace collsim::msccl

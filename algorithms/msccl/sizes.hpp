@@ -1,0 +1,36 @@
+// What a runtime does with a file as the size of a call grows. The figures are those of
+// microsoft/msccl at b23e9cd and Azure/msccl-executor-nccl at c6f6b36, with default buffers.
+#pragma once
+
+#include <optional>
+
+#include "algorithms/msccl/document.hpp"
+#include "topologies/units.hpp"
+
+namespace collsim::msccl {
+
+/// The most scratch that an export asks for, unless the user sets its range.
+inline constexpr Bytes default_scratch_limit{std::uint64_t{4} << 30};
+
+/// A connection's buffer under one protocol.
+struct Fifo {
+  int slots;
+  Bytes slot_size;
+};
+Fifo fifo_of(const Document& document);
+
+/// The greatest size that a runtime uses the file for. Empty if it has no limit.
+std::optional<Bytes> max_size_of(const Document& document);
+
+/// The scratch buffer of the GPU that needs most, for a call of `size`.
+Bytes scratch_at(const Document& document, Bytes size);
+
+/// The greatest size, up to `ceiling`, at which the scratch is within the default limit and the
+/// runtime can count the slices.
+Bytes safe_max_size(const Document& document, Bytes ceiling);
+
+/// A ScheduleFault if its maxBytes takes in a size below 128 GiB with more slices than a runtime
+/// counts.
+void require_countable_slices(const Document& document);
+
+}  // namespace collsim::msccl

@@ -1,0 +1,166 @@
+"""With no option to help, `compare` and `whatif` name the right winner and the right time."""
+
+import json
+import unittest
+
+from support import ProgramTest
+
+SLICES = (1, 2, 4, 8, 16, 32, 64)
+
+
+class DefaultsTest(ProgramTest):
+    def results(self, arguments):
+        return self.report(f"compare {arguments}")["results"]
+
+    def best(self, arguments):
+        return min(row["time_us"] for row in self.results(arguments))
+
+    def write_links(self, name, links):
+        """Each link has two ends, its GB/s, and a class."""
+        rows = [f"{a},{b},{rate}GB/s,1us,{kind}\n" for a, b, rate, kind in links]
+        (self.folder / name).write_text("from,to,bandwidth,latency,class\n" + "".join(rows))
+
+
+class Search(DefaultsTest):
+    def test_a_forest_in_many_slices_wins_a_large_broadcast(self):
+        results = self.results("h100:16 -c broadcast -s 256MiB")
+        winner, = (row for row in results if row["winner"])
+        self.assertEqual(winner["algorithm"], "forest")
+        self.assertLessEqual(winner["time_us"], 1171)
+        self.assertFalse(any(row["more_slices_may_help"] for row in results))
+
+    def test_nvls_is_pipelined_across_many_boxes(self):
+        chosen, *fixed = self.results(
+            "h100:12 -s 1GiB -a nvls " + " ".join(f"-a nvls:slices={count}" for count in SLICES))
+        self.assertLessEqual(chosen["time_us"], 1.03 * min(row["time_us"] for row in fixed))
+        self.assertFalse(chosen["more_slices_may_help"])
+
+    def test_everyday_output_has_no_tilde(self):
+        for arguments in ("a100:2", "h100:4 -c broadcast", "dgx1 -c allgather",
+                          "fat-tree -c reduce"):
+            self.assertNotIn("~", self.call(f"collsim compare {arguments}").stdout)
+
+    def test_slowing_a_link_gains_nothing(self):
+        problem = "mi250:1 -c broadcast -s 64MiB"
+        healthy = self.best(problem)
+        for link in self.report("topo mi250:1")["links"][::9]:
+            edit = f"scale:link={link['from']}~{link['to']},bandwidth=0.5"
+            self.assertLessEqual(healthy, 1.03 * self.best(f"{problem} --edit {edit}"), edit)
+
+    def test_a_slightly_faster_link_does_not_lure_small_messages_on_a_detour(self):
+        times = []
+        for rate in (10, 10.2):
+            self.write_links("fabric.csv", [
+                ("gpu2", "gpu1", 10, "net"), ("switch0", "gpu2", 50, "net"),
+                ("gpu0", "switch0", 25, "net"), ("gpu3", "gpu1", 50, "net"),
+                ("switch0", "gpu1", rate, "net")])
+            times.append(self.best("fabric.csv -c allgather -s 64KiB"))
+        self.assertLessEqual(times[1], times[0])
+        self.assertLessEqual(times[0], 5.28)
+
+    def test_the_options_of_a_result_give_that_result_again(self):
+        problem = "ring:6 -c allgather --edit scale:link=gpu0~gpu1,bandwidth=1.1"
+        results = self.results(f"{problem} -s 4KiB,64MiB")
+        for key in ("layout", "route-for"):
+            self.assertTrue(any(key in row["options"] for row in results), key)
+        for row in results:
+            options = ",".join(f"{key}={value}" for key, value in row["options"].items())
+            again, = self.results(
+                f"{problem} -s {row['size_bytes']} -a {row['algorithm']}:{options}")
+            self.assertLessEqual(again["time_us"], row["time_us"] * (1 + 1e-9), options)
+
+
+class Planes(DefaultsTest):
+    def write_planes(self, name, rates, kind="nvlink"):
+        self.write_links(name, [(f"gpu{gpu}", f"switch{plane}", rate, kind)
+                                for gpu in range(8) for plane, rate in enumerate(rates)])
+
+    def test_nvswitch_planes_act_as_one_wide_switch(self):
+        self.write_planes("wide.csv", [200])
+        for rates in ([50] * 4, [150, 50]):
+            self.write_planes("planes.csv", rates)
+            for command in ("compare {} -s 1KiB,256MiB", "predict {} -s 1KiB,256MiB"):
+                wide, planes = (self.report(command.format(name))["results"]
+                                for name in ("wide.csv", "planes.csv"))
+                for one, other in zip(wide, planes, strict=True):
+                    self.assertAlmostEqual(other["time_us"] / one["time_us"], 1, 6, one)
+        self.assertAlmostEqual(self.best("planes.csv -a halving-doubling -s 256MiB"), 2361, delta=1)
+
+    def test_a_gpu_that_has_lost_a_plane_keeps_the_others(self):
+        self.write_planes("planes.csv", [50] * 4)
+        time = self.best("planes.csv -c broadcast --ranks 0,1 -a star -s 150MB"
+                         " --edit fail:link=gpu1~switch0")
+        self.assertAlmostEqual(time, 1000 + 2, 3)
+
+    def test_an_export_is_laid_on_the_pooled_planes(self):
+        self.write_planes("planes.csv", [50] * 4)
+        for name in ("ring", "direct", "forest"):
+            self.call(f"collsim export planes.csv -a {name} -o file.xml")
+            file, own = self.results(
+                f"planes.csv -s 256MiB -a file.xml:slices=1 -a {name}:slices=1")
+            self.assertAlmostEqual(file["time_us"] / own["time_us"], 1, 2, name)
+
+    def test_a_network_does_not_stripe(self):
+        self.write_planes("rails.csv", [50] * 4, "net")
+        time = self.best("rails.csv -c broadcast --ranks 0,1 -a star -s 50MB")
+        self.assertAlmostEqual(time, 1000 + 2, 3)
+
+
+class Costs(DefaultsTest):
+    def test_a_file_is_timed_under_its_own_protocol(self):
+        times = {}
+        for protocol in ("LL", "LL128", "Simple"):
+            self.call(f"collsim export a100:1 -a direct --protocol {protocol} -o file.xml")
+            for row in self.results("a100:1 -a file.xml -s 1KiB,1GiB"):
+                self.assertEqual(row["protocol"], protocol.lower())
+                times[protocol] = row["time_us"]
+        self.assertGreater(times["LL"], 1.9 * times["Simple"])
+
+    def test_the_tables_show_the_protocol(self):
+        for groups in ("", "--ranks 0-3 --ranks 4-7"):
+            table = self.call(f"collsim compare a100:1 -a ring -s 1KiB,1GiB {groups}").stdout
+            self.assertRegex(table, r"(?s) protocol\s.*1KiB[^\n]* ll .*1GiB[^\n]* simple ")
+
+    def test_compare_and_predict_use_the_same_calibrated_class(self):
+        problem = "a100:2 -c allgather -s 1GiB --profile slow.json"
+        for name in ("net", "ib"):
+            self.write("slow.json", {"nccl": {"classes": {name: {"efficiency": 0.2}}}})
+            predicted = self.report(f"predict {problem}")["results"][0]["time_us"]
+            self.assertAlmostEqual(predicted, 25496, delta=1)
+            self.assertAlmostEqual(self.best(f"{problem} -a ring") / predicted, 1, delta=0.02)
+
+    def test_schedules_are_laid_out_for_the_bandwidth_that_a_profile_leaves(self):
+        self.write("slow.json", {"nccl": {"classes": {"xgmi": {"efficiency": 0.3}}}})
+        problem = "mi300x:2 -c allgather -s 1GiB -a ring -a forest"
+        edited = self.best(f"{problem} --edit scale:class=xgmi,bandwidth=0.375")
+        self.assertLessEqual(self.best(f"{problem} --profile slow.json"), 1.03 * edited)
+
+    def test_compare_and_predict_charge_the_pcie_to_a_nic_alike(self):
+        self.write("slow.json", {"nccl": {"classes": {"pcie": {"efficiency": 0.2}}}})
+        problem = "examples/host.xml --nodes 2 -c allgather -s 1GiB --profile slow.json"
+        predicted = self.report(f"predict {problem}")["results"][0]["time_us"]
+        self.assertLessEqual(self.best(f"{problem} -a ring"), 1.05 * predicted)
+
+    def test_a_trace_is_of_the_engine_that_was_asked_for(self):
+        # Without shortcuts a heavy connection is cut into flows of whole bytes, which shows here.
+        problem = ("a100:2 -c allgather -a forest:k=13,slices=1 -s 100 --profile ideal"
+                   " -e scale:bandwidth=0.000001 --trace trace.json")
+        times = []
+        for flag in ("", "--no-shortcuts"):
+            times.append(self.best(f"{problem} {flag}"))
+            events = json.loads(self.read("trace.json"))["traceEvents"]
+            self.assertAlmostEqual(
+                max(one["ts"] + one["dur"] for one in events if one["ph"] == "X"), times[-1], 2)
+        self.assertGreater(times[1], 1.01 * times[0])
+
+    def test_whatif_gives_what_compare_gives_for_each_edit(self):
+        for size in ("1MiB", "256MiB"):
+            for row in self.report(f"whatif a100:2 --upgrade 2 -s {size}")["results"]:
+                ring, forest = self.results(
+                    f"a100:2 -a ring -a forest -s {size} --edit {row['change']}")
+                self.assertEqual(row["rebuilt_algbw_GBps"], ring["algbw_GBps"])
+                self.assertEqual(row["forest_algbw_GBps"], forest["algbw_GBps"])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,59 @@
+"""Starts commands that have several processes, and watches them while they run."""
+
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from support import ENVIRONMENT, ProgramTest
+
+MPIRUN = ("mpirun --oversubscribe --bind-to none --mca oob_tcp_if_include lo"
+          + " --allow-run-as-root" * (os.geteuid() == 0))
+
+
+def sizes(count):
+    return ",".join(f"{n}KiB" for n in range(1, count + 1))
+
+
+def session_of(leader):
+    """The living processes that were started below it."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            state, _, _, session = path.read_text().rpartition(")")[2].split()[:4]
+        except (OSError, ValueError):
+            continue
+        if int(session) == leader and state != "Z":
+            found.append(int(path.parent.name))
+    return found
+
+
+class JobTest(ProgramTest):
+    def start(self, words, **streams):
+        process = subprocess.Popen(
+            words, cwd=self.folder, env=ENVIRONMENT, text=True, start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams)
+        self.addCleanup(lambda: [os.kill(left, signal.SIGKILL) for left in session_of(process.pid)])
+        return process
+
+    def finish(self, words, **streams):
+        process = self.start(words, **streams)
+        out, err = process.communicate(timeout=300)
+        return process.returncode, out, err
+
+    def wait_until(self, holds):
+        deadline = time.monotonic() + 300
+        while not holds():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
+
+    def interrupt(self, process, number):
+        """Ctrl-C reaches the whole group, and `kill` only its first process."""
+        (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
+        err = process.communicate(timeout=300)[1]
+        self.assertEqual(process.returncode, -number, err)
+        self.wait_until(lambda: not session_of(process.pid))
+        self.assertEqual(list(self.folder.glob("**/.collsim-*")), [])
+        return err

@@ -1,0 +1,30 @@
+#include "topologies/bandwidth_census.hpp"
+
+#include <algorithm>
+
+namespace collsim {
+
+BandwidthCensus::BandwidthCensus(const Fabric& fabric) {
+  for (const LinkId id : fabric.links().ids()) {
+    const Link& link = fabric.link(id);
+    if (link.reverse.valid() && link.reverse < id) continue;
+    const int count = ++counts_[{link.link_class, link.bandwidth}];
+    std::pair<int, Bandwidth>& commonest = commonest_[link.link_class];
+    commonest = std::max(commonest, {count, link.bandwidth});
+  }
+}
+
+Bandwidth BandwidthCensus::levelled(const Link& link) const {
+  const auto own = counts_.find({link.link_class, link.bandwidth});
+  if (own == counts_.begin() || own->second > 1) return link.bandwidth;
+  const auto& [link_class, bandwidth] = std::prev(own)->first;
+  return link_class == link.link_class ? bandwidth : link.bandwidth;
+}
+
+Bandwidth BandwidthCensus::usual(const Link& link) const {
+  const auto [most, commonest] = commonest_.at(link.link_class);
+  const bool odd = counts_.at({link.link_class, link.bandwidth}) == 1;
+  return odd && most > 1 ? commonest : link.bandwidth;
+}
+
+}  // namespace collsim

@@ -1,0 +1,38 @@
+#include "topologies/fabric_views.hpp"
+
+#include "topologies/striping.hpp"
+
+namespace collsim {
+
+std::optional<FabricView> view_of(const Fabric& fabric, const WidthOf& width_of) {
+  const Striping striping(fabric);
+  IdVector<LinkId, Bandwidth> widths(fabric.links().size());  // 0 for all of a pool but its lead
+  bool differs = false;
+  for (const LinkId id : widths.ids()) {
+    const Link& link = fabric.link(id);
+    const Bandwidth width = width_of ? width_of(link) : link.bandwidth;
+    widths[striping.lead(id)] += width;
+    differs = differs || (width_of ? width != link.bandwidth : striping.lead(id) != id);
+  }
+  if (!differs) return std::nullopt;
+
+  FabricView view{fabric, {}};
+  view.fabric.clear_graph();
+  for (const Node& node : fabric.nodes()) view.fabric.add_node(node);
+  for (const LinkId id : widths.ids()) {
+    const Link& link = fabric.link(id);
+    const bool duplex = link.reverse.valid() && widths[link.reverse] == widths[id];
+    if (widths[id] == Bandwidth{} || (duplex && link.reverse < id)) continue;
+    const Wire wire{widths[id], link.latency, link.link_class};
+    view.real_links.add(id);
+    if (duplex) {
+      view.fabric.add_link(link.from, link.to, wire);
+      view.real_links.add(link.reverse);
+    } else {
+      view.fabric.add_one_way_link(link.from, link.to, wire);
+    }
+  }
+  return view;
+}
+
+}  // namespace collsim

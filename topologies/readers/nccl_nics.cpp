@@ -1,0 +1,159 @@
+#include "topologies/readers/nccl_nics.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "topologies/text.hpp"
+
+namespace collsim {
+namespace {
+
+/// What NCCL takes for an interface of unknown speed. Linux gives it for a veth pair too.
+constexpr int default_megabits = 10'000;
+
+struct Interface {
+  pugi::xml_node element;
+  std::string name;
+  int megabits = 0;  ///< 0 if not known
+
+  bool on_pci() const { return std::string_view(element.parent().parent().name()) == "pci"; }
+};
+
+bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes,
+                             [&](std::string_view start) { return name.starts_with(start); });
+}
+
+/// Bonds and the NICs of some virtual machines have no PCI address either, and are real.
+bool is_software(const Interface& net) {
+  if (net.name == "lo" ||
+      starts_with_any(net.name,
+                      {"docker", "br",  "virbr",   "vmbr",      "lxc",    "lxd",  "veth",
+                       "cali",   "cni", "flannel", "cilium",    "weave",  "kube", "vxlan",
+                       "tun",    "tap", "wg",      "tailscale", "podman", "ovs",  "dummy"}))
+    return true;
+  return !net.on_pci() && !net.name.empty() &&
+         (net.megabits == 0 || net.megabits == default_megabits) &&
+         !starts_with_any(net.name, {"eth", "eno", "enp", "ens", "enx", "em", "ib", "mlx", "bond",
+                                     "team", "hsn"});
+}
+
+std::vector<Interface> interfaces_of(const XmlReader& xml) {
+  std::vector<Interface> nets;
+  pugi::xpath_node_set found = xml.root().select_nodes("cpu//nic/net");
+  found.sort();
+  for (const pugi::xpath_node& one : found) {
+    const pugi::xml_node net = one.node();
+    // net="0" marks a device that only a plugin for collectives or for GIN uses.
+    if (net.attribute("net").as_int(1) == 0) continue;
+    nets.push_back({net, lower(trim(net.attribute("name").value())),
+                    std::max(xml.integer(net, "speed", -1, 100'000'000, 0), 0)});
+  }
+  return nets;
+}
+
+void drop_software(std::vector<Interface>& nets, std::vector<std::string>& assumptions) {
+  // If the host's address is on a bridge, NCCL lists the bridge and not the port behind it.
+  pugi::xml_node only_way_out;
+  if (!nets.empty() && std::ranges::all_of(nets, is_software)) {
+    const Interface& fastest = *std::ranges::max_element(nets, {}, &Interface::megabits);
+    only_way_out = fastest.element;
+    assumptions.push_back(fmt::format(
+        "the dump lists only software interfaces, so {} stands for the NIC (--nic-speed)",
+        fastest.name));
+  }
+  std::vector<std::string> names;
+  std::erase_if(nets, [&](const Interface& net) {
+    if (net.element == only_way_out || !is_software(net)) return false;
+    names.push_back(net.name);
+    return true;
+  });
+  if (!names.empty())
+    assumptions.push_back("left out, as software interfaces with no port: " + listed(names, 8));
+}
+
+/// Drops "mlx5_0+mlx5_1" where its parts are listed, and "eth0.100" where its port is.
+void drop_aliases(std::vector<Interface>& nets, std::vector<std::string>& assumptions) {
+  std::set<std::string> names;
+  for (const Interface& net : nets) names.insert(net.name);
+  std::vector<std::string> aliases;
+  std::erase_if(nets, [&](const Interface& net) {
+    const std::size_t mark = net.name.find_first_of(net.on_pci() ? "+" : "+.:");
+    if (mark == std::string::npos) return false;
+    const bool alias =
+        net.name[mark] == '+'
+            ? std::ranges::all_of(split(net.name, '+'),
+                                  [&](const std::string& part) { return names.contains(part); })
+            : !names.insert(net.name.substr(0, mark)).second;
+    if (alias) aliases.push_back(net.name);
+    return alias;
+  });
+  if (!aliases.empty())
+    assumptions.push_back("left out, as other names of listed ports: " + listed(aliases, 8));
+}
+
+/// Nets with one guid and port share its bandwidth (NCCL 2.30.7, src/graph/search.cc). A guid of 0
+/// tells nothing.
+using PortId = std::pair<unsigned long long, int>;
+
+PortId port_of(const Interface& net) {
+  return {std::strtoull(net.element.attribute("guid").value(), nullptr, 16),
+          net.element.attribute("port").as_int()};
+}
+
+/// The functions 0000:3b:00.0 and 0000:3b:00.1 are one device, in one slot.
+using PciDevice = std::pair<pugi::xml_node, std::string>;
+
+PciDevice device_of(pugi::xml_node nic) {
+  const std::string bus_id = lower(nic.parent().attribute("busid").value());
+  const std::size_t dot = bus_id.rfind('.');
+  if (dot == std::string::npos) return {nic, ""};
+  return {nic.parent().parent(), bus_id.substr(0, dot)};
+}
+
+}  // namespace
+
+DumpNics find_nics(const XmlReader& xml) {
+  DumpNics found;
+  std::vector<Interface> nets = interfaces_of(xml);
+  drop_software(nets, found.assumptions);
+  drop_aliases(nets, found.assumptions);
+
+  std::map<PortId, pugi::xml_node> adapter_of_port;
+  std::map<PciDevice, pugi::xml_node> adapter_of_device;
+  std::vector<std::string> repeats;
+  for (const Interface& net : nets) {
+    const pugi::xml_node nic = net.element.parent();
+    const PortId port = port_of(net);
+    const auto earlier = adapter_of_port.find(port);
+    const bool repeated = earlier != adapter_of_port.end();
+    if (!found.nics.contains(nic)) {
+      const auto [device, first] =
+          adapter_of_device.emplace(device_of(nic), repeated ? earlier->second : nic);
+      found.nics[nic] = {.adapter = device->second, .shares_link = !first};
+    }
+    if (repeated) {
+      repeats.push_back(net.name);
+      continue;
+    }
+    const pugi::xml_node adapter = found.nics[nic].adapter;
+    if (port.first != 0) adapter_of_port.emplace(port, adapter);
+    if (net.megabits == 0) {
+      found.assumptions.emplace_back(
+          "a network port of unknown speed runs at 10Gbps, as NCCL takes it");
+    }
+    Bandwidth& ports = found.nics[adapter].ports;
+    ports += {std::int64_t{net.megabits > 0 ? net.megabits : default_megabits} * 1'000'000};
+    if (ports > max_bandwidth) {
+      throw InputError("{}: the speeds add up to over 1000Tbps; check their units",
+                       xml.place(net.element));
+    }
+  }
+  if (!repeats.empty()) {
+    found.assumptions.push_back("these share an earlier net's port, by their guid and port: " +
+                                listed(repeats, 8));
+  }
+  return found;
+}
+
+}  // namespace collsim

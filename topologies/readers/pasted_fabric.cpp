@@ -1,0 +1,104 @@
+// Finds the fabric in a page that holds more, such as a bug report.
+#include <algorithm>
+#include <array>
+
+#include "topologies/error.hpp"
+#include "topologies/markdown.hpp"
+#include "topologies/readers/readers.hpp"
+#include "topologies/text.hpp"
+#include "topologies/text_file.hpp"
+
+namespace collsim {
+namespace {
+
+constexpr std::size_t npos = std::string_view::npos;
+
+bool has_both(std::string_view text, std::string_view one, std::string_view other) {
+  return text.find(one) != npos && text.find(other) != npos;
+}
+
+struct Format {
+  const char* name;
+  bool (*suits)(std::string_view);
+  bool reads_amid_prose = false;
+};
+
+template <bool (*Suits)(std::string_view)>
+bool by_lines(std::string_view text) {
+  check_lines(text);
+  return Suits(text);
+}
+
+// Where a page has several formats, the earlier one here says more of the hardware.
+constexpr std::array formats{
+    Format{"fabric",
+           [](std::string_view text) { return has_both(text, "\"nodes\"", "\"links\""); }},
+    Format{"dump", [](std::string_view text) { return has_both(text, "<system", "<cpu"); }, true},
+    Format{"matrix", by_lines<is_smi_matrix>, true},
+    Format{"network",
+           [](std::string_view text) { return has_both(text, "topology", "npus_count"); }},
+    Format{"topology", by_lines<is_simai_topology>},
+    Format{"edge list", by_lines<is_edge_list>}};
+
+/// `part`, below as many blank lines as keep its line numbers in errors.
+std::string at_line(std::size_t line, std::string_view part) {
+  return std::string(line - 1, '\n').append(part);
+}
+
+}  // namespace
+
+std::optional<PastedFabric> find_pasted_fabric(std::string_view page) {
+  std::vector<MarkdownBlock> blocks = markdown_blocks(page);
+  if (blocks.empty()) blocks = block_quotes(page);
+  if (blocks.empty()) return std::nullopt;
+  const MarkdownBlock* chosen = nullptr;
+  const Format* chosen_format = nullptr;
+  std::vector<std::string> assumptions;
+  for (const Format& format : formats) {
+    for (const MarkdownBlock& block : blocks) {
+      if ((chosen != nullptr && block.text == chosen->text) || !format.suits(block.text)) continue;
+      if (chosen == nullptr) {
+        chosen = &block;
+        chosen_format = &format;
+      } else if (chosen_format == &format) {
+        throw InputError("line {}: a second {}, after that of line {}; keep one", block.first_line,
+                         format.name, chosen->first_line);
+      } else {
+        assumptions.push_back(fmt::format("the {} of line {} is read, and not the {} of line {}",
+                                          chosen_format->name, chosen->first_line, format.name,
+                                          block.first_line));
+        break;
+      }
+    }
+    if (chosen == nullptr && format.reads_amid_prose && format.suits(page)) break;
+  }
+  if (chosen == nullptr) return std::nullopt;
+  return PastedFabric{at_line(chosen->first_line, chosen->text), std::move(assumptions)};
+}
+
+std::string dump_in(std::string_view page) {
+  std::size_t start = npos;
+  std::size_t end = page.size();
+  bool has_content = false;
+  for (std::size_t at = page.find('<'); at != npos; at = page.find('<', at + 1)) {
+    const std::string_view rest = page.substr(at);
+    if (rest.starts_with("<!--")) {
+      at = page.find("-->", at);
+      if (at == npos) break;
+    } else if (rest.starts_with("<!DOCTYPE")) {
+      start = std::min(start, at);
+      has_content = true;
+    } else if (rest.starts_with("<system") && !has_content) {
+      start = at;  // an earlier one was only spoken of
+    } else if (rest.starts_with("<cpu")) {
+      has_content = start != npos;
+    } else if (rest.starts_with("</system>") && has_content) {
+      end = at + std::string_view("</system>").size();
+    }
+  }
+  if (!has_content) return "";
+  return at_line(1 + std::ranges::count(page.substr(0, start), '\n'),
+                 page.substr(start, end - start));
+}
+
+}  // namespace collsim

@@ -1,0 +1,145 @@
+#include "validation/calibration/tuner_table.hpp"
+
+#include "sim/nccl/protocols.hpp"
+#include "topologies/load_fabric.hpp"
+#include "topologies/tests/support.hpp"
+#include "topologies/text.hpp"
+#include "validation/calibration/experiment.hpp"
+
+namespace collsim::test {
+namespace {
+
+using enum Collective;
+using Fields = std::vector<std::string>;
+
+/// A table as the plugin reads it.
+class Table {
+ public:
+  explicit Table(const Problem& problem) {
+    const Layout layout = find_layout(problem);
+    const std::string text =
+        tuner_file(tune_shapes(problem.fabric(), layout, usual_nccl_profile(layout.generation)));
+    for (const std::string& line : split(std::string(trim(text)), '\n'))
+      rows.push_back(split(line, ','));
+  }
+
+  /// The row that a call takes, if `usable` are its methods. With none, it gets one channel.
+  Fields row_for(const Call& call, int nodes, int ranks, const Fields& usable) const {
+    const auto matches = [](const std::string& field, int count) {
+      return field == "-1" || field == std::to_string(count);
+    };
+    for (const Fields& row : rows) {
+      if (row.at(0) == to_string(call.collective) && std::stoull(row.at(1)) <= call.size.count &&
+          call.size.count <= std::stoull(row.at(2)) && matches(row.at(6), nodes) &&
+          matches(row.at(7), ranks) && std::ranges::count(usable, method_of(row)) > 0)
+        return row;
+    }
+    return Fields(8);
+  }
+
+  static std::string method_of(const Fields& row) { return row.at(3) + "/" + row.at(4); }
+
+  std::vector<Fields> rows;
+};
+
+constexpr std::array tuned{allreduce, allgather, reducescatter, broadcast, reduce};
+
+/// Of the first `each` GPUs in each of the first boxes of 8.
+Layout layout_of(const Fabric& fabric, int nodes, int each) {
+  std::vector<int> members(static_cast<std::size_t>(nodes) * each);
+  for (int i = 0; i < nodes * each; ++i) members[i] = (i / each * 8) + (i % each);
+  return find_layout({fabric, Group(members, static_cast<int>(fabric.gpus().size())), allreduce});
+}
+
+/// The most that the table slows any call by, against NCCL's own choice.
+double worst_slowdown(const Table& table, const Layout& layout, bool own_rows,
+                      const Choices& allowed = {}) {
+  const NcclCosts costs = nccl_costs_for(usual_nccl_profile(layout.generation), layout);
+  double worst = 0;
+  for (const Collective collective : tuned) {
+    for (Call call{collective, {8}}; call.size.count < 1ULL << 36U; call.size.count *= 3) {
+      const std::vector<Method> methods = methods_for(layout, call, allowed);
+      Fields names;
+      for (const Method method : methods) names.push_back(to_string(method));
+      const Fields row = table.row_for(call, layout.boxes, layout.ranks, names);
+      EXPECT_EQ(row[5], "0");
+      EXPECT_EQ(row[7], own_rows ? std::to_string(layout.ranks) : "-1");
+      const Method taken =
+          methods.at(std::ranges::find(names, Table::method_of(row)) - names.begin());
+      worst = std::max(worst, predict(layout, costs, call, taken).time /
+                                  predict(layout, costs, call, allowed).time);
+    }
+  }
+  return worst;
+}
+
+TEST(TunerTable, EachSubShapeHasRowsThatAreNoSlowerThanNcclsChoice) {
+  const Fabric fabric = load_fabric("h100:4");
+  for (const Group& group : {Group::everyone(32), Group({0, 1, 2, 3}, 32)}) {
+    const Table table(Problem(fabric, group, allreduce));
+    for (const int nodes : {1, 2, 3, 4}) {
+      for (const int each : {1, 2, 4, 8}) {
+        if (nodes * each == 1) continue;
+        EXPECT_LT(worst_slowdown(table, layout_of(fabric, nodes, each), true), 1.03)
+            << nodes << " x " << each;
+      }
+    }
+  }
+}
+
+TEST(TunerTable, AJobWithoutNvlsOrLl128IsNoSlowerEither) {
+  const Fabric fabric = load_fabric("h100:16");
+  const Table table(Problem(fabric, allreduce));
+  Choices no_ll128;
+  no_ll128.protocols = {true, false, true};
+  for (const int nodes : {1, 16}) {
+    Layout layout = layout_of(fabric, nodes, 8);
+    layout.nvls = false;
+    EXPECT_LT(worst_slowdown(table, layout, true), 1.03) << nodes;
+    EXPECT_LT(worst_slowdown(table, layout, true, no_ll128), 1.03) << nodes;
+  }
+}
+
+TEST(TunerTable, WildcardRowsServeShapesThatItDoesNotName) {
+  const Fabric fabric = load_fabric("h100:16");
+  const Table table(Problem(fabric, allreduce));
+  for (const auto& [nodes, each] : {std::pair(2, 3), {11, 8}, {13, 1}, {5, 6}}) {
+    EXPECT_LT(worst_slowdown(table, layout_of(fabric, nodes, each), false), 1.7)
+        << nodes << " x " << each;
+  }
+}
+
+TEST(TunerTable, NoCallIsLeftWithOneChannel) {
+  for (const char* preset : {"h100:4", "a100", "mi300x:2", "star:2"}) {
+    const Fabric fabric = load_fabric(preset);
+    const Table table(Problem(fabric, allreduce));
+    const auto wild = [](const Fields& row) { return row.at(7) == "-1"; };
+    EXPECT_TRUE(std::ranges::is_partitioned(table.rows, std::not_fn(wild))) << preset;
+    for (const Collective collective : tuned) {
+      for (const std::uint64_t size : {0ULL, 4096ULL, 1ULL << 50U}) {
+        // As under NCCL_ALGO and NCCL_PROTO.
+        for (const char* only : {"ring/simple", "ring/ll", "ring/ll128"}) {
+          EXPECT_EQ(table.row_for({collective, {size}}, 1, 2, {only})[5], "0") << preset;
+          EXPECT_EQ(table.row_for({collective, {size}}, 77, 99, {only})[5], "0") << preset;
+        }
+      }
+    }
+  }
+}
+
+// NCCL puts PAT at 69 us on 16 nodes, and a ring at 82 us or more, with a third more bandwidth.
+TEST(TunerTable, OneGpuOnEachNodeKeepsPatWhereNcclWouldTakeIt) {
+  const Fabric fabric = load_fabric("h100:16");
+  const Table table(Problem(fabric, allreduce));
+  const auto taken = [&](int nodes, std::uint64_t size) {
+    return table.row_for({allgather, {size}}, nodes, nodes,
+                         {"pat/simple", "ring/ll", "ring/ll128", "ring/simple"})[3];
+  };
+  for (const int nodes : {16, 13}) {
+    EXPECT_EQ(taken(nodes, 1 << 20), "pat");
+    EXPECT_EQ(taken(nodes, 1 << 30), "ring");
+  }
+}
+
+}  // namespace
+}  // namespace collsim::test
