@@ -1,6 +1,6 @@
 #include "algorithms/algorithm.hpp"
 
-#include "algorithms/layouts.hpp"
+#include "algorithms/layout/layouts.hpp"
 
 namespace collsim {
 

@@ -8,7 +8,7 @@
 
 #include "algorithms/problem.hpp"
 #include "algorithms/schedule.hpp"
-#include "topologies/options.hpp"
+#include "base/options.hpp"
 
 namespace collsim {
 

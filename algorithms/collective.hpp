@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "topologies/id.hpp"
-#include "topologies/units.hpp"
+#include "base/id.hpp"
+#include "base/units.hpp"
 
 namespace collsim {
 

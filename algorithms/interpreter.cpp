@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim {
 

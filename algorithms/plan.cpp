@@ -4,7 +4,7 @@
 
 #include "algorithms/schedule_builder.hpp"
 #include "algorithms/size_limits.hpp"
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim {
 

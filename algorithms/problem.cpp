@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace collsim {
 

@@ -3,7 +3,7 @@
 #include "algorithms/collective.hpp"
 #include "algorithms/group.hpp"
 #include "topologies/fabric.hpp"
-#include "topologies/outsiders.hpp"
+#include "topologies/routing/outsiders.hpp"
 
 namespace collsim {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "topologies/units.hpp"
+#include "base/units.hpp"
 
 namespace collsim {
 

@@ -1,7 +1,7 @@
 #include "algorithms/registry.hpp"
 
 #include "algorithms/msccl/placement.hpp"
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim {
 

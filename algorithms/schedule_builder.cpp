@@ -4,10 +4,10 @@
 #include <tuple>
 #include <utility>
 
-#include "topologies/error.hpp"
-#include "topologies/hashing.hpp"
-#include "topologies/numbering.hpp"
-#include "topologies/routing.hpp"
+#include "base/error.hpp"
+#include "base/hashing.hpp"
+#include "base/numbering.hpp"
+#include "topologies/routing/routing.hpp"
 
 namespace collsim {
 namespace {

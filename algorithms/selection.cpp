@@ -1,7 +1,7 @@
 #include "algorithms/selection.hpp"
 
+#include "base/error.hpp"
 #include "topologies/edits.hpp"
-#include "topologies/error.hpp"
 
 namespace collsim {
 

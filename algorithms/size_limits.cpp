@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim {
 

@@ -8,7 +8,7 @@
 
 #include "algorithms/verifier/memory.hpp"
 #include "algorithms/verifier/structure.hpp"
-#include "topologies/text.hpp"
+#include "base/text.hpp"
 
 namespace collsim::verifier {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "algorithms/problem.hpp"
 #include "algorithms/schedule.hpp"
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim {
 

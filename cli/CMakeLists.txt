@@ -1,6 +1,7 @@
 # What both programs use.
-set(console command.cpp common_flags.cpp completion.cpp fabric_flags.cpp group_flags.cpp
-  installation.cpp output.cpp program.cpp progress.cpp recorded_inputs.cpp run_flags.cpp table.cpp)
+set(console command.cpp completion.cpp installation.cpp output.cpp program.cpp progress.cpp
+  recorded_inputs.cpp flags/common_flags.cpp flags/fabric_flags.cpp flags/group_flags.cpp
+  flags/run_flags.cpp tables/table.cpp)
 collsim_library(console ${console})
 target_link_libraries(collsim_console PUBLIC collsim_runner PRIVATE Boost::program_options)
 
@@ -23,6 +24,5 @@ set_target_properties(collsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BIN
 collsim_tests(cli LIBRARIES collsim_topologies)
 if(COLLSIM_BUILD_TESTS)
   add_dependencies(cli_tests collsim)
-  target_include_directories(cli_tests PRIVATE "${PROJECT_BINARY_DIR}/include/cli")
   target_compile_definitions(cli_tests PRIVATE COLLSIM_BINARY_DIR="${PROJECT_BINARY_DIR}")
 endif()

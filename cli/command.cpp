@@ -5,9 +5,9 @@
 #include <boost/program_options.hpp>
 #include <sstream>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/output.hpp"
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
 
 namespace collsim::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim::cli {
 

@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
-#include "topologies/error.hpp"
-#include "topologies/system/process.hpp"
-#include "topologies/text.hpp"
-#include "topologies/version.hpp"
+#include "base/error.hpp"
+#include "base/os/process.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 
 namespace collsim::cli {
 namespace {

@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "cli/command.hpp"
 #include "cli/completion.hpp"
 #include "cli/installation.hpp"
 #include "cli/output.hpp"
 #include "cli/program.hpp"
-#include "cli/table.hpp"
-#include "topologies/error.hpp"
+#include "cli/tables/table.hpp"
 
 namespace collsim::cli {
 namespace {

@@ -9,10 +9,10 @@
 #include <cstdlib>
 #include <exception>
 
+#include "base/error.hpp"
+#include "base/os/descriptor.hpp"
+#include "base/os/interruption.hpp"
 #include "cli/recorded_inputs.hpp"
-#include "topologies/error.hpp"
-#include "topologies/system/descriptor.hpp"
-#include "topologies/system/interruption.hpp"
 
 namespace collsim::cli {
 namespace {
@@ -67,8 +67,9 @@ class Draft {
 
 void print(std::string_view text) {
   if (write_all(STDOUT_FILENO, text)) return;
-  if (errno == EPIPE) throw ClosedPipe("cannot write to standard output: {}", system_error_text());
-  throw RunError("cannot write to standard output: {}", system_error_text());
+  if (errno == EPIPE)
+    throw ClosedPipe("cannot write to standard output: {}", os::system_error_text());
+  throw RunError("cannot write to standard output: {}", os::system_error_text());
 }
 
 void tell(std::string_view text) {
@@ -85,7 +86,7 @@ OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& 
   const fs::file_status status = fs::status(target_, error);
   if (error && status.type() != fs::file_type::not_found) refuse(error.message());
   if (fs::is_directory(status) || !target_.has_filename()) refuse("it names no file");
-  if (fs::exists(status) && access(path.c_str(), W_OK) != 0) refuse(system_error_text());
+  if (fs::exists(status) && access(path.c_str(), W_OK) != 0) refuse(os::system_error_text());
   is_stream_ = fs::exists(status) && !fs::is_regular_file(status);
   if (is_stream_) return;
   for (const std::string& input : inputs) {
@@ -93,7 +94,7 @@ OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& 
   }
   while (fs::is_symlink(target_, error))
     target_ = target_.parent_path() / fs::read_symlink(target_);
-  if (const Draft draft(target_); !draft.is_open()) refuse(system_error_text());
+  if (const Draft draft(target_); !draft.is_open()) refuse(os::system_error_text());
 }
 
 bool OutputFile::is_same_file(const OutputFile& other) const {
@@ -105,7 +106,7 @@ bool OutputFile::is_same_file(const OutputFile& other) const {
 
 void OutputFile::write(std::string_view text) const {
   const auto failure = [&] {
-    return RunError("cannot write \"{}\": {}", name_, system_error_text());
+    return RunError("cannot write \"{}\": {}", name_, os::system_error_text());
   };
   if (is_standard_output()) {
     print(text);

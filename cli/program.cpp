@@ -4,10 +4,10 @@
 #include <csignal>
 #include <span>
 
+#include "base/error.hpp"
+#include "base/io/text_file.hpp"
+#include "base/os/interruption.hpp"
 #include "cli/output.hpp"
-#include "topologies/error.hpp"
-#include "topologies/system/interruption.hpp"
-#include "topologies/text_file.hpp"
 
 namespace collsim::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "topologies/json_writer.hpp"
+#include "base/io/json_writer.hpp"
 
 namespace collsim::cli {
 

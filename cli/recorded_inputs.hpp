@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/io/json_reader.hpp"
 #include "cli/command.hpp"
-#include "topologies/json_reader.hpp"
 
 namespace collsim::cli {
 

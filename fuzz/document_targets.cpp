@@ -3,14 +3,14 @@
 
 #include "algorithms/msccl/import.hpp"
 #include "algorithms/verifier.hpp"
+#include "base/error.hpp"
+#include "base/io/json_writer.hpp"
+#include "base/io/text_file.hpp"
 #include "fuzz/targets.hpp"
 #include "sim/profile.hpp"
 #include "sim/sweep/saved_points.hpp"
 #include "sim/sweep/study.hpp"
-#include "topologies/error.hpp"
-#include "topologies/json_writer.hpp"
-#include "topologies/text_file.hpp"
-#include "validation/calibration/logs/raw_run.hpp"
+#include "validation/measurements/raw_run.hpp"
 #include "validation/prediction/run_record.hpp"
 
 namespace collsim::fuzz {

@@ -3,17 +3,17 @@
 
 #include "algorithms/registry.hpp"
 #include "algorithms/selection.hpp"
+#include "base/error.hpp"
+#include "base/io/json_writer.hpp"
+#include "base/io/text_file.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "fuzz/targets.hpp"
 #include "topologies/edits.hpp"
-#include "topologies/error.hpp"
 #include "topologies/fabric_json.hpp"
-#include "topologies/json_writer.hpp"
-#include "topologies/limits.hpp"
 #include "topologies/load_fabric.hpp"
 #include "topologies/presets.hpp"
 #include "topologies/readers/readers.hpp"
-#include "topologies/text.hpp"
-#include "topologies/text_file.hpp"
 
 namespace collsim::fuzz {
 namespace {

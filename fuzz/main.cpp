@@ -2,8 +2,8 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "base/error.hpp"
 #include "fuzz/targets.hpp"
-#include "topologies/error.hpp"
 
 namespace collsim::fuzz {
 namespace {

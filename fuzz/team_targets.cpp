@@ -5,8 +5,8 @@
 #include <sstream>
 #include <thread>
 
+#include "base/error.hpp"
 #include "fuzz/targets.hpp"
-#include "topologies/error.hpp"
 #include "validation/team/door.hpp"
 #include "validation/team/meeting_file.hpp"
 #include "validation/team/team.hpp"
@@ -20,18 +20,18 @@ constexpr Seconds patience(60);
 constexpr const char* token = "sesame";
 constexpr std::size_t most_bytes = 65'536;  // which a socket takes while nobody reads
 
-Descriptor local_socket() {
-  Descriptor opened(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!opened.is_open()) throw RunError("cannot open a socket: {}", system_error_text());
+os::Descriptor local_socket() {
+  os::Descriptor opened(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!opened.is_open()) throw RunError("cannot open a socket: {}", os::system_error_text());
   return opened;
 }
 
 /// Says all that it has to say at once, and then only listens.
-Descriptor call(const Descriptor& listener, std::string_view bytes) {
+os::Descriptor call(const os::Descriptor& listener, std::string_view bytes) {
   sockaddr_un address{};
   socklen_t length = sizeof address;
   auto* raw = reinterpret_cast<sockaddr*>(&address);
-  Descriptor caller = local_socket();
+  os::Descriptor caller = local_socket();
   require(getsockname(listener.get(), raw, &length) == 0 &&
               connect(caller.get(), raw, length) == 0 && send_bytes(caller, bytes, patience) &&
               shutdown(caller.get(), SHUT_WR) == 0,
@@ -62,13 +62,13 @@ std::string take_part(const Meeting& meeting) {
 /// Rank 0 of a job of two, called first by the input and then by a true rank 1. Local sockets leave
 /// no port in TIME_WAIT.
 void handshake(const std::string& bytes) {
-  const auto listener = std::make_shared<Descriptor>(local_socket());
+  const auto listener = std::make_shared<os::Descriptor>(local_socket());
   const sockaddr any_name{AF_UNIX, {}};
   require(bind(listener->get(), &any_name, sizeof any_name.sa_family) == 0 &&
               listen(listener->get(), 2) == 0,
           "a local socket listens");
-  const Descriptor stranger = call(*listener, std::string_view(bytes).substr(0, most_bytes));
-  const Descriptor rank = call(*listener, encode_frame({"collsim-run 1", token, "1", "2"}));
+  const os::Descriptor stranger = call(*listener, std::string_view(bytes).substr(0, most_bytes));
+  const os::Descriptor rank = call(*listener, encode_frame({"collsim-run 1", token, "1", "2"}));
   const std::string verdict = take_part({.launch = {.size = 2, .one_host = true},
                                          .own_address = loopback(),
                                          .first_rank = loopback(),
@@ -84,7 +84,7 @@ void handshake(const std::string& bytes) {
 }
 
 /// Whether the rank makes an offer soon. One that has not yet joined never will.
-bool offers(FrameReader& reader, const Descriptor& rank) {
+bool offers(FrameReader& reader, const os::Descriptor& rank) {
   while (!reader.broken() && wait_for(rank, POLLIN, Seconds(0.05))) {
     const std::optional<Frame> frame = reader.read(rank);
     if (frame && frame->front() == "offer") return true;
@@ -93,7 +93,7 @@ bool offers(FrameReader& reader, const Descriptor& rank) {
 }
 
 /// Sends the input, and at each `|` in it waits for the rank's next offer.
-void converse(const Descriptor& rank, std::string_view bytes) {
+void converse(const os::Descriptor& rank, std::string_view bytes) {
   FrameReader reader(most_bytes);
   bool listening = true;
   for (std::size_t bar = bytes.find('|'); listening && bar != std::string_view::npos;
@@ -108,11 +108,12 @@ void converse(const Descriptor& rank, std::string_view bytes) {
 /// Rank 1 of a job of two, which is admitted and then hears the input from rank 0. One that is not
 /// admitted calls again until its time is up, and so that answer is not left to the input.
 void answer(const std::string& bytes) {
-  static const Descriptor listener = listen_on(loopback());
-  Descriptor called;
+  static const os::Descriptor listener = listen_on(loopback());
+  os::Descriptor called;
   const std::jthread first_rank([&] {
     require(wait_for(listener, POLLIN, patience), "the rank calls");
-    called = Descriptor(accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    called =
+        os::Descriptor(accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     converse(called, encode_frame({"admitted"}) + bytes.substr(0, most_bytes));
   });
   const std::string verdict = take_part({.launch = {.rank = 1, .size = 2, .one_host = true},

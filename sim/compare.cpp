@@ -5,13 +5,11 @@
 #include <span>
 
 #include "algorithms/registry.hpp"
-#include "sim/isolation.hpp"
-#include "topologies/error.hpp"
+#include "base/error.hpp"
+#include "base/os/isolation.hpp"
 
 namespace collsim {
 namespace {
-
-constexpr double rounding_error = 1e-9;
 
 struct Entrant {
   AlgorithmChoice choice;

@@ -7,7 +7,7 @@
 
 #include "algorithms/algorithm.hpp"
 #include "algorithms/bound.hpp"
-#include "sim/job.hpp"
+#include "sim/model/job.hpp"
 #include "sim/profile.hpp"
 #include "sim/tuning.hpp"
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/error.hpp"
+#include "base/io/json_reader.hpp"
+#include "base/io/text_file.hpp"
+#include "base/text.hpp"
 #include "sim/nccl/costs.hpp"
-#include "topologies/error.hpp"
-#include "topologies/json_reader.hpp"
-#include "topologies/text.hpp"
-#include "topologies/text_file.hpp"
 
 namespace collsim {
 namespace {

@@ -1,7 +1,7 @@
 #include "sim/report.hpp"
 
 #include "algorithms/registry.hpp"
-#include "sim/report_parts.hpp"
+#include "sim/reports/parts.hpp"
 #include "topologies/fabric_json.hpp"
 #include "topologies/presets.hpp"
 

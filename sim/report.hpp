@@ -4,8 +4,8 @@
 #include <string>
 
 #include "algorithms/bound.hpp"
+#include "base/version.hpp"
 #include "sim/compare.hpp"
-#include "topologies/version.hpp"
 
 namespace collsim {
 

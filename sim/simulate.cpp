@@ -5,14 +5,14 @@
 #include <deque>
 
 #include "algorithms/interpreter.hpp"
-#include "sim/isolation.hpp"
-#include "sim/longest_path.hpp"
-#include "sim/machine.hpp"
-#include "sim/path_costs.hpp"
-#include "sim/schedule_protocols.hpp"
-#include "sim/step_work.hpp"
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
+#include "base/error.hpp"
+#include "base/os/isolation.hpp"
+#include "base/text.hpp"
+#include "sim/model/longest_path.hpp"
+#include "sim/model/machine.hpp"
+#include "sim/model/path_costs.hpp"
+#include "sim/model/schedule_protocols.hpp"
+#include "sim/model/step_work.hpp"
 
 namespace collsim {
 namespace {

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "algorithms/schedule.hpp"
-#include "sim/flow_network.hpp"
-#include "sim/job.hpp"
+#include "sim/model/job.hpp"
+#include "sim/network/flow_network.hpp"
 #include "sim/profile.hpp"
 
 namespace collsim {

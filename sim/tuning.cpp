@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
-#include "sim/isolation.hpp"
-#include "sim/schedule_protocols.hpp"
-#include "sim/slice_search.hpp"
-#include "topologies/error.hpp"
+#include "base/error.hpp"
+#include "base/os/isolation.hpp"
+#include "sim/model/job.hpp"
+#include "sim/model/schedule_protocols.hpp"
+#include "sim/search/slice_search.hpp"
 
 namespace collsim {
 namespace {
-
-constexpr double rounding_error = 1e-9;
 
 struct Trial {
   std::size_t schedule;

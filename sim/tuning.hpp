@@ -4,8 +4,8 @@
 
 #include "algorithms/algorithm.hpp"
 #include "sim/profile.hpp"
+#include "sim/search/traffic.hpp"
 #include "sim/simulate.hpp"
-#include "sim/traffic.hpp"
 
 namespace collsim {
 

@@ -1,14 +1,5 @@
 collsim_sources(sources)
 collsim_library(topologies ${sources})
-target_link_libraries(collsim_topologies
-  PUBLIC Boost::headers fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml
-  PRIVATE yaml-cpp)
-# What a program in another project must share with the libraries.
-target_compile_features(collsim_topologies INTERFACE cxx_std_20)
-if(COLLSIM_SANITIZE)
-  target_link_options(collsim_topologies INTERFACE -fsanitize=${COLLSIM_SANITIZE})
-endif()
-set_source_files_properties(version.cpp PROPERTIES
-  COMPILE_DEFINITIONS COLLSIM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(collsim_topologies PUBLIC collsim_base PRIVATE yaml-cpp)
 
 collsim_tests(topologies LIBRARIES collsim_topologies)

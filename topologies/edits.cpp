@@ -5,12 +5,12 @@
 #include <map>
 #include <random>
 
-#include "topologies/ecmp.hpp"
-#include "topologies/error.hpp"
-#include "topologies/limits.hpp"
-#include "topologies/options.hpp"
+#include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/options.hpp"
+#include "base/text.hpp"
+#include "topologies/routing/ecmp.hpp"
 #include "topologies/selector.hpp"
-#include "topologies/text.hpp"
 
 namespace collsim {
 namespace {

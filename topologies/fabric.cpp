@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "topologies/error.hpp"
-#include "topologies/limits.hpp"
-#include "topologies/text.hpp"
+#include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 
 namespace collsim {
 namespace {

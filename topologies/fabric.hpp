@@ -7,8 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "topologies/id.hpp"
-#include "topologies/units.hpp"
+#include "base/id.hpp"
+#include "base/limits.hpp"
+#include "base/units.hpp"
 
 namespace collsim {
 
@@ -56,8 +57,8 @@ constexpr Direction opposite(Direction direction) {
 /// A directed multigraph of GPUs and the nodes that forward between them.
 class Fabric {
  public:
-  static constexpr int max_nodes = 1'000'000;
-  static constexpr int max_links = 4'000'000;
+  static constexpr int max_nodes = limits::nodes.most;
+  static constexpr int max_links = limits::links.most;
 
   NodeId add_node(Node node);
   LinkId add_one_way_link(NodeId from, NodeId to, const Wire& wire);

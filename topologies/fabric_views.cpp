@@ -1,6 +1,6 @@
 #include "topologies/fabric_views.hpp"
 
-#include "topologies/striping.hpp"
+#include "topologies/routing/striping.hpp"
 
 namespace collsim {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "topologies/units.hpp"
+#include "base/units.hpp"
 
 namespace collsim {
 

@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
-#include "topologies/error.hpp"
-#include "topologies/limits.hpp"
-#include "topologies/path_finder.hpp"
-#include "topologies/text.hpp"
+#include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "topologies/graph/path_finder.hpp"
 
 namespace collsim {
 namespace {

@@ -4,14 +4,14 @@
 #include <filesystem>
 #include <map>
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
+#include "base/io/text_file.hpp"
+#include "base/text.hpp"
 #include "topologies/fabric_json.hpp"
 #include "topologies/join_hosts.hpp"
-#include "topologies/nccl_xml.hpp"
 #include "topologies/presets.hpp"
+#include "topologies/readers/nccl_xml.hpp"
 #include "topologies/readers/readers.hpp"
-#include "topologies/text.hpp"
-#include "topologies/text_file.hpp"
 
 namespace collsim {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/limits.hpp"
+#include "base/options.hpp"
 #include "topologies/fabric.hpp"
-#include "topologies/limits.hpp"
-#include "topologies/options.hpp"
 
 namespace collsim {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.hpp"
 #include "topologies/cables.hpp"
-#include "topologies/error.hpp"
 
 namespace collsim {
 namespace {

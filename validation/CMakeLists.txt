@@ -1,13 +1,14 @@
 # What a rank needs. It knows nothing of SimGrid.
 file(GLOB runner CONFIGURE_DEPENDS backends/tcp_*.cpp runner/*.cpp team/*.cpp)
 collsim_library(runner ${runner}
-  memory/element.cpp memory/host_device.cpp memory/host_reduce.cpp memory/pattern.cpp)
+  memory/element.cpp memory/host_device.cpp memory/host_reduce.cpp memory/pattern.cpp
+  FOLDERS backends memory runner team)
 target_link_libraries(collsim_runner PUBLIC collsim_algorithms Threads::Threads)
 set_source_files_properties(memory/host_reduce.cpp PROPERTIES
   COMPILE_OPTIONS -fopenmp-simd SKIP_PRECOMPILE_HEADERS ON)
 
 # The back ends and devices that need other libraries. Only collsim-run links these.
-collsim_library(backends backends/factory.cpp)
+collsim_library(backends backends/factory.cpp FOLDERS backends)
 target_link_libraries(collsim_backends PUBLIC collsim_runner)
 target_compile_definitions(collsim_backends PRIVATE
   COLLSIM_HAS_MPI=$<BOOL:${COLLSIM_HAS_MPI}> COLLSIM_HAS_GLOO=$<BOOL:${COLLSIM_HAS_GLOO}>
@@ -37,8 +38,9 @@ if(COLLSIM_RUNNER_ONLY)
 endif()
 
 file(GLOB validation CONFIGURE_DEPENDS emulation/*.cpp prediction/*.cpp)
-collsim_library(validation ${validation})
+collsim_library(validation ${validation} FOLDERS emulation prediction)
 target_link_libraries(collsim_validation PUBLIC collsim_runner collsim_sim
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 add_subdirectory(prediction)
+add_subdirectory(measurements)
 add_subdirectory(calibration)

@@ -8,8 +8,8 @@
 
 #include "algorithms/bounds/cut_words.hpp"
 #include "algorithms/bounds/methods.hpp"
-#include "topologies/error.hpp"
-#include "topologies/flow_sweep.hpp"
+#include "base/error.hpp"
+#include "topologies/graph/flow_sweep.hpp"
 
 namespace collsim::bounds {
 namespace {

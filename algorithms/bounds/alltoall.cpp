@@ -14,8 +14,8 @@
 #include "algorithms/bounds/distances.hpp"
 #include "algorithms/bounds/methods.hpp"
 #include "algorithms/bounds/tiers.hpp"
-#include "topologies/hashing.hpp"
-#include "topologies/text.hpp"
+#include "base/hashing.hpp"
+#include "base/text.hpp"
 
 namespace collsim::bounds {
 namespace {

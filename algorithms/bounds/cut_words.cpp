@@ -7,7 +7,7 @@
 #include <set>
 
 #include "algorithms/bounds/methods.hpp"
-#include "topologies/text.hpp"
+#include "base/text.hpp"
 
 namespace collsim::bounds {
 namespace {

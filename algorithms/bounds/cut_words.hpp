@@ -3,7 +3,7 @@
 #include <string>
 
 #include "algorithms/problem.hpp"
-#include "topologies/min_cut.hpp"
+#include "topologies/graph/min_cut.hpp"
 
 namespace collsim::bounds {
 

@@ -4,9 +4,9 @@
 #include <bit>
 #include <utility>
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
-#include "topologies/path_finder.hpp"
+#include "topologies/graph/path_finder.hpp"
 
 namespace collsim::bounds {
 namespace {

@@ -7,7 +7,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "topologies/hashing.hpp"
+#include "base/hashing.hpp"
 
 namespace collsim::bounds {
 namespace {

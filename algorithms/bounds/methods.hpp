@@ -2,7 +2,7 @@
 #pragma once
 
 #include "algorithms/bound.hpp"
-#include "topologies/nesting.hpp"
+#include "topologies/graph/nesting.hpp"
 
 namespace collsim::bounds {
 

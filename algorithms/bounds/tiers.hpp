@@ -3,7 +3,7 @@
 #pragma once
 
 #include "algorithms/problem.hpp"
-#include "topologies/clusters.hpp"
+#include "topologies/graph/clusters.hpp"
 
 namespace collsim::bounds {
 

@@ -30,7 +30,7 @@ std::vector<int> radices(int ranks, int base) {
   return result;
 }
 
-Schedule build(const Problem& problem, const Settings& settings) {
+Schedule build_bcube(const Problem& problem, const Settings& settings) {
   const int ranks = problem.ranks();
   require_room_for_shards(ranks);
   std::vector<int> rounds = radices(ranks, settings.at("base"));
@@ -63,7 +63,7 @@ Algorithm bcube_algorithm() {
           "rounds of groups that split the data among their members",
           {allreduce, allgather, reducescatter},
           {{"base", 2, 2, 65'536, "ranks in a group"}},
-          build};
+          build_bcube};
 }
 
 }  // namespace collsim

@@ -16,7 +16,7 @@
 namespace collsim {
 namespace {
 
-Schedule build(const Problem& problem, const Settings& settings) {
+Schedule build_binomial(const Problem& problem, const Settings& settings) {
   const Shape& shape = problem.shape();
   const int trees = settings.at("trees");
   const int mirror_root = shape.root.value - (is_rooted(shape.collective) ? 0 : 1);
@@ -47,7 +47,7 @@ Algorithm binomial_algorithm() {
           {allreduce, broadcast, reduce},
           {{"trees", 1, 1, 2, "1, or 2 for half the data on the mirror image"},
            {"instances", 1, 1, 128, "parallel copies, each with its share of the data"}},
-          build};
+          build_binomial};
 }
 
 }  // namespace collsim

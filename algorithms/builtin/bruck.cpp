@@ -36,7 +36,7 @@ Spans blocks_to_pass(const Shape& shape, int rank, int distance) {
   return blocks;
 }
 
-Schedule build(const Problem& problem, const Settings& /*settings*/) {
+Schedule build_bruck(const Problem& problem, const Settings& /*settings*/) {
   const Shape& shape = problem.shape();
   require_room_for_shards(shape.ranks);
   if (shape.collective == Collective::alltoall) {
@@ -64,7 +64,7 @@ Algorithm bruck_algorithm() {
           "log N rounds for any N, to the ranks 1, 2, 4, ... ahead",
           {allreduce, allgather, reducescatter, alltoall},
           {},
-          build};
+          build_bruck};
 }
 
 }  // namespace collsim

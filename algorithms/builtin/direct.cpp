@@ -42,7 +42,7 @@ Plan all_pairs(const Shape& shape, int window) {
   return plan;
 }
 
-Schedule build(const Problem& problem, const Settings& settings) {
+Schedule build_direct(const Problem& problem, const Settings& settings) {
   const Shape& shape = problem.shape();
   require_room_for_pairs(shape.ranks);
   const int asked = settings.at("window");
@@ -61,7 +61,7 @@ Algorithm direct_algorithm() {
           "every rank sends straight to every other",
           {all_collectives.begin(), all_collectives.end()},
           {{"window", automatic, 1, 65'536, "peers that a rank sends to at once; auto is all"}},
-          build};
+          build_direct};
 }
 
 }  // namespace collsim

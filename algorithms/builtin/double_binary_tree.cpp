@@ -15,9 +15,9 @@
 #include <bit>
 
 #include "algorithms/algorithm.hpp"
+#include "algorithms/layout/ring_layout.hpp"
 #include "algorithms/plan.hpp"
-#include "algorithms/ring_layout.hpp"
-#include "topologies/clusters.hpp"
+#include "topologies/graph/clusters.hpp"
 
 namespace collsim {
 namespace {
@@ -74,7 +74,7 @@ void add_channel(Plan& plan, const Shape& shape, int channel, std::vector<Chain>
   for (const Chain& chain : nodes) pass_along(chain);
 }
 
-Schedule build(const Problem& problem, const Settings& settings) {
+Schedule build_double_binary_tree(const Problem& problem, const Settings& settings) {
   const Parts boxes = find_boxes(problem.fabric(), problem.nodes());
   const bool chained = boxes.size() > 1 && std::ssize(boxes) < problem.ranks();
   const std::vector<Ring> rings = lay_rings(problem, settings.at("channels"));
@@ -99,7 +99,7 @@ Algorithm double_binary_tree_algorithm() {
           "two complementary trees across the boxes, and chains inside them",
           {allreduce, broadcast, reduce},
           {{"channels", automatic, 1, 128, "pairs of trees; auto chooses as `ring` does"}},
-          build,
+          build_double_binary_tree,
           also_one_channel};
 }
 

@@ -49,7 +49,7 @@ void add_forest(Plan& plan, const Forest& forest) {
 
 constexpr int together = 2;  // a value of `phases`
 
-Schedule build(const Problem& problem, const Settings& settings) {
+Schedule build_forest(const Problem& problem, const Settings& settings) {
   const auto roots = static_cast<int>(forest_roots(problem).size());
   if (roots > 1) require_room_for_pairs(problem.ranks());
   const int trees = settings.at("k") == automatic ? enough_trees(problem) : settings.at("k");
@@ -116,7 +116,7 @@ Algorithm forest_algorithm() {
        {"height", automatic, 1, 65'536, "of the tallest tree allowed; auto chooses for the size"},
        {"phases", automatic, 1, together,
         "1 packs an allreduce's two forests apart, 2 balances them"}},
-      build,
+      build_forest,
       alternatives};
 }
 

@@ -15,7 +15,7 @@
 namespace collsim {
 namespace {
 
-Schedule build(const Problem& problem, const Settings& /*settings*/) {
+Schedule build_halving_doubling(const Problem& problem, const Settings& /*settings*/) {
   const int ranks = problem.ranks();
   require_room_for_shards(ranks);
   const auto core = static_cast<int>(std::bit_floor(static_cast<unsigned>(ranks)));
@@ -60,7 +60,7 @@ Algorithm halving_doubling_algorithm() {
           "pairs 1, 2, 4, ... apart halve the data, then double it back",
           {allreduce, allgather, reducescatter},
           {},
-          build};
+          build_halving_doubling};
 }
 
 }  // namespace collsim

@@ -12,10 +12,10 @@
 #include <numeric>
 
 #include "algorithms/algorithm.hpp"
+#include "algorithms/layout/relay_trees.hpp"
 #include "algorithms/plan.hpp"
-#include "algorithms/relay_trees.hpp"
 #include "algorithms/size_limits.hpp"
-#include "topologies/clusters.hpp"
+#include "topologies/graph/clusters.hpp"
 
 namespace collsim {
 namespace {
@@ -100,7 +100,7 @@ Plan exchange(const Shape& shape, const Boxes& boxes) {
   return plan;
 }
 
-Schedule build(const Problem& problem, const Settings& /*settings*/) {
+Schedule build_hierarchical(const Problem& problem, const Settings& /*settings*/) {
   if (!is_rooted(problem.collective())) require_room_for_pairs(problem.ranks());
   const Boxes boxes(problem);
   return build_schedule(problem, problem.collective() == Collective::alltoall
@@ -115,7 +115,7 @@ Algorithm hierarchical_algorithm() {
           "rings along the rails between boxes, and a fan-out inside each",
           {all_collectives.begin(), all_collectives.end()},
           {},
-          build};
+          build_hierarchical};
 }
 
 }  // namespace collsim

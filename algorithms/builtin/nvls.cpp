@@ -13,7 +13,7 @@
 
 #include "algorithms/algorithm.hpp"
 #include "algorithms/schedule_builder.hpp"
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim {
 namespace {
@@ -84,7 +84,7 @@ void add_shard(Phases& phases, const std::vector<Box>& boxes, std::size_t home, 
   }
 }
 
-Schedule build(const Problem& problem, const Settings& /*settings*/) {
+Schedule build_nvls(const Problem& problem, const Settings& /*settings*/) {
   if (!problem.switches_reduce()) {
     throw InputError(
         "it needs switches that reduce, so it can only be simulated, by `compare "
@@ -124,7 +124,7 @@ Algorithm nvls_algorithm() {
           .summary = "switches reduce and multicast in each box, with rings across the boxes",
           .collectives = {allreduce, allgather, reducescatter},
           .options = {},
-          .build = build,
+          .build = build_nvls,
           .needs_reducing_switches = true};
 }
 

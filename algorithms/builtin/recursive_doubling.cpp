@@ -8,7 +8,7 @@
 #include <bit>
 
 #include "algorithms/algorithm.hpp"
-#include "topologies/routing.hpp"
+#include "topologies/routing/routing.hpp"
 
 namespace collsim {
 namespace {
@@ -62,7 +62,7 @@ class Rounds {
   IdVector<Rank, std::vector<Step>> steps_;
 };
 
-Schedule build(const Problem& problem, const Settings& /*settings*/) {
+Schedule build_recursive_doubling(const Problem& problem, const Settings& /*settings*/) {
   const auto core = static_cast<int>(std::bit_floor(static_cast<unsigned>(problem.ranks())));
   const int extra = problem.ranks() - core;
   const auto member = [&](int i) { return Rank(i < extra ? 2 * i : i + extra); };
@@ -91,7 +91,7 @@ Algorithm recursive_doubling_algorithm() {
           "pairs 1, 2, 4, ... apart swap and combine the whole buffer",
           {Collective::allreduce},
           {},
-          build};
+          build_recursive_doubling};
 }
 
 }  // namespace collsim

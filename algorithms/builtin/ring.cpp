@@ -9,9 +9,9 @@
 #include <memory>
 
 #include "algorithms/algorithm.hpp"
-#include "algorithms/ring_layout.hpp"
+#include "algorithms/layout/ring_layout.hpp"
 #include "algorithms/size_limits.hpp"
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim {
 namespace {
@@ -78,7 +78,7 @@ void require_room(const Shape& shape, int channels) {
   }
 }
 
-Schedule build(const Problem& problem, const Settings& settings) {
+Schedule build_ring(const Problem& problem, const Settings& settings) {
   const Shape& shape = problem.shape();
   require_room(shape, std::max(settings.at("channels"), 1));
   const std::vector<Ring> rings = lay_rings(problem, settings.at("channels"));
@@ -115,7 +115,7 @@ Algorithm ring_algorithm() {
           {allreduce, allgather, reducescatter, broadcast, reduce},
           {{"channels", automatic, 1, 128,
             "rings; auto fills the fabric, or takes one where that is faster"}},
-          build,
+          build_ring,
           also_one_channel};
 }
 

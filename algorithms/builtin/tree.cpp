@@ -14,7 +14,7 @@
 namespace collsim {
 namespace {
 
-Schedule build(const Problem& problem, int arity) {
+Schedule build_tree(const Problem& problem, int arity) {
   const int root = problem.root().value;
   const auto rank_at = [&](int position) {
     if (position == 0) return Rank(root);
@@ -37,7 +37,7 @@ Algorithm tree_algorithm() {
           {allreduce, broadcast, reduce},
           {{"arity", 2, 1, 65'536, "children of a rank; 1 is a chain"}},
           [](const Problem& problem, const Settings& settings) {
-            return build(problem, settings.at("arity"));
+            return build_tree(problem, settings.at("arity"));
           }};
 }
 
@@ -48,7 +48,7 @@ Algorithm star_algorithm() {
           {allreduce, broadcast, reduce},
           {},
           [](const Problem& problem, const Settings& /*settings*/) {
-            return build(problem, problem.ranks());
+            return build_tree(problem, problem.ranks());
           }};
 }
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <utility>
 
-#include "topologies/flow_sweep.hpp"
-#include "topologies/min_cut.hpp"
+#include "topologies/graph/flow_sweep.hpp"
+#include "topologies/graph/min_cut.hpp"
 
 namespace collsim::forests {
 

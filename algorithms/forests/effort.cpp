@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim::forests {
 namespace {

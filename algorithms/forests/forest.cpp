@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "topologies/error.hpp"
-#include "topologies/paths.hpp"
+#include "base/error.hpp"
+#include "topologies/graph/paths.hpp"
 
 namespace collsim {
 namespace {

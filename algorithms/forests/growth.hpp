@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "algorithms/forests/cut_ledger.hpp"
-#include "topologies/path_finder.hpp"
+#include "topologies/graph/path_finder.hpp"
 
 namespace collsim::forests {
 

@@ -5,8 +5,8 @@
 #include "algorithms/forests/outline.hpp"
 #include "algorithms/forests/synthesis.hpp"
 #include "algorithms/subproblem.hpp"
-#include "topologies/link_loads.hpp"
-#include "topologies/path_finder.hpp"
+#include "topologies/graph/path_finder.hpp"
+#include "topologies/routing/link_loads.hpp"
 
 namespace collsim {
 

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "algorithms/forests/effort.hpp"
-#include "topologies/min_cut.hpp"
-#include "topologies/nesting.hpp"
+#include "topologies/graph/min_cut.hpp"
+#include "topologies/graph/nesting.hpp"
 
 namespace collsim::forests {
 namespace {

@@ -140,13 +140,14 @@ class Phase {
   std::optional<Candidate> pack_low(TreeCount count, const Rate& tree_rate, int max_height,
                                     bool optional = false) {
     constexpr unsigned most_tries = 6;
-    constexpr std::size_t most_branches = 30'000;
+    constexpr std::size_t most_branches_for_retries = 30'000;
     constexpr int any = TreePacker::any_height;
     const bool large = scale_of(problem_, count) == Scale::large;
     std::optional<Candidate> best =
         large ? pack_sheaves(count, tree_rate, optional) : pack_branches(count, tree_rate, any);
-    for (unsigned order = 1; !large && best && order < most_tries && best->height > 2 &&
-                             order * best->forest.trees.size() * problem_.ranks() < most_branches;
+    for (unsigned order = 1;
+         !large && best && order < most_tries && best->height > 2 &&
+         order * best->forest.trees.size() * problem_.ranks() < most_branches_for_retries;
          ++order) {
       keep_best(best, pack_branches(count, tree_rate, any, order));
     }

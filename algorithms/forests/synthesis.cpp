@@ -7,8 +7,8 @@
 #include "algorithms/forests/phase.hpp"
 #include "algorithms/forests/tree_rate.hpp"
 #include "algorithms/subproblem.hpp"
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace collsim {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "algorithms/msccl/sizes.hpp"
 #include "algorithms/verifier/structure.hpp"
-#include "topologies/text.hpp"
+#include "base/text.hpp"
 
 namespace collsim::msccl {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace collsim::msccl {
 

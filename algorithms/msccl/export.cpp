@@ -9,8 +9,8 @@
 #include "algorithms/msccl/placement.hpp"
 #include "algorithms/msccl/sizes.hpp"
 #include "algorithms/verifier.hpp"
-#include "topologies/limits.hpp"
-#include "topologies/text.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 
 namespace collsim::msccl {
 namespace {
@@ -80,7 +80,7 @@ void check_options(const ExportOptions& options) {
 Export export_schedule(const Schedule& schedule, const Problem& problem,
                        const ExportOptions& options) {
   check_options(options);
-  return finish(lower(schedule, problem, options), problem, options);
+  return finish(lower_schedule(schedule, problem, options), problem, options);
 }
 
 Export finish(Lowered lowered, const Problem& problem, const ExportOptions& options) {

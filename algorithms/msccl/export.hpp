@@ -6,7 +6,7 @@
 
 #include "algorithms/algorithm.hpp"
 #include "algorithms/msccl/runtime.hpp"
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim::msccl {
 

@@ -56,7 +56,7 @@ Attempt build(AlgorithmChoice choice, const Problem& problem, const ExportOption
 
 void pack(Attempt& attempt, const Problem& problem, const ExportOptions& options) {
   try {
-    if (attempt.schedule) attempt.lowered = lower(*attempt.schedule, problem, options);
+    if (attempt.schedule) attempt.lowered = lower_schedule(*attempt.schedule, problem, options);
   } catch (const LimitPassed& passed) {
     attempt.refusal = passed.what();
   }

@@ -7,7 +7,7 @@
 
 #include "algorithms/msccl/deadlock.hpp"
 #include "algorithms/verifier/structure.hpp"
-#include "topologies/limits.hpp"
+#include "base/limits.hpp"
 
 namespace collsim::msccl {
 namespace {

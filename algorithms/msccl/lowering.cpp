@@ -5,11 +5,11 @@
 #include <map>
 #include <set>
 
+#include "algorithms/layout/rerouting.hpp"
 #include "algorithms/msccl/blocks.hpp"
 #include "algorithms/msccl/gpus.hpp"
 #include "algorithms/msccl/rewrites.hpp"
-#include "algorithms/rerouting.hpp"
-#include "topologies/link_loads.hpp"
+#include "topologies/routing/link_loads.hpp"
 
 namespace collsim::msccl {
 namespace {
@@ -275,7 +275,8 @@ void require_room(const Schedule& schedule, const Problem& problem, const Export
   require_readable(steps);
 }
 
-Lowered lower(const Schedule& schedule, const Problem& problem, const ExportOptions& options) {
+Lowered lower_schedule(const Schedule& schedule, const Problem& problem,
+                       const ExportOptions& options) {
   const bool rechunk = options.power_of_two_chunks && has_single_bit(problem.ranks()) &&
                        has_single_bit(options.instances) && !schedule.equal_chunks &&
                        !has_single_bit(schedule.chunks_per_block);

@@ -27,7 +27,8 @@ void require_room(const Schedule& schedule, const Problem& problem, const Export
 
 /// The loosest packing that fits, with a power of two of chunks where the options ask for that.
 /// Throws LimitPassed if there is none.
-Lowered lower(const Schedule& schedule, const Problem& problem, const ExportOptions& options);
+Lowered lower_schedule(const Schedule& schedule, const Problem& problem,
+                       const ExportOptions& options);
 
 /// Whether `link_time` is enough below `other` to be worth a more complex file.
 inline bool clearly_faster(double link_time, double other) {

@@ -5,13 +5,13 @@
 #include <filesystem>
 #include <memory>
 
+#include "algorithms/layout/rerouting.hpp"
 #include "algorithms/msccl/import.hpp"
 #include "algorithms/msccl/planes.hpp"
-#include "algorithms/rerouting.hpp"
 #include "algorithms/verifier.hpp"
-#include "topologies/paths.hpp"
-#include "topologies/routing.hpp"
-#include "topologies/text.hpp"
+#include "base/text.hpp"
+#include "topologies/graph/paths.hpp"
+#include "topologies/routing/routing.hpp"
 
 namespace collsim::msccl {
 namespace {

@@ -3,14 +3,14 @@
 #include <set>
 
 #include "algorithms/msccl/document.hpp"
-#include "topologies/text.hpp"
-#include "topologies/text_file.hpp"
-#include "topologies/xml_reader.hpp"
+#include "base/io/text_file.hpp"
+#include "base/io/xml_reader.hpp"
+#include "base/text.hpp"
 
 namespace collsim::msccl {
 namespace {
 
-constexpr int most = 1'000'000;
+constexpr int largest_count = 1'000'000;
 
 bool has_plain_markup(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -33,13 +33,13 @@ class Reader {
     Document result{.name = algo.attribute("name").value(),
                     .protocol = xml_.text(algo, "proto"),
                     .collective = xml_.text(algo, "coll"),
-                    .channels = xml_.integer(algo, "nchannels", 1, most),
-                    .chunks_per_loop = xml_.integer(algo, "nchunksperloop", 1, most),
+                    .channels = xml_.integer(algo, "nchannels", 1, largest_count),
+                    .chunks_per_loop = xml_.integer(algo, "nchunksperloop", 1, largest_count),
                     .in_place = xml_.integer(algo, "inplace", 0, 1) == 1,
                     .min_bytes = bytes(algo, "minBytes"),
                     .max_bytes = bytes(algo, "maxBytes"),
                     .fabric = algo.attribute("fabric").value()};
-    const int ranks = xml_.integer(algo, "ngpus", 1, most);
+    const int ranks = xml_.integer(algo, "ngpus", 1, largest_count);
     result.root = Rank(xml_.integer(algo, "root", 0, ranks - 1, -1));
     if (const int out = xml_.integer(algo, "outofplace", 0, 1, -1); out >= 0) {
       result.out_of_place = out == 1;
@@ -74,7 +74,7 @@ class Reader {
     std::vector<pugi::xml_node> result(std::distance(children.begin(), children.end()));
     for (const pugi::xml_node child : children) {
       check_attributes(child);
-      const std::size_t index = xml_.integer(child, number, 0, most);
+      const std::size_t index = xml_.integer(child, number, 0, largest_count);
       if (index >= result.size() || !result[index].empty()) {
         throw InputError("{}: {}=\"{}\" {}; number the <{}> elements of a <{}> from 0 to {}",
                          xml_.place(child), number, index,
@@ -113,24 +113,24 @@ class Reader {
   }
 
   Instruction instruction(pugi::xml_node element) const {
-    const int count = xml_.integer(element, "cnt", 0, most);
+    const int count = xml_.integer(element, "cnt", 0, largest_count);
     const auto run = [&](const char* buffer, const char* offset) {
       return Run{static_cast<Buffer>(one_of(element, buffer, buffer_names)),
-                 xml_.integer(element, offset, -1, most), count};
+                 xml_.integer(element, offset, -1, largest_count), count};
     };
-    return {
-        static_cast<Type>(one_of(element, "type", types, &TypeInfo::name)),
-        run("srcbuf", "srcoff"),
-        run("dstbuf", "dstoff"),
-        {LaneId(xml_.integer(element, "depid", -1, most)), xml_.integer(element, "deps", -1, most)},
-        xml_.integer(element, "hasdep", 0, 1) == 1};
+    return {static_cast<Type>(one_of(element, "type", types, &TypeInfo::name)),
+            run("srcbuf", "srcoff"),
+            run("dstbuf", "dstoff"),
+            {LaneId(xml_.integer(element, "depid", -1, largest_count)),
+             xml_.integer(element, "deps", -1, largest_count)},
+            xml_.integer(element, "hasdep", 0, 1) == 1};
   }
 
   Block block(pugi::xml_node element) const {
-    Block result{.send = Rank(xml_.integer(element, "send", -1, most)),
-                 .receive = Rank(xml_.integer(element, "recv", -1, most)),
-                 .channel = xml_.integer(element, "chan", 0, most),
-                 .weight = xml_.integer(element, "weight", 1, most, 1)};
+    Block result{.send = Rank(xml_.integer(element, "send", -1, largest_count)),
+                 .receive = Rank(xml_.integer(element, "recv", -1, largest_count)),
+                 .channel = xml_.integer(element, "chan", 0, largest_count),
+                 .weight = xml_.integer(element, "weight", 1, largest_count, 1)};
     if (const std::string_view path = element.attribute("path").value(); !path.empty()) {
       try {
         for (const std::string& link : split(path, ',')) {
@@ -153,9 +153,9 @@ class Reader {
   }
 
   Gpu gpu(pugi::xml_node element) const {
-    Gpu result{{xml_.integer(element, "i_chunks", 0, most),
-                xml_.integer(element, "o_chunks", 0, most),
-                xml_.integer(element, "s_chunks", 0, most)}};
+    Gpu result{{xml_.integer(element, "i_chunks", 0, largest_count),
+                xml_.integer(element, "o_chunks", 0, largest_count),
+                xml_.integer(element, "s_chunks", 0, largest_count)}};
     for (const pugi::xml_node tb : numbered(element, "tb", "id")) result.blocks.add(block(tb));
     return result;
   }

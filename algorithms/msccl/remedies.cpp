@@ -34,7 +34,7 @@ std::vector<std::string> remedies(const AlgorithmChoice& choice, const Settings&
   ExportOptions other = options;
   const int instances = halve_until(options.instances, 1, [&](int value) {
     other.instances = value;
-    lower(schedule, problem, other);
+    lower_schedule(schedule, problem, other);
   });
   if (instances > 0) found.push_back(fmt::format("--instances {}", instances));
 
@@ -43,13 +43,13 @@ std::vector<std::string> remedies(const AlgorithmChoice& choice, const Settings&
     const int fitting =
         halve_until(settings.at(option.key), std::max(option.least, 1), [&](int value) {
           smaller.settings[option.key] = value;
-          lower(make_schedule(smaller, problem), problem, options);
+          lower_schedule(make_schedule(smaller, problem), problem, options);
         });
     if (fitting > 0) found.push_back(fmt::format("{}={} in --algorithm", option.key, fitting));
   }
 
   const auto offer = [&](const std::string& remedy) {
-    if (succeeds([&] { lower(schedule, problem, other); })) found.push_back(remedy);
+    if (succeeds([&] { lower_schedule(schedule, problem, other); })) found.push_back(remedy);
   };
   other = options;
   other.max_blocks = automatic;

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "algorithms/msccl/document.hpp"
-#include "topologies/units.hpp"
+#include "base/units.hpp"
 
 namespace collsim::msccl {
 

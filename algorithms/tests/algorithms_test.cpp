@@ -1,10 +1,10 @@
 #include <set>
 
-#include "algorithms/ring_layout.hpp"
+#include "algorithms/layout/ring_layout.hpp"
 #include "algorithms/tests/support.hpp"
 #include "algorithms/verifier.hpp"
-#include "topologies/link_loads.hpp"
 #include "topologies/load_fabric.hpp"
+#include "topologies/routing/link_loads.hpp"
 
 namespace collsim::test {
 namespace {

@@ -10,8 +10,8 @@
 #include "algorithms/registry.hpp"
 #include "algorithms/tests/msccl_machine.hpp"
 #include "algorithms/verifier.hpp"
+#include "base/io/json_reader.hpp"
 #include "topologies/fabric_json.hpp"
-#include "topologies/json_reader.hpp"
 #include "topologies/load_fabric.hpp"
 #include "topologies/tests/support.hpp"
 
@@ -29,8 +29,8 @@ std::uint64_t scratch_of(const Document& document) {
   return document.max_bytes.value_or(0) * chunks / document.chunks_per_loop;
 }
 
-Export exported(const std::string& fabric_name, Collective collective, const std::string& spec,
-                const ExportOptions& options = {}) {
+Export exported_by_default(const std::string& fabric_name, Collective collective,
+                           const std::string& spec, const ExportOptions& options = {}) {
   const Fabric fabric = load_fabric(fabric_name);
   return export_algorithm(choose_algorithm(spec), Problem(fabric, collective), options);
 }
@@ -84,23 +84,25 @@ INSTANTIATE_TEST_SUITE_P(Presets, MscclDefaults,
                                          Preset{"mi250:1", 104, "rccl"}));
 
 TEST(MscclDefaultRange, IsAsWideAsFourGibibytesOfScratchAllow) {
-  const Document document = exported("a100:2", allreduce, "ring").document;
+  const Document document = exported_by_default("a100:2", allreduce, "ring").document;
   EXPECT_LE(scratch_of(document), 4 * gibibyte);
   EXPECT_GT(scratch_of(document), 3 * gibibyte);
-  EXPECT_EQ(exported("h100", allreduce, "ring").max_size.count, 1024 * gibibyte);
+  EXPECT_EQ(exported_by_default("h100", allreduce, "ring").max_size.count, 1024 * gibibyte);
 }
 
 TEST(MscclDefaultRange, YieldsToTheUsers) {
-  const Export wide = exported("a100:2", allreduce, "ring", {.max_size = {1024 * gibibyte}});
+  const Export wide =
+      exported_by_default("a100:2", allreduce, "ring", {.max_size = {1024 * gibibyte}});
   EXPECT_EQ(scratch_of(wide.document) / gibibyte, 224U);
   EXPECT_TRUE(test::contains(wide.notes.back(), "scratch"));
   EXPECT_TRUE(test::fails_with(
-      [] { exported("a100:2", allreduce, "ring", {.min_size = {512 * gibibyte}}); }, "give both"));
+      [] { exported_by_default("a100:2", allreduce, "ring", {.min_size = {512 * gibibyte}}); },
+      "give both"));
 }
 
 TEST(MscclDefaultBlocks, FitTheGpuWhereTheRuntimeAllowsMore) {
-  expect_usable(exported("a100:4", allreduce, "forest").document, 108);
-  const Export loose = exported("a100:4", allreduce, "forest", {.max_blocks = 216});
+  expect_usable(exported_by_default("a100:4", allreduce, "forest").document, 108);
+  const Export loose = exported_by_default("a100:4", allreduce, "forest", {.max_blocks = 216});
   EXPECT_GT(usage_of(loose.document).blocks, 108);
   EXPECT_TRUE(test::contains(loose.notes.at(0), "a100 may have only 108"));
 }
@@ -132,7 +134,8 @@ TEST(MscclDefaultBlocks, FitTheSmallestCardThatADumpMayShow) {
 
 TEST(MscclDefaultRange, PastTheSlicesThatARuntimeCountsIsAFault) {
   const auto document = [](std::uint64_t max_size) {
-    return exported("a100:1", allreduce, "tree", {.protocol = "LL", .max_size = {max_size}})
+    return exported_by_default("a100:1", allreduce, "tree",
+                               {.protocol = "LL", .max_size = {max_size}})
         .document;
   };
   EXPECT_NO_THROW(require_countable_slices(document(0)));
@@ -141,7 +144,7 @@ TEST(MscclDefaultRange, PastTheSlicesThatARuntimeCountsIsAFault) {
 }
 
 TEST(MscclDefaultChunks, StayAsTheUserAskedForThem) {
-  const Export result = exported("dgx1", allreduce, "ring:channels=6");
+  const Export result = exported_by_default("dgx1", allreduce, "ring:channels=6");
   EXPECT_EQ(result.document.chunks_per_loop, 48);
   EXPECT_TRUE(test::contains(result.notes.at(0), "multiple of 48 elements"));
 }

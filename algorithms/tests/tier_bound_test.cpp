@@ -8,7 +8,7 @@ namespace {
 
 using enum Collective;
 
-double gigabytes(const Fabric& fabric, Collective collective) {
+double bound_gigabytes(const Fabric& fabric, Collective collective) {
   return compute_bound(Problem(fabric, collective))
       .algbw.value_or(Rate(0, 1))
       .gigabytes_per_second();
@@ -61,9 +61,9 @@ Fabric clos(double leaf_uplink, double spine_uplink) {
 
 TEST(TierBounds, AlltoallIsHeldByAnOversubscribedLeaf) {
   const Fabric fabric = load_fabric("b200:128,oversubscription=2,nodes-per-leaf=4");
-  EXPECT_NEAR(gigabytes(fabric, alltoall), 25.806, 0.001);
-  EXPECT_NEAR(gigabytes(disguised(fabric, 1), alltoall), 25.806, 0.001);
-  EXPECT_NEAR(gigabytes(load_fabric("b200:128"), alltoall), allowed(400, 8, 1024), 1e-9);
+  EXPECT_NEAR(bound_gigabytes(fabric, alltoall), 25.806, 0.001);
+  EXPECT_NEAR(bound_gigabytes(disguised(fabric, 1), alltoall), 25.806, 0.001);
+  EXPECT_NEAR(bound_gigabytes(load_fabric("b200:128"), alltoall), allowed(400, 8, 1024), 1e-9);
 }
 
 // The uplinks that bind are wider than the links below them.
@@ -72,8 +72,9 @@ TEST(TierBounds, AlltoallIsHeldByWhicheverTierIsNarrowest) {
                                            {60, 600, allowed(8 * 60, 16, 192)},
                                            {100, 150, allowed(4 * 150, 48, 192)}}) {
     const Fabric fabric = clos(leaf, spine);
-    EXPECT_NEAR(gigabytes(fabric, alltoall), limit, 1e-9) << leaf << " " << spine;
-    EXPECT_NEAR(gigabytes(disguised(fabric, 2), alltoall), limit, 1e-9) << leaf << " " << spine;
+    EXPECT_NEAR(bound_gigabytes(fabric, alltoall), limit, 1e-9) << leaf << " " << spine;
+    EXPECT_NEAR(bound_gigabytes(disguised(fabric, 2), alltoall), limit, 1e-9)
+        << leaf << " " << spine;
   }
 }
 
@@ -92,7 +93,7 @@ TEST(TierBounds, AllreduceIsHeldByThePodsTogether) {
       }
     }
   }
-  EXPECT_NEAR(gigabytes(fabric, allreduce), 4 * 240 / 6.0, 1e-9);
+  EXPECT_NEAR(bound_gigabytes(fabric, allreduce), 4 * 240 / 6.0, 1e-9);
 }
 
 /// A branch's uplink, in GB/s, and its GPUs.
@@ -124,7 +125,7 @@ TEST(TierBounds, AlltoallIsTheOptimumOnUnevenTrees) {
     for (const auto& [uplink, gpus] : branches) {
       if (gpus < ranks) optimum = std::min(optimum, allowed(uplink, gpus, ranks));
     }
-    EXPECT_NEAR(gigabytes(disguised(fabric, seed), alltoall), optimum, 1e-9) << seed;
+    EXPECT_NEAR(bound_gigabytes(disguised(fabric, seed), alltoall), optimum, 1e-9) << seed;
   }
 }
 

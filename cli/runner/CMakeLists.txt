@@ -1,10 +1,11 @@
-add_executable(collsim-run main.cpp mpirun.cpp run.cpp run_table.cpp)
+collsim_sources(sources)
+add_executable(collsim-run ${sources})
+collsim_unity_by_folder(collsim-run ${sources})
 target_link_libraries(collsim-run PRIVATE collsim_console collsim_backends)
 set_target_properties(collsim-run PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 collsim_tests(run LIBRARIES collsim_topologies)
 if(COLLSIM_BUILD_TESTS)
   add_dependencies(run_tests collsim-run)
-  target_include_directories(run_tests PRIVATE "${PROJECT_BINARY_DIR}/include/cli")
   target_compile_definitions(run_tests PRIVATE COLLSIM_BINARY_DIR="${PROJECT_BINARY_DIR}")
 endif()

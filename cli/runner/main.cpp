@@ -1,10 +1,10 @@
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "cli/completion.hpp"
+#include "cli/flags/run_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/program.hpp"
-#include "cli/run_flags.hpp"
 #include "cli/runner/run.hpp"
-#include "topologies/text.hpp"
-#include "topologies/version.hpp"
 #include "validation/backends/factory.hpp"
 
 int main(int argc, char** argv) {

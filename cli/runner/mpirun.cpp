@@ -4,12 +4,12 @@
 #include <fstream>
 #include <thread>
 
+#include "base/error.hpp"
+#include "base/os/interruption.hpp"
+#include "base/os/process.hpp"
+#include "cli/flags/run_flags.hpp"
 #include "cli/installation.hpp"
-#include "cli/run_flags.hpp"
 #include "cli/runner/run.hpp"
-#include "topologies/error.hpp"
-#include "topologies/system/interruption.hpp"
-#include "validation/team/process.hpp"
 
 namespace collsim::cli {
 
@@ -40,8 +40,8 @@ std::string run_under_mpirun(Arguments arguments, int ranks, const std::string& 
   std::vector<std::string> words = words_of(arguments, run_command_with({}).flags);
   words.insert(words.begin(), {"mpirun", "-np", std::to_string(ranks), runner_path()});
   // At a second signal, mpirun would leave its ranks and its files behind.
-  const ProgramResult result =
-      run_and_capture({.words = words, .ending = SIGTERM, .own_group = true});
+  const os::ProgramResult result =
+      os::run_and_capture({.words = words, .ending = SIGTERM, .own_group = true});
   // The report of a run that failed comes with status 1, and is still to be shown.
   os::finished_are_saved_in(partial_file);
   if (Json::accept(result.output)) return result.output;
@@ -52,7 +52,7 @@ std::string run_under_mpirun(Arguments arguments, int ranks, const std::string& 
   if (status == 127)
     throw InputError("--local with --backend mpi needs mpirun; install openmpi-bin");
   if (status == 2) throw InputError("the ranks could not start");
-  throw RunError("the job failed: mpirun {}", describe_ending(result.status));
+  throw RunError("the job failed: mpirun {}", os::describe_ending(result.status));
 }
 
 }  // namespace collsim::cli

@@ -2,15 +2,15 @@
 
 #include <thread>
 
-#include "cli/common_flags.hpp"
-#include "cli/fabric_flags.hpp"
-#include "cli/group_flags.hpp"
+#include "base/os/interruption.hpp"
+#include "base/text.hpp"
+#include "cli/flags/common_flags.hpp"
+#include "cli/flags/fabric_flags.hpp"
+#include "cli/flags/group_flags.hpp"
+#include "cli/flags/run_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
-#include "cli/run_flags.hpp"
 #include "topologies/load_fabric.hpp"
-#include "topologies/system/interruption.hpp"
-#include "topologies/text.hpp"
 #include "validation/backends/factory.hpp"
 #include "validation/runner/local_job.hpp"
 #include "validation/runner/partial_report.hpp"
@@ -25,9 +25,9 @@ using namespace real;
 
 namespace {
 
-Launch launch_from(const Arguments& arguments) {
+os::Launch launch_from(const Arguments& arguments) {
   if (!arguments.has("local")) {
-    if (const std::optional<Launch> launch = find_launch()) return *launch;
+    if (const std::optional<os::Launch> launch = os::find_launch()) return *launch;
     throw InputError(
         "no ranks were started; give --local N, or run under mpirun, srun or torchrun");
   }
@@ -50,7 +50,7 @@ class OutputDiverted {
   }
 
  private:
-  Descriptor saved_;
+  os::Descriptor saved_;
 };
 
 JobResult take_part(const Job& job, const Meeting& meeting, Equipment equipment) {
@@ -101,7 +101,7 @@ Json run_as_rank(const Job& job, const std::string& fabric_name, const Meeting& 
 }
 
 Job job_from(const Arguments& arguments, const JobSettings& settings,
-             const std::string& fabric_name, const Launch& launch) {
+             const std::string& fabric_name, const os::Launch& launch) {
   const FabricOptions options = fabric_options_from(arguments);
   // Under mpirun, its rank 0 will speak.
   const bool speaks = launch.rank == 0 && (!arguments.has("local") || settings.backend != "mpi");
@@ -128,7 +128,7 @@ void run_for_real(const Arguments& arguments) {
   const JobSettings settings = settings_from(arguments);
   require_built_in(settings.backend);
   require_built_in(settings.device);
-  const Launch launch = launch_from(arguments);
+  const os::Launch launch = launch_from(arguments);
   const std::string fabric_name =
       arguments.has("fabric") ? arguments.one("fabric") : fmt::format("star:{}", launch.size);
   std::vector<std::string> inputs = algorithm_files(arguments);

@@ -1,8 +1,8 @@
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/runner/run.hpp"
-#include "cli/skipped_lines.hpp"
-#include "cli/table.hpp"
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
+#include "cli/tables/skipped_lines.hpp"
+#include "cli/tables/table.hpp"
 #include "validation/runner/job.hpp"
 
 namespace collsim::cli {

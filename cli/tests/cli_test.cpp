@@ -1,5 +1,5 @@
+#include "base/text.hpp"
 #include "cli/tests/program.hpp"
-#include "topologies/text.hpp"
 
 namespace collsim::test {
 namespace {

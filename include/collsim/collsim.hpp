@@ -3,15 +3,15 @@
 #pragma once
 
 // Fabrics, units and errors.
+#include "base/error.hpp"
+#include "base/units.hpp"
+#include "base/version.hpp"
 #include "topologies/edits.hpp"
-#include "topologies/error.hpp"
 #include "topologies/fabric.hpp"
 #include "topologies/fabric_json.hpp"
 #include "topologies/fabric_options.hpp"
 #include "topologies/load_fabric.hpp"
 #include "topologies/presets.hpp"
-#include "topologies/units.hpp"
-#include "topologies/version.hpp"
 
 // Problems, algorithms and their schedules.
 #include "algorithms/algorithm.hpp"

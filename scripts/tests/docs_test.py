@@ -7,7 +7,7 @@ from support import SOURCE, ProgramTest
 
 PAGES = {path: path.read_text() for path in [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")]}
 BLOCK = r"(?ms)^ *```\w*\n(.*?)^ *```"
-FOLDERS = "topologies|algorithms|sim|validation|cli|scripts|schemas|examples|fuzz|cmake"
+FOLDERS = "base|topologies|algorithms|sim|validation|cli|scripts|schemas|examples|fuzz|cmake"
 
 
 def anchors_of(text):

@@ -18,9 +18,7 @@ CAP = "" if SANITIZED else f"prlimit --as={2048 * MIB} "
 
 def limits():
     """The figures of limits.hpp, by what they count."""
-    text = "".join((SOURCE / "topologies" / name).read_text().replace("'", "")
-                   for name in ("limits.hpp", "fabric.hpp"))
-    text = re.sub(r"Fabric::(\w+)", lambda name: re.search(rf"{name[1]} = (\d+)", text)[1], text)
+    text = (SOURCE / "base" / "limits.hpp").read_text().replace("'", "")
     return {what: int(most) << int(shift or 0)
             for most, shift, what in re.findall(r'Limit \w+\{(\d+)(?: << (\d+))?,\s*"(.*?)"', text)}
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "topologies/striping.hpp"
+#include "topologies/routing/striping.hpp"
 
 namespace collsim {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/job.hpp"
+#include "sim/model/job.hpp"
 
 namespace collsim {
 

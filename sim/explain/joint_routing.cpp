@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
-#include "algorithms/rerouting.hpp"
+#include "algorithms/layout/rerouting.hpp"
+#include "sim/model/job.hpp"
 #include "sim/simulate.hpp"
-#include "topologies/ecmp.hpp"
-#include "topologies/port_routing.hpp"
-#include "topologies/routing.hpp"
+#include "topologies/routing/ecmp.hpp"
+#include "topologies/routing/port_routing.hpp"
+#include "topologies/routing/routing.hpp"
 
 namespace collsim {
 namespace {
@@ -48,10 +49,10 @@ std::vector<double> period_edges(const std::vector<Burst>& bursts) {
   times.reserve(2 * bursts.size());
   for (const Burst& burst : bursts) times.insert(times.end(), {burst.start, burst.end});
   std::ranges::sort(times);
-  const double rounding_error = times.back() * 1e-12;
-  times.erase(std::ranges::unique(times, [&](double a, double b) { return b - a < rounding_error; })
-                  .begin(),
-              times.end());
+  const double same_moment = times.back() * 1e-12;
+  times.erase(
+      std::ranges::unique(times, [&](double a, double b) { return b - a < same_moment; }).begin(),
+      times.end());
   const std::size_t periods = std::clamp<std::size_t>(times.size() - 1, 1, most_periods);
   std::vector<double> edges;
   for (std::size_t i = 0; i <= periods; ++i)
@@ -189,7 +190,6 @@ std::vector<Path> JointRouter::balanced(std::vector<Path> paths) {
 /// The groups' own paths, where the routing promises no gain.
 std::vector<Path> JointRouter::paths_of(Routing routing) {
   constexpr double worth_a_detour = 0.98;
-  constexpr double rounding_error = 1e-9;
   if (routing == Routing::own) return balanced(own_paths_);
   if (routing == Routing::minimal) {
     std::vector<Path> paths = minimal_paths();

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "algorithms/problem.hpp"
-#include "sim/flow_network.hpp"
-#include "sim/job.hpp"
+#include "sim/model/job.hpp"
+#include "sim/network/flow_network.hpp"
 #include "sim/profile.hpp"
-#include "topologies/flow_balancing.hpp"
+#include "topologies/routing/flow_balancing.hpp"
 
 namespace collsim {
 

@@ -1,7 +1,7 @@
 #include "sim/explain/report.hpp"
 
 #include "sim/report.hpp"
-#include "sim/report_parts.hpp"
+#include "sim/reports/parts.hpp"
 #include "topologies/cables.hpp"
 
 namespace collsim {

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/os/isolation.hpp"
 #include "sim/explain/joint_routing.hpp"
 #include "sim/explain/trace.hpp"
-#include "sim/isolation.hpp"
+#include "sim/model/job.hpp"
 #include "sim/simulate.hpp"
-#include "topologies/error.hpp"
 
 namespace collsim {
 namespace {
@@ -55,8 +56,6 @@ class JointRun {
   Seconds alone(std::size_t group) const { return groups_[group].alone; }
 
  private:
-  static constexpr double rounding_error = 1e-9;
-
   /// Lower is better. The last group to end counts most, but every group counts.
   static double cost_of(const Timeline& timeline) {
     Seconds last{};

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <iterator>
 
+#include "base/error.hpp"
+#include "base/io/json_writer.hpp"
 #include "sim/explain/explanation.hpp"
 #include "topologies/cables.hpp"
-#include "topologies/error.hpp"
-#include "topologies/json_writer.hpp"
-#include "topologies/striping.hpp"
+#include "topologies/routing/striping.hpp"
 
 namespace collsim {
 namespace {

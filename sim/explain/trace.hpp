@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "sim/job.hpp"
+#include "sim/model/job.hpp"
 
 namespace collsim {
 

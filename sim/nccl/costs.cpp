@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <span>
 
-#include "topologies/error.hpp"
-#include "topologies/json_reader.hpp"
-#include "topologies/striping.hpp"
-#include "topologies/text.hpp"
+#include "base/error.hpp"
+#include "base/io/json_reader.hpp"
+#include "base/text.hpp"
+#include "topologies/routing/striping.hpp"
 
 namespace collsim {
 namespace {

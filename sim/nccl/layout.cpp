@@ -7,14 +7,14 @@
 
 #include "algorithms/bound.hpp"
 #include "algorithms/bounds/tiers.hpp"
-#include "algorithms/ring_layout.hpp"
+#include "algorithms/layout/ring_layout.hpp"
 #include "algorithms/subproblem.hpp"
-#include "topologies/clusters.hpp"
-#include "topologies/error.hpp"
-#include "topologies/link_loads.hpp"
-#include "topologies/max_flow.hpp"
-#include "topologies/min_cut.hpp"
-#include "topologies/path_finder.hpp"
+#include "base/error.hpp"
+#include "topologies/graph/clusters.hpp"
+#include "topologies/graph/max_flow.hpp"
+#include "topologies/graph/min_cut.hpp"
+#include "topologies/graph/path_finder.hpp"
+#include "topologies/routing/link_loads.hpp"
 
 namespace collsim {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "topologies/bandwidth_census.hpp"
-#include "topologies/text.hpp"
 
 namespace collsim {
 namespace {

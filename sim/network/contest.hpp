@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "topologies/flat_lists.hpp"
+#include "base/flat_lists.hpp"
 
 namespace collsim::network {
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "sim/flow_network.hpp"
+#include "sim/network/flow_network.hpp"
 
 namespace collsim {
 

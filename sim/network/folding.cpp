@@ -9,9 +9,9 @@
 #include <functional>
 #include <utility>
 
+#include "base/hashing.hpp"
+#include "base/numbering.hpp"
 #include "sim/network/solver.hpp"
-#include "topologies/hashing.hpp"
-#include "topologies/numbering.hpp"
 
 namespace collsim::network {
 namespace {

@@ -5,7 +5,7 @@
 #include <boost/container/small_vector.hpp>
 #include <boost/sort/spreadsort/integer_sort.hpp>
 
-#include "sim/effort_meter.hpp"
+#include "sim/network/effort_meter.hpp"
 #include "sim/network/engine.hpp"
 #include "sim/network/sharing.hpp"
 #include "sim/network/timers.hpp"

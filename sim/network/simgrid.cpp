@@ -17,11 +17,11 @@
 #include <simgrid/version.h>
 
 #include "algorithms/binding.hpp"
-#include "sim/effort_meter.hpp"
+#include "base/error.hpp"
+#include "sim/network/effort_meter.hpp"
 #include "sim/network/engine.hpp"
 #include "sim/network/solver.hpp"
 #include "sim/network/timers.hpp"
-#include "topologies/error.hpp"
 
 namespace collsim::network {
 namespace {

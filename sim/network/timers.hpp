@@ -4,10 +4,10 @@
 #include <deque>
 #include <vector>
 
-#include "sim/flow_network.hpp"
+#include "base/hashing.hpp"
+#include "base/numbering.hpp"
 #include "sim/network/date_heap.hpp"
-#include "topologies/hashing.hpp"
-#include "topologies/numbering.hpp"
+#include "sim/network/flow_network.hpp"
 
 namespace collsim::network {
 

@@ -4,10 +4,10 @@
 #include <fstream>
 #include <set>
 
+#include "base/hashing.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "sim/sweep/saved_points.hpp"
-#include "topologies/hashing.hpp"
-#include "topologies/text.hpp"
-#include "topologies/version.hpp"
 
 namespace collsim {
 namespace {

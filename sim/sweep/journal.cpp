@@ -6,12 +6,12 @@
 #include <array>
 #include <cerrno>
 
-#include "topologies/error.hpp"
-#include "topologies/hashing.hpp"
-#include "topologies/limits.hpp"
-#include "topologies/system/descriptor.hpp"
-#include "topologies/text.hpp"
-#include "topologies/text_file.hpp"
+#include "base/error.hpp"
+#include "base/hashing.hpp"
+#include "base/io/text_file.hpp"
+#include "base/limits.hpp"
+#include "base/os/descriptor.hpp"
+#include "base/text.hpp"
 
 namespace collsim {
 namespace {

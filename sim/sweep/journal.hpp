@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "topologies/json_reader.hpp"
+#include "base/io/json_reader.hpp"
 
 namespace collsim {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <thread>
 
-#include "sim/isolation.hpp"
-#include "topologies/error.hpp"
-#include "topologies/system/launcher.hpp"
-#include "topologies/units.hpp"
+#include "base/error.hpp"
+#include "base/os/isolation.hpp"
+#include "base/os/launcher.hpp"
+#include "base/units.hpp"
 
 namespace collsim {
 namespace {

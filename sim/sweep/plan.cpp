@@ -9,11 +9,11 @@
 #include "algorithms/msccl/placement.hpp"
 #include "algorithms/registry.hpp"
 #include "algorithms/selection.hpp"
+#include "base/error.hpp"
+#include "base/io/text_file.hpp"
+#include "base/text.hpp"
 #include "topologies/edits.hpp"
-#include "topologies/error.hpp"
 #include "topologies/fabric_json.hpp"
-#include "topologies/text.hpp"
-#include "topologies/text_file.hpp"
 
 namespace collsim {
 namespace {

@@ -1,9 +1,9 @@
 #include "sim/sweep/report.hpp"
 
+#include "base/error.hpp"
+#include "base/io/json_writer.hpp"
 #include "sim/sweep/saved_points.hpp"
 #include "sim/sweep/winners.hpp"
-#include "topologies/error.hpp"
-#include "topologies/json_writer.hpp"
 
 namespace collsim {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "sim/isolation.hpp"
+#include "base/error.hpp"
+#include "base/os/isolation.hpp"
 #include "sim/report.hpp"
-#include "sim/report_parts.hpp"
+#include "sim/reports/parts.hpp"
 #include "sim/sweep/saved_points.hpp"
-#include "topologies/error.hpp"
 
 namespace collsim {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "topologies/text.hpp"
+#include "base/text.hpp"
 
 namespace collsim {
 namespace {

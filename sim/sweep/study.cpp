@@ -4,11 +4,11 @@
 #include <set>
 
 #include "algorithms/registry.hpp"
+#include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "sim/compare.hpp"
 #include "topologies/edits.hpp"
-#include "topologies/error.hpp"
-#include "topologies/limits.hpp"
-#include "topologies/text.hpp"
 
 namespace collsim {
 namespace {

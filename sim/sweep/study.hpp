@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "algorithms/collective.hpp"
-#include "topologies/json_reader.hpp"
+#include "base/io/json_reader.hpp"
 
 namespace collsim {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "topologies/units.hpp"
+#include "base/units.hpp"
 
 namespace collsim {
 

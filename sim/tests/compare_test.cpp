@@ -3,10 +3,10 @@
 #include <csignal>
 
 #include "algorithms/tests/support.hpp"
-#include "sim/isolation.hpp"
+#include "base/io/json_reader.hpp"
+#include "base/os/isolation.hpp"
 #include "sim/report.hpp"
 #include "sim/simulate.hpp"
-#include "topologies/json_reader.hpp"
 #include "topologies/load_fabric.hpp"
 
 namespace collsim::test {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "sim/simulate.hpp"
-#include "topologies/path_finder.hpp"
+#include "topologies/graph/path_finder.hpp"
 #include "topologies/tests/support.hpp"
 
 namespace collsim::test {

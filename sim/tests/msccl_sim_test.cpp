@@ -7,10 +7,10 @@
 #include "algorithms/msccl/placement.hpp"
 #include "algorithms/plan.hpp"
 #include "algorithms/registry.hpp"
+#include "base/io/json_reader.hpp"
 #include "sim/compare.hpp"
-#include "sim/msccl_report.hpp"
+#include "sim/reports/msccl.hpp"
 #include "sim/simulate.hpp"
-#include "topologies/json_reader.hpp"
 #include "topologies/load_fabric.hpp"
 #include "topologies/tests/support.hpp"
 

@@ -2,9 +2,9 @@
 #include <array>
 
 #include "algorithms/tests/support.hpp"
-#include "sim/isolation.hpp"
-#include "sim/pipeline_model.hpp"
-#include "sim/schedule_protocols.hpp"
+#include "base/os/isolation.hpp"
+#include "sim/model/schedule_protocols.hpp"
+#include "sim/search/pipeline_model.hpp"
 #include "sim/tuning.hpp"
 #include "topologies/edits.hpp"
 #include "topologies/load_fabric.hpp"
@@ -12,9 +12,10 @@
 namespace collsim::test {
 namespace {
 
-constexpr std::array presets{"dgx1",          "a100:1",    "mi250:1",  "a100:2,gpus=4",
-                             "h100:2,gpus=4", "torus:3x3", "ring:6",   "fat-tree:gpus=8,spines=2",
-                             "full-mesh:5",   "star:6",    "mi300x:1", "rail:2,gpus=4"};
+constexpr std::array tried_presets{
+    "dgx1",          "a100:1",    "mi250:1",  "a100:2,gpus=4",
+    "h100:2,gpus=4", "torus:3x3", "ring:6",   "fat-tree:gpus=8,spines=2",
+    "full-mesh:5",   "star:6",    "mi300x:1", "rail:2,gpus=4"};
 
 template <class Items>
 auto one_of(Random& random, const Items& items) {
@@ -46,8 +47,8 @@ class Search : public testing::TestWithParam<unsigned> {
   }
 
   Random random{GetParam()};
-  Fabric fabric = GetParam() < 2 * presets.size()
-                      ? load_fabric(presets.at(GetParam() % presets.size()))
+  Fabric fabric = GetParam() < 2 * tried_presets.size()
+                      ? load_fabric(tried_presets.at(GetParam() % tried_presets.size()))
                       : random_fabric(random, 8, GetParam() % 2 == 0);
   Collective collective = one_of(random, all_collectives);
   std::array<Bytes, 2> sizes{one_of(random, parse_sizes("1KiB..1MiB")),

@@ -2,12 +2,12 @@
 #include <numeric>
 
 #include "algorithms/tests/support.hpp"
-#include "sim/isolation.hpp"
-#include "sim/longest_path.hpp"
+#include "base/os/isolation.hpp"
+#include "sim/model/longest_path.hpp"
 #include "sim/network/folding.hpp"
 #include "sim/network/sharing.hpp"
 #include "sim/network/work_gauge.hpp"
-#include "sim/pipeline_model.hpp"
+#include "sim/search/pipeline_model.hpp"
 #include "sim/tuning.hpp"
 #include "topologies/load_fabric.hpp"
 

@@ -8,8 +8,8 @@
 #include "algorithms/selection.hpp"
 #include "sim/sweep/winners.hpp"
 #include "topologies/cables.hpp"
-#include "topologies/ecmp.hpp"
 #include "topologies/load_fabric.hpp"
+#include "topologies/routing/ecmp.hpp"
 #include "topologies/tests/support.hpp"
 
 namespace collsim::test {

@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
+#include "base/error.hpp"
 #include "topologies/cables.hpp"
-#include "topologies/error.hpp"
-#include "topologies/symmetry.hpp"
+#include "topologies/graph/symmetry.hpp"
 
 namespace collsim {
 namespace {

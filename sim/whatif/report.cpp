@@ -1,4 +1,4 @@
-#include "sim/report_parts.hpp"
+#include "sim/reports/parts.hpp"
 #include "sim/whatif/whatif.hpp"
 
 namespace collsim {

@@ -4,14 +4,14 @@
 #include <cmath>
 #include <limits>
 
+#include "algorithms/layout/rerouting.hpp"
 #include "algorithms/registry.hpp"
-#include "algorithms/rerouting.hpp"
-#include "sim/isolation.hpp"
+#include "base/error.hpp"
+#include "base/os/interruption.hpp"
+#include "base/os/isolation.hpp"
 #include "sim/nccl/protocols.hpp"
 #include "sim/simulate.hpp"
-#include "topologies/error.hpp"
-#include "topologies/link_loads.hpp"
-#include "topologies/system/interruption.hpp"
+#include "topologies/routing/link_loads.hpp"
 
 namespace collsim {
 namespace {

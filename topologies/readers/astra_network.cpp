@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "topologies/error.hpp"
-#include "topologies/limits.hpp"
+#include "base/error.hpp"
+#include "base/io/text_file.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "topologies/readers/readers.hpp"
-#include "topologies/text.hpp"
-#include "topologies/text_file.hpp"
 
 namespace collsim {
 namespace {

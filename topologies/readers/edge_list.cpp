@@ -3,12 +3,12 @@
 #include <map>
 #include <set>
 
-#include "topologies/csv_numbers.hpp"
-#include "topologies/error.hpp"
-#include "topologies/limits.hpp"
+#include "base/error.hpp"
+#include "base/io/csv_numbers.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "topologies/readers/node_names.hpp"
 #include "topologies/readers/readers.hpp"
-#include "topologies/text.hpp"
 
 namespace collsim {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "topologies/text.hpp"
+#include "base/text.hpp"
 
 namespace collsim {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "topologies/units.hpp"
-#include "topologies/xml_reader.hpp"
+#include "base/io/xml_reader.hpp"
+#include "base/units.hpp"
 
 namespace collsim {
 

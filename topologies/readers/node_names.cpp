@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "topologies/text.hpp"
+#include "base/text.hpp"
 
 namespace collsim {
 namespace {
 
 constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz";
 constexpr std::string_view separators = "-_.:/@ ";
-constexpr std::size_t npos = std::string_view::npos;
 
 bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
@@ -43,7 +42,7 @@ struct KindWord {
 /// The last word of a name in lower case that tells a kind, as names go from the whole to the part.
 KindWord last_kind_word(std::string_view name) {
   KindWord last;
-  for (std::size_t start = name.find_first_of(letters), end = 0; start != npos;
+  for (std::size_t start = name.find_first_of(letters), end = 0; start != std::string::npos;
        start = name.find_first_of(letters, end)) {
     end = std::min(name.find_first_not_of(letters, start), name.size());
     const std::string_view word = name.substr(start, end - start);
@@ -65,7 +64,7 @@ KindWord last_kind_word(std::string_view name) {
 /// The name with its host in front: "ib0@gpu01" becomes "gpu01.ib0".
 std::string host_first(const std::string& id) {
   const std::size_t at = id.find('@');
-  return at == npos ? id : id.substr(at + 1) + "." + id.substr(0, at);
+  return at == std::string::npos ? id : id.substr(at + 1) + "." + id.substr(0, at);
 }
 
 }  // namespace
@@ -86,7 +85,8 @@ NodeNames::NodeNames(const std::vector<std::string>& ids) {
 
 std::size_t NodeNames::host_length(std::string_view name) const {
   for (std::size_t length = name.size(); length > 0; --length) {
-    const bool ends_word = length == name.size() || separators.find(name[length]) != npos ||
+    const bool ends_word = length == name.size() ||
+                           separators.find(name[length]) != std::string::npos ||
                            (is_digit_at(name, length - 1) && !is_digit_at(name, length));
     if (ends_word && hosts_.contains(name.substr(0, length))) return length;
   }
@@ -115,7 +115,8 @@ std::optional<NodeKind> NodeNames::kind_of(const std::string& id) const {
 
 std::string NodeNames::host_of(const std::string& id) const {
   const std::string name = host_first(id);
-  if (const std::size_t dot = name.find_first_of(".:/"); dot != npos) return name.substr(0, dot);
+  if (const std::size_t dot = name.find_first_of(".:/"); dot != std::string::npos)
+    return name.substr(0, dot);
   // What stands before a dash may as well be a rack or a model, so it must look like a host.
   const std::string host = lower(name.substr(0, host_length(lower(name))));
   const bool is_host = is_digit_at(host, host.size() - 1) &&

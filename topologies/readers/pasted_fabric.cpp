@@ -2,19 +2,17 @@
 #include <algorithm>
 #include <array>
 
-#include "topologies/error.hpp"
-#include "topologies/markdown.hpp"
+#include "base/error.hpp"
+#include "base/io/markdown.hpp"
+#include "base/io/text_file.hpp"
+#include "base/text.hpp"
 #include "topologies/readers/readers.hpp"
-#include "topologies/text.hpp"
-#include "topologies/text_file.hpp"
 
 namespace collsim {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 bool has_both(std::string_view text, std::string_view one, std::string_view other) {
-  return text.find(one) != npos && text.find(other) != npos;
+  return text.find(one) != std::string::npos && text.find(other) != std::string::npos;
 }
 
 struct Format {
@@ -77,21 +75,21 @@ std::optional<PastedFabric> find_pasted_fabric(std::string_view page) {
 }
 
 std::string dump_in(std::string_view page) {
-  std::size_t start = npos;
+  std::size_t start = std::string::npos;
   std::size_t end = page.size();
   bool has_content = false;
-  for (std::size_t at = page.find('<'); at != npos; at = page.find('<', at + 1)) {
+  for (std::size_t at = page.find('<'); at != std::string::npos; at = page.find('<', at + 1)) {
     const std::string_view rest = page.substr(at);
     if (rest.starts_with("<!--")) {
       at = page.find("-->", at);
-      if (at == npos) break;
+      if (at == std::string::npos) break;
     } else if (rest.starts_with("<!DOCTYPE")) {
       start = std::min(start, at);
       has_content = true;
     } else if (rest.starts_with("<system") && !has_content) {
       start = at;  // an earlier one was only spoken of
     } else if (rest.starts_with("<cpu")) {
-      has_content = start != npos;
+      has_content = start != std::string::npos;
     } else if (rest.starts_with("</system>") && has_content) {
       end = at + std::string_view("</system>").size();
     }

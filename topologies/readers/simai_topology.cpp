@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "topologies/error.hpp"
-#include "topologies/limits.hpp"
+#include "base/error.hpp"
+#include "base/io/text_file.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "topologies/readers/readers.hpp"
-#include "topologies/text.hpp"
-#include "topologies/text_file.hpp"
 
 namespace collsim {
 namespace {
@@ -16,7 +16,7 @@ bool is_count(const std::string& word) {
   return word.find_first_not_of("0123456789") == std::string::npos;
 }
 
-bool is_header(const std::vector<std::string>& words) {
+bool is_simai_header(const std::vector<std::string>& words) {
   return words.size() == 6 && std::all_of(words.begin(), words.end() - 1, is_count) &&
          !is_count(words.back());
 }
@@ -25,7 +25,7 @@ class SimaiReader {
  public:
   void read_line(const std::vector<std::string>& words) {
     if (header_.empty()) {
-      if (!is_header(words)) return;
+      if (!is_simai_header(words)) return;
       for (int i = 0; i < 5; ++i)
         header_.push_back(parse_integer(words[i], i < 2 ? 1 : 0, std::numeric_limits<int>::max()));
       for (const Field field : {nodes, nvswitches, other_switches})
@@ -103,7 +103,7 @@ class SimaiReader {
 
 bool is_simai_topology(std::string_view text) {
   while (const auto line = take_line(text)) {
-    if (is_header(words_of(*line))) return true;
+    if (is_simai_header(words_of(*line))) return true;
   }
   return false;
 }

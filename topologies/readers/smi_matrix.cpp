@@ -7,12 +7,12 @@
 #include <optional>
 #include <utility>
 
-#include "topologies/clusters.hpp"
-#include "topologies/error.hpp"
-#include "topologies/limits.hpp"
+#include "base/error.hpp"
+#include "base/io/text_file.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "topologies/graph/clusters.hpp"
 #include "topologies/readers/readers.hpp"
-#include "topologies/text.hpp"
-#include "topologies/text_file.hpp"
 
 namespace collsim {
 namespace {
@@ -51,7 +51,7 @@ std::vector<std::string> words_in(std::string_view line) {
   return words;
 }
 
-bool is_header(const std::vector<std::string>& words) {
+bool is_matrix_header(const std::vector<std::string>& words) {
   return words.size() > 1 && words[0] == "gpu0" && words[1] != "x" &&
          (words[1] == "cpu" || std::ranges::count(words, "affinity") > 0 ||
           std::ranges::all_of(words, [](const std::string& word) {
@@ -124,7 +124,7 @@ Matrix read_matrix(std::string_view text) {
   std::vector<std::string> header;
   for (std::size_t number = 1; const auto line = take_line(text); ++number) {
     std::vector<std::string> words = words_in(*line);
-    if (is_header(words)) {
+    if (is_matrix_header(words)) {
       header = std::move(words);
       continue;
     }
@@ -257,7 +257,7 @@ bool is_smi_matrix(std::string_view text) {
   while (const auto line = take_line(text)) {
     const std::vector<std::string> words = words_in(*line);
     if (header && words.size() > 1 && words[0] == "gpu0" && words[1] == "x") return true;
-    header = header || is_header(words);
+    header = header || is_matrix_header(words);
   }
   return false;
 }

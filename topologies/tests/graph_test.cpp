@@ -1,10 +1,10 @@
 #include <map>
 
-#include "topologies/clusters.hpp"
-#include "topologies/link_loads.hpp"
+#include "topologies/graph/clusters.hpp"
+#include "topologies/graph/min_cut.hpp"
 #include "topologies/load_fabric.hpp"
-#include "topologies/min_cut.hpp"
-#include "topologies/routing.hpp"
+#include "topologies/routing/link_loads.hpp"
+#include "topologies/routing/routing.hpp"
 #include "topologies/tests/support.hpp"
 
 namespace collsim::test {

@@ -3,11 +3,11 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "base/io/text_file.hpp"
+#include "base/text.hpp"
 #include "topologies/fabric_json.hpp"
 #include "topologies/presets.hpp"
 #include "topologies/tests/support.hpp"
-#include "topologies/text.hpp"
-#include "topologies/text_file.hpp"
 
 namespace collsim::test {
 namespace {

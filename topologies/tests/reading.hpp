@@ -1,10 +1,10 @@
 // What the tests of the readers share.
 #pragma once
 
+#include "base/text.hpp"
+#include "topologies/graph/min_cut.hpp"
 #include "topologies/load_fabric.hpp"
-#include "topologies/min_cut.hpp"
 #include "topologies/tests/support.hpp"
-#include "topologies/text.hpp"
 
 namespace collsim::test {
 

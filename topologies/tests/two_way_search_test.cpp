@@ -1,7 +1,7 @@
-#include "topologies/two_way_search.hpp"
+#include "topologies/graph/two_way_search.hpp"
 
+#include "topologies/graph/path_finder.hpp"
 #include "topologies/load_fabric.hpp"
-#include "topologies/path_finder.hpp"
 #include "topologies/tests/support.hpp"
 
 namespace collsim::test {

@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "topologies/text.hpp"
+#include "base/text.hpp"
 #include "validation/backends/mpi_support.hpp"
 
 namespace collsim::real {

@@ -10,7 +10,7 @@ namespace {
 
 /// BBR, the default on some systems, paces its packets and probes for a rate. Where links are
 /// shaped or there is no link at all, that only costs time.
-void avoid_pacing(const Descriptor& socket) {
+void avoid_pacing(const os::Descriptor& socket) {
   for (const std::string_view name : {"cubic", "reno"}) {
     if (setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, name.data(), name.size()) == 0)
       return;
@@ -28,7 +28,7 @@ class TcpBackend : public Backend {
   std::unique_ptr<Wires> open(const Schedule& schedule) override {
     Team& team = member_.team;
     const Address& own = team.own_address();
-    Descriptor listener = listen_on(follows_paths() ? own.wildcard() : own);
+    os::Descriptor listener = listen_on(follows_paths() ? own.wildcard() : own);
     if (own.is_loopback()) avoid_pacing(listener);
     Door door(std::move(listener), team.token());
     const std::vector<std::string> addresses =
@@ -74,10 +74,10 @@ class TcpBackend : public Backend {
     return sockets;
   }
 
-  Descriptor call(int peer, Address address, const Connection& connection,
-                  const std::string& name) const {
+  os::Descriptor call(int peer, Address address, const Connection& connection,
+                      const std::string& name) const {
     const Team& team = member_.team;
-    Descriptor socket = open_socket(address.family());
+    os::Descriptor socket = open_socket(address.family());
     if (follows_paths() || address.is_loopback()) avoid_pacing(socket);
     bool bound = true;
     if (follows_paths()) {
@@ -90,7 +90,7 @@ class TcpBackend : public Backend {
     }
     if (!bound || !connect_to(socket, address, team.timeout() / 2) ||
         !knock(socket, team.token(), {name}, team.timeout() / 2)) {
-      const std::string cause = system_error_text();
+      const std::string cause = os::system_error_text();
       throw PeerLost("cannot reach rank {} at {}: {}", peer, address.text(), cause);
     }
     return socket;

@@ -61,8 +61,8 @@ void TcpStream::queue_credits(ConnectionId connection, int credits) {
 
 std::size_t TcpStream::outcome(ssize_t result) const {
   if (result > 0) return result;
-  if (result < 0 && would_block()) return 0;
-  const std::string cause = result == 0 ? "it was closed" : system_error_text();
+  if (result < 0 && os::would_block()) return 0;
+  const std::string cause = result == 0 ? "it was closed" : os::system_error_text();
   throw PeerLost("the connection to rank {} was lost: {}", peer_, cause);
 }
 

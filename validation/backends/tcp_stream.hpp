@@ -4,8 +4,8 @@
 #include <deque>
 #include <vector>
 
+#include "base/os/descriptor.hpp"
 #include "validation/backends/wires.hpp"
-#include "validation/team/descriptor.hpp"
 
 namespace collsim::real {
 
@@ -13,9 +13,9 @@ namespace collsim::real {
 /// straight between the socket and the memory that it is given.
 class TcpStream {
  public:
-  TcpStream(Descriptor socket, int peer) : socket_(std::move(socket)), peer_(peer) {}
+  TcpStream(os::Descriptor socket, int peer) : socket_(std::move(socket)), peer_(peer) {}
 
-  const Descriptor& socket() const { return socket_; }
+  const os::Descriptor& socket() const { return socket_; }
   void queue_message(ConnectionId connection, MemorySpans message);
   void queue_credits(ConnectionId connection, int credits);
   bool has_output() const { return !output_.empty(); }
@@ -39,7 +39,7 @@ class TcpStream {
   std::size_t outcome(ssize_t result) const;
   void parse(Wires::Listener& listener);
 
-  Descriptor socket_;
+  os::Descriptor socket_;
   int peer_;
   std::deque<Output> output_;
 

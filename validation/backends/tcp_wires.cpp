@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "algorithms/interpreter.hpp"
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim::real {
 

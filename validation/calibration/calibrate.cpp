@@ -6,8 +6,8 @@
 #include <cmath>
 #include <tuple>
 
+#include "base/text.hpp"
 #include "sim/simulate.hpp"
-#include "topologies/text.hpp"
 #include "validation/calibration/least_squares.hpp"
 
 namespace collsim {

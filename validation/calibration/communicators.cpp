@@ -4,8 +4,8 @@
 #include <bit>
 #include <set>
 
-#include "topologies/clusters.hpp"
-#include "topologies/error.hpp"
+#include "base/error.hpp"
+#include "topologies/graph/clusters.hpp"
 
 namespace collsim {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "algorithms/registry.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "sim/simulate.hpp"
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
 
 namespace collsim {
 namespace {

@@ -6,7 +6,7 @@
 #include "algorithms/algorithm.hpp"
 #include "sim/nccl/model.hpp"
 #include "sim/profile.hpp"
-#include "validation/calibration/measurements.hpp"
+#include "validation/measurements/measurements.hpp"
 
 namespace collsim {
 

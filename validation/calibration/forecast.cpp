@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "validation/calibration/triage.hpp"
+#include "validation/triage/triage.hpp"
 
 namespace collsim {
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "sim/report_parts.hpp"
-#include "topologies/text.hpp"
+#include "base/text.hpp"
+#include "sim/reports/parts.hpp"
 
 namespace collsim {
 namespace {

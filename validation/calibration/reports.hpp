@@ -3,8 +3,8 @@
 
 #include "validation/calibration/calibrate.hpp"
 #include "validation/calibration/forecast.hpp"
-#include "validation/calibration/triage.hpp"
 #include "validation/calibration/tuner_table.hpp"
+#include "validation/triage/triage.hpp"
 
 namespace collsim {
 

@@ -5,11 +5,11 @@
 #include <fstream>
 
 #include "algorithms/registry.hpp"
-#include "sim/isolation.hpp"
+#include "base/os/isolation.hpp"
+#include "base/text.hpp"
 #include "sim/simulate.hpp"
 #include "sim/tuning.hpp"
-#include "topologies/striping.hpp"
-#include "topologies/text.hpp"
+#include "topologies/routing/striping.hpp"
 #include "validation/emulation/shaped_network.hpp"
 #include "validation/prediction/run_record.hpp"
 #include "validation/runner/local_job.hpp"

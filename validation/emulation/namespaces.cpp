@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <fstream>
 
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
-#include "validation/team/launcher.hpp"
-#include "validation/team/process.hpp"
+#include "base/error.hpp"
+#include "base/os/launcher.hpp"
+#include "base/os/process.hpp"
+#include "base/text.hpp"
 
 namespace collsim::real {
 namespace {
@@ -25,7 +25,7 @@ void require_setting(const std::string& path, const std::string& value) {
 std::string find_program(const std::string& name) {
   // Ordinary users' paths leave out sbin.
   for (const std::string& folder :
-       split(environment_variable("PATH").value_or("") + ":/usr/sbin:/sbin", ':')) {
+       split(os::environment_variable("PATH").value_or("") + ":/usr/sbin:/sbin", ':')) {
     const std::filesystem::path path = std::filesystem::path(folder) / name;
     if (!folder.empty() && access(path.c_str(), X_OK) == 0) return path;
   }
@@ -38,7 +38,7 @@ void leave_the_host_network() {
   const uid_t user = geteuid();
   const gid_t group = getegid();
   if (unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) {
-    const std::string cause = system_error_text();
+    const std::string cause = os::system_error_text();
     if (unshare(CLONE_NEWNET) == 0) return;  // root needs no user namespace
     throw RunError(
         "emulation cannot make a user namespace: {}; allow them (sysctl user.max_user_namespaces), "
@@ -51,15 +51,15 @@ void leave_the_host_network() {
 }
 
 NetworkNamespace NetworkNamespace::current() {
-  Descriptor handle(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC));
+  os::Descriptor handle(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC));
   if (!handle.is_open())
-    throw RunError("emulation cannot hold a namespace: {}", system_error_text());
+    throw RunError("emulation cannot hold a namespace: {}", os::system_error_text());
   return NetworkNamespace(std::move(handle));
 }
 
 NetworkNamespace NetworkNamespace::create() {
   if (unshare(CLONE_NEWNET) != 0)
-    throw RunError("emulation cannot make a network namespace: {}", system_error_text());
+    throw RunError("emulation cannot make a network namespace: {}", os::system_error_text());
   const std::string settings = "/proc/sys/net/";  // these are the new namespace's own
   require_setting(settings + "ipv4/ip_forward", "1");
   require_setting(settings + "ipv4/conf/all/rp_filter", "0");
@@ -72,21 +72,21 @@ NetworkNamespace NetworkNamespace::create() {
 
 void NetworkNamespace::enter() const {
   if (setns(handle_.get(), CLONE_NEWNET) != 0)
-    throw RunError("emulation cannot enter a namespace: {}", system_error_text());
+    throw RunError("emulation cannot enter a namespace: {}", os::system_error_text());
 }
 
 std::string NetworkNamespace::path() const {
-  return path_of(handle_);
+  return os::path_of(handle_);
 }
 
 void NetworkNamespace::configure(const std::string& program, const std::string& commands) const {
   if (commands.empty()) return;
   enter();
-  const ProgramResult result =
-      run_and_capture({{find_program(program), "-batch", "-"}, commands, true});
+  const os::ProgramResult result =
+      os::run_and_capture({{find_program(program), "-batch", "-"}, commands, true});
   if (result.status != 0) {
     throw RunError("emulation needs veth and tbf in the kernel, and {} {}: {}", program,
-                   describe_ending(result.status), trim(result.output));
+                   os::describe_ending(result.status), trim(result.output));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "validation/team/descriptor.hpp"
+#include "base/os/descriptor.hpp"
 
 namespace collsim::real {
 
@@ -24,9 +24,9 @@ class NetworkNamespace {
   void configure(const std::string& program, const std::string& commands) const;
 
  private:
-  explicit NetworkNamespace(Descriptor handle) : handle_(std::move(handle)) {}
+  explicit NetworkNamespace(os::Descriptor handle) : handle_(std::move(handle)) {}
 
-  Descriptor handle_;
+  os::Descriptor handle_;
 };
 
 }  // namespace collsim::real

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 #include "validation/memory/cuda_kernels.hpp"
 #include "validation/memory/device.hpp"
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace collsim::real {
 namespace {

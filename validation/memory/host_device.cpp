@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 #include "validation/memory/device.hpp"
 
 namespace collsim::real {

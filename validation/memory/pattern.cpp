@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "topologies/hashing.hpp"
+#include "base/hashing.hpp"
 
 namespace collsim::real {
 namespace {

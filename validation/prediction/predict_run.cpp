@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "algorithms/registry.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "sim/tuning.hpp"
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
 #include "validation/prediction/probe_fit.hpp"
 #include "validation/runner/planning.hpp"
 

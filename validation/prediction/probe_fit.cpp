@@ -7,7 +7,7 @@
 #include <Eigen/LU>
 #include <algorithm>
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 #include "validation/runner/probes.hpp"
 
 namespace collsim::real {

@@ -1,7 +1,7 @@
 #include "validation/prediction/run_record.hpp"
 
-#include "topologies/error.hpp"
-#include "topologies/limits.hpp"
+#include "base/error.hpp"
+#include "base/limits.hpp"
 #include "validation/runner/run_report.hpp"
 
 namespace collsim::real {

@@ -1,7 +1,7 @@
 // A report of `collsim run`, read back.
 #pragma once
 
-#include "topologies/json_reader.hpp"
+#include "base/io/json_reader.hpp"
 #include "validation/prediction/validation.hpp"
 
 namespace collsim::real {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "topologies/median.hpp"
+#include "base/median.hpp"
 
 namespace collsim::real {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/report_parts.hpp"
+#include "sim/reports/parts.hpp"
 
 namespace collsim::real {
 namespace {

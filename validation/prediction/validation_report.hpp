@@ -1,6 +1,6 @@
 #pragma once
 
-#include "topologies/json_reader.hpp"
+#include "base/io/json_reader.hpp"
 #include "validation/prediction/run_record.hpp"
 
 namespace collsim::real {

@@ -4,8 +4,8 @@
 #include <boost/crc.hpp>
 
 #include "algorithms/selection.hpp"
-#include "topologies/text.hpp"
-#include "topologies/version.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 
 namespace collsim::real {
 namespace {

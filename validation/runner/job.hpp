@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "algorithms/algorithm.hpp"
-#include "topologies/median.hpp"
+#include "base/median.hpp"
 #include "validation/runner/census.hpp"
 
 namespace collsim::real {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "topologies/json_reader.hpp"
+#include "base/io/json_reader.hpp"
 #include "validation/runner/run_rank.hpp"
 
 namespace collsim::real {

@@ -6,8 +6,8 @@
 
 #include <fstream>
 
-#include "topologies/error.hpp"
-#include "topologies/system/process.hpp"
+#include "base/error.hpp"
+#include "base/os/process.hpp"
 #include "validation/runner/run_report.hpp"
 
 namespace collsim::real {

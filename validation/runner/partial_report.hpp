@@ -1,7 +1,7 @@
 #pragma once
 
-#include "topologies/json_reader.hpp"
-#include "topologies/system/descriptor.hpp"
+#include "base/io/json_reader.hpp"
+#include "base/os/descriptor.hpp"
 #include "validation/runner/job.hpp"
 
 namespace collsim::real {

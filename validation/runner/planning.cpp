@@ -4,8 +4,8 @@
 #include <set>
 
 #include "algorithms/registry.hpp"
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace collsim::real {
 namespace {

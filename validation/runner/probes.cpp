@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "topologies/routing.hpp"
+#include "topologies/routing/routing.hpp"
 #include "validation/runner/measure.hpp"
 #include "validation/runner/planning.hpp"
 

@@ -1,6 +1,6 @@
 #include "validation/runner/run_locally.hpp"
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 #include "validation/runner/local_job.hpp"
 #include "validation/runner/planning.hpp"
 #include "validation/runner/run_rank.hpp"

@@ -1,7 +1,7 @@
 // Real runs for programs that link the library.
 #pragma once
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 #include "validation/runner/job.hpp"
 
 namespace collsim::real {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "topologies/system/interruption.hpp"
-#include "topologies/text.hpp"
+#include "base/os/interruption.hpp"
+#include "base/text.hpp"
 #include "validation/runner/agreement.hpp"
 #include "validation/runner/buffers.hpp"
 #include "validation/runner/measure.hpp"

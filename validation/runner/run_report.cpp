@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "validation/runner/buffers.hpp"
 
 namespace collsim::real {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "topologies/json_writer.hpp"
+#include "base/io/json_writer.hpp"
 #include "validation/runner/job.hpp"
 
 namespace collsim::real {

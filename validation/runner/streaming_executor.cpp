@@ -1,7 +1,7 @@
 #include <deque>
 
 #include "algorithms/interpreter.hpp"
-#include "topologies/text.hpp"
+#include "base/text.hpp"
 #include "validation/runner/executor.hpp"
 
 namespace collsim::real {

@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim::real {
 namespace {
@@ -21,14 +21,14 @@ bool same_secret(const std::string& guess, const std::string& secret) {
 
 }  // namespace
 
-bool knock(const Descriptor& socket, const std::string& token, const Frame& purpose,
+bool knock(const os::Descriptor& socket, const std::string& token, const Frame& purpose,
            Seconds patience) {
   Frame frame{std::string(protocol), token};
   frame.insert(frame.end(), purpose.begin(), purpose.end());
   return send_bytes(socket, encode_frame(frame), patience);
 }
 
-Door::Door(Descriptor listener, std::string token)
+Door::Door(os::Descriptor listener, std::string token)
     : listener_(std::move(listener)), token_(std::move(token)) {}
 
 std::optional<Door::Caller> Door::hear_waiting() {
@@ -38,7 +38,7 @@ std::optional<Door::Caller> Door::hear_waiting() {
       ++caller;
       continue;
     }
-    Descriptor socket = std::move(caller->socket);
+    os::Descriptor socket = std::move(caller->socket);
     caller = waiting_.erase(caller);
     if (frame && frame->size() > 2 && frame->front() == protocol &&
         same_secret((*frame)[1], token_))
@@ -49,10 +49,10 @@ std::optional<Door::Caller> Door::hear_waiting() {
 }
 
 bool Door::accept_one() {
-  Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  os::Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
   if (!socket.is_open()) {
     if (errno == EMFILE || errno == ENFILE)
-      throw RunError("cannot accept a connection: {}; raise `ulimit -n`", system_error_text());
+      throw RunError("cannot accept a connection: {}; raise `ulimit -n`", os::system_error_text());
     return false;
   }
   if (waiting_.size() == most_waiting) {

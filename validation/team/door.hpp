@@ -9,7 +9,7 @@ namespace collsim::real {
 inline constexpr std::size_t most_token_bytes = 256;
 
 /// The first thing that a rank sends on a socket: the job's token, then what it has come for.
-bool knock(const Descriptor& socket, const std::string& token, const Frame& purpose,
+bool knock(const os::Descriptor& socket, const std::string& token, const Frame& purpose,
            Seconds patience);
 
 /// A listening socket that drops every caller who does not knock with the job's token. A caller
@@ -17,11 +17,11 @@ bool knock(const Descriptor& socket, const std::string& token, const Frame& purp
 class Door {
  public:
   struct Caller {
-    Descriptor socket;
+    os::Descriptor socket;
     Frame purpose;
   };
 
-  Door(Descriptor listener, std::string token);
+  Door(os::Descriptor listener, std::string token);
 
   Address address() const { return Address::of(listener_); }
   /// Empty if nobody with the token comes in time.
@@ -31,14 +31,14 @@ class Door {
 
  private:
   struct Waiting {
-    Descriptor socket;
+    os::Descriptor socket;
     FrameReader reader;
   };
 
   std::optional<Caller> hear_waiting();
   bool accept_one();
 
-  Descriptor listener_;
+  os::Descriptor listener_;
   std::string token_;
   std::deque<Waiting> waiting_;
   int strangers_ = 0;

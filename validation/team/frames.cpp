@@ -44,25 +44,25 @@ std::string encode_frame(const Frame& frame) {
   return bytes;
 }
 
-bool send_bytes(const Descriptor& socket, std::string_view bytes, Seconds patience) {
+bool send_bytes(const os::Descriptor& socket, std::string_view bytes, Seconds patience) {
   while (!bytes.empty()) {
     const ssize_t sent = send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (sent >= 0) {
       bytes.remove_prefix(sent);
-    } else if (!would_block() || !wait_for(socket, POLLOUT, patience)) {
+    } else if (!os::would_block() || !wait_for(socket, POLLOUT, patience)) {
       return false;
     }
   }
   return true;
 }
 
-bool FrameReader::fill(const Descriptor& socket, std::size_t bytes) {
+bool FrameReader::fill(const os::Descriptor& socket, std::size_t bytes) {
   while (!broken_ && buffer_.size() < bytes) {
     const std::size_t had = buffer_.size();
     // A length that is only claimed takes no memory.
     buffer_.resize(std::min(bytes, had + 65'536));
     const ssize_t got = recv(socket.get(), &buffer_[had], buffer_.size() - had, 0);
-    const bool later = got < 0 && would_block();
+    const bool later = got < 0 && os::would_block();
     buffer_.resize(had + std::max<ssize_t>(got, 0));
     if (later) return false;
     broken_ = got <= 0;
@@ -70,7 +70,7 @@ bool FrameReader::fill(const Descriptor& socket, std::size_t bytes) {
   return !broken_;
 }
 
-std::optional<Frame> FrameReader::read(const Descriptor& socket) {
+std::optional<Frame> FrameReader::read(const os::Descriptor& socket) {
   if (!fill(socket, sizeof(Length))) return std::nullopt;
   broken_ = length_at(buffer_) > most_bytes_;
   if (!fill(socket, sizeof(Length) + length_at(buffer_))) return std::nullopt;

@@ -13,7 +13,7 @@ using Frame = std::vector<std::string>;
 
 std::string encode_frame(const Frame& frame);
 /// False if the peer has gone, or does not take it in time.
-bool send_bytes(const Descriptor& socket, std::string_view bytes, Seconds patience);
+bool send_bytes(const os::Descriptor& socket, std::string_view bytes, Seconds patience);
 
 class FrameReader {
  public:
@@ -21,12 +21,12 @@ class FrameReader {
   explicit FrameReader(std::size_t most_bytes) : most_bytes_(most_bytes) {}
 
   /// The next frame, if all of it has come. It reads nothing past that frame, and never blocks.
-  std::optional<Frame> read(const Descriptor& socket);
+  std::optional<Frame> read(const os::Descriptor& socket);
   /// The peer has closed its end, or has sent something that is no frame.
   bool broken() const { return broken_; }
 
  private:
-  bool fill(const Descriptor& socket, std::size_t bytes);
+  bool fill(const os::Descriptor& socket, std::size_t bytes);
 
   std::size_t most_bytes_;
   std::string buffer_;

@@ -5,8 +5,8 @@
 #include <charconv>
 #include <thread>
 
-#include "topologies/error.hpp"
-#include "topologies/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "validation/team/door.hpp"
 #include "validation/team/meeting_file.hpp"
 
@@ -18,7 +18,8 @@ constexpr const char* admitted = "admitted";
 constexpr const char* complete = "complete";
 constexpr const char* failed = "failed";
 
-std::string about_missing(const std::vector<Descriptor>& sockets, int strangers, Seconds patience) {
+std::string about_missing(const std::vector<os::Descriptor>& sockets, int strangers,
+                          Seconds patience) {
   std::vector<std::string> missing;
   for (std::size_t rank = 1; rank < sockets.size(); ++rank) {
     if (!sockets[rank].is_open()) missing.push_back(fmt::format("rank {}", rank));
@@ -28,7 +29,7 @@ std::string about_missing(const std::vector<Descriptor>& sockets, int strangers,
 }
 
 /// Adds the caller's socket, at the end if it has no right to a place. Returns why not, if so.
-std::string seat(Door::Caller caller, int size, std::vector<Descriptor>& sockets) {
+std::string seat(Door::Caller caller, int size, std::vector<os::Descriptor>& sockets) {
   const std::string& name = caller.purpose.front();
   int rank = 0;  // which is refused
   std::from_chars(name.data(), name.data() + name.size(), rank);
@@ -43,7 +44,7 @@ std::string seat(Door::Caller caller, int size, std::vector<Descriptor>& sockets
   return fault;
 }
 
-Descriptor open_listener(const Meeting& meeting) {
+os::Descriptor open_listener(const Meeting& meeting) {
   if (meeting.listener) return std::move(*meeting.listener);
   if (!meeting.first_rank) return listen_on(meeting.own_address);
   // Where the others know rank 0 by another address, that may belong to any of its interfaces.
@@ -54,7 +55,8 @@ Descriptor open_listener(const Meeting& meeting) {
 
 Star host(const Meeting& meeting, Seconds patience) {
   const int size = meeting.launch.size;
-  Star star{std::vector<Descriptor>(size), meeting.token.empty() ? random_token() : meeting.token};
+  Star star{std::vector<os::Descriptor>(size),
+            meeting.token.empty() ? random_token() : meeting.token};
   if (size == 1) return star;
   Door door(open_listener(meeting), star.token);
   std::optional<MeetingFile> file;
@@ -71,7 +73,7 @@ Star host(const Meeting& meeting, Seconds patience) {
     }
   }
   const std::string answer = encode_frame({fault.empty() ? complete : failed, fault});
-  for (const Descriptor& socket : star.sockets) {
+  for (const os::Descriptor& socket : star.sockets) {
     if (socket.is_open()) send_bytes(socket, answer, patience);
   }
   if (!fault.empty()) throw RunError("{}", fault);
@@ -79,7 +81,7 @@ Star host(const Meeting& meeting, Seconds patience) {
 }
 
 /// Empty if the socket closes or the time is up.
-Frame await_frame(const Descriptor& socket, Clock::time_point deadline) {
+Frame await_frame(const os::Descriptor& socket, Clock::time_point deadline) {
   FrameReader reader(4096);
   while (!reader.broken() && Clock::now() < deadline) {
     if (std::optional<Frame> frame = reader.read(socket)) return *std::move(frame);
@@ -89,11 +91,11 @@ Frame await_frame(const Descriptor& socket, Clock::time_point deadline) {
 }
 
 /// One try at being admitted. If it fails, `cause` says why.
-Descriptor call(const Invitation& invitation, const Launch& launch, Clock::time_point deadline,
-                std::string& cause) {
-  Descriptor socket = open_socket(invitation.address.family());
+os::Descriptor call(const Invitation& invitation, const os::Launch& launch,
+                    Clock::time_point deadline, std::string& cause) {
+  os::Descriptor socket = open_socket(invitation.address.family());
   if (!connect_to(socket, invitation.address, deadline - Clock::now())) {
-    const std::string error = system_error_text();
+    const std::string error = os::system_error_text();
     if (cause.empty()) cause = fmt::format("{}: {}", invitation.address.text(), error);
     return {};
   }
@@ -116,8 +118,8 @@ Star visit(const Meeting& meeting, Seconds patience) {
     const std::optional<Invitation> invitation =
         meeting.first_rank ? Invitation{*meeting.first_rank, meeting.token}
                            : read_invitation(meeting.file);
-    Descriptor socket =
-        invitation ? call(*invitation, meeting.launch, deadline, cause) : Descriptor();
+    os::Descriptor socket =
+        invitation ? call(*invitation, meeting.launch, deadline, cause) : os::Descriptor();
     if (!invitation || !socket.is_open()) {
       std::this_thread::sleep_for(pause);
       continue;

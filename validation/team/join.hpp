@@ -8,7 +8,7 @@ namespace collsim::real {
 
 /// The sockets that join rank 0 to each of the others.
 struct Star {
-  std::vector<Descriptor> sockets;  ///< by rank; others than rank 0 hold only the first
+  std::vector<os::Descriptor> sockets;  ///< by rank; others than rank 0 hold only the first
   std::string token;
 };
 

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <deque>
 
-#include "topologies/error.hpp"
-#include "topologies/system/reply.hpp"
-#include "validation/team/process.hpp"
+#include "base/error.hpp"
+#include "base/os/process.hpp"
+#include "base/os/reply.hpp"
 
 namespace collsim::real {
 namespace {
@@ -46,7 +46,7 @@ class ManyDescriptors {
 std::string run_local_ranks(Meeting meeting, Seconds timeout,
                             const std::function<std::string(Meeting)>& work) {
   const ManyDescriptors one_for_each_rank;
-  std::deque<Process> ranks;
+  std::deque<os::Process> ranks;
   for (int rank = 0; rank < meeting.launch.size; ++rank) {
     meeting.launch.rank = meeting.launch.local_rank = rank;
     ranks.emplace_back(
@@ -66,15 +66,15 @@ std::string run_local_ranks(Meeting meeting, Seconds timeout,
       watched[rank].fd = ranks[rank].pipe().get();
     poll(watched.data(), watched.size(), static_cast<int>(tick.count()));
     // Ranks watch each other, unless none is left to.
-    stopped = std::cmp_equal(std::ranges::count_if(ranks, &Process::is_stopped), running)
+    stopped = std::cmp_equal(std::ranges::count_if(ranks, &os::Process::is_stopped), running)
                   ? stopped + Seconds(tick)
                   : Seconds{};
     if (stopped > timeout * 0.7)
       throw RunError("rank {} stalled: it is stopped, and so is any other",
-                     std::ranges::find_if(ranks, &Process::is_stopped) - ranks.begin());
+                     std::ranges::find_if(ranks, &os::Process::is_stopped) - ranks.begin());
     for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
       if (watched[rank].revents == 0) continue;
-      Process& process = ranks[rank];
+      os::Process& process = ranks[rank];
       process.read_some();
       if (process.pipe().is_open()) continue;
       --running;
@@ -82,7 +82,7 @@ std::string run_local_ranks(Meeting meeting, Seconds timeout,
       if (os::is_result(process.output())) continue;
       if (WIFEXITED(status) || !process.output().empty()) rethrow(process.output(), silent_ending);
       if (!silent_ending.empty()) continue;
-      silent_ending = fmt::format("rank {} {}", rank, describe_ending(status));
+      silent_ending = fmt::format("rank {} {}", rank, os::describe_ending(status));
       deadline = deadline_after(moment);
     }
   }

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 #include "validation/team/door.hpp"
 
 namespace collsim::real {
@@ -17,7 +17,7 @@ Address listening_address(const std::string& listen) {
   return address;
 }
 
-Address master_address(const Launch& launch, const Environment& environment) {
+Address master_address(const os::Launch& launch, const os::Environment& environment) {
   const std::optional<std::string> host = environment("MASTER_ADDR");
   const std::optional<std::string> port_text = environment("MASTER_PORT");
   if (!host || !port_text) {
@@ -34,8 +34,8 @@ Address master_address(const Launch& launch, const Environment& environment) {
 }
 
 void choose_place(Meeting& meeting, const std::optional<std::string>& rendezvous,
-                  const Environment& environment) {
-  const Launch& launch = meeting.launch;
+                  const os::Environment& environment) {
+  const os::Launch& launch = meeting.launch;
   const std::string url = rendezvous.value_or("env://");
   const bool has_port = environment("MASTER_PORT") && !launch.stale_port;
   if (!rendezvous && !has_port && launch.one_host && !launch.job_name.empty()) {
@@ -60,8 +60,8 @@ std::string random_token() {
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
 }
 
-Meeting plan_meeting(const Launch& launch, const std::optional<std::string>& rendezvous,
-                     const std::optional<std::string>& listen, const Environment& environment) {
+Meeting plan_meeting(const os::Launch& launch, const std::optional<std::string>& rendezvous,
+                     const std::optional<std::string>& listen, const os::Environment& environment) {
   Meeting meeting{launch, listen ? at_place("--listen", [&] { return listening_address(*listen); })
                                  : Address::loopback()};
   if (launch.size == 1) return meeting;
@@ -90,7 +90,7 @@ Meeting plan_meeting(const Launch& launch, const std::optional<std::string>& ren
 }
 
 Meeting open_meeting(int ranks, const Address& address) {
-  auto listener = std::make_shared<Descriptor>(listen_on(address));
+  auto listener = std::make_shared<os::Descriptor>(listen_on(address));
   return {.launch = {.size = ranks, .one_host = true},
           .own_address = address,
           .first_rank = Address::of(*listener),

@@ -5,8 +5,8 @@
 #include <fstream>
 #include <iomanip>
 
-#include "topologies/error.hpp"
-#include "topologies/system/interruption.hpp"
+#include "base/error.hpp"
+#include "base/os/interruption.hpp"
 
 namespace collsim::real {
 namespace {
@@ -38,12 +38,12 @@ MeetingFile::MeetingFile(std::filesystem::path path, const Invitation& invitatio
   const std::string text = invitation_text(invitation);
   const os::Uninterrupted whole;
   std::string draft = path_.string() + ".XXXXXX";
-  const Descriptor file(mkstemp(draft.data()));
+  const os::Descriptor file(mkstemp(draft.data()));
   const bool written = file.is_open() &&
                        write(file.get(), text.data(), text.size()) == std::ssize(text) &&
                        fsync(file.get()) == 0 && rename(draft.c_str(), path_.c_str()) == 0;
   if (!written) {
-    const std::string cause = system_error_text();
+    const std::string cause = os::system_error_text();
     if (file.is_open()) unlink(draft.c_str());
     throw InputError("--rendezvous: cannot write {}: {}", path_.string(), cause);
   }

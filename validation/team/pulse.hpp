@@ -5,7 +5,7 @@
 #include <string>
 
 #include "algorithms/schedule.hpp"
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim::real {
 

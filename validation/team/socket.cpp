@@ -12,7 +12,7 @@
 #include <cstring>
 #include <memory>
 
-#include "topologies/error.hpp"
+#include "base/error.hpp"
 
 namespace collsim::real {
 namespace {
@@ -78,11 +78,11 @@ std::optional<Address> Address::of_interface(const std::string& name) {
   return std::nullopt;
 }
 
-Address Address::of(const Descriptor& socket) {
+Address Address::of(const os::Descriptor& socket) {
   Address address;
   socklen_t length = sizeof address.storage_;
   if (getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address.storage_), &length) != 0)
-    throw RunError("cannot read a socket's address: {}", system_error_text());
+    throw RunError("cannot read a socket's address: {}", os::system_error_text());
   return address;
 }
 
@@ -110,34 +110,34 @@ bool Address::is_loopback() const {
   return host().starts_with("127.") || host() == "::1";
 }
 
-void set_option(const Descriptor& socket, int level, int name, int value) {
+void set_option(const os::Descriptor& socket, int level, int name, int value) {
   setsockopt(socket.get(), level, name, &value, sizeof value);
 }
 
-Descriptor open_socket(int family) {
-  Descriptor result(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (!result.is_open()) throw RunError("cannot open a socket: {}", system_error_text());
+os::Descriptor open_socket(int family) {
+  os::Descriptor result(socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (!result.is_open()) throw RunError("cannot open a socket: {}", os::system_error_text());
   set_option(result, IPPROTO_TCP, TCP_NODELAY, 1);  // accepted sockets inherit it
   return result;
 }
 
-Descriptor listen_on(const Address& address) {
-  Descriptor result = open_socket(address.family());
+os::Descriptor listen_on(const Address& address) {
+  os::Descriptor result = open_socket(address.family());
   set_option(result, SOL_SOCKET, SO_REUSEADDR, 1);
   if (bind(result.get(), address.raw(), address.length()) != 0 ||
       listen(result.get(), SOMAXCONN) != 0) {
-    const std::string cause = system_error_text();
+    const std::string cause = os::system_error_text();
     throw RunError("cannot listen on {}: {}", address.text(), cause);
   }
   return result;
 }
 
-bool wait_for(const Descriptor& socket, short events, Seconds patience) {
+bool wait_for(const os::Descriptor& socket, short events, Seconds patience) {
   pollfd watched{socket.get(), events, 0};
   return poll(&watched, 1, static_cast<int>(std::ceil(std::max(patience.count(), 0.0) * 1000))) > 0;
 }
 
-bool connect_to(const Descriptor& socket, const Address& address, Seconds patience) {
+bool connect_to(const os::Descriptor& socket, const Address& address, Seconds patience) {
   if (connect(socket.get(), address.raw(), address.length()) == 0) return true;
   if (errno != EINPROGRESS) return false;
   int error = ETIMEDOUT;

@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "topologies/units.hpp"
-#include "validation/team/descriptor.hpp"
+#include "base/os/descriptor.hpp"
+#include "base/units.hpp"
 
 namespace collsim::real {
 
@@ -27,7 +27,7 @@ class Address {
   /// The same, but HOST must be a number, so that no name server is asked.
   static Address parse_numeric(const std::string& text);
   static std::optional<Address> of_interface(const std::string& name);
-  static Address of(const Descriptor& socket);
+  static Address of(const os::Descriptor& socket);
   static Address loopback() { return resolve("127.0.0.1"); }
 
   std::string host() const;
@@ -51,14 +51,14 @@ class Address {
   sockaddr_storage storage_{};
 };
 
-Descriptor open_socket(int family);
+os::Descriptor open_socket(int family);
 /// A RunError if the address is taken, or is not this host's.
-Descriptor listen_on(const Address& address);
+os::Descriptor listen_on(const Address& address);
 /// False, with the cause in errno, if it is refused or takes too long.
-bool connect_to(const Descriptor& socket, const Address& address, Seconds patience);
-void set_option(const Descriptor& socket, int level, int name, int value);
+bool connect_to(const os::Descriptor& socket, const Address& address, Seconds patience);
+void set_option(const os::Descriptor& socket, int level, int name, int value);
 /// Whether one of poll's `events` came in time.
-bool wait_for(const Descriptor& socket, short events, Seconds patience);
+bool wait_for(const os::Descriptor& socket, short events, Seconds patience);
 /// Lifts the soft limit on open files to the hard one, since a rank may have a socket to each peer.
 void allow_many_descriptors();
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "topologies/text.hpp"
+#include "base/text.hpp"
 
 namespace collsim::real {
 namespace {
@@ -41,7 +41,7 @@ Team::Team(const Meeting& meeting, Seconds timeout, Reporter reporter)
   Star star = join(meeting, timeout * standstill_allowed);
   if (!quit_.is_open()) throw RunError("too many files are open; raise `ulimit -n`");
   token_ = std::move(star.token);
-  for (Descriptor& socket : star.sockets) peers_.push_back({std::move(socket)});
+  for (os::Descriptor& socket : star.sockets) peers_.push_back({std::move(socket)});
   watcher_ = std::thread([this] { watch(); });
 }
 

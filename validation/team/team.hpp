@@ -28,7 +28,7 @@ class Team {
 
   int rank() const { return launch_.rank; }
   int size() const { return launch_.size; }
-  const Launch& launch() const { return launch_; }
+  const os::Launch& launch() const { return launch_; }
   const Address& own_address() const { return own_address_; }
   const std::string& token() const { return token_; }
   Seconds timeout() const { return timeout_; }
@@ -44,7 +44,7 @@ class Team {
 
  private:
   struct Peer {
-    Descriptor socket;
+    os::Descriptor socket;
     FrameReader reader{std::size_t{1} << 28U};
     std::string position = "the start";
     std::string beats{};
@@ -63,7 +63,7 @@ class Team {
   std::string about(int peer, std::string_view event) const;
   std::string about_standstill() const;
 
-  Launch launch_;
+  os::Launch launch_;
   Address own_address_;
   Seconds timeout_;
   Reporter reporter_;
@@ -78,7 +78,7 @@ class Team {
   std::optional<Frame> gathered_;
   Seconds standstill_{};
   bool over_ = false;
-  Descriptor quit_;
+  os::Descriptor quit_;
   std::thread watcher_;
 };
 

@@ -9,26 +9,26 @@
 namespace collsim::real::test {
 namespace {
 
-Environment with(const std::map<std::string, std::string>& variables) {
+os::Environment with(const std::map<std::string, std::string>& variables) {
   return [variables](const std::string& name) {
     return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
   };
 }
 
-Launch launch_of(const std::map<std::string, std::string>& variables) {
-  return find_launch(with(variables)).value_or(Launch{.size = 0});
+os::Launch launch_of(const std::map<std::string, std::string>& variables) {
+  return os::find_launch(with(variables)).value_or(os::Launch{.size = 0});
 }
 
 TEST(Launch, IsReadFromTheInnermostLauncher) {
   std::map<std::string, std::string> variables;
-  EXPECT_FALSE(find_launch(with(variables)));
+  EXPECT_FALSE(os::find_launch(with(variables)));
   variables = {
       {"SLURM_PROCID", "5"}, {"SLURM_NTASKS", "16"}, {"SLURM_LOCALID", "1"}, {"SLURM_NNODES", "4"}};
   EXPECT_EQ(launch_of(variables).rank, 5);
   EXPECT_EQ(launch_of(variables).local_rank, 1);
   EXPECT_FALSE(launch_of(variables).one_host);
   variables["ENVIRONMENT"] = "BATCH";
-  EXPECT_FALSE(find_launch(with(variables)));
+  EXPECT_FALSE(os::find_launch(with(variables)));
   variables.insert({{"OMPI_COMM_WORLD_RANK", "2"},
                     {"OMPI_COMM_WORLD_SIZE", "3"},
                     {"OMPI_COMM_WORLD_LOCAL_SIZE", "3"}});
@@ -50,7 +50,7 @@ TEST(Launch, PassesOverWhatAnotherJobLeft) {
   const Variables srun{{"SLURM_PROCID", "1"}, {"SLURM_STEP_NUM_TASKS", "2"}};
   const auto expect_second_of_two = [](Variables variables, const Variables& left) {
     variables.insert(left.begin(), left.end());
-    const Launch launch = launch_of(variables);
+    const os::Launch launch = launch_of(variables);
     EXPECT_EQ(std::tuple(launch.rank, launch.size, launch.local_rank), std::tuple(1, 2, 1))
         << testing::PrintToString(variables);
   };
@@ -76,7 +76,7 @@ TEST(Launch, PassesOverWhatAnotherJobLeft) {
 
 // 192.0.2.0/24 is kept for documents. These tests only plan, and open no socket.
 TEST(Meeting, StaysOnLoopbackUnlessToldAndThenNeedsAToken) {
-  const Launch two{.size = 2};
+  const os::Launch two{.size = 2};
   const std::map<std::string, std::string> far{{"MASTER_ADDR", "192.0.2.1"},
                                                {"MASTER_PORT", "29500"}};
   EXPECT_TRUE(fails_with([&] { plan_meeting(two, {}, {}, with(far)); }, "--listen eth0"));
@@ -96,33 +96,33 @@ TEST(Meeting, StaysOnLoopbackUnlessToldAndThenNeedsAToken) {
   EXPECT_EQ(local.first_rank.value_or(Address::loopback()).text(), "127.0.0.1:29501");
 }
 
-Descriptor connected(const Address& address) {
-  Descriptor socket = open_socket(address.family());
+os::Descriptor connected(const Address& address) {
+  os::Descriptor socket = open_socket(address.family());
   EXPECT_TRUE(connect_to(socket, address, Seconds(10)));
   return socket;
 }
 
-bool is_dropped(const Descriptor& socket) {
+bool is_dropped(const os::Descriptor& socket) {
   char byte = 0;
   return wait_for(socket, POLLIN, Seconds(10)) && recv(socket.get(), &byte, 1, 0) <= 0;
 }
 
 TEST(Door, DropsCallersWithoutTheTokenAndIsNotHeldUpByThem) {
   Door door(listen_on(Address::loopback()), "secret");
-  const Descriptor silent = connected(door.address());
-  std::vector<Descriptor> strangers;
+  const os::Descriptor silent = connected(door.address());
+  std::vector<os::Descriptor> strangers;
   for (const std::string& words :
        {std::string("GET / HTTP/1.0\r\n\r\n"), std::string(4, '\0'),
         std::string("\4\0\0\0\xff\xff\xff\xff", 8), encode_frame({"collsim-run 1", "secreT", "1"}),
         encode_frame({"collsim-run 1", "secre", "1"}), encode_frame({"collsim-run 1", "", "1"})}) {
     send_bytes(strangers.emplace_back(connected(door.address())), words, Seconds(10));
   }
-  const Descriptor member = connected(door.address());
+  const os::Descriptor member = connected(door.address());
   knock(member, "secret", {"7"}, Seconds(10));
   EXPECT_EQ(door.admit(Seconds(10)).value_or(Door::Caller{}).purpose, Frame{"7"});
   EXPECT_FALSE(door.admit(Seconds(0.05)));
   EXPECT_EQ(door.strangers(), 6);
-  for (const Descriptor& stranger : strangers) EXPECT_TRUE(is_dropped(stranger));
+  for (const os::Descriptor& stranger : strangers) EXPECT_TRUE(is_dropped(stranger));
 }
 
 TEST(MeetingFile, ReplacesOnlyAnOldInvitationAndIsPrivate) {

@@ -1,11 +1,11 @@
 #include <cmath>
 
 #include "algorithms/tests/support.hpp"
+#include "base/text.hpp"
 #include "sim/nccl/protocols.hpp"
 #include "sim/simulate.hpp"
 #include "topologies/edits.hpp"
 #include "topologies/load_fabric.hpp"
-#include "topologies/text.hpp"
 #include "validation/calibration/reports.hpp"
 
 namespace collsim::test {

@@ -1,9 +1,9 @@
 #include "validation/calibration/tuner_table.hpp"
 
+#include "base/text.hpp"
 #include "sim/nccl/protocols.hpp"
 #include "topologies/load_fabric.hpp"
 #include "topologies/tests/support.hpp"
-#include "topologies/text.hpp"
 #include "validation/calibration/experiment.hpp"
 
 namespace collsim::test {

@@ -1,0 +1,211 @@
+// Builds an algorithm's schedules. Each is laid out by a heuristic, which a small change of one
+// link can throw far, so several are made for a simulation to choose from.
+#include "algorithms/layout/layouts.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "algorithms/algorithm.hpp"
+#include "algorithms/layout/rerouting.hpp"
+#include "algorithms/layout/sized_routing.hpp"
+#include "algorithms/size_limits.hpp"
+#include "algorithms/verifier.hpp"
+#include "base/error.hpp"
+#include "topologies/bandwidth_census.hpp"
+#include "topologies/fabric_views.hpp"
+
+namespace collsim {
+namespace {
+
+Bytes kibibytes(int count) {
+  return {static_cast<std::uint64_t>(count) << 10};
+}
+
+constexpr int levelled_layout = 2;
+constexpr int rounded_layout = 3;
+constexpr int usable_layout = 4;
+
+WidthOf widths_of(int layout, const Fabric& fabric, const WidthOf& usable) {
+  if (layout == levelled_layout)
+    return [census = BandwidthCensus(fabric)](const Link& link) { return census.levelled(link); };
+  if (layout == rounded_layout) {
+    return [](const Link& link) {
+      const double whole = std::exp2(std::floor(std::log2(link.bandwidth.gigabytes_per_second())));
+      return std::max(gigabytes_per_second(whole), Bandwidth{1});
+    };
+  }
+  return layout == usable_layout ? usable : WidthOf();
+}
+
+/// True if some links lose a much larger share of their bandwidth than others do.
+bool is_uneven(const Fabric& fabric, const WidthOf& usable) {
+  constexpr double much = 1.3;
+  if (!usable || fabric.links().empty()) return false;
+  const auto share = [&](const Link& link) {
+    return usable(link).bytes_per_second() / link.bandwidth.bytes_per_second();
+  };
+  const auto [least, most] = std::ranges::minmax_element(fabric.links(), {}, share);
+  return share(*most) > much * share(*least);
+}
+
+/// A problem as one layout shows it.
+class Layout {
+ public:
+  Layout(const Algorithm& algorithm, const Problem& real, int number, const WidthOf& usable = {})
+      : algorithm_(algorithm), real_(real), number_(number) {
+    if (std::ranges::count(algorithm.collectives, real.collective()) == 0) {
+      throw InputError("not defined for {}; `collsim list` shows what each algorithm is for",
+                       to_string(real.collective()));
+    }
+    if (algorithm.adaptable)
+      view_ = view_of(real.fabric(), widths_of(number, real.fabric(), usable));
+    differs_ = view_.has_value();
+    if (!view_ && number > 1) view_ = view_of(real.fabric());
+    if (view_) shown_ = real.on(view_->fabric);
+  }
+  Layout(const Layout&) = delete;
+  Layout& operator=(const Layout&) = delete;
+  ~Layout() = default;
+
+  bool differs() const { return differs_; }
+  const Problem& problem() const { return shown_ ? *shown_ : real_; }
+
+  /// With paths on the real fabric.
+  Schedule build(const Settings& settings) const {
+    Schedule schedule = algorithm_.build(problem(), settings);
+    if (schedule.step_count() > most_steps) {
+      throw InputError("it has {} steps, above the limit of {}; use fewer ranks or channels",
+                       schedule.step_count(), most_steps);
+    }
+    if (number_ > 1) schedule.choices[layout_key] = number_;
+    if (!view_) return schedule;
+    for (Connection& connection : schedule.connections) {
+      for (LinkId& link : connection.path) link = view_->real_links[link];
+    }
+    return schedule;
+  }
+
+ private:
+  const Algorithm& algorithm_;
+  const Problem& real_;
+  int number_;
+  bool differs_ = false;
+  std::optional<FabricView> view_;
+  std::optional<Problem> shown_;  // points into view_
+};
+
+/// False if no path moves.
+bool route_for(Schedule& schedule, const Problem& problem, int size) {
+  schedule.choices[route_for_key] = size;
+  return route_for_size(schedule, problem, kibibytes(size));
+}
+
+Schedule finished(Schedule schedule, const AlgorithmChoice& choice, const Problem& problem) {
+  if (choice.route_for_kibibytes != automatic)
+    route_for(schedule, problem, choice.route_for_kibibytes);
+  follow_ecmp(schedule, problem.fabric());
+  try {
+    verify(schedule, problem);
+  } catch (const ScheduleFault& fault) {
+    throw ScheduleFault(fault.fault(), fmt::format("{}: {}", choice.label, fault.what()));
+  }
+  return schedule;
+}
+
+bool have_same_paths(const Schedule& a, const Schedule& b) {
+  const auto route = [](const Connection& one) {
+    return std::tie(one.from, one.to, one.channel, one.weight, one.path);
+  };
+  return a.chunks_per_block == b.chunks_per_block && a.step_count() == b.step_count() &&
+         std::ranges::equal(a.connections, b.connections, {}, route, route);
+}
+
+class Candidates {
+ public:
+  Candidates(const AlgorithmChoice& choice, const Problem& problem)
+      : choice_(choice), problem_(problem) {}
+
+  /// The algorithm's own settings, and its alternatives.
+  void add_built(const Layout& layout) {
+    Schedule usual = layout.build(choice_.settings);
+    std::vector<Settings> made{usual.choices};
+    add(finished(std::move(usual), choice_, problem_));
+    if (!choice_.algorithm.alternatives) return;
+    for (const Settings& settings :
+         choice_.algorithm.alternatives(layout.problem(), choice_.settings)) {
+      const auto is_usual = [&](const auto& setting) {
+        const auto chosen = made.front().find(setting.first);
+        return setting.second == choice_.settings.at(setting.first) ||
+               (chosen != made.front().end() && chosen->second == setting.second);
+      };
+      if (std::ranges::all_of(settings, is_usual)) continue;
+      Schedule other = layout.build(settings);
+      if (std::ranges::count(made, other.choices) > 0) continue;
+      made.push_back(other.choices);
+      add(finished(std::move(other), choice_, problem_));
+    }
+  }
+
+  /// Those so far, with the paths that suit small sizes, where a search for them is cheap.
+  void add_rerouted() {
+    constexpr std::size_t most_work = 100'000;
+    std::vector<Schedule> rerouted;
+    for (const Schedule& built : all_) {
+      if (built.connections.size() * problem_.fabric().links().size() > most_work) continue;
+      for (const int size : {1024, 64, 1}) {
+        Schedule moved = built;
+        if (route_for(moved, problem_, size)) rerouted.push_back(std::move(moved));
+      }
+    }
+    for (Schedule& moved : rerouted) add(finished(std::move(moved), choice_, problem_));
+  }
+
+  std::vector<Schedule> take() && { return std::move(all_); }
+
+ private:
+  void add(Schedule schedule) {
+    const auto is_same = [&](const Schedule& other) { return have_same_paths(schedule, other); };
+    if (!choice_.algorithm.adaptable || std::ranges::none_of(all_, is_same))
+      all_.push_back(std::move(schedule));
+  }
+
+  const AlgorithmChoice& choice_;
+  const Problem& problem_;
+  std::vector<Schedule> all_;
+};
+
+}  // namespace
+
+Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem) {
+  const Layout layout(choice.algorithm, problem, std::max(choice.layout, 1));
+  return finished(layout.build(choice.settings), choice, problem);
+}
+
+std::vector<Schedule> make_schedules(const AlgorithmChoice& choice, const Problem& problem,
+                                     const WidthOf& usable) {
+  constexpr int most_ranks_to_round = 12;
+  const Algorithm& algorithm = choice.algorithm;
+  const Fabric& fabric = problem.fabric();
+  Candidates candidates(choice, problem);
+  candidates.add_built(Layout(algorithm, problem, std::max(choice.layout, 1), usable));
+  if (!algorithm.adaptable) return std::move(candidates).take();
+  const auto also = [&](int number) {
+    const Layout layout(algorithm, problem, number, usable);
+    if (layout.differs()) candidates.add_built(layout);
+  };
+  if (choice.layout == automatic) {
+    also(levelled_layout);
+    if (problem.ranks() <= most_ranks_to_round) also(rounded_layout);
+    if (is_uneven(fabric, usable)) also(usable_layout);
+  }
+  if (choice.route_for_kibibytes == automatic && !fabric.ecmp_seed) candidates.add_rerouted();
+  return std::move(candidates).take();
+}
+
+bool suits(const Schedule& candidate, Bytes size) {
+  constexpr int reach = 64;
+  const auto routed = candidate.choices.find(route_for_key);
+  return routed == candidate.choices.end() || size.count <= kibibytes(routed->second).count * reach;
+}
+
+}  // namespace collsim

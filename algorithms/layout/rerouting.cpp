@@ -1,0 +1,73 @@
+#include "algorithms/layout/rerouting.hpp"
+
+#include <algorithm>
+
+#include "topologies/routing/ecmp.hpp"
+#include "topologies/routing/routing.hpp"
+
+namespace collsim {
+
+void follow_ecmp(Schedule& schedule, const Fabric& fabric) {
+  EcmpFlows flows;
+  follow_ecmp(schedule, fabric, flows);
+}
+
+void follow_ecmp(Schedule& schedule, const Fabric& fabric, EcmpFlows& flows) {
+  if (!fabric.ecmp_seed) return;
+  EcmpRouter router(fabric, *fabric.ecmp_seed);
+  for (Connection& connection : schedule.connections) {
+    Path& path = connection.path;
+    // The verifier, which comes later, names what is wrong with a broken path.
+    const auto exists = [&](LinkId id) { return id.valid() && id.value < fabric.links().count(); };
+    if (path.empty() || !std::ranges::all_of(path, exists)) continue;
+    path =
+        router.route(path, flows[{fabric.link(path.front()).from, fabric.link(path.back()).to}]++);
+  }
+}
+
+IdVector<ConnectionId, double> chunks_sent(const Schedule& schedule) {
+  IdVector<ConnectionId, double> chunks(schedule.connections.size(), 0.0);
+  for (const Program& program : schedule.programs) {
+    for (const Lane& lane : program.lanes) {
+      for (int index = 0; index < lane.size(); ++index) {
+        const Step step = lane.step(index);
+        if (step.send.valid()) chunks[step.send] += chunk_count(step.payload());
+      }
+    }
+  }
+  return chunks;
+}
+
+IdVector<ConnectionId, double> bytes_sent(const Schedule& schedule, Bytes size) {
+  const double chunk =
+      static_cast<double>(schedule.shape.block_size(size).count) / schedule.chunks_per_block;
+  IdVector<ConnectionId, double> bytes = chunks_sent(schedule);
+  for (double& one : bytes) one *= chunk;
+  return bytes;
+}
+
+Schedule carried_over(Schedule schedule, const Problem& edited,
+                      const IdVector<LinkId, LinkId>& links) {
+  const IdVector<ConnectionId, double> chunks = chunks_sent(schedule);
+  LinkLoads staying(edited.fabric());
+  std::vector<Path*> broken;
+  std::vector<Demand> demands;
+  for (const ConnectionId id : chunks.ids()) {
+    Connection& connection = schedule.connections[id];
+    for (LinkId& link : connection.path) link = links[link];
+    if (std::ranges::all_of(connection.path,
+                            [&](LinkId link) { return link.valid() && edited.may_use(link); })) {
+      staying.add(connection.path, chunks[id]);
+    } else {
+      broken.push_back(&connection.path);
+      demands.push_back(
+          {edited.node(connection.from), edited.node(connection.to), std::max(chunks[id], 1.0)});
+    }
+  }
+  std::vector<Path> paths = Router(edited.fabric(), edited.barred()).route(demands, staying);
+  for (std::size_t i = 0; i < paths.size(); ++i) *broken[i] = std::move(paths[i]);
+  follow_ecmp(schedule, edited.fabric());
+  return schedule;
+}
+
+}  // namespace collsim

@@ -1,0 +1,20 @@
+#include "base/io/json_writer.hpp"
+
+#include <fmt/core.h>
+
+namespace collsim::report {
+
+Json figure(std::optional<double> value) {
+  return value ? Json(std::stod(fmt::format("{:.12g}", *value))) : Json();
+}
+
+Json heading(const std::string& command, Json inputs) {
+  return {
+      {"format", 1}, {"version", version()}, {"command", command}, {"inputs", std::move(inputs)}};
+}
+
+std::string text_of(const Json& report) {
+  return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace collsim::report

@@ -1,0 +1,137 @@
+#include "base/io/text_file.hpp"
+
+#include <algorithm>
+#include <array>
+#include <boost/locale/encoding_utf.hpp>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <system_error>
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+#include "base/os/descriptor.hpp"
+
+namespace collsim {
+namespace {
+
+std::string from_utf16(std::string_view bytes, bool big_endian) {
+  std::u16string units;
+  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
+    const auto high = static_cast<unsigned char>(bytes[big_endian ? i : i + 1]);
+    const auto low = static_cast<unsigned char>(bytes[big_endian ? i + 1 : i]);
+    units.push_back(static_cast<char16_t>(high << 8 | low));
+  }
+  try {
+    return boost::locale::conv::utf_to_utf<char>(units, boost::locale::conv::stop);
+  } catch (const std::runtime_error&) {
+    throw InputError("is not valid UTF-16; save it as UTF-8");
+  }
+}
+
+}  // namespace
+
+std::string read_text_file(const std::string& path) {
+  if (path.find('\0') != std::string::npos)
+    throw InputError("a file's name cannot hold a zero byte");
+  const auto unreadable = [] { return InputError("cannot be read: {}", os::system_error_text()); };
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
+                                                             std::fclose);
+  if (!file) throw unreadable();
+  std::string text;
+  std::error_code unknown;  // as is the size of a pipe
+  if (const std::uintmax_t size = std::filesystem::file_size(path, unknown); !unknown) {
+    limits::file_bytes.check(size);
+    text.reserve(size);
+  }
+  std::array<char, 65536> block{};
+  while (std::feof(file.get()) == 0) {
+    const std::size_t count = std::fread(block.data(), 1, block.size(), file.get());
+    if (std::ferror(file.get()) != 0) throw unreadable();
+    limits::file_bytes.check(text.size() + count);
+    text.append(block.data(), count);
+  }
+  return decoded(std::move(text));
+}
+
+std::string decoded(std::string text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    return from_utf16(std::string_view(text).substr(2), text.starts_with("\xFE"));
+  }
+  return text;
+}
+
+std::string plain_text(std::string_view text) {
+  std::string plain;
+  plain.reserve(text.size());
+  while (!text.empty()) {
+    std::size_t used = 1;
+    if (text.starts_with("\x1B[")) {
+      used = std::min(text.find_first_not_of("0123456789;?", 2), text.size() - 1) + 1;
+    } else if (text.starts_with("\x1B]")) {  // sets a window's title
+      used = std::min(text.find_first_of("\a\n"), text.size() - 1) + 1;
+    } else if (text.starts_with("\xC2\xA0")) {
+      plain += ' ';
+      used = 2;
+    } else if (text.starts_with("\xEF\xBB\xBF")) {
+      used = 3;
+    } else if (!text.starts_with("\r\n") && !text.starts_with("\r\r\n")) {
+      plain += text.front() == '\r' ? '\n' : text.front();
+    }
+    text.remove_prefix(used);
+  }
+  return plain;
+}
+
+std::optional<std::string_view> take_line(std::string_view& text) {
+  if (text.empty()) return std::nullopt;
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
+}
+
+void check_lines(std::string_view text) {
+  for (std::size_t number = 1; const auto line = take_line(text); ++number) {
+    limits::lines.check(number);
+    if (std::cmp_greater(line->size(), limits::text_bytes.most))
+      at_place(fmt::format("line {}", number), [] { limits::text_bytes.refuse(); });
+  }
+}
+
+std::vector<std::string> words_of(std::string_view line) {
+  constexpr std::string_view blanks = " \t\n";
+  std::vector<std::string> words;
+  for (std::size_t start = line.find_first_not_of(blanks); start != std::string_view::npos;) {
+    const std::size_t end = std::min(line.find_first_of(blanks, start), line.size());
+    words.emplace_back(line.substr(start, end - start));
+    start = line.find_first_not_of(blanks, end);
+  }
+  return words;
+}
+
+std::string without_surroundings(std::string_view text, std::string_view openers) {
+  std::size_t start = text.find_first_not_of(" \t\n");
+  // A prompt such as "[me@host ~]$" opens nothing.
+  const auto opens = [&](std::string_view rest) {
+    const std::size_t next = rest.find_first_not_of(" \t\n", 1);
+    return openers.find(rest.front()) != std::string_view::npos &&
+           (rest.front() != '[' || next == std::string_view::npos ||
+            std::string_view("{[]").find(rest[next]) != std::string_view::npos);
+  };
+  while (start != std::string_view::npos && !opens(text.substr(start))) {
+    start = text.find_first_not_of(" \t\n", text.find('\n', start));
+  }
+  if (start == std::string_view::npos) return "";
+  std::string kept(static_cast<std::size_t>(std::ranges::count(text.substr(0, start), '\n')), '\n');
+  text.remove_prefix(start);
+  char closer = text.front() == '[' ? ']' : '}';
+  if (text.front() == '<') closer = '>';
+  const std::size_t end = text.rfind(std::string{closer, '\n'});
+  if (end != std::string_view::npos &&
+      text.find_first_of("\"{}<", end + 1) == std::string_view::npos)
+    text = text.substr(0, end + 1);
+  return kept.append(text);
+}
+
+}  // namespace collsim

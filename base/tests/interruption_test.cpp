@@ -1,0 +1,54 @@
+#include "base/os/interruption.hpp"
+
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/os/process.hpp"
+
+namespace collsim::os {
+namespace {
+
+constexpr int results = 100'000;  // more than a pipe holds
+
+int interrupt_with_results(int pipe) {
+  dup2(pipe, STDERR_FILENO);
+  write_all(pipe, std::to_string(getpid()));
+  for (const int number : {SIGINT, SIGTERM}) static_cast<void>(std::signal(number, SIG_DFL));
+  handle_interruptions();
+  for (int count = 0; count < results; ++count) keep_finished("result *");
+  return std::raise(SIGINT);
+}
+
+/// Returns the process's id, once it has begun to print them.
+pid_t wait_for_results(Process& process) {
+  while (process.pipe().is_open() && process.output().find('*') == std::string::npos)
+    process.read_some();
+  return std::stoi(process.output());
+}
+
+// A runner has Ctrl-C from the terminal, and then SIGTERM when its parent ends.
+TEST(Interruption, ASecondSignalDoesNotCutTheResultsShort) {
+  for (const int second : {SIGINT, SIGTERM}) {
+    Process process(interrupt_with_results);
+    kill(wait_for_results(process), second);
+    const int status = process.finish();
+    EXPECT_EQ(std::ranges::count(process.output(), '*'), results);
+    EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGINT) << describe_ending(status);
+  }
+}
+
+TEST(Interruption, ASecondSignalEndsItThoughNothingReadsTheResults) {
+  Process process(interrupt_with_results);
+  const pid_t id = wait_for_results(process);
+  kill(id, SIGTERM);
+  siginfo_t news{};
+  ASSERT_EQ(waitid(P_PID, id, &news, WEXITED | WNOWAIT), 0);
+  EXPECT_EQ(news.si_code, CLD_KILLED);
+  EXPECT_EQ(news.si_status, SIGINT);
+}
+
+}  // namespace
+}  // namespace collsim::os

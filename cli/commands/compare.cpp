@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include "algorithms/registry.hpp"
+#include "base/error.hpp"
+#include "base/os/interruption.hpp"
+#include "cli/flags/common_flags.hpp"
+#include "cli/flags/problem_flags.hpp"
+#include "cli/flags/simulation_flags.hpp"
+#include "cli/flags/switch_flag.hpp"
+#include "cli/progress.hpp"
+#include "cli/tables/bound_table.hpp"
+#include "cli/tables/comparison_table.hpp"
+#include "cli/tables/explanation_table.hpp"
+#include "sim/explain/report.hpp"
+
+namespace collsim::cli {
+namespace {
+
+CompareRequest request_from(const Arguments& arguments) {
+  CompareRequest request;
+  request.sizes = arguments.read("sizes", parse_sizes);
+  for (const std::string& spec : arguments.values.at("algorithm")) {
+    request.algorithms.push_back(at_place("--algorithm", [&] { return choose_algorithm(spec); }));
+  }
+  request.jobs = jobs_from(arguments);
+  if (arguments.has("no-shortcuts")) request.driver = SimGridDriver::supported;
+  return request;
+}
+
+/// One for each --ranks.
+std::vector<Problem> problems_from(const Arguments& arguments, const Fabric& fabric) {
+  const std::size_t groups = std::max<std::size_t>(arguments.values.at("ranks").size(), 1);
+  std::vector<Problem> problems;
+  for (std::size_t group = 0; group < groups; ++group) {
+    const Arguments own =
+        arguments_for(arguments, {"ranks", "collective", "root"}, group, groups, "--ranks");
+    problems.push_back(under_switch_flag(own, problem_from(own, fabric)));
+  }
+  return problems;
+}
+
+JointComparison compare_with_progress(const std::vector<Problem>& problems, CompareRequest request,
+                                      bool explain) {
+  const ProgressBar bar;
+  request.progress = [&](int done, int total) { bar.show(done, total); };
+  request.finished = [](const Result& result) {
+    os::keep_finished(fmt::format("{} at {}: {:.6g} us", result.algorithm, to_string(result.size),
+                                  microseconds(result.time)));
+  };
+  return compare_together(problems, request, explain);
+}
+
+std::string tables(const std::string& fabric_name, const JointComparison& joint,
+                   const Profile& profile) {
+  std::string text;
+  for (std::size_t number = 0; number < joint.groups.size(); ++number) {
+    const GroupComparison& group = joint.groups[number];
+    const std::string bound = describe_bound(fabric_name, group.problem, group.comparison.bound);
+    text += joint.groups.size() == 1
+                ? bound + comparison_table(group.comparison, profile)
+                : fmt::format("{}group {}: {}\nWith profile {}{}", number > 0 ? "\n" : "", number,
+                              bound, profile.name, slowdown_table(group));
+  }
+  return text + explanation_tables(joint);
+}
+
+std::string trace_text(const JointComparison& joint, const CompareRequest& request) {
+  const std::vector<Result>& results = joint.groups.front().comparison.results;
+  const std::size_t shown = headline_result(joint);
+  if (results.size() > 1) {
+    note(fmt::format("the trace is of {} at {}; choose another with -a and -s",
+                     results[shown].algorithm, to_string(results[shown].size)));
+  }
+  return at_place("--trace", [&] { return trace_of(joint, shown, request); });
+}
+
+void run_compare(const Arguments& arguments) {
+  const std::vector<std::string> inputs = simulation_inputs(arguments);
+  const Outputs outputs(arguments, {"json"}, inputs);
+  std::optional<OutputFile> trace;
+  if (arguments.has("trace")) {
+    trace = output_from(arguments, "trace", outputs, inputs);
+    if (trace->is_standard_output()) throw InputError("--trace needs a file of its own");
+  }
+  CompareRequest request = request_from(arguments);
+  const Fabric fabric = fabric_from(arguments);
+  const std::vector<Problem> problems = problems_from(arguments, fabric);
+  request.profile = profile_from(arguments, fabric);
+  const JointComparison joint = compare_with_progress(problems, request, arguments.has("explain"));
+  outputs.emit(tables(arguments.operand, joint, request.profile),
+               [&] { return joint_report(arguments.operand, request, joint); },
+               {{trace ? &*trace : nullptr, [&] { return trace_text(joint, request); }}});
+}
+
+std::vector<Flag> flags() {
+  std::vector<Flag> all = problem_flags(
+      {sizes_flag(default_sizes),
+       {"algorithm", 'a', "SPEC",
+        "NAME[:key=value,...] or an MSCCL XML file; may be repeated (default: all that apply)",
+        std::nullopt, true},
+       profile_flag(),
+       switches_reduce_flag(),
+       {"explain", 0, "", "show the critical path, and the busiest and the idle links"},
+       {"trace", 0, "FILE", "write a Perfetto trace of the winner at the largest size"},
+       Flag{"no-shortcuts", 0, "", "give SimGrid every flow, to check a result; it is much slower"}
+           .on_record(),
+       jobs_flag()});
+  for (Flag& flag : all) {
+    if (flag.name == "ranks") flag.help += "; repeat it to run several groups at once";
+    if (flag.name == "ranks" || flag.name == "collective" || flag.name == "root")
+      flag.repeatable = true;
+  }
+  return all;
+}
+
+}  // namespace
+
+Command compare_command() {
+  return {"compare",
+          "FABRIC",
+          "Simulate algorithms at each size, and hold them against the fabric's bound",
+          {"collsim compare a100:2",
+           "collsim compare h100:nodes=4,nics=4 --collective allgather --sizes 1MiB..8MiB",
+           "collsim compare dgx1 -a ring:channels=2 -a bcube:base=4 --sizes 4KiB,1GiB --json -",
+           "collsim compare a100:2 -a ring:channels=1 -s 64MiB --explain --trace trace.json",
+           "collsim compare a100:2 -a ring -s 64MiB --ranks 0-3,8-11 --ranks 4-7,12-15"},
+          flags(),
+          run_compare};
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,51 @@
+#include <fmt/core.h>
+
+#include "algorithms/registry.hpp"
+#include "base/text.hpp"
+#include "cli/output.hpp"
+#include "cli/tables/table.hpp"
+#include "sim/report.hpp"
+#include "topologies/presets.hpp"
+
+namespace collsim::cli {
+namespace {
+
+std::string entry(const std::string& name, const std::string& summary,
+                  const std::vector<OptionInfo>& options) {
+  std::vector<Row> rows;
+  rows.reserve(options.size());
+  for (const OptionInfo& option : options) {
+    rows.push_back({fmt::format("    {}={}", option.key, option.fallback), option.help});
+  }
+  return fmt::format("\n  {}: {}\n{}", name, summary, tabulate(rows, {Align::left}));
+}
+
+void run_list(const Arguments& arguments) {
+  const Outputs outputs(arguments, {"json"}, {});
+  std::string text =
+      "Presets, for FABRIC. Write NAME:key=value,... or, for the first key, NAME:value.\n";
+  for (const Preset& preset : presets()) text += entry(preset.name, preset.summary, preset.options);
+  text += "\nAlgorithms, for --algorithm, are written the same way.\n";
+  for (const Algorithm& algorithm : algorithms()) {
+    std::vector<std::string> names;
+    names.reserve(algorithm.collectives.size());
+    for (const Collective collective : algorithm.collectives)
+      names.push_back(to_string(collective));
+    text += entry(algorithm.name, fmt::format("{}\n    for {}", algorithm.summary, listed(names)),
+                  algorithm.describe_options());
+  }
+  outputs.emit(text, list_report);
+}
+
+}  // namespace
+
+Command list_command() {
+  return {"list",
+          "",
+          "List the presets and the algorithms, with their options",
+          {"collsim list"},
+          {json_flag()},
+          run_list};
+}
+
+}  // namespace collsim::cli

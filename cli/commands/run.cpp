@@ -1,0 +1,21 @@
+// `collsim run` hands over to collsim-run, whose code is in runner/.
+#include "base/error.hpp"
+#include "base/os/process.hpp"
+#include "cli/flags/run_flags.hpp"
+#include "cli/installation.hpp"
+
+namespace collsim::cli {
+
+using namespace real;
+
+Command real_run_command() {
+  return run_command_with([](const Arguments& arguments) {
+    std::vector<std::string> words = words_of(arguments, real_run_command().flags);
+    words.insert(words.begin(), runner_path());
+    os::become(words);
+    const std::string cause = os::system_error_text();
+    throw RunError("cannot start {}: {}", words.front(), cause);
+  });
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/flags/common_flags.hpp"
+#include "cli/flags/problem_flags.hpp"
+#include "cli/output.hpp"
+#include "cli/tables/bound_table.hpp"
+#include "cli/tables/table.hpp"
+#include "sim/reports/forest.hpp"
+
+namespace collsim::cli {
+namespace {
+
+std::string why_short(const ForestRequest& request, const Synthesis& synthesis,
+                      const Bound& bound) {
+  if (synthesis.algbw == synthesis.limit)
+    return "the phases are packed apart, so other algorithms may do better";
+  std::vector<std::string> causes;
+  if (request.trees_per_root)
+    causes.push_back(fmt::format("--trees-per-root {}", *request.trees_per_root));
+  if (request.max_height) causes.push_back(fmt::format("--max-height {}", *request.max_height));
+  if (causes.empty() || (bound.exact && !bound.attainable))
+    causes.emplace_back("a node with unequal bandwidth in and out");
+  return fmt::format("the price of {}, in the best forest found", fmt::join(causes, " and "));
+}
+
+std::string describe_forests(const ForestRequest& request, const Synthesis& synthesis,
+                             const Bound& bound) {
+  if (!synthesis.algbw || !bound.algbw) return "";
+  const double algbw = synthesis.algbw->gigabytes_per_second();
+  const double most = bound.algbw->gigabytes_per_second();
+  std::vector<Row> rows{{"forest:", fmt::format("{:.6g} GB/s algbw, {:.2f}% of the bound", algbw,
+                                                100 * algbw / most)}};
+  if (*synthesis.algbw < *bound.algbw) {
+    rows.push_back({"short by:", fmt::format("{:.6g} GB/s; {}", most - algbw,
+                                             why_short(request, synthesis, bound))});
+  }
+  for (const Forest& forest : synthesis.forests) {
+    rows.push_back({forest.direction == Direction::forward ? "spreads:" : "reduces:",
+                    fmt::format("{} a root, in {}; the tallest has height {}",
+                                counted(forest.trees_per_root, "tree"),
+                                counted(forest.trees.size(), "shape"), forest.height())});
+  }
+  return "\n" + tabulate(rows, {Align::left});
+}
+
+bool wants_xml(const std::string& path, const Fabric& fabric) {
+  if (!lower(path).ends_with(".xml")) return false;
+  for (const Node& node : fabric.nodes()) {
+    if (node.id.find(',') == std::string::npos) continue;
+    throw InputError(
+        "--trees: tree XML joins ids with commas, but \"{}\" has one; rename it, or write JSON",
+        node.id);
+  }
+  return true;
+}
+
+void require_room_to_write(const Problem& problem) {
+  constexpr std::int64_t most_edges = std::int64_t{1} << 23;  // at about 200 bytes each
+  const std::int64_t edges = std::ssize(forest_phases(problem.collective())) *
+                             std::ssize(forest_roots(problem)) * (problem.ranks() - 1);
+  if (edges > most_edges) {
+    throw InputError(
+        "--trees: there would be at least {} edges to write, and the limit is {}; leave out "
+        "--trees, or choose fewer ranks with --ranks",
+        edges, most_edges);
+  }
+}
+
+void run_synth(const Arguments& arguments) {
+  const Outputs outputs(arguments, {"json"}, {arguments.operand});
+  const Fabric fabric = fabric_from(arguments);
+  const Problem problem = problem_from(arguments, fabric);
+  const ForestRequest request{trees_per_root_from(arguments),
+                              arguments.read_if("max-height", integer_from(1, 65'536))};
+  std::optional<OutputFile> trees;
+  if (arguments.has("trees")) {
+    trees = at_place("--trees",
+                     [&] { return OutputFile(arguments.one("trees"), {arguments.operand}); });
+    if (trees->is_standard_output() || outputs.includes(*trees)) {
+      throw InputError("--trees needs a file of its own, such as trees.json or trees.xml");
+    }
+  }
+  const bool as_xml = trees && wants_xml(arguments.one("trees"), fabric);
+  if (trees) require_room_to_write(problem);
+
+  const Synthesis synthesis = synthesise(problem, request);
+  const Bound bound = compute_bound(problem);
+  const auto report = [&](bool with_trees) {
+    return synth_report(arguments.operand, problem, request, bound, synthesis, with_trees);
+  };
+  const auto trees_text = [&] {
+    return as_xml ? trees_xml(problem, synthesis.forests.back()) : report(true);
+  };
+  outputs.emit(describe_bound(arguments.operand, problem, bound) +
+                   describe_forests(request, synthesis, bound),
+               [&] { return report(false); }, {{trees ? &*trees : nullptr, trees_text}});
+}
+
+}  // namespace
+
+Command synth_command() {
+  return {"synth",
+          "FABRIC",
+          "Find shallow spanning trees that meet the bound",
+          {"collsim synth a100:2 --collective allgather --trees trees.json",
+           "collsim synth mi250:2 --collective allgather --trees-per-root 2 --max-height 5 --trees "
+           "trees.xml"},
+          problem_flags({trees_per_root_flag(),
+                         {"max-height", 0, "H", "allow no taller tree, at a price in bandwidth"},
+                         {"trees", 0, "FILE",
+                          "write the trees: as ForestColl's XML to FILE.xml, else as JSON"}}),
+          run_synth};
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,81 @@
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/flags/fabric_flags.hpp"
+#include "cli/flags/problem_flags.hpp"
+#include "cli/output.hpp"
+#include "cli/tables/table.hpp"
+#include "sim/report.hpp"
+
+namespace collsim::cli {
+namespace {
+
+std::string census(const Fabric& fabric) {
+  std::map<NodeKind, std::size_t> kinds;
+  std::set<std::string> hosts;
+  for (const Node& node : fabric.nodes()) {
+    ++kinds[node.kind];
+    if (!node.host.empty()) hosts.insert(node.host);
+  }
+  std::vector<std::string> parts;
+  parts.reserve(kinds.size());
+  for (const auto& [kind, count] : kinds) parts.push_back(counted(count, to_string(kind)));
+  return listed(parts) + (hosts.empty() ? "" : ", in " + counted(hosts.size(), "host"));
+}
+
+std::string rank_table(const Fabric& fabric) {
+  std::vector<Row> rows{{"rank", "gpu", "host"}};
+  for (const NodeId gpu : fabric.gpus()) {
+    rows.push_back({std::to_string(rows.size() - 1), fabric.node(gpu).id, fabric.node(gpu).host});
+  }
+  return tabulate(rows, {Align::right, Align::left});
+}
+
+std::string link_table(const Fabric& fabric) {
+  std::vector<Row> rows{{"from", "", "to", "class", "bandwidth", "latency"}};
+  for (const LinkId id : fabric.links().ids()) {
+    const Link& link = fabric.link(id);
+    if (link.reverse.valid() && link.reverse < id) continue;
+    rows.push_back({fabric.node(link.from).id, link.reverse.valid() ? "<->" : " ->",
+                    fabric.node(link.to).id, link.link_class, to_string(link.bandwidth),
+                    to_string(link.latency)});
+  }
+  using enum Align;
+  return tabulate(rows, {left, left, left, left, right});
+}
+
+/// One-way links may suit a broadcast or a reduce, so only a fabric in pieces is refused.
+void require_one_piece(const Fabric& fabric) {
+  Fabric duplex;
+  for (const Node& node : fabric.nodes()) duplex.add_node(node);
+  for (const LinkId id : fabric.links().ids()) {
+    const Link& link = fabric.link(id);
+    if (link.reverse < id) duplex.add_link(link.from, link.to, {Bandwidth{1}});
+  }
+  require_paths(duplex, fabric.gpus().front(), fabric.gpus(), Direction::forward);
+}
+
+void run_topo(const Arguments& arguments) {
+  const Outputs outputs(arguments, {"json", "output"}, {arguments.operand});
+  const Fabric fabric = fabric_from(arguments);
+  at_place(arguments.operand, [&] { require_one_piece(fabric); });
+  outputs.emit(fmt::format("{}: {}\n\n{}\n{}", arguments.operand, census(fabric),
+                           rank_table(fabric), link_table(fabric)),
+               [&] { return topo_report(arguments.operand, fabric); });
+}
+
+}  // namespace
+
+Command topo_command() {
+  return {"topo",
+          "FABRIC",
+          "Print a fabric, or save it in collsim's JSON format to edit",
+          {"collsim topo dgx1", "collsim topo fat-tree:gpus=32,oversubscription=2 -o fabric.json"},
+          with_fabric_flags(
+              {{"output", 'o', "FILE", "save the fabric; the same as --json"}, edit_flag()}),
+          run_topo};
+}
+
+}  // namespace collsim::cli

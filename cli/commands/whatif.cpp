@@ -1,0 +1,108 @@
+#include "sim/whatif/whatif.hpp"
+
+#include <algorithm>
+
+#include "algorithms/registry.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/flags/common_flags.hpp"
+#include "cli/flags/problem_flags.hpp"
+#include "cli/flags/simulation_flags.hpp"
+#include "cli/output.hpp"
+#include "cli/progress.hpp"
+#include "cli/tables/bound_table.hpp"
+#include "cli/tables/whatif_table.hpp"
+
+namespace collsim::cli {
+namespace {
+
+/// None if the user named none, and the usual one is out of reach: the bounds still have their use.
+std::optional<AlgorithmChoice> present_algorithm(const Arguments& arguments,
+                                                 const Problem& problem) {
+  constexpr int most_ranks = 64;
+  if (arguments.has("algorithm")) return arguments.read("algorithm", choose_algorithm);
+  AlgorithmChoice usual =
+      choose_algorithm(problem.collective() == Collective::alltoall ? "direct" : "ring");
+  try {
+    if (problem.ranks() > most_ranks)
+      throw InputError("over {} ranks are slow to simulate", most_ranks);
+    make_schedule(usual, problem);
+    return usual;
+  } catch (const InputError& error) {
+    note(fmt::format("only bounds are given, since {}; --algorithm adds the rest", error.what()));
+    return std::nullopt;
+  }
+}
+
+WhatIfRequest request_from(const Arguments& arguments, const Problem& problem) {
+  WhatIfRequest request;
+  for (const std::string& kind : comma_lists(arguments, "fail-each")) {
+    if (std::ranges::count(request.failing, lower(kind)) == 0)
+      request.failing.push_back(lower(kind));
+  }
+  if (arguments.has("upgrade")) {
+    request.upgrade = arguments.read("upgrade", number_from(0.001, 1000));
+  } else if (request.failing.empty()) {
+    request = {{"link"}, 2};
+  }
+  request.size = arguments.read("size", [](const std::string& text) {
+    const std::vector<Bytes> sizes = parse_sizes(text);
+    if (sizes.size() > 1)
+      throw InputError("whatif takes one size; `collsim sweep --edit` takes many");
+    return sizes.front();
+  });
+  request.profile = profile_from(arguments, problem.fabric());
+  request.jobs = jobs_from(arguments);
+  if (arguments.has("bound-only")) {
+    if (arguments.has("algorithm"))
+      throw InputError("--bound-only simulates no --algorithm; keep one of them");
+    return request;
+  }
+  request.algorithm = present_algorithm(arguments, problem);
+  return request;
+}
+
+WhatIf ask_with_progress(const Problem& problem, WhatIfRequest request) {
+  const ProgressBar bar;
+  request.progress = [&](int done, int total) { bar.show(done, total); };
+  return what_if(problem, request);
+}
+
+void run_whatif(const Arguments& arguments) {
+  const Outputs outputs(arguments, {"json"}, simulation_inputs(arguments));
+  const Fabric fabric = fabric_from(arguments);
+  Problem problem = problem_from(arguments, fabric);
+  const WhatIfRequest request = request_from(arguments, problem);
+  if (request.algorithm && request.algorithm->algorithm.needs_reducing_switches)
+    problem = at_place(request.algorithm->label, [&] { return problem.with_reducing_switches(); });
+  const WhatIf answer = ask_with_progress(problem, request);
+  outputs.emit(
+      describe_bound(arguments.operand, problem, answer.bound) + whatif_table(request, answer),
+      [&] { return whatif_report(arguments.operand, problem, request, answer); });
+}
+
+}  // namespace
+
+Command whatif_command() {
+  return {
+      "whatif",
+      "FABRIC",
+      "Rank every single failure, or upgrade of a class of links, by its effect",
+      {"collsim whatif a100:2 --collective allgather --fail-each link",
+       "collsim whatif rail:2 --fail-each nic,switch --upgrade 2 --bound-only"},
+      problem_flags(
+          {Flag{"fail-each", 0, "KIND",
+                "link, nic, switch or gpu; may be repeated (default, with no --upgrade: link, and "
+                "upgrades by 2)",
+                std::nullopt, true}
+               .among({"link", "nic", "switch", "gpu"}),
+           {"upgrade", 0, "FACTOR", "multiply the bandwidth of each class of links in turn"},
+           {"algorithm", 'a', "SPEC", "the present one (default: ring, or direct for alltoall)"},
+           {"size", 's', "SIZE", "at which to simulate", "256MiB"},
+           {"bound-only", 0, "", "simulate nothing"},
+           profile_flag(),
+           jobs_flag()}),
+      run_whatif};
+}
+
+}  // namespace collsim::cli

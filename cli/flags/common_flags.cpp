@@ -1,0 +1,68 @@
+#include "cli/flags/common_flags.hpp"
+
+#include <algorithm>
+
+#include "algorithms/msccl/placement.hpp"
+#include "base/text.hpp"
+
+namespace collsim::cli {
+
+std::string one_of(const Arguments& arguments, const std::string& flag,
+                   const std::vector<std::string>& names) {
+  return arguments.read(flag, [&](const std::string& text) {
+    std::string name = lower(trim(text));
+    std::ranges::replace(name, '_', '-');
+    if (std::ranges::count(names, name) == 0)
+      throw InputError("unknown {} \"{}\"; {}", flag, text, suggest(name, names));
+    return name;
+  });
+}
+
+Flag sizes_flag(std::optional<std::string> fallback) {
+  return {"sizes", 's', "SIZES", "a list, or a doubling range such as 1MiB..1GiB",
+          std::move(fallback)};
+}
+
+std::vector<std::string> algorithm_files(const Arguments& arguments) {
+  std::vector<std::string> files;
+  for (const std::string& spec : arguments.values.at("algorithm")) {
+    if (const std::optional<std::string> file = msccl::file_of(spec)) files.push_back(*file);
+  }
+  return files;
+}
+
+OutputFile output_from(const Arguments& arguments, const std::string& flag, const Outputs& outputs,
+                       const std::vector<std::string>& inputs) {
+  OutputFile file =
+      arguments.read(flag, [&](const std::string& path) { return OutputFile(path, inputs); });
+  if (outputs.includes(file)) {
+    throw InputError("--json and --{0} are both \"{1}\"; --{0} needs a file of its own", flag,
+                     arguments.one(flag));
+  }
+  return file;
+}
+
+Arguments arguments_for(const Arguments& arguments, const std::vector<std::string>& flags,
+                        std::size_t index, std::size_t count, std::string_view thing) {
+  Arguments own = arguments;
+  for (const std::string& flag : flags) {
+    const std::vector<std::string>& values = arguments.values.at(flag);
+    if (values.size() <= 1) continue;
+    if (values.size() != count) {
+      throw InputError("--{} is given {} times; give it once, or once for each {}", flag,
+                       values.size(), thing);
+    }
+    own.values[flag] = {values[index]};
+  }
+  return own;
+}
+
+std::vector<std::string> comma_lists(const Arguments& arguments, const std::string& flag) {
+  std::vector<std::string> words;
+  for (const std::string& list : arguments.values.at(flag)) {
+    for (std::string& word : split(list, ',')) words.push_back(std::move(word));
+  }
+  return words;
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,64 @@
+#include "cli/flags/fabric_flags.hpp"
+
+#include "base/options.hpp"
+#include "cli/flags/common_flags.hpp"
+#include "cli/progress.hpp"
+#include "topologies/load_fabric.hpp"
+#include "topologies/presets.hpp"
+
+namespace collsim::cli {
+namespace {
+
+NetworkShape parse_shape(const std::string& text) {
+  const std::string name = spec_name(text);
+  if (name == "rail") return NetworkShape::rail;
+  if (name == "fat-tree" || name == "fattree") return NetworkShape::fat_tree;
+  throw InputError("unknown network \"{}\"; {}", text, suggest(text, {"rail", "fat-tree"}));
+}
+
+}  // namespace
+
+std::vector<Flag> fabric_flags() {
+  return {{"nodes", 0, "N", "join N copies of a one-host file by their NICs"},
+          Flag{"network", 0, "SHAPE", "with --nodes: rail (the default) or fat-tree"}.among(
+              {"rail", "fat-tree"}),
+          {"nics", 0, "N", "with --nodes: how many of a host's NICs are on the network"},
+          {"nic-speed", 0, "RATE", "with --nodes: the speed of each NIC, such as 400Gbps"},
+          {"oversubscription", 0, "X", "with --nodes: of the links to the spine"},
+          {"nodes-per-leaf", 0, "N", "with --nodes: hosts under one leaf or rail switch"},
+          {"gpu", 0, "MODEL", "the GPUs of a topology file or matrix, such as h100, or pcie"},
+          {"gpu-link-speed", 0, "RATE", "one NVLink or xGMI link of such a file"},
+          {"pcie-speed", 0, "RATE", "each PCIe link of such a file"}};
+}
+
+std::vector<Flag> with_fabric_flags(std::vector<Flag> flags) {
+  for (const Flag& flag : fabric_flags()) flags.push_back(flag.on_record());
+  flags.push_back(json_flag());
+  return flags;
+}
+
+FabricOptions fabric_options_from(const Arguments& arguments) {
+  FabricOptions options;
+  const auto read = [&](const std::string& flag, auto& value, const auto& parse) {
+    if (arguments.values.contains(flag) && arguments.has(flag)) value = arguments.read(flag, parse);
+  };
+  const auto count = integer_from(1, max_preset_count);
+  read("nodes", options.network.nodes, count);
+  read("network", options.network.shape, parse_shape);
+  read("nics", options.network.nics, count);
+  read("nic-speed", options.network.nic_speed, parse_bandwidth);
+  read("oversubscription", options.network.oversubscription, number_from(1, 1024));
+  read("nodes-per-leaf", options.network.nodes_per_leaf, count);
+  read("gpu", options.host.gpu, [](const std::string& text) { return &gpu_model(text); });
+  read("gpu-link-speed", options.host.gpu_link, parse_bandwidth);
+  read("pcie-speed", options.host.pcie, parse_bandwidth);
+  return options;
+}
+
+Fabric load_aloud(const std::string& preset_or_path, const FabricOptions& options) {
+  Fabric fabric = load_fabric(preset_or_path, options);
+  for (const std::string& sentence : fabric.assumptions) assume(sentence);
+  return fabric;
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,40 @@
+#include "cli/flags/group_flags.hpp"
+
+#include "algorithms/selection.hpp"
+#include "cli/flags/common_flags.hpp"
+
+namespace collsim::cli {
+
+Flag collective_flag(const std::string& help, std::optional<std::string> fallback) {
+  return Flag{"collective", 'c', "NAME", help, std::move(fallback)}.among(
+      names_of(all_collectives));
+}
+
+Flag ranks_flag() {
+  return {"ranks", 0, "LIST", "an ordered group, such as 4-7,12 or, with a stride, 0-63:8"};
+}
+
+Flag relay_flag() {
+  return Flag{"relay", 0, "", "let GPUs outside the group forward, and lend their NICs"}
+      .on_record();
+}
+
+std::vector<Flag> group_flags() {
+  return {collective_flag("allreduce, allgather, reducescatter, broadcast, reduce or alltoall",
+                          "allreduce"),
+          ranks_flag(),
+          relay_flag(),
+          {"root", 0, "RANK", "the root, as a position in the group", "0"}};
+}
+
+Problem problem_on(const Fabric& fabric, const std::string& fabric_name,
+                   const Arguments& arguments) {
+  const Collective collective = arguments.read("collective", parse_collective);
+  std::optional<std::string> ranks;
+  if (arguments.has("ranks")) ranks = arguments.one("ranks");
+  const Selection chosen = select_ranks(fabric, collective, ranks, arguments.one("root"));
+  const Group group = chosen.group.with_outside_relays(arguments.has("relay"));
+  return at_place(fabric_name, [&] { return Problem(fabric, group, collective, chosen.root); });
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,85 @@
+#include "cli/tables/comparison_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/text.hpp"
+#include "cli/tables/skipped_lines.hpp"
+#include "cli/tables/table.hpp"
+
+namespace collsim::cli {
+namespace {
+
+/// Names are broken after their punctuation to keep the columns narrow, and end on the last row.
+std::vector<Row> header_rows(const std::vector<std::string>& names) {
+  std::vector<Row> rows{Row(names.size() + 1)};
+  rows[0][0] = "size";
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    std::string_view left = names[column];
+    for (std::size_t row = 0; !left.empty(); ++row) {
+      const std::size_t start = left.substr(0, left.size() - 1).find_last_of("-:,/") + 1;
+      if (row == rows.size()) rows.emplace_back(names.size() + 1);
+      rows[row][column + 1] = fmt::format("{} ", left.substr(start));
+      left = left.substr(0, start);
+    }
+  }
+  std::ranges::reverse(rows);
+  return rows;
+}
+
+Row winner_row(std::span<const Result> results) {
+  std::vector<std::string> names;
+  std::vector<std::string> protocols;
+  for (const Result& result : results) {
+    if (!result.winner) continue;
+    names.push_back(result.algorithm);
+    if (!result.protocol.empty()) protocols.push_back(result.protocol);
+  }
+  if (!protocols.empty() &&
+      std::ranges::count(protocols, protocols.front()) == std::ssize(protocols))
+    protocols.resize(1);
+  const Result& best = *std::ranges::find_if(results, &Result::winner);
+  const auto shown = [](std::optional<double> value) { return value ? rounded(*value) : "-"; };
+  Row row{to_string(best.size),
+          rounded(microseconds(best.time)),
+          shown(best.algbw_gigabytes),
+          shown(best.busbw_gigabytes),
+          best.fraction_of_bound ? fmt::format("{:.1f}%", 100 * *best.fraction_of_bound) : "-",
+          listed(names, 3)};
+  if (!protocols.empty()) row.insert(row.end() - 1, listed(protocols, 3));
+  return row;
+}
+
+}  // namespace
+
+std::string comparison_table(const Comparison& comparison, const Profile& profile) {
+  const std::size_t width = comparison.algorithms.size();
+  std::vector<Row> times = header_rows(comparison.algorithms);
+  std::vector<Row> winners{{"size", "time us", "algbw GB/s", "busbw GB/s", "of bound", "winner"}};
+  if (!profile.protocols.empty()) winners[0].insert(winners[0].end() - 1, "protocol");
+  for (std::size_t first = 0; first < comparison.results.size(); first += width) {
+    const auto results = std::span(comparison.results).subspan(first, width);
+    Row& row = times.emplace_back(Row{to_string(results.front().size)});
+    for (const Result& result : results)
+      row.push_back(fmt::format("{}{}{}", result.search_cut_short ? "~" : "",
+                                rounded(microseconds(result.time)), result.winner ? "*" : " "));
+    winners.push_back(winner_row(results));
+  }
+  const bool cut_short = std::ranges::any_of(comparison.results, &Result::search_cut_short);
+  const std::string legend =
+      cut_short
+          ? "~ more slices may help, but are slow to simulate; try --algorithm NAME:slices=S\n"
+          : "";
+  const std::string source =
+      profile.name == "ideal" ? "links only, no software costs" : profile.source;
+  using enum Align;
+  return fmt::format("\nTime in us with profile {}{}; * marks the winner\n{}\n{}{}", profile.name,
+                     source.empty() ? "" : fmt::format(" ({})", source),
+                     tabulate(times, {right}) + legend,
+                     tabulate(winners, {right, right, right, right, right, left}),
+                     skipped_lines(comparison.skipped));
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,72 @@
+#include "cli/tables/sweep_table.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "cli/tables/table.hpp"
+
+namespace collsim::cli {
+namespace {
+
+std::string winners_table(const Json& report) {
+  const auto size_at = [](const Json& object, const char* key) {
+    return to_string(Bytes{object[key].get<std::uint64_t>()});
+  };
+  std::map<std::size_t, double> peaks;
+  for (const Json& result : report["results"]) {
+    double& peak = peaks[result["case"].get<std::size_t>()];
+    if (result["algbw_GBps"].is_number()) peak = std::max(peak, result["algbw_GBps"].get<double>());
+  }
+  std::vector<Row> rows{{"fabric", "collective", "bound GB/s", "best GB/s", "winners"}};
+  for (const Json& one : report["cases"]) {
+    std::vector<std::string> winners;
+    for (const Json& winner : one["winners"]) {
+      winners.push_back(winner["algorithm"].get<std::string>() +
+                        (winners.empty() ? "" : " from " + size_at(winner, "from_bytes")));
+    }
+    const Json bound = one.value("/bound/algbw_GBps"_json_pointer, Json());
+    const double peak = peaks[rows.size() - 1];
+    rows.push_back({one["label"], one["collective"],
+                    bound.is_number() ? rounded(bound.get<double>()) : "-",
+                    peak > 0 ? rounded(peak) : "-", listed(winners)});
+  }
+  using enum Align;
+  return tabulate(rows, {left, left, right, right, left});
+}
+
+std::string relay_lines(const Json& report) {
+  std::string text;
+  for (const Json& one : report["cases"]) {
+    const auto relays = one.value("/bound/relays"_json_pointer, std::vector<std::string>());
+    if (relays.empty()) continue;
+    text += fmt::format("{}, {}: the group has no path but through {}, which must relay\n",
+                        one["label"].get<std::string>(), one["collective"].get<std::string>(),
+                        listed(relays, 8));
+  }
+  return text;
+}
+
+std::string reasons(const Json& report, const std::string& list) {
+  constexpr std::size_t most_lines = 10;
+  std::map<std::string, std::size_t> counts;
+  for (const Json& point : report[list]) ++counts[point["reason"].get<std::string>()];
+  std::string text;
+  std::size_t lines = 0;
+  for (const auto& [reason, count] : counts) {
+    if (++lines > most_lines) return text + "and more, which the report lists\n";
+    text += fmt::format("{} {}: {}\n", list, counted(count, "point"), reason);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string sweep_table(const Json& report) {
+  return winners_table(report) + "\n" + relay_lines(report) + reasons(report, "skipped") +
+         reasons(report, "failed");
+}
+
+}  // namespace collsim::cli

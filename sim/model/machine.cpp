@@ -1,0 +1,141 @@
+#include "sim/model/machine.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "sim/model/bottlenecks.hpp"
+#include "sim/model/link_capacities.hpp"
+
+namespace collsim {
+namespace {
+
+/// Where the job does not say, its connections' paths do. A rank that has none gets no node.
+IdVector<Rank, NodeId> gpus_of(const Job& job, const Fabric& fabric) {
+  const Schedule& schedule = *job.schedule;
+  if (job.gpus.count() == schedule.shape.ranks) return job.gpus;
+  if (!job.gpus.empty()) {
+    throw InputError("a job of {} names {}; name one for each rank, or none",
+                     counted(schedule.shape.ranks, "rank"), counted(job.gpus.size(), "GPU"));
+  }
+  IdVector<Rank, NodeId> gpus(schedule.programs.size());
+  for (const Connection& connection : schedule.connections) {
+    if (connection.path.empty()) continue;
+    gpus[connection.from] = fabric.link(connection.path.front()).from;
+    gpus[connection.to] = fabric.link(connection.path.back()).to;
+  }
+  return gpus;
+}
+
+}  // namespace
+
+Machine::Machine(std::span<const Job> jobs, const Fabric& fabric, const Profile& profile,
+                 SimGridDriver driver, bool record)
+    : jobs_(jobs), record_(record), network_(driver) {
+  timeline_.jobs.resize(jobs.size());
+  const Striping striping(fabric);
+  const LinkCapacities capacities(jobs, fabric, striping, profile);
+  link_capacities_ = capacities.all();
+  link_resources_.resize(link_capacities_.size());
+  for (const Job& job : jobs) {
+    gpus_.push_back(gpus_of(job, fabric));
+    IdVector<ConnectionId, int>& firsts = first_stripes_.emplace_back();
+    for (const Connection& connection : job.schedule->connections) {
+      firsts.add(static_cast<int>(stripe_links_.size()));
+      for (Stripe& stripe : striping.stripes(connection.path)) {
+        stripe_links_.push_back(capacities.with_caps(std::move(stripe.path), job.protocol));
+        stripe_shares_.push_back(stripe.share);
+      }
+    }
+    firsts.add(static_cast<int>(stripe_links_.size()));
+  }
+  if (driver == SimGridDriver::fastest)
+    stripe_links_ = possible_bottlenecks(std::move(stripe_links_), link_capacities_);
+}
+
+ResourceId Machine::add_resource(Bandwidth capacity) {
+  capacities_.add(capacity);
+  return network_.add_resource(capacity);
+}
+
+RouteId Machine::add_route(const std::vector<ResourceId>& resources) {
+  const RouteId route = network_.add_route(resources);
+  const auto capacity = [&](ResourceId resource) { return capacities_[resource]; };
+  route_widths_.add(capacity(std::ranges::min(resources, {}, capacity)));
+  return route;
+}
+
+Machine::Stripes Machine::add_connection(int job, ConnectionId connection) {
+  Stripes stripes;
+  std::vector<ResourceId> resources;
+  const int end = first_stripes_[job][ConnectionId(connection.value + 1)];
+  for (int stripe = first_stripes_[job][connection]; stripe < end; ++stripe) {
+    resources.clear();
+    for (const LinkId link : stripe_links_[stripe]) {
+      if (!link_resources_[link].valid())
+        link_resources_[link] = add_resource(link_capacities_[link]);
+      resources.push_back(link_resources_[link]);
+    }
+    stripes.push_back({add_route(resources), stripe_shares_[stripe]});
+  }
+  return stripes;
+}
+
+RouteId Machine::gpu_unit(int job, Rank rank, ActivityKind work, std::optional<Bandwidth> rate) {
+  if (!rate) return {};
+  const NodeId gpu = gpus_[job][rank];
+  RouteId& unit = gpu_units_[{gpu, work}];
+  if (!unit.valid() || !gpu.valid()) unit = add_route({add_resource(*rate)});
+  return unit;
+}
+
+Timeline Machine::run(const std::function<void()>& begin,
+                      const std::function<void(int job, Token)>& ended) {
+  stripe_links_.clear();
+  network_.run(begin, [&](Token token) {
+    if (record_) {
+      ending_ = static_cast<int>(token);
+      timeline_.activities[ending_].end = network_.now();
+      token = tokens_[ending_];
+    }
+    if (jobs_.size() == 1) {  // spares a division for each event
+      ended(0, token);
+    } else {
+      ended(static_cast<int>(token % jobs_.size()), token / jobs_.size());
+    }
+  });
+  timeline_.effort = network_.effort();
+  return std::move(timeline_);
+}
+
+Machine::Token Machine::note(Token token, const Activity& what, Bytes size, Seconds unhindered) {
+  constexpr std::size_t most_activities = 10'000'000;
+  token = (token * jobs_.size()) + what.job;
+  if (!record_) return token;
+  if (tokens_.size() == most_activities) {
+    throw InputError("over {} events are too many to record; use fewer slices, channels or ranks",
+                     most_activities);
+  }
+  Activity& activity = timeline_.activities.emplace_back(what);
+  activity.cause = ending_;
+  activity.bytes = size;
+  activity.start = network_.now();
+  activity.unhindered = unhindered;
+  tokens_.push_back(token);
+  return tokens_.size() - 1;
+}
+
+void Machine::start_flow(RouteId route, Bytes size, int weight, Token token, const Activity& what) {
+  const Seconds unhindered = record_ ? size / route_widths_[route] : Seconds{};
+  network_.start_flow(route, size, weight, note(token, what, size, unhindered));
+}
+
+void Machine::start_timer(Seconds delay, Token token, const Activity& what) {
+  network_.start_timer(delay, note(token, what, {}, delay));
+}
+
+void Machine::mark_progress(int job) {
+  timeline_.jobs[job] = {.time = network_.now(), .last_activity = ending_};
+}
+
+}  // namespace collsim

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "algorithms/binding.hpp"
+#include "sim/model/job.hpp"
+#include "sim/profile.hpp"
+
+namespace collsim {
+
+/// The bytes that a job's steps move, reduce and copy.
+class StepWork {
+ public:
+  StepWork(const Job& job, const Profile& profile)
+      : schedule_(*job.schedule),
+        reduce_rate_(profile.reduce_rate),
+        copy_rate_(profile.copy_rate),
+        binding_(bind_sizes(schedule_, schedule_.shape.block_size(job.size).count, job.slices)) {
+    for (int slice = 0; slice < job.slices; ++slice) {
+      const std::uint64_t length = binding_.slice_start(slice + 1) - binding_.slice_start(slice);
+      const bool even = length % binding_.chunks_per_block == 0;
+      even_chunks_.push_back(even ? length / binding_.chunks_per_block : 0);
+    }
+  }
+
+  Bytes size(const Step& step, int slice) const {
+    return {even_chunks_[slice] > 0 ? even_chunks_[slice] * chunk_count(step.payload())
+                                    : binding_.elements(step.payload(), slice)};
+  }
+
+  struct Computation {
+    ActivityKind kind;
+    Bytes size;
+    Bandwidth rate;
+  };
+
+  /// What the rank does before it sends, if that takes time. A switch reduces at the speed of its
+  /// links.
+  std::optional<Computation> computation(Rank rank, const Step& step, int slice) const {
+    if ((!reduce_rate_ && !copy_rate_) || schedule_.is_switch(rank)) return std::nullopt;
+    if (reduce_rate_ && step.inputs() > 1) {
+      return Computation{
+          ActivityKind::reduction, {size(step, slice).count * (step.inputs() - 1)}, *reduce_rate_};
+    }
+    if (copy_rate_ && copies(rank, step))
+      return Computation{ActivityKind::copy, size(step, slice), *copy_rate_};
+    return std::nullopt;
+  }
+
+ private:
+  bool copies(Rank rank, const Step& step) const {
+    const auto real = [&](Run run) { return schedule_.unaliased(rank, run); };
+    return step.inputs() == 1 && !step.operand.empty() && !step.store.empty() &&
+           !std::ranges::equal(step.operand, step.store, {}, real, real);
+  }
+
+  const Schedule& schedule_;
+  std::optional<Bandwidth> reduce_rate_;
+  std::optional<Bandwidth> copy_rate_;
+  Binding binding_;
+  std::vector<std::uint64_t> even_chunks_;  // their size in each slice, or 0 where they differ
+};
+
+}  // namespace collsim

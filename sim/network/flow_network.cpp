@@ -1,0 +1,58 @@
+#include "sim/network/flow_network.hpp"
+
+#include "base/error.hpp"
+#include "sim/network/engine.hpp"
+#include "sim/network/solver.hpp"
+
+namespace collsim {
+
+bool FlowNetwork::can_repeat(SimGridDriver driver) {
+  return driver == SimGridDriver::fastest && network::Solver::available();
+}
+
+FlowNetwork::FlowNetwork(SimGridDriver driver)
+    : engine_(can_repeat(driver) ? network::make_merging_engine() : network::make_plain_engine()),
+      repeatable_(can_repeat(driver)) {}
+
+// SimGrid cannot forget the plain engine's callbacks, so that one lasts as long as its process.
+FlowNetwork::~FlowNetwork() {
+  if (!repeatable_) {
+    [[maybe_unused]] const Engine* kept = engine_.release();
+  }
+}
+
+ResourceId FlowNetwork::add_resource(Bandwidth capacity) {
+  if (capacity <= Bandwidth{}) throw RunError("a resource must have some bandwidth");
+  return engine_->add_resource(capacity);
+}
+
+RouteId FlowNetwork::add_route(const std::vector<ResourceId>& resources) {
+  if (resources.empty()) throw RunError("a route must use some resource");
+  return engine_->add_route(resources);
+}
+
+void FlowNetwork::run(const std::function<void()>& begin, const std::function<void(Token)>& ended) {
+  engine_->run(begin, ended);
+}
+
+void FlowNetwork::start_flow(RouteId route, Bytes size, int weight, Token token) {
+  if (size.count == 0) {  // SimGrid would never start it
+    engine_->start_timer({}, token);
+  } else {
+    engine_->start_flow(route, size, weight, token);
+  }
+}
+
+void FlowNetwork::start_timer(Seconds delay, Token token) {
+  engine_->start_timer(std::max(delay, Seconds{}), token);
+}
+
+std::uint64_t FlowNetwork::effort() const {
+  return engine_->effort();
+}
+
+Seconds FlowNetwork::now() const {
+  return engine_->now();
+}
+
+}  // namespace collsim

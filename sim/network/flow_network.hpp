@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/id.hpp"
+#include "base/units.hpp"
+
+namespace collsim {
+
+using ResourceId = Id<struct ResourceTag>;
+using RouteId = Id<struct RouteTag>;
+
+enum class SimGridDriver : std::uint8_t {
+  fastest,    ///< takes every shortcut, in the version of SimGrid whose internals are known
+  supported,  ///< takes none: SimGrid gets every flow, through its documented interface
+};
+
+/// Flows that share resources by weighted max-min fairness, and timers: all that we ask of SimGrid.
+/// SimGrid's engine is a singleton whose clock never resets, so make these inside run_isolated.
+class FlowNetwork {
+ public:
+  /// The caller's name for a flow or a timer.
+  using Token = std::uint64_t;
+
+  class Engine;
+
+  /// Whether a process may make any number with this driver, or only one in its life.
+  static bool can_repeat(SimGridDriver driver);
+
+  explicit FlowNetwork(SimGridDriver driver);
+  FlowNetwork(const FlowNetwork&) = delete;
+  FlowNetwork& operator=(const FlowNetwork&) = delete;
+  ~FlowNetwork();
+
+  ResourceId add_resource(Bandwidth capacity);
+  RouteId add_route(const std::vector<ResourceId>& resources);
+
+  /// Calls `begin`, and then `ended` for each flow and timer in order of time, until none is left.
+  void run(const std::function<void()>& begin, const std::function<void(Token)>& ended);
+
+  // For the callbacks of run.
+  void start_flow(RouteId route, Bytes size, int weight, Token token);
+  void start_timer(Seconds delay, Token token);
+  Seconds now() const;
+
+  /// An estimate of a plain solver's work so far, in flows gone over. Unlike a clock, it is the
+  /// same in every run.
+  std::uint64_t effort() const;
+
+ private:
+  std::unique_ptr<Engine> engine_;
+  bool repeatable_;
+};
+
+}  // namespace collsim

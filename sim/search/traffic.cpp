@@ -1,0 +1,81 @@
+#include "sim/search/traffic.hpp"
+
+#include <algorithm>
+
+#include "base/hashing.hpp"
+#include "base/numbering.hpp"
+
+namespace collsim {
+
+TrafficCount::TrafficCount(const Schedule& schedule, const Fabric& fabric)
+    : schedule_(&schedule), kinds_(schedule, fabric), chunks_(fabric.links().size(), 0.0) {
+  const auto hash = [](const Tallies& tallies) {
+    std::uint64_t sum = 0;
+    for (const Tally& one : tallies) sum = mix(mix(sum + one.kind, one.messages), one.chunks);
+    return sum;
+  };
+  Numbering<Tallies, decltype(hash)> distinct;
+  IdVector<ConnectionId, double> sent(schedule.connections.size(), 0.0);
+  Tallies tallies;
+  for (const Program& program : schedule.programs) {
+    for (const Lane& lane : program.lanes) {
+      tallies.clear();
+      for (int index = 0; index < lane.size(); ++index) {
+        const Step step = lane.step(index);
+        has_waits_ |= !step.waits.empty();
+        if (!step.send.valid()) continue;
+        sends_in_turns_ |= !tallies.empty();
+        const int kind = kinds_.of(step.send);
+        if (tallies.empty() || tallies.back().kind != kind) tallies.push_back({kind});
+        const int chunks = chunk_count(step.payload());
+        ++messages_;
+        ++tallies.back().messages;
+        tallies.back().chunks += chunks;
+        sent[step.send] += chunks;
+      }
+      if (distinct.number(tallies) == std::ssize(lanes_)) lanes_.push_back(tallies);
+    }
+  }
+  for (const ConnectionId id : sent.ids()) {
+    const Path& path = schedule.connections[id].path;
+    if (kinds_.striping().any()) {
+      for (const auto [link, share] : kinds_.striping().pool_shares(path))
+        chunks_[link] += share * sent[id];
+    } else {
+      for (const LinkId link : path) chunks_[link] += sent[id];
+    }
+  }
+}
+
+Traffic TrafficCount::at(const Profile& profile, Bytes size) const {
+  const std::uint64_t shortest =
+      schedule_->shape.block_size(size).count / schedule_->chunks_per_block;
+  const auto chunk = static_cast<double>(shortest);
+  const auto bytes = [&](const Tally& tally) { return chunk * static_cast<double>(tally.chunks); };
+  Traffic traffic;
+  const std::vector<PathCosts> costs = kinds_.costs(profile);
+  const auto delay = [](const PathCosts& path) { return path.per_message + path.latency; };
+  if (!costs.empty()) traffic.least_delay = delay(std::ranges::min(costs, {}, delay));
+  for (const Tallies& lane : lanes_) {
+    Seconds overhead{};
+    Seconds transfer{};
+    for (const Tally& tally : lane) {
+      overhead += costs[tally.kind].per_message * tally.messages;
+      transfer += Seconds(bytes(tally) / costs[tally.kind].narrowest.bytes_per_second());
+    }
+    if (overhead > Seconds{} &&
+        overhead + transfer > traffic.lane_overhead + traffic.lane_transfer) {
+      traffic.lane_overhead = overhead;
+      traffic.lane_transfer = transfer;
+    }
+  }
+  for (const LinkId link : chunks_.ids()) {
+    if (chunks_[link] == 0) continue;
+    const double width =
+        profile.usable_bandwidth(kinds_.striping().pooled(link)).bytes_per_second();
+    traffic.busiest_link = std::max(traffic.busiest_link, Seconds(chunk * chunks_[link] / width));
+  }
+  return traffic;
+}
+
+}  // namespace collsim

@@ -1,0 +1,214 @@
+#include "topologies/routing/outsiders.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/text.hpp"
+#include "topologies/graph/path_finder.hpp"
+
+namespace collsim {
+namespace {
+
+constexpr std::array both_ways{Direction::forward, Direction::backward};
+
+/// What `start` reaches along any of `directions` without entering a barred node.
+NodeSet reached_from(const Fabric& fabric, NodeId start, std::span<const Direction> directions,
+                     const NodeSet& barred) {
+  NodeSet seen(barred.size(), false);
+  seen[start] = true;
+  for (std::vector<NodeId> open{start}; !open.empty();) {
+    const NodeId node = open.back();
+    open.pop_back();
+    for (const Direction direction : directions) {
+      for (const LinkId link : fabric.links_at(node, direction)) {
+        const NodeId next = fabric.far_end(link, direction);
+        if (barred[next] || seen[next]) continue;
+        seen[next] = true;
+        open.push_back(next);
+      }
+    }
+  }
+  return seen;
+}
+
+class OutsiderSearch {
+ public:
+  OutsiderSearch(const Fabric& fabric, std::span<const NodeId> members, NodeId root)
+      : fabric_(fabric),
+        members_(members),
+        root_(root),
+        is_member_(fabric.nodes().size(), false),
+        barred_(fabric.nodes().size(), false),
+        finder_(fabric) {
+    for (const NodeId member : members) is_member_[member] = true;
+  }
+
+  Outsiders run() && {
+    std::map<std::string_view, Host> hosts;  // nodes whose host is not known count as one host
+    for (const NodeId id : fabric_.nodes().ids()) {
+      const Node& node = fabric_.node(id);
+      barred_[id] = node.kind == NodeKind::gpu && !is_member_[id];
+      if (node.kind == NodeKind::gpu) hosts[node.host].gpus.push_back(id);
+      if (is_network_port(id)) hosts[node.host].nics.push_back(id);
+    }
+    for (const auto& [name, host] : hosts) share_nics(host);
+    for (const Direction direction : both_ways) join_members(direction);
+    bar_needless();
+
+    Outsiders result{reached_from(fabric_, root_, both_ways, barred_)};
+    result.barred.flip();
+    for (const NodeId gpu : fabric_.gpus()) {
+      if (!is_member_[gpu] && !result.barred[gpu]) result.relays.push_back(gpu);
+    }
+    return result;
+  }
+
+ private:
+  struct Host {
+    std::vector<NodeId> gpus;
+    std::vector<NodeId> nics;
+  };
+
+  bool is_network_port(NodeId id) const {
+    const Node& node = fabric_.node(id);
+    return node.kind == NodeKind::nic &&
+           std::ranges::any_of(fabric_.links_at(id, Direction::forward), [&](LinkId link) {
+             return node.host.empty() || fabric_.node(fabric_.link(link).to).host != node.host;
+           });
+  }
+
+  /// The nodes of the host of `start` that are `wanted` and the fewest PCIe steps from it.
+  template <class Wanted>
+  std::vector<NodeId> nearest(NodeId start, Direction direction, const Wanted& wanted) {
+    constexpr double through_a_cpu = 10;
+    const auto extend = [&](double cost, LinkId link) {
+      const NodeId from = fabric_.far_end(link, opposite(direction));
+      const Node& next = fabric_.node(fabric_.far_end(link, direction));
+      const bool is_end = fabric_.node(from).kind == NodeKind::gpu || is_network_port(from);
+      if (next.host != fabric_.node(start).host || (from != start && is_end))
+        return PathFinder::barred;
+      return cost + (next.kind == NodeKind::cpu ? through_a_cpu : 1);
+    };
+    std::vector<NodeId> found;
+    finder_.search(start, direction, extend, [&](NodeId node) {
+      if (!found.empty() && finder_.cost_of(node) > finder_.cost_of(found.front())) return true;
+      if (wanted(node)) found.push_back(node);
+      return false;
+    });
+    return found;
+  }
+
+  /// In a host that it shares with outsiders, a member has its nearest NICs, as under NCCL. Where
+  /// those are all nearer to other GPUs, it gets only one of them.
+  void share_nics(const Host& host) {
+    const auto is_member = [&](NodeId gpu) { return is_member_[gpu]; };
+    if (host.nics.empty() || std::ranges::all_of(host.gpus, is_member)) return;
+    const auto owners = [&](NodeId nic) {
+      return nearest(nic, Direction::backward,
+                     [&](NodeId node) { return fabric_.node(node).kind == NodeKind::gpu; });
+    };
+    // With no host named, a NIC that is nearest to a member may be in a box with no outsider.
+    for (const NodeId nic : host.nics)
+      barred_[nic] =
+          !fabric_.node(nic).host.empty() || std::ranges::none_of(owners(nic), is_member);
+    std::vector<std::vector<NodeId>> choices;
+    for (const NodeId gpu : host.gpus) {
+      if (!is_member_[gpu]) continue;
+      choices.push_back(
+          nearest(gpu, Direction::forward, [&](NodeId node) { return is_network_port(node); }));
+      for (const NodeId nic : choices.back()) {
+        if (std::ranges::count(owners(nic), gpu) > 0) barred_[nic] = false;
+      }
+    }
+    for (const std::vector<NodeId>& nics : choices) {
+      if (!nics.empty() && std::ranges::all_of(nics, [&](NodeId nic) { return barred_[nic]; }))
+        barred_[nics.front()] = false;
+    }
+  }
+
+  /// What it costs to open each node. A GPU outweighs any NICs, and a NIC any link's slowness.
+  /// Of equal GPUs the next after a member is cheapest, so that like groups take different ones.
+  IdVector<NodeId, double> tolls() const {
+    IdVector<NodeId, double> tolls(barred_.size(), 1e5);
+    for (double since_member = std::ssize(fabric_.gpus()); const NodeId gpu : fabric_.gpus()) {
+      since_member = is_member_[gpu] ? 0 : since_member + 1;
+      tolls[gpu] = 1e9 + (1e-5 * since_member);
+    }
+    return tolls;
+  }
+
+  /// Opens the cheapest way from the members that the root reaches to another, while there is one.
+  void join_members(Direction direction) {
+    const IdVector<NodeId, double> toll = tolls();
+    double widest = 0;
+    for (const Link& link : fabric_.links())
+      widest = std::max(widest, link.bandwidth.bytes_per_second());
+    const auto extend = [&](double cost, LinkId link) {
+      const NodeId next = fabric_.far_end(link, direction);
+      return cost + (widest / fabric_.link(link).bandwidth.bytes_per_second()) +
+             (barred_[next] ? toll[next] : 0);
+    };
+    for (;;) {
+      const NodeSet reached = reached_from(fabric_, root_, {&direction, 1}, barred_);
+      std::vector<NodeId> joined(members_.begin(), members_.end());
+      if (std::erase_if(joined, [&](NodeId member) { return !reached[member]; }) == 0) return;
+      const NodeId found = finder_.search(joined, direction, extend, [&](NodeId node) {
+        return is_member_[node] && !reached[node];
+      });
+      if (!found.valid()) return;  // links are one-way, and the collective needs no such path
+      for (const LinkId link : finder_.path_to(found)) {
+        const NodeId node = fabric_.far_end(link, direction);
+        if (barred_[node]) opened_.push_back(node);
+        barred_[node] = false;
+      }
+    }
+  }
+
+  std::ptrdiff_t paths_with_root() const {
+    std::ptrdiff_t paths = 0;
+    for (const Direction direction : both_ways) {
+      const NodeSet reached = reached_from(fabric_, root_, {&direction, 1}, barred_);
+      paths += std::ranges::count_if(members_, [&](NodeId member) { return reached[member]; });
+    }
+    return paths;
+  }
+
+  /// A later relay may also do the work of an earlier one.
+  void bar_needless() {
+    const std::ptrdiff_t needed = opened_.empty() ? 0 : paths_with_root();
+    for (const NodeId node : opened_) {
+      barred_[node] = true;
+      barred_[node] = paths_with_root() == needed;
+    }
+  }
+
+  const Fabric& fabric_;
+  std::span<const NodeId> members_;
+  NodeId root_;
+  NodeSet is_member_;
+  NodeSet barred_;
+  std::vector<NodeId> opened_;
+  PathFinder finder_;
+};
+
+}  // namespace
+
+bool has_real_gpus(const Fabric& fabric) {
+  const auto is_real = [](const Node& node) {
+    return node.kind == NodeKind::nic || node.kind == NodeKind::cpu || !node.model.empty() ||
+           !node.host.empty() || lower(node.id).find("nvswitch") != std::string::npos;
+  };
+  return std::ranges::any_of(fabric.nodes(), is_real) ||
+         std::ranges::any_of(fabric.links(), [](const Link& link) {
+           const std::string name = lower(link.link_class);
+           return name.starts_with("nv") || name.starts_with("xgmi");
+         });
+}
+
+Outsiders find_outsiders(const Fabric& fabric, std::span<const NodeId> members, NodeId root) {
+  if (members.size() == fabric.gpus().size() || !has_real_gpus(fabric)) return {};
+  return OutsiderSearch(fabric, members, root).run();
+}
+
+}  // namespace collsim

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/flat_lists.hpp"
+#include "topologies/fabric.hpp"
+#include "topologies/graph/path_finder.hpp"
+#include "topologies/graph/two_way_search.hpp"
+#include "topologies/routing/link_loads.hpp"
+
+namespace collsim {
+
+struct Demand {
+  NodeId from;
+  NodeId to;
+  double volume = 1;  ///< in any unit: only ratios matter
+};
+
+/// Gives each demand one path, deterministically. Paths may relay through GPUs.
+///
+/// A demand first takes the shortest of its widest paths, and the least loaded of those. Then
+/// demands move to other paths, even longer ones, if that relieves the busiest link.
+class Router {
+ public:
+  /// Its paths touch none of the `barred` nodes.
+  explicit Router(const Fabric& fabric, const NodeSet& barred = {});
+
+  /// Routes demands that are active together. An InputError if one has no path.
+  std::vector<Path> route(std::span<const Demand> demands);
+  /// The same, round traffic that is there already and cannot move.
+  std::vector<Path> route(std::span<const Demand> demands, const LinkLoads& background);
+
+ private:
+  using Labels = IdVector<NodeId, double>;
+  /// From each node, the links that start a shortest path to one destination.
+  using Ways = FlatLists<LinkId>;
+  /// Tables for all sources at once, made when searching for each has cost as much as they do.
+  struct Destination {
+    std::uint64_t work = 0;
+    Labels slowness;                            ///< of the widest path from each node
+    std::vector<std::pair<double, Ways>> ways;  ///< by the slowest link allowed
+  };
+
+  void relieve(std::span<const Demand> demands, std::span<const int> order, LinkLoads& loads,
+               std::vector<Path>& paths);
+  const Labels& slowness_to(NodeId to);
+  const Ways& ways_to(NodeId to, double slowest);
+  Path widest_shortest(const Demand& demand, const LinkLoads& loads);
+  template <class Links>
+  Path least_loaded(const Demand& demand, double slowest, const LinkLoads& loads,
+                    const Links& ways_at);
+  double least_busiest(std::span<const Demand> demands, const std::vector<Path>& paths) const;
+
+  const Fabric* fabric_;
+  PathFinder finder_;
+  TwoWaySearch two_way_;
+  IdVector<LinkId, double> slowness_;
+  IdVector<LinkId, double> length_;
+  IdVector<NodeId, Destination> destinations_;
+  std::size_t cached_ways_ = 0;
+};
+
+}  // namespace collsim

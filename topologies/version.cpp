@@ -1,9 +1,0 @@
-#include "topologies/version.hpp"
-
-namespace collsim {
-
-std::string version() {
-  return COLLSIM_VERSION;
-}
-
-}  // namespace collsim

@@ -1,0 +1,228 @@
+#include "validation/measurements/command_lines.hpp"
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <utility>
+
+#include "base/text.hpp"
+#include "validation/measurements/raw_run.hpp"
+
+namespace collsim::logs {
+namespace {
+
+using Words = std::span<const std::string>;
+using Variables = std::map<std::string, std::string>;
+
+constexpr std::size_t npos = std::string::npos;
+
+bool is_any(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, word) != choices.end();
+}
+
+bool steers_nccl(std::string_view name) {
+  return is_any(name, {"nccl_algo", "nccl_proto", "nccl_min_nchannels", "nccl_max_nchannels"});
+}
+
+bool is_test(const std::string& word) {
+  return !test_named_by(word).empty();
+}
+
+bool is_launcher(const std::string& word) {
+  return is_any(std::string_view(word).substr(word.rfind('/') + 1),
+                {"mpirun", "mpiexec", "mpiexec.hydra", "srun", "sbatch", "jsrun", "env"});
+}
+
+bool is_assignment(const std::string& word) {
+  const std::size_t end = word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_");
+  return end != 0 && end != npos && word[end] == '=';
+}
+
+/// Reads NAME=VALUE, and srun's --export=ALL,NAME=VALUE,NAME=VALUE. A value may have commas too.
+void add_assignments(std::string word, Variables& variables) {
+  if (word.find("nccl_") == npos) return;
+  std::erase_if(word, [](char letter) { return std::string_view("\"'()").find(letter) != npos; });
+  word.erase(word.find_last_not_of(".:") + 1);  // the end of a sentence
+  if (word.starts_with("--")) word.erase(0, word.find('=') + 1);
+  std::string* value = nullptr;
+  for (const std::string& part : split(word, ',')) {
+    if (const std::size_t equals = part.find('='); equals != npos) {
+      const std::string name = part.substr(0, equals);
+      value = steers_nccl(name) ? &(variables[name] = part.substr(equals + 1)) : nullptr;
+    } else if (value != nullptr && !part.empty()) {
+      *value += "," + part;
+    }
+  }
+}
+
+/// A variable that the words unset has an empty value.
+Variables variables_in(Words words) {
+  Variables variables;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    add_assignments(words[i], variables);
+    if (i == 0 || !steers_nccl(words[i])) continue;
+    if (words[0] == "unset" || is_any(words[i - 1], {"-u", "-n"})) variables[words[i]] = "";
+    if (is_any(words[i - 1], {"-genv", "-env", "setenv"}) && i + 1 < words.size())
+      variables[words[i]] = words[i + 1];
+  }
+  return variables;
+}
+
+void set_all(Variables& variables, const Variables& given) {
+  for (const auto& [name, value] : given) variables[name] = value;
+}
+
+/// Tells a command with no prompt from a sentence that speaks of one.
+bool looks_like_command(Words words) {
+  const auto program = std::ranges::find_if_not(words, is_assignment);
+  if (is_launcher(*program) || is_test(*program)) return true;
+  if (program != words.begin() &&
+      (program->find('/') != npos || is_any(*program, {"bash", "sh", "python", "python3"})))
+    return true;
+  const auto launch = std::ranges::find_if(program, words.end(), [](const std::string& word) {
+    return is_launcher(word) || is_test(word);
+  });
+  return launch != words.end() && (is_assignment(*(launch - 1)) ||
+                                   (launch + 1 != words.end() && launch[1].starts_with('-')));
+}
+
+/// A "#" before the command may be a prompt.
+void drop_comment(std::vector<std::string>& line) {
+  const auto command = std::ranges::find_if(line, [](const std::string& word) {
+    return is_assignment(word) || is_launcher(word) || is_test(word);
+  });
+  line.erase(std::ranges::find_if(command, line.end(),
+                                  [](const std::string& word) { return word.starts_with('#'); }),
+             line.end());
+}
+
+/// "(export A=B; command)" sets A for that command alone, as "A=B command" does.
+void inline_subshell(std::vector<std::string>& line) {
+  auto word = std::ranges::find(line, "(export");
+  if (word == line.end()) return;
+  for (word = line.erase(word); word != line.end() && is_assignment(*word); ++word) {
+    if (word->ends_with(';')) word->pop_back();
+  }
+  if (word != line.end() && is_any(*word, {";", "&&"})) line.erase(word);
+  if (!line.empty() && line.back().ends_with(')')) line.back().pop_back();
+}
+
+}  // namespace
+
+std::string test_named_by(const std::string& word) {
+  if (!word.ends_with("_perf") && !word.ends_with("_perf_mpi")) return "";
+  const std::string program = word.substr(word.rfind('/') + 1);
+  return program.substr(0, program.find("_perf"));
+}
+
+bool CommandLines::read(const std::vector<std::string>& words, bool is_prose) {
+  constexpr std::size_t longest_command = 4096;
+  if (continued_.empty() && words.front().starts_with('#') && !is_prose) {
+    // It may be a comment, or a command after root's prompt.
+    for (const auto& [name, value] : variables_in(words))
+      passed_over_.push_back(boost::to_upper_copy(name));
+    return false;
+  }
+  continued_.insert(continued_.end(), words.begin(), words.end());
+  if (continued_.back().ends_with('\\') && continued_.size() < longest_command) {
+    continued_.back().pop_back();
+    if (continued_.back().empty()) continued_.pop_back();
+    return false;
+  }
+  std::vector<std::string> line = std::exchange(continued_, {});
+  if (!is_prose) drop_comment(line);
+  inline_subshell(line);
+  if (line.empty()) return false;
+
+  // A prompt takes up to three words, as in "(base) [me@host ~]$". `set -x` writes a plus.
+  Prompt prompt = line[0].find_first_not_of('+') == npos ? Prompt::traced : Prompt::none;
+  std::size_t start = prompt == Prompt::traced ? 1 : 0;
+  for (std::size_t i = 0; i < std::min<std::size_t>(line.size(), 3) && start == 0; ++i) {
+    if (line[i].ends_with('$') || (line[i].ends_with('#') && line[i].size() > 1)) {
+      prompt = Prompt::typed;
+      start = i + 1;
+    }
+  }
+  bool starts_test = false;
+  for (std::size_t i = start; i < line.size(); ++i) {
+    const bool joins = is_any(line[i], {";", "&&"});
+    if (!joins && !line[i].ends_with(';') && i + 1 < line.size()) continue;
+    if (line[i].ends_with(';')) line[i].pop_back();
+    const Words statement = Words(line).subspan(start, i + (joins ? 0 : 1) - start);
+    starts_test = read_statement(statement, prompt, is_prose) || starts_test;
+    start = i + 1;
+  }
+  return starts_test;
+}
+
+bool CommandLines::read_statement(Words words, Prompt prompt, bool is_prose) {
+  if (!words.empty() && words[0] == "do") {
+    ++open_loops_;
+    words = words.subspan(1);
+  }
+  if (words.empty()) return false;
+  if (words[0] == "done") {
+    open_loops_ = std::max(open_loops_ - 1, 0);
+    return false;
+  }
+  if (is_any(words[0], {"export", "unset", "setenv", "declare"})) {
+    set_all(exported_, variables_in(words));
+    return false;
+  }
+  if (std::ranges::all_of(words, is_assignment)) {
+    // `set -x` shows the assignments before a command on lines of their own.
+    const bool labels = prompt == Prompt::traced || (prompt == Prompt::none && is_prose) ||
+                        words.back().ends_with(':');
+    set_all(labels ? label_ : exported_, variables_in(words));
+    return false;
+  }
+  if (prompt == Prompt::none && !looks_like_command(words)) {
+    for (const auto& [name, value] : variables_in(words)) {
+      if (is_prose && !words.back().ends_with(':')) {
+        passed_over_.push_back(boost::to_upper_copy(name));
+      } else {
+        label_[name] = value;
+      }
+    }
+    return false;
+  }
+  // What follows the test's name are its arguments.
+  const auto test = std::ranges::find_if(words, is_test);
+  const Variables given = variables_in({words.begin(), test});
+  if (test == words.end() && prompt == Prompt::traced) {
+    set_all(label_, given);
+  } else if (test != words.end() || !given.empty() || std::ranges::any_of(words, is_launcher) ||
+             script_has_run_) {
+    // Others, such as the `cat` that shows a command's output, leave its variables in force.
+    read_command(given, prompt, test != words.end() && open_loops_ == 0);
+  }
+  return test != words.end();
+}
+
+void CommandLines::read_command(const Variables& given, Prompt prompt, bool runs_once) {
+  // The commands that a script echoes or traces are its own, and inherit its variables.
+  if (prompt == Prompt::typed || (prompt == Prompt::none && script_has_run_)) script_.clear();
+  if (prompt == Prompt::typed) label_.clear();
+  script_has_run_ = false;
+  command_ = std::exchange(label_, {});
+  set_all(runs_once ? command_ : script_, given);
+}
+
+void CommandLines::start_run(RunFacts& facts) {
+  RunFacts set;
+  Variables all = exported_;
+  for (const Variables* scope : {&script_, &command_, &label_}) set_all(all, *scope);
+  for (const auto& [name, value] : all) note_variable(set, name, value);
+  if (facts.nccl_algorithms.empty()) facts.nccl_algorithms = set.nccl_algorithms;
+  if (facts.nccl_protocols.empty()) facts.nccl_protocols = set.nccl_protocols;
+  if (facts.least_channels == 0) facts.least_channels = set.least_channels;
+  if (facts.most_channels == 0) facts.most_channels = set.most_channels;
+  command_.clear();
+  label_.clear();
+  script_has_run_ = true;
+}
+
+std::vector<std::string> CommandLines::take_passed_over() {
+  return std::exchange(passed_over_, {});
+}
+
+}  // namespace collsim::logs

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <cctype>
+
+#include "base/error.hpp"
+#include "base/io/json_screen.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "validation/measurements/raw_run.hpp"
+
+namespace collsim::logs {
+namespace {
+
+int whole(const Json& object, const std::string& key, int fallback) {
+  std::string digits = optional_text(object, key, std::to_string(fallback));
+  if (digits.ends_with(".0")) digits.resize(digits.size() - 2);  // as a script may have left it
+  return at_place(key, [&] { return parse_integer(digits, -1, 1'000'000); });
+}
+
+Bytes size_at(const Json& object, const std::string& key) {
+  const std::string text = required_text(object, key);
+  return text == "0" ? Bytes{} : at_place(key, [&] { return parse_size(text); });
+}
+
+const Json& part(const Json& object, const std::string& key) {
+  static const Json nothing = Json::object();
+  return object.contains(key) && !object[key].is_null() ? object[key] : nothing;
+}
+
+RawLog read_run_report(const Json& report) {
+  RawLog log;
+  const Json& inputs = part(report, "inputs");
+  const std::string backend = optional_text(inputs, "backend", "");
+  for_each_item(report, "results", [&](const Json& result, const std::string& place) {
+    RawRun run{.name = required_text(report, "collective"),
+               .stated_ranks = whole(report, "ranks", 0)};
+    run.facts.algorithm = required_text(result, "algorithm");
+    run.facts.slices = whole(result, "slices", whole(part(result, "options"), "slices", 0));
+    if (run.facts.algorithm == "native") {
+      run.facts.algorithm.clear();
+      if (backend != "nccl")
+        log.notes.push_back(
+            fmt::format("the native collective of {} is modelled as if it were NCCL's", backend));
+    }
+    run.rows.push_back({.place = place,
+                        .size = size_at(result, "size_bytes"),
+                        .type = optional_text(inputs, "type", ""),
+                        .op = optional_text(inputs, "op", ""),
+                        .root = whole(inputs, "root", 0),
+                        .time = optional_text(result, "time_us", ""),
+                        .wrong = optional_text(result, "wrong", "")});
+    log.runs.push_back(std::move(run));
+  });
+  return log;
+}
+
+/// What nccl-tests writes with -J.
+RawLog read_nccl_tests(const Json& document) {
+  RawRun shared{.from_nccl_tests = true};
+  const Json& config = part(document, "config");
+  shared.facts.gpus_per_thread = std::max(whole(config, "ngpus", 1), 1);
+  for (const Json& device : part(config, "devices")) {
+    shared.host_of_rank[whole(device, "rank", 0)] = optional_text(device, "hostname", "");
+    shared.facts.gpu = optional_text(device, "device_info", "");
+  }
+  for (const Json& variable : part(document, "env")) {
+    const std::string text = lower(variable.is_string() ? variable.get<std::string>() : "");
+    if (const std::size_t equals = text.find('='); equals != std::string::npos)
+      note_variable(shared.facts, text.substr(0, equals), text.substr(equals + 1));
+  }
+  if (const Json& words = part(document, "args");
+      words.is_array() && !words.empty() && words[0].is_string()) {
+    const std::string program = words[0].get<std::string>();
+    if (program.find("_perf") != std::string::npos)
+      shared.name = program.substr(program.rfind('/') + 1);
+  }
+  RawLog log{.runs = {shared}};
+  for_each_item(document, "results", [&](const Json& result, const std::string& place) {
+    const Json& in_place = part(result, "in_place");
+    const Json& timed = part(result, "out_of_place").empty() ? in_place : result["out_of_place"];
+    if (timed.contains("cpu_time"))
+      throw InputError("the time is the CPU's, not the collective's; run again without -C");
+    if (shared.name.empty()) log.runs[0].name = optional_text(result, "experiment_name", "");
+    RawRow row{.place = place,
+               .size = size_at(result, "size"),
+               .type = lower(optional_text(result, "type", "")),
+               .op = lower(optional_text(result, "redop", "")),
+               .root = whole(result, "root", -1),
+               .time = optional_text(timed, "time", ""),
+               .busbw = optional_text(timed, "bus_bw", ""),
+               .wrong = optional_text(timed, "nwrong", "n/a"),
+               .wrong_in_place = optional_text(in_place, "nwrong", "n/a")};
+    if (result.contains("count")) row.count = size_at(result, "count").count;
+    log.runs[0].rows.push_back(std::move(row));
+  });
+  return log;
+}
+
+/// A list of flat objects, as rccl-tests writes, is a table.
+RawLog read_entries(const Json& entries) {
+  CsvTable table;
+  std::vector<std::string>& keys = table.header.cells;
+  for (const Json& entry : entries) {
+    if (!entry.is_object()) throw InputError("entry {}: expected an object", table.rows.size() + 1);
+    CsvRow row{table.rows.size() + 1, {}};
+    for (const auto& item : entry.items()) {
+      const auto column =
+          static_cast<std::size_t>(std::ranges::find(keys, item.key()) - keys.begin());
+      if (column == keys.size()) keys.push_back(item.key());
+      limits::keys.check(keys.size());
+      limits::values.check(keys.size() * row.line);
+      row.cells.resize(keys.size());
+      const Json& value = item.value();
+      if (!value.is_null())
+        row.cells[column] = trim(value.is_string() ? value.get<std::string>() : value.dump());
+    }
+    table.rows.push_back(std::move(row));
+  }
+  return read_table(table);
+}
+
+/// Puts a comma between objects that only line breaks and blanks divide.
+std::string with_commas(std::string_view text) {
+  std::string list;
+  char last = 0;
+  bool new_line = false;
+  for (const char letter : text) {
+    if (letter == '{' && last == '}' && new_line) list += ',';
+    list += letter;
+    if (letter == '\n') {
+      new_line = true;
+    } else if (std::isspace(static_cast<unsigned char>(letter)) == 0) {
+      last = letter;
+      new_line = false;
+    }
+  }
+  return list;
+}
+
+Json parse_log(std::string_view text) {
+  return parse_document(text,
+                        [](const ListSoFar& list) { limits::measurements.check(list.entries); });
+}
+
+}  // namespace
+
+RawLog read_json(std::string_view text) {
+  // Wrapped, since rccl-tests writes a list, or in older versions an object on each line.
+  const std::string list = with_commas(text);
+  const bool is_list = trim(text).starts_with('[');
+  if (is_list || list.size() != text.size())
+    return read_entries(parse_log(fmt::format(
+        fmt::runtime(is_list ? "{{\"list\":{}}}" : "{{\"list\":[{}]}}"), list))["list"]);
+  const Json document = parse_log(text);
+  if (!document.contains("results")) {
+    throw InputError("has no \"results\"; give a fabric first, and then its log");
+  }
+  const std::string command = optional_text(document, "command", "");
+  if (command.empty()) return read_nccl_tests(document);
+  if (command != "run")
+    throw InputError("is a report of `{}`; measurements come from `collsim run`", command);
+  return read_run_report(document);
+}
+
+}  // namespace collsim::logs

@@ -1,0 +1,198 @@
+// Most logs name neither their collective nor their rank count, but the columns give both away.
+#include "validation/measurements/measurements.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <tuple>
+
+#include "base/error.hpp"
+#include "base/io/text_file.hpp"
+#include "base/text.hpp"
+#include "validation/measurements/bus_factor.hpp"
+
+namespace collsim {
+namespace logs {
+
+int bytes_of_type(const std::string& type) {
+  static const std::map<std::string, int> sizes{
+      {"int8", 1},     {"uint8", 1},    {"char", 1}, {"f8e4m3", 1},  {"f8e5m2", 1},
+      {"fp8_e4m3", 1}, {"fp8_e5m2", 1}, {"half", 2}, {"float16", 2}, {"fp16", 2},
+      {"bfloat16", 2}, {"bf16", 2},     {"int", 4},  {"int32", 4},   {"uint32", 4},
+      {"float", 4},    {"float32", 4},  {"fp32", 4}, {"int64", 8},   {"uint64", 8},
+      {"double", 8},   {"float64", 8}};
+  const auto found = sizes.find(type);
+  return found == sizes.end() ? 0 : found->second;
+}
+
+void note_variable(RunFacts& facts, const std::string& name, const std::string& value) {
+  std::string plain = value;
+  std::erase_if(plain, [](char letter) { return letter == '"' || letter == '\''; });
+  if (name == "nccl_algo") facts.nccl_algorithms = plain;
+  if (name == "nccl_proto") facts.nccl_protocols = plain;
+  if (plain.empty() || plain.size() > 3 ||
+      plain.find_first_not_of("0123456789") != std::string::npos)
+    return;
+  if (name == "nccl_min_nchannels") facts.least_channels = std::stoi(plain);
+  if (name == "nccl_max_nchannels") facts.most_channels = std::stoi(plain);
+}
+
+}  // namespace logs
+
+namespace {
+
+using logs::blocks_of;
+using logs::Range;
+using logs::RawRow;
+using logs::RawRun;
+
+void tell_by_columns(const RawRun& run, const RawRow& row, Range factor, RunFacts& facts) {
+  const bool reduces = !row.op.empty() && row.op != "none";
+  const bool whole = blocks_of(row) == 1;
+  if (!run.from_nccl_tests || blocks_of(row) == 0) return;
+  if (row.root.value_or(-1) >= 0) {
+    const char* copying = whole ? "broadcast" : "scatter or gather";
+    facts.collectives = {reduces ? "reduce" : copying};
+  } else if (reduces && !whole) {
+    facts.collectives = {"reducescatter"};
+  } else if (whole) {
+    // With two ranks, both have a busbw equal to their algbw.
+    const bool many = run.host_of_rank.size() > 2 || run.stated_ranks > 2;
+    if (reduces && (factor.most > 1.3 || !many)) facts.collectives.emplace_back("allreduce");
+    if (factor.holds(1)) facts.collectives.emplace_back("sendrecv");
+    facts.first_is_likely = true;
+  } else if (row.op.empty() && !row.root && !run.columns.empty()) {
+    facts.collectives = {std::ranges::count(run.columns, "redop") > 0 ? "alltoall" : "allgather"};
+  } else if (row.op.empty() && row.root) {
+    facts.collectives = {"hypercube"};
+  } else if (row.wrong != "n/a" && !row.wrong_in_place.empty()) {
+    // nccl-tests does not check an alltoall in place.
+    facts.collectives = {row.wrong_in_place == "n/a" ? "alltoall" : "allgather"};
+  } else {
+    facts.collectives = {"allgather", "alltoall"};
+  }
+}
+
+void tell_collective(const RawRun& run, const RawRow& row, Range factor, RunFacts& facts) {
+  tell_by_columns(run, row, factor, facts);
+  std::string name = lower(run.name.substr(0, run.name.find("_perf")));
+  std::erase_if(name, [](char letter) { return letter == '_' || letter == '-' || letter == ' '; });
+  if (name == "bcast") name = "broadcast";
+  const bool fits = facts.collectives.empty() || std::ranges::count(facts.collectives, name) > 0;
+  if (!name.empty() && (run.name_is_certain || fits)) facts.collectives = {name};
+}
+
+void tell_ranks(const RawRun& run, const RawRow& row, Range factor, RunFacts& facts) {
+  const int listed_ranks = run.host_of_rank.empty() ? 0 : run.host_of_rank.rbegin()->first + 1;
+  facts.least_ranks = std::max(listed_ranks, run.gpus_of_process);
+  int exact = run.stated_ranks;
+  if (exact <= 0 && run.from_nccl_tests && blocks_of(row) > 1) exact = blocks_of(row);
+  if (exact <= 0) {
+    // The factor is k (N - 1) / N. The list of devices may have been trimmed.
+    const std::string name = facts.collectives.empty() ? "" : facts.collectives.front();
+    const bool shards = name == "allgather" || name == "reducescatter" || name == "alltoall";
+    const auto ranks_at = [&](double value) {
+      return 1 / std::max(1 - (value / (shards ? 1 : 2)), 1e-9);
+    };
+    if (shards || name == "allreduce") {
+      const auto least = static_cast<int>(std::ceil(ranks_at(factor.least) - 1e-6));
+      const auto most = static_cast<int>(ranks_at(factor.most) + 1e-6);
+      if (std::max(least, facts.least_ranks) <= most) {
+        facts.least_ranks = std::max(least, facts.least_ranks);
+        facts.most_ranks = most;
+      }
+    }
+    if (listed_ranks > 0 && facts.least_ranks == std::max(listed_ranks, run.gpus_of_process))
+      exact = facts.least_ranks;
+  }
+  if (exact > 0) facts.least_ranks = facts.most_ranks = exact;
+  if (exact > 0 && std::ssize(run.host_of_rank) == exact) {
+    std::set<std::string> hosts;
+    for (const auto& [rank, host] : run.host_of_rank) hosts.insert(host);
+    facts.hosts = static_cast<int>(hosts.size());
+  }
+}
+
+bool is_wrong(const RawRun& run, const RawRow& row) {
+  // Older versions print the largest rounding error there.
+  const bool counts = run.columns.empty() || std::ranges::count(run.columns, "#wrong") > 0;
+  return counts && row.wrong.find_first_of("123456789") == 0 &&
+         row.wrong.find("e-") == std::string::npos;
+}
+
+double time_of(const RawRow& row) {
+  return at_place(row.place + ": time", [&] { return parse_number(row.time, 1e-12, 1e15); });
+}
+
+Series series_of(const RawRun& run, const logs::Rows& rows) {
+  Series series{run.facts};
+  const RawRow& last = *rows.back();
+  series.facts.type = last.type;
+  series.facts.op = last.op;
+  series.facts.root = std::max(last.root.value_or(0), 0);
+  for (const RawRow* row : rows)
+    series.points.push_back({row->size, Seconds(time_of(*row) * run.time_unit)});
+  const Range factor = bus_factor_of(run, rows);
+  tell_collective(run, last, factor, series.facts);
+  tell_ranks(run, last, factor, series.facts);
+  return series;
+}
+
+/// What holds for another job's rows that were pasted below `run`: its columns, not its devices.
+RawRun below(const RawRun& run) {
+  return {.facts = run.facts,
+          .name = run.name,
+          .name_is_certain = false,
+          .columns = run.columns,
+          .from_nccl_tests = run.from_nccl_tests,
+          .time_unit = run.time_unit,
+          .stated_ranks = run.stated_ranks};
+}
+
+void add_series(const RawRun& run, MeasurementLog& log, std::size_t& empty_rows) {
+  std::map<std::tuple<std::string, std::string, int>, logs::Rows> groups;
+  for (const RawRow& row : run.rows) {
+    if (row.size.count == 0) {
+      ++empty_rows;
+    } else if (row.time.find_first_of("123456789") == std::string::npos) {
+      log.notes.push_back(fmt::format("{}: the row of {} has no time, and is left out", row.place,
+                                      to_string(row.size)));
+    } else {
+      time_of(row);  // a bad time is named as such before busbw is checked against it
+      groups[{row.type, row.op, std::max(row.root.value_or(0), 0)}].push_back(&row);
+      if (is_wrong(run, row))
+        log.notes.push_back(
+            fmt::format("{}: the run gave wrong values; its time is kept", row.place));
+    }
+  }
+  for (const auto& [key, rows] : groups) {
+    const std::vector<logs::Rows> jobs = split_into_jobs(run, rows);
+    log.series.push_back(series_of(run, jobs.front()));
+    for (std::size_t i = 1; i < jobs.size(); ++i)
+      log.series.push_back(series_of(below(run), jobs[i]));
+  }
+}
+
+}  // namespace
+
+MeasurementLog read_measurements(std::string_view text) {
+  const logs::RawLog raw = logs::read_any_format(plain_text(text));
+  MeasurementLog log{.notes = raw.notes};
+  std::size_t empty_rows = 0;
+  for (const RawRun& run : raw.runs) add_series(run, log, empty_rows);
+  if (empty_rows > 0)
+    log.notes.push_back(fmt::format("{} of size 0 left out", counted(empty_rows, "row")));
+  if (log.series.empty()) {
+    throw InputError(
+        "has no measurement{}; collsim reads the output of nccl-tests and rccl-tests, CSV with the "
+        "columns size_bytes and time_us, and reports of `collsim run`",
+        log.notes.empty() ? "" : fmt::format(" ({})", listed(log.notes, 3)));
+  }
+  return log;
+}
+
+MeasurementLog load_measurements(const std::string& path) {
+  return at_place(path, [&] { return read_measurements(read_text_file(path)); });
+}
+
+}  // namespace collsim
