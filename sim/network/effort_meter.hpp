@@ -1,3 +1,4 @@
+// Estimates the work of a max-min solver that takes no shortcuts, the same way in every engine.
 #pragma once
 
 #include <boost/pending/disjoint_sets.hpp>
@@ -8,8 +9,8 @@
 
 namespace collsim {
 
-/// Estimates a plain max-min solver's work. Whenever flows begin or end, it goes over all the flows
-/// that are linked to them by shared resources.
+/// Whenever flows begin or end, such a solver visits every flow of their group: the connected
+/// component of routes that share resources.
 class EffortMeter {
  public:
   /// All routes are added, in order, before any flow begins.

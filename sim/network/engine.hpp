@@ -1,3 +1,4 @@
+// The two engines behind FlowNetwork.
 #pragma once
 
 #include <memory>
@@ -6,7 +7,7 @@
 
 namespace collsim {
 
-/// One way of doing what FlowNetwork promises. Its arguments have been checked.
+/// An implementation of FlowNetwork, which checks the arguments first.
 class FlowNetwork::Engine {
  public:
   Engine() = default;
@@ -26,14 +27,14 @@ class FlowNetwork::Engine {
 
 namespace network {
 
-/// Events closer than this share of the clock are one. A fixed time would blur short runs, or fall
-/// below the rounding error of the clock in long ones.
+/// Events closer than this fraction of the clock are simultaneous. A fixed time would blur short
+/// runs, or fall below the rounding error of the clock in long ones.
 inline constexpr double relative_precision = 1e-12;
 
-/// Gives every flow to SimGrid, through its documented interface. One to a process.
-std::unique_ptr<FlowNetwork::Engine> make_plain_engine();
-/// Keeps the clock itself, and asks SimGrid only for shares that it cannot know otherwise.
-std::unique_ptr<FlowNetwork::Engine> make_merging_engine();
+/// Gives every flow to SimGrid, through its documented interface. A process can make only one.
+std::unique_ptr<FlowNetwork::Engine> make_simgrid_engine();
+/// Keeps the clock itself, and asks SimGrid only for rates that it cannot find otherwise.
+std::unique_ptr<FlowNetwork::Engine> make_bundling_engine();
 
 }  // namespace network
 }  // namespace collsim

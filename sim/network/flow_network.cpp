@@ -2,19 +2,21 @@
 
 #include "base/error.hpp"
 #include "sim/network/engine.hpp"
-#include "sim/network/solver.hpp"
+#include "sim/network/simgrid/solver.hpp"
 
 namespace collsim {
 
 bool FlowNetwork::can_repeat(SimGridDriver driver) {
-  return driver == SimGridDriver::fastest && network::Solver::available();
+  return driver == SimGridDriver::fastest && network::SimGridSolver::is_supported();
 }
 
 FlowNetwork::FlowNetwork(SimGridDriver driver)
-    : engine_(can_repeat(driver) ? network::make_merging_engine() : network::make_plain_engine()),
+    : engine_(can_repeat(driver) ? network::make_bundling_engine()
+                                 : network::make_simgrid_engine()),
       repeatable_(can_repeat(driver)) {}
 
-// SimGrid cannot forget the plain engine's callbacks, so that one lasts as long as its process.
+// SimGrid cannot unregister its engine's callbacks, so that engine must last as long as the
+// process.
 FlowNetwork::~FlowNetwork() {
   if (!repeatable_) {
     [[maybe_unused]] const Engine* kept = engine_.release();

@@ -1,3 +1,4 @@
+// The network as the rest of the simulator sees it.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,7 @@ using ResourceId = Id<struct ResourceTag>;
 using RouteId = Id<struct RouteTag>;
 
 enum class SimGridDriver : std::uint8_t {
-  fastest,    ///< takes every shortcut, in the version of SimGrid whose internals are known
+  fastest,    ///< takes every shortcut, if this SimGrid version's internals are supported
   supported,  ///< takes none: SimGrid gets every flow, through its documented interface
 };
 
@@ -27,7 +28,7 @@ class FlowNetwork {
 
   class Engine;
 
-  /// Whether a process may make any number with this driver, or only one in its life.
+  /// True if a process may make many FlowNetworks with this driver, and false if only one.
   static bool can_repeat(SimGridDriver driver);
 
   explicit FlowNetwork(SimGridDriver driver);
@@ -46,8 +47,8 @@ class FlowNetwork {
   void start_timer(Seconds delay, Token token);
   Seconds now() const;
 
-  /// An estimate of a plain solver's work so far, in flows gone over. Unlike a clock, it is the
-  /// same in every run.
+  /// The flows that a solver with no shortcuts would have visited so far. Unlike CPU time, this
+  /// measure of work is the same in every run.
   std::uint64_t effort() const;
 
  private:

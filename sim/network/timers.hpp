@@ -1,3 +1,4 @@
+// The pending timers of a simulation.
 #pragma once
 
 #include <bit>
@@ -6,7 +7,7 @@
 
 #include "base/hashing.hpp"
 #include "base/numbering.hpp"
-#include "sim/network/date_heap.hpp"
+#include "sim/network/event_heap.hpp"
 #include "sim/network/flow_network.hpp"
 
 namespace collsim::network {
@@ -23,26 +24,26 @@ class Timers {
   }
 
   /// Infinite if there is no timer.
-  double next_date() const { return heads_.next_date(); }
+  double next_time() const { return heads_.next_time(); }
 
-  /// Moves the tokens of those that end by `date` to `due`.
-  void take(double date, std::vector<FlowNetwork::Token>& due) {
-    while (heads_.next_date() <= date) {
+  /// Removes the timers that end by `time`, and appends their tokens to `due`.
+  void take(double time, std::vector<FlowNetwork::Token>& due) {
+    while (heads_.next_time() <= time) {
       const int number = heads_.next();
       std::deque<Timer>& queue = queues_[number];
-      for (; !queue.empty() && queue.front().date <= date; queue.pop_front())
+      for (; !queue.empty() && queue.front().time <= time; queue.pop_front())
         due.push_back(queue.front().token);
       if (queue.empty()) {
         heads_.pop();
       } else {
-        heads_.set(number, queue.front().date);
+        heads_.set(number, queue.front().time);
       }
     }
   }
 
  private:
   struct Timer {
-    double date;
+    double time;
     FlowNetwork::Token token;
   };
   struct Hash {
@@ -53,7 +54,7 @@ class Timers {
 
   Numbering<double, Hash> delays_;
   std::vector<std::deque<Timer>> queues_;
-  DateHeap heads_;
+  EventHeap heads_;
 };
 
 }  // namespace collsim::network

@@ -4,9 +4,9 @@
 #include "algorithms/tests/support.hpp"
 #include "base/os/isolation.hpp"
 #include "sim/model/longest_path.hpp"
-#include "sim/network/folding.hpp"
-#include "sim/network/sharing.hpp"
-#include "sim/network/work_gauge.hpp"
+#include "sim/network/class_solver.hpp"
+#include "sim/network/incremental_max_min.hpp"
+#include "sim/network/work_limit.hpp"
 #include "sim/search/pipeline_model.hpp"
 #include "sim/tuning.hpp"
 #include "topologies/load_fabric.hpp"
@@ -14,85 +14,88 @@
 namespace collsim::test {
 namespace {
 
-using network::Contest;
+using network::MaxMinProblem;
 using network::Routes;
 
-struct Roads {
+struct FlowSystem {
   Routes routes;
   std::vector<double> capacities;
 };
 
-Roads random_roads(Random& random) {
-  Roads roads;
+FlowSystem random_system(Random& random) {
+  FlowSystem system;
   for (int i = random.between(1, 12); i > 0; --i)
-    roads.capacities.push_back(random.one_in(2) ? 25e9 : random.between(1, 999) * 1e8);
-  const auto last = static_cast<int>(roads.capacities.size()) - 1;
+    system.capacities.push_back(random.one_in(2) ? 25e9 : random.between(1, 999) * 1e8);
+  const auto last = static_cast<int>(system.capacities.size()) - 1;
   for (int i = random.between(1, 30); i > 0; --i) {
-    for (int hop = random.between(1, 4); hop > 0; --hop) roads.routes.push(random.between(0, last));
-    roads.routes.close();
+    for (int hop = random.between(1, 4); hop > 0; --hop)
+      system.routes.push(random.between(0, last));
+    system.routes.close();
   }
-  return roads;
+  return system;
 }
 
-/// All pairs of 36 hosts under three leaves, with one link slower than its like.
-Roads nearly_symmetric_roads(Random& random) {
+/// All pairs of 36 hosts under three leaves, with one link slower than the others of its tier.
+FlowSystem nearly_symmetric_system(Random& random) {
   constexpr int hosts = 36;
   constexpr int per_leaf = 12;
-  Roads roads;
-  roads.capacities.assign(std::size_t{2} * hosts, 25e9);
-  roads.capacities.resize(roads.capacities.size() + 6, random.between(4, 12) * 25e9);
-  roads.capacities[random.between(0, (2 * hosts) + 5)] *= random.between(10, 99) / 100.0;
+  FlowSystem system;
+  system.capacities.assign(std::size_t{2} * hosts, 25e9);
+  system.capacities.resize(system.capacities.size() + 6, random.between(4, 12) * 25e9);
+  system.capacities[random.between(0, (2 * hosts) + 5)] *= random.between(10, 99) / 100.0;
   for (int from = 0; from < hosts; ++from) {
     for (int to = 0; to < hosts; ++to) {
       if (from == to) continue;
-      roads.routes.push(from);
-      roads.routes.push(hosts + to);
+      system.routes.push(from);
+      system.routes.push(hosts + to);
       if (from / per_leaf != to / per_leaf) {
-        roads.routes.push((2 * hosts) + (from / per_leaf));
-        roads.routes.push((2 * hosts) + 3 + (to / per_leaf));
+        system.routes.push((2 * hosts) + (from / per_leaf));
+        system.routes.push((2 * hosts) + 3 + (to / per_leaf));
       }
-      roads.routes.close();
+      system.routes.close();
     }
   }
-  return roads;
+  return system;
 }
 
-/// All that has weight, with the whole of each resource.
-Contest whole_contest(const Roads& roads, const std::vector<double>& weights) {
-  Contest contest;
-  for (const double capacity : roads.capacities)
-    contest.supplies.push_back({static_cast<int>(contest.supplies.size()), capacity, 0});
-  for (int route = 0; route < roads.routes.count(); ++route) {
+/// Every route that has weight, with the whole capacity of each resource.
+MaxMinProblem whole_problem(const FlowSystem& system, const std::vector<double>& weights) {
+  MaxMinProblem problem;
+  for (const double capacity : system.capacities)
+    problem.constraints.push_back({static_cast<int>(problem.constraints.size()), capacity, 0});
+  for (int route = 0; route < system.routes.count(); ++route) {
     if (weights[route] == 0) continue;
-    contest.claims.push_back({route, weights[route]});
-    for (const int resource : roads.routes[route])
-      contest.supplies[resource].weight += weights[route];
+    problem.flows.push_back({route, weights[route]});
+    for (const int resource : system.routes[route])
+      problem.constraints[resource].weight += weights[route];
   }
-  return contest;
+  return problem;
 }
 
 /// Changes weights at random, and solves all afresh beside each update.
-double worst_error_of_sharing(Random& random, const Roads& roads, double first_weight,
-                              int updates) {
-  network::Sharing sharing(roads.routes, roads.capacities);
-  std::vector<double> weights(roads.routes.count(), first_weight);
-  std::vector<double> levels(weights.size());
+double worst_incremental_error(Random& random, const FlowSystem& system, double first_weight,
+                               int updates) {
+  network::IncrementalMaxMin max_min(system.routes, system.capacities);
+  std::vector<double> weights(system.routes.count(), first_weight);
+  std::vector<double> rates(weights.size());
   double worst = 0;
   for (int update = 0; update < updates; ++update) {
-    for (int route = 0; route < roads.routes.count(); ++route) sharing.weigh(route, weights[route]);
-    for (const Contest::Claim& claim : sharing.update()) levels[claim.route] = claim.level;
-    Contest whole = whole_contest(roads, weights);
-    network::Solver(roads.routes).solve(whole);
-    for (const Contest::Claim& claim : whole.claims)
-      worst = std::max(worst, std::abs((levels[claim.route] / claim.level) - 1));
+    for (int route = 0; route < system.routes.count(); ++route)
+      max_min.set_weight(route, weights[route]);
+    for (const MaxMinProblem::Flow& flow : max_min.update()) rates[flow.route] = flow.rate;
+    MaxMinProblem whole = whole_problem(system, weights);
+    network::SimGridSolver(system.routes).solve(whole);
+    for (const MaxMinProblem::Flow& flow : whole.flows)
+      worst = std::max(worst, std::abs((rates[flow.route] / flow.rate) - 1));
     for (int changes = random.between(1, 3); changes > 0; --changes)
-      weights[random.between(0, roads.routes.count() - 1)] = random.between(0, 2);
+      weights[random.between(0, system.routes.count() - 1)] = random.between(0, 2);
   }
   return worst;
 }
 
-#define SKIP_WITHOUT_SOLVER() \
-  if (!network::Solver::available()) GTEST_SKIP() << "this SimGrid is driven without shortcuts"
+#define SKIP_WITHOUT_SOLVER()                  \
+  if (!network::SimGridSolver::is_supported()) \
+  GTEST_SKIP() << "this SimGrid is driven without shortcuts"
 
 TEST(Shortcuts, SolvingOnlyWhatCanMoveEqualsSolvingAll) {
   SKIP_WITHOUT_SOLVER();
@@ -100,59 +103,61 @@ TEST(Shortcuts, SolvingOnlyWhatCanMoveEqualsSolvingAll) {
     double error = 0;
     for (unsigned seed = 0; seed < 200; ++seed) {
       Random random(seed);
-      error = std::max(error, worst_error_of_sharing(random, random_roads(random), 0, 150));
+      error = std::max(error, worst_incremental_error(random, random_system(random), 0, 150));
       if (seed % 20 == 0)
         error =
-            std::max(error, worst_error_of_sharing(random, nearly_symmetric_roads(random), 1, 8));
+            std::max(error, worst_incremental_error(random, nearly_symmetric_system(random), 1, 8));
     }
     return error;
   });
   EXPECT_LT(worst, 1e-10);
 }
 
-TEST(Shortcuts, FoldingSurvivesOneSlowLinkAndEqualsTheWholeSolution) {
+TEST(Shortcuts, SolvingByClassesSurvivesOneSlowLinkAndEqualsTheWholeSolution) {
   SKIP_WITHOUT_SOLVER();
   for (unsigned seed = 0; seed < 20; ++seed) {
     const double error = run_isolated([&] {
       Random random(seed);
-      const Roads roads = nearly_symmetric_roads(random);
-      Contest folded = whole_contest(roads, std::vector<double>(roads.routes.count(), 1));
-      Contest whole = folded;
-      std::vector<int> places(roads.capacities.size());
-      std::iota(places.begin(), places.end(), 0);
-      if (!network::solve_folded(roads.routes, places, folded)) throw RunError("it did not fold");
-      network::Solver(roads.routes).solve(whole);
+      const FlowSystem system = nearly_symmetric_system(random);
+      MaxMinProblem by_classes =
+          whole_problem(system, std::vector<double>(system.routes.count(), 1));
+      MaxMinProblem whole = by_classes;
+      std::vector<int> positions(system.capacities.size());
+      std::iota(positions.begin(), positions.end(), 0);
+      if (!network::solve_by_classes(system.routes, positions, by_classes))
+        throw RunError("too many classes");
+      network::SimGridSolver(system.routes).solve(whole);
       double worst = 0;
-      for (std::size_t i = 0; i < whole.claims.size(); ++i)
-        worst = std::max(worst, std::abs((folded.claims[i].level / whole.claims[i].level) - 1));
+      for (std::size_t i = 0; i < whole.flows.size(); ++i)
+        worst = std::max(worst, std::abs((by_classes.flows[i].rate / whole.flows[i].rate) - 1));
       return worst;
     });
     EXPECT_LT(error, 1e-10) << "seed " << seed;
   }
 }
 
-TEST(Shortcuts, TheMemoKnowsAShapeAnywhereAndNoOther) {
+TEST(Shortcuts, TheCacheKnowsAShapeAnywhereAndNoOther) {
   Routes routes;
   for (const std::vector<int>& route : {std::vector{0}, {0, 1}, {2}, {2, 3}, {3, 2}})
     routes.add(route);
-  network::Memo memo(routes, 4);
-  Contest first{{{0, 1}, {1, 2}}, {{0, 10, 3}, {1, 4, 2}}};
-  ASSERT_FALSE(memo.recall(first));
-  first.claims[0].level = 6;
-  first.claims[1].level = 2;
-  memo.keep(first);
+  network::SolutionCache cache(routes, 4);
+  MaxMinProblem first{{{0, 1}, {1, 2}}, {{0, 10, 3}, {1, 4, 2}}};
+  ASSERT_FALSE(cache.look_up(first));
+  first.flows[0].rate = 6;
+  first.flows[1].rate = 2;
+  cache.store(first);
 
-  Contest elsewhere{{{3, 2}, {2, 1}}, {{3, 4, 2}, {2, 10, 3}}};
-  ASSERT_TRUE(memo.recall(elsewhere));
-  for (const Contest::Claim& claim : elsewhere.claims)
-    EXPECT_EQ(claim.level, claim.route == 2 ? 6 : 2);
-  Contest heavier = elsewhere;
-  heavier.claims[0].weight = 2;
-  EXPECT_FALSE(memo.recall(heavier));
-  Contest swapped{{{2, 1}, {4, 2}}, {{3, 10, 2}, {2, 4, 3}}};
-  EXPECT_FALSE(memo.recall(swapped));
-  elsewhere.supplies[0].room = 5;
-  EXPECT_FALSE(memo.recall(elsewhere));
+  MaxMinProblem elsewhere{{{3, 2}, {2, 1}}, {{3, 4, 2}, {2, 10, 3}}};
+  ASSERT_TRUE(cache.look_up(elsewhere));
+  for (const MaxMinProblem::Flow& flow : elsewhere.flows)
+    EXPECT_EQ(flow.rate, flow.route == 2 ? 6 : 2);
+  MaxMinProblem heavier = elsewhere;
+  heavier.flows[0].weight = 2;
+  EXPECT_FALSE(cache.look_up(heavier));
+  MaxMinProblem swapped{{{2, 1}, {4, 2}}, {{3, 10, 2}, {2, 4, 3}}};
+  EXPECT_FALSE(cache.look_up(swapped));
+  elsewhere.constraints[0].capacity = 5;
+  EXPECT_FALSE(cache.look_up(elsewhere));
 }
 
 Profile random_profile(Random& random) {
@@ -258,10 +263,10 @@ TEST(Shortcuts, ScreeningKeepsARingWhoseBusiestLinksCarryTheShorterChunks) {
 }
 
 TEST(TooMuchWork, IsEstimatedFromASample) {
-  const network::WorkGauge gauge{.sample = 100, .most = 10'000};
-  EXPECT_NO_THROW(gauge.check(99, 0, 1e9));
-  EXPECT_NO_THROW(gauge.check(1e6, 1e5, 999));
-  EXPECT_TRUE(fails_with([&] { gauge.check(100, 10, 1001); }, "direct:window=4"));
+  const network::WorkLimit limit{.sample = 100, .most = 10'000};
+  EXPECT_NO_THROW(limit.check(99, 0, 1e9));
+  EXPECT_NO_THROW(limit.check(1e6, 1e5, 999));
+  EXPECT_TRUE(fails_with([&] { limit.check(100, 10, 1001); }, "direct:window=4"));
 }
 
 TEST(TooMuchWork, IsRefusedBeforeBuildingWithRanksThatFit) {

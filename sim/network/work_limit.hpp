@@ -1,3 +1,4 @@
+// Refuses a simulation that would take too long.
 #pragma once
 
 #include <algorithm>
@@ -6,14 +7,14 @@
 
 namespace collsim::network {
 
-/// How often flows will end at different times cannot be told from a schedule, and decides the
-/// work. So it is estimated from the first few seconds' worth. Work is counted in looks at a route,
-/// of some 5 ns each: a clock would make the outcome vary.
-struct WorkGauge {
+/// The work depends on how often flows end at different times, which a schedule does not show, so
+/// it is extrapolated from the first `sample` units. A unit is one visit to a route, about 5 ns:
+/// counting real time would make the outcome vary.
+struct WorkLimit {
   double sample = 1e9;
   double most = 2e11;
 
-  /// An InputError if the flows that are under way would alone take too long to end.
+  /// Throws an InputError if the flows that are under way would alone take too long to end.
   void check(double work, double flows_ended, double flows_under_way) const {
     if (work < sample || work / std::max(flows_ended, 1.0) * flows_under_way < most) return;
     throw InputError(

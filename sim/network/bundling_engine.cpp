@@ -1,20 +1,21 @@
-// Flows that cross the same resources get the same rate for each share. So they are one bundle to
-// the solver, and the bundle counts the bytes that one share has been given: a flow ends when that
-// count reaches a mark which is known as it begins.
+// The default engine, which keeps the clock itself. Flows that cross the same resources get the
+// same rate per unit of weight, so the solver sees them as one bundle. A bundle counts the bytes
+// served per unit of weight (its virtual time, as in fair queueing), and a flow ends when that
+// count reaches a value that is known when the flow begins.
 #include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <boost/sort/spreadsort/integer_sort.hpp>
 
 #include "sim/network/effort_meter.hpp"
 #include "sim/network/engine.hpp"
-#include "sim/network/sharing.hpp"
+#include "sim/network/incremental_max_min.hpp"
 #include "sim/network/timers.hpp"
-#include "sim/network/work_gauge.hpp"
+#include "sim/network/work_limit.hpp"
 
 namespace collsim::network {
 namespace {
 
-class MergingEngine : public FlowNetwork::Engine {
+class BundlingEngine : public FlowNetwork::Engine {
  public:
   using Token = FlowNetwork::Token;
 
@@ -29,50 +30,51 @@ class MergingEngine : public FlowNetwork::Engine {
     const int bundle = distinct_.number(crossings);
     if (bundle == routes_.count()) routes_.add({crossings.data(), crossings.size()});
     meter_.add_route(resources);
-    return uses_.add({bundle});
+    return caller_routes_.add({bundle});
   }
 
   void run(const std::function<void()>& begin, const std::function<void(Token)>& ended) override {
     distinct_ = Distinct();
     bundles_.resize(routes_.count());
-    for (const RouteId route : uses_.ids()) uses_[route].group = meter_.group_of(route);
-    Sharing sharing(routes_, capacities_);
+    for (const RouteId route : caller_routes_.ids())
+      caller_routes_[route].group = meter_.group_of(route);
+    IncrementalMaxMin max_min(routes_, capacities_);
     begin();
     std::vector<Token> ending;
     while (true) {
       while (!due_.empty()) {
         ending.swap(due_);
-        // Near tokens have near state, and a large batch is much faster in the order of memory.
+        // Sorted tokens visit the caller's state in the order of memory, which is much faster.
         if (ending.size() > 256)
           boost::sort::spreadsort::integer_sort(ending.begin(), ending.end());
         for (const Token token : ending) ended(token);
         ending.clear();
         timers_.take(horizon_, due_);
       }
-      share(sharing);
-      WorkGauge().check(sharing.work(), flows_ended_, flows_begun_ - flows_ended_);
-      const double next = std::min(ends_.next_date(), timers_.next_date());
+      update_rates(max_min);
+      WorkLimit().check(max_min.work(), flows_ended_, flows_begun_ - flows_ended_);
+      const double next = std::min(ends_.next_time(), timers_.next_time());
       if (next == never) return;
       now_ = next;
       horizon_ = now_ * (1 + relative_precision);
-      take_flows();
+      collect_finished_flows();
       timers_.take(horizon_, due_);
     }
   }
 
   void start_flow(RouteId route, Bytes size, int weight, Token token) override {
     ++flows_begun_;
-    Use& use = uses_[route];
-    if (use.just_ended > 0) {
-      --use.just_ended;
+    CallerRoute& caller_route = caller_routes_[route];
+    if (caller_route.just_ended > 0) {
+      --caller_route.just_ended;
     } else {
-      meter_.change_group(use.group, 1);
+      meter_.change_group(caller_route.group, 1);
     }
-    Bundle& bundle = touch(use.bundle);
+    Bundle& bundle = touch(caller_route.bundle);
     bundle.weight += weight;
     bundle.flows.push_back(
         {bundle.served + (static_cast<double>(size.count) / weight), token, route, weight});
-    std::ranges::push_heap(bundle.flows, std::greater<>(), &Flow::mark);
+    std::ranges::push_heap(bundle.flows, std::greater<>(), &Flow::finish);
   }
 
   void start_timer(Seconds delay, Token token) override {
@@ -88,7 +90,7 @@ class MergingEngine : public FlowNetwork::Engine {
 
  private:
   struct Flow {
-    double mark;
+    double finish;  ///< the bundle's `served` when this flow ends
     Token token;
     RouteId route;
     int weight;
@@ -96,16 +98,16 @@ class MergingEngine : public FlowNetwork::Engine {
   struct Bundle {
     boost::container::small_vector<Flow, 1> flows;  ///< a heap, with the first to end on top
     double weight = 0;
-    double level = 0;
-    double served = 0;  ///< bytes for one share, by `date`
-    double date = 0;
-    bool touched = false;  ///< whether flows have begun or ended since the last sharing
+    double rate = 0;
+    double served = 0;  ///< bytes per unit of weight, up to `time`
+    double time = 0;
+    bool touched = false;  ///< whether flows have begun or ended since the last update_rates
   };
   /// A route as the caller knows it.
-  struct Use {
+  struct CallerRoute {
     int bundle;
-    int group = 0;       ///< in the meter
-    int just_ended = 0;  ///< flows: one that follows at once is no work for any solver
+    int group = 0;       ///< in the EffortMeter
+    int just_ended = 0;  ///< flows; replacing one at once counts as no effort
   };
   using Crossings = boost::container::small_vector<int, 4>;
   struct Hash {
@@ -117,34 +119,34 @@ class MergingEngine : public FlowNetwork::Engine {
   };
   using Distinct = Numbering<Crossings, Hash>;
 
-  void catch_up(Bundle& bundle) const {
-    bundle.served += bundle.level * (now_ - std::exchange(bundle.date, now_));
+  void advance(Bundle& bundle) const {
+    bundle.served += bundle.rate * (now_ - std::exchange(bundle.time, now_));
   }
 
   static double next_end(const Bundle& bundle) {
-    return bundle.date + (std::max(bundle.flows.front().mark - bundle.served, 0.0) / bundle.level);
+    return bundle.time + (std::max(bundle.flows.front().finish - bundle.served, 0.0) / bundle.rate);
   }
 
   Bundle& touch(int number) {
     Bundle& bundle = bundles_[number];
     if (!std::exchange(bundle.touched, true)) {
       touched_.push_back(number);
-      catch_up(bundle);
+      advance(bundle);
     }
     return bundle;
   }
 
-  void take_flows() {
-    for (; ends_.next_date() <= horizon_; ends_.pop()) {
+  void collect_finished_flows() {
+    for (; ends_.next_time() <= horizon_; ends_.pop()) {
       Bundle& bundle = touch(ends_.next());
       bool ends = true;
       while (ends) {
-        std::ranges::pop_heap(bundle.flows, std::greater<>(), &Flow::mark);
+        std::ranges::pop_heap(bundle.flows, std::greater<>(), &Flow::finish);
         const Flow& flow = bundle.flows.back();
         due_.push_back(flow.token);
         ++flows_ended_;
         bundle.weight -= flow.weight;
-        ++uses_[flow.route].just_ended;
+        ++caller_routes_[flow.route].just_ended;
         freed_.push_back(flow.route);
         bundle.flows.pop_back();
         ends = !bundle.flows.empty() && next_end(bundle) <= horizon_;
@@ -153,27 +155,28 @@ class MergingEngine : public FlowNetwork::Engine {
     }
   }
 
-  void share(Sharing& sharing) {
+  void update_rates(IncrementalMaxMin& max_min) {
     for (const RouteId route : freed_) {
-      Use& use = uses_[route];
-      if (use.just_ended > 0) meter_.change_group(use.group, -std::exchange(use.just_ended, 0));
+      CallerRoute& caller_route = caller_routes_[route];
+      if (caller_route.just_ended > 0)
+        meter_.change_group(caller_route.group, -std::exchange(caller_route.just_ended, 0));
     }
     freed_.clear();
     meter_.solve();
 
-    for (const int number : touched_) sharing.weigh(number, bundles_[number].weight);
-    for (const Contest::Claim& claim : sharing.update()) {
-      Bundle& bundle = bundles_[claim.route];
-      if (bundle.level == claim.level) continue;
-      catch_up(bundle);
-      bundle.level = claim.level;
-      if (!bundle.touched) ends_.set(claim.route, next_end(bundle));
+    for (const int number : touched_) max_min.set_weight(number, bundles_[number].weight);
+    for (const MaxMinProblem::Flow& flow : max_min.update()) {
+      Bundle& bundle = bundles_[flow.route];
+      if (bundle.rate == flow.rate) continue;
+      advance(bundle);
+      bundle.rate = flow.rate;
+      if (!bundle.touched) ends_.set(flow.route, next_end(bundle));
     }
     for (const int number : touched_) {
       Bundle& bundle = bundles_[number];
       bundle.touched = false;
       if (bundle.flows.empty()) {
-        bundle.level = 0;
+        bundle.rate = 0;
       } else {
         ends_.set(number, next_end(bundle));
       }
@@ -184,24 +187,24 @@ class MergingEngine : public FlowNetwork::Engine {
   std::vector<double> capacities_;
   Distinct distinct_;
   Routes routes_;  // one for each bundle
-  IdVector<RouteId, Use> uses_;
+  IdVector<RouteId, CallerRoute> caller_routes_;
   std::vector<Bundle> bundles_;
   std::vector<int> touched_;
   std::vector<RouteId> freed_;
-  DateHeap ends_;  // of each busy bundle's first flow
+  EventHeap ends_;  // when the first flow of each busy bundle ends
   Timers timers_;
   std::vector<Token> due_;
   double flows_begun_ = 0;
   double flows_ended_ = 0;
   double now_ = 0;
-  double horizon_ = 0;  // what ends by then ends now
+  double horizon_ = 0;  // events up to this time count as happening now
   EffortMeter meter_;
 };
 
 }  // namespace
 
-std::unique_ptr<FlowNetwork::Engine> make_merging_engine() {
-  return std::make_unique<MergingEngine>();
+std::unique_ptr<FlowNetwork::Engine> make_bundling_engine() {
+  return std::make_unique<BundlingEngine>();
 }
 
 }  // namespace collsim::network
