@@ -7,8 +7,6 @@ from .report import Json, printable, subject
 from .tables import Table, facts_of, tables_of
 
 MOST_ROWS = 5000
-UNRECORDED = ("<p>The report holds the fabric as it was used, but not the flags that described its"
-              " file, such as --nodes.</p>\n")
 HEAD = """<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -62,9 +60,6 @@ def page_of(report: Json, drawings: list[str]) -> str:
     return "".join([
         f"{HEAD}<title>{title}</title>\n</head>\n<body>\n<h1>{title}</h1>\n",
         f"<pre>{escaped(command_of(report))}</pre>\n",
-        # Version 0.1.0 left them out. Presets assume nothing, and take no such flags.
-        UNRECORDED * bool(report.get("version") == "0.1.0"
-                          and report.get("resolved_fabric", report).get("assumptions")),
         *(f"<figure>{svg[svg.index('<svg'):]}</figure>\n" for svg in drawings),
         *map(table_html, [*tables_of(report), facts]),
         "</body>\n</html>\n",
