@@ -11,10 +11,13 @@ SYSTEM_PYTHON = "/usr/bin/python3"
 
 
 class Interrupted(BaseException):
-    """Unwinds, so that a draft is removed and Graphviz is ended. It holds the signal."""
+    """Unwinds the stack on a signal, to remove the temporary file and to kill Graphviz.
+
+    Its argument is the signal's number.
+    """
 
 
-def interrupt(number: int, _: object) -> None:
+def raise_interrupted(number: int, _: object) -> None:
     raise Interrupted(number)
 
 
@@ -25,10 +28,10 @@ def main() -> int:
             os.execv(SYSTEM_PYTHON, [SYSTEM_PYTHON, __file__, *sys.argv[1:]])
         print("collsim-plot: matplotlib is missing; install python3-matplotlib", file=sys.stderr)
         return 1
-    # The modules lie beside this file or, once it is installed, under share/.
+    # collsim_plot is beside this file in a checkout, and under share/collsim once installed.
     here = Path(__file__).resolve().parent
     sys.path[:0] = [str(here), str(here.parent / "share" / "collsim")]
-    sys.dont_write_bytecode = True  # dpkg could not remove what root left under /usr/share
+    sys.dont_write_bytecode = True  # dpkg would not remove a __pycache__ under /usr/share
     from collsim_plot.program import run
 
     return run(sys.argv[1:])
@@ -36,9 +39,9 @@ def main() -> int:
 
 if __name__ == "__main__":
     try:
-        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(ending) != signal.SIG_IGN:
-                signal.signal(ending, interrupt)
+        for signal_number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(signal_number) != signal.SIG_IGN:
+                signal.signal(signal_number, raise_interrupted)
         sys.exit(main())
     except Interrupted as interrupted:
         signal.signal(interrupted.args[0], signal.SIG_DFL)

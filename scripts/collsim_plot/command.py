@@ -1,51 +1,55 @@
-"""The command that makes a report, from the inputs that it records."""
+"""Reconstructs the command line that made a report, from the report's `inputs`."""
 
 import shlex
 from typing import Any
 
 from .report import Json
 
-OPERANDS = ("fabric", "log", "file")
-RENAMED = {"fabrics": "fabric", "collectives": "collective", "algorithms": "algorithm",
-           "edits": "edit", "group": "ranks", "runtime": "format"}
-OUTPUTS = {"sweep": ["--out", "sweep"], "calibrate": ["-o", "profile.json"],
-           "tune": ["-o", "tuner.conf"]}
-# Worked out by the command, and not given to it.
-DERIVED = {"format", "options"}
+POSITIONAL_INPUTS = ("fabric", "log", "file")
+# The flag of each input whose key is not the flag's name.
+FLAG_NAMES = {"fabrics": "fabric", "collectives": "collective", "algorithms": "algorithm",
+              "edits": "edit", "group": "ranks", "runtime": "format"}
+OUTPUT_FLAGS = {"sweep": ["--out", "sweep"], "calibrate": ["-o", "profile.json"],
+                "tune": ["-o", "tuner.conf"]}
+# Inputs that the command computes itself, and that have no flag.
+DERIVED_INPUTS = {"format", "options"}
 
 
-def rank_list(ranks: list[int]) -> str:
-    runs: list[list[int]] = []
+def format_ranks(ranks: list[int]) -> str:
+    """Returns ranks in the notation of --ranks, such as "0-3,8"."""
+    ranges: list[list[int]] = []
     for rank in ranks:
-        if runs and runs[-1][1] + 1 == rank:
-            runs[-1][1] = rank
+        if ranges and ranges[-1][1] + 1 == rank:
+            ranges[-1][1] = rank
         else:
-            runs.append([rank, rank])
-    return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
+            ranges.append([rank, rank])
+    return ",".join(str(first) if first == last else f"{first}-{last}" for first, last in ranges)
 
 
-def exact_size(size: int) -> str:
+def format_exact_size(size: int) -> str:
     for shift, unit in ((30, "GiB"), (20, "MiB"), (10, "KiB")):
         if size and size % (1 << shift) == 0:
             return f"{size >> shift}{unit}"
     return str(size)
 
 
-def flag_words(key: str, value: Any) -> list[str]:
-    flag = "--" + RENAMED.get(key, key).removesuffix("_bytes").replace("_", "-")
-    if value is None or value is False or key in DERIVED or (key == "root" and str(value) == "0"):
+def flag_arguments(key: str, value: Any) -> list[str]:
+    """Returns the arguments that set the input `key` to `value`: none if no flag is needed."""
+    flag = "--" + FLAG_NAMES.get(key, key).removesuffix("_bytes").replace("_", "-")
+    is_default = value is None or value is False or (key == "root" and str(value) == "0")
+    if is_default or key in DERIVED_INPUTS:
         return []
     if value is True:
         return [flag]
     if key == "fabric_options":
-        return [word for name, item in value.items() for word in flag_words(name, item)]
+        return [argument for name, item in value.items() for argument in flag_arguments(name, item)]
     values = value if isinstance(value, list) else [value]
     if key.endswith("_bytes"):
-        values = [",".join(map(exact_size, values))]
+        values = [",".join(map(format_exact_size, values))]
     elif key == "sizes":
         values = [",".join(values)]
     elif key == "group":
-        values = [rank_list(value)]
+        values = [format_ranks(value)]
     elif key == "vary":
         values = [f"{name}={','.join(map(str, items))}" for name, items in value.items()]
     elif key == "edits":
@@ -53,18 +57,21 @@ def flag_words(key: str, value: Any) -> list[str]:
                   for item in values if value != [[]]]
     elif isinstance(value, dict):
         values = [value["name"]] if "name" in value else []
-    return [word for item in values for word in (flag, str(item))]
+    return [argument for item in values for argument in (flag, str(item))]
 
 
-def run_words(report: Json, inputs: Json) -> list[str]:
-    """Takes what it uses out of `inputs`. The launcher of a run on several hosts is not known."""
+def pop_run_arguments(report: Json, inputs: Json) -> list[str]:
+    """Returns the arguments peculiar to `run`, and removes their keys from `inputs`.
+
+    The launcher of a run on several hosts is not recorded, and so is left out.
+    """
     ranks, fabric = inputs.pop("world_size"), inputs.pop("fabric")
-    local = flag_words("local", ranks) if report["hosts"] == 1 else []
-    return local + flag_words("fabric", fabric)
+    local = flag_arguments("local", ranks) if report["hosts"] == 1 else []
+    return local + flag_arguments("fabric", fabric)
 
 
-def validate_words(report: Json, inputs: Json) -> list[str]:
-    """Takes what it uses out of `inputs`."""
+def pop_validate_arguments(report: Json, inputs: Json) -> list[str]:
+    """Returns the arguments peculiar to `validate`, and leaves only its flags in `inputs`."""
     fabric, source = inputs.pop("fabric"), inputs.pop("source")
     if source not in ("run", "emulation"):
         for key in ("collective", "group", "relay", "root", "backend", "device", "type"):
@@ -77,30 +84,31 @@ def validate_words(report: Json, inputs: Json) -> list[str]:
 
 def command_of(report: Json) -> str:
     inputs = dict(report["inputs"])
-    words = ["collsim", report["command"]]
+    arguments = ["collsim", report["command"]]
     if report["command"] == "run":
-        words += run_words(report, inputs)
+        arguments += pop_run_arguments(report, inputs)
     if report["command"] == "validate":
-        words += validate_words(report, inputs)
+        arguments += pop_validate_arguments(report, inputs)
     for pair in inputs.pop("pairs", []):
-        words += [pair["fabric"], pair["log"], *flag_words("group", pair.get("group"))]
-    words += [str(inputs.pop(key)) for key in OPERANDS if key in inputs]
+        arguments += [pair["fabric"], pair["log"], *flag_arguments("group", pair.get("group"))]
+    arguments += [str(inputs.pop(key)) for key in POSITIONAL_INPUTS if key in inputs]
     for group in report.get("groups", []):
         for key in ("group", "collective", "root"):
             inputs.pop(key, None)
-        words += ["--ranks", rank_list(group["members"]), "--collective", group["collective"],
-                  "--root", str(group["root"])]
+        arguments += ["--ranks", format_ranks(group["members"]),
+                      "--collective", group["collective"], "--root", str(group["root"])]
     if report.get("skipped") and report["command"] == "compare":
-        del inputs["algorithms"]  # none was named, so all were tried
+        del inputs["algorithms"]  # algorithms are skipped only if none was named
     for key, value in inputs.items():
-        words += flag_words(key, value)
+        arguments += flag_arguments(key, value)
+    # Where the inputs do not record --switches-reduce, the assumptions of the bound reveal it.
     assumed = " ".join((report.get("bound") or {}).get("assumptions", []))
     if (report["command"] in ("bound", "compare") and "multicast do so" in assumed
             and "switches_reduce" not in inputs):
-        words.append("--switches-reduce")
+        arguments.append("--switches-reduce")
     if report["command"] == "whatif" and "algorithm" not in inputs:
-        words.append("--bound-only")
+        arguments.append("--bound-only")
     if report["command"] == "export":
-        words += ["-o", report["file"]]
-    words += OUTPUTS.get(report["command"], [])
-    return shlex.join(words)
+        arguments += ["-o", report["file"]]
+    arguments += OUTPUT_FLAGS.get(report["command"], [])
+    return shlex.join(arguments)

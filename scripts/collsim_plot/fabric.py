@@ -1,4 +1,4 @@
-"""The fabric, with its bottleneck cut and the loads on its links."""
+"""Draws the fabric, with its bottleneck cut and the loads on its links."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -13,185 +13,194 @@ from matplotlib.ticker import PercentFormatter
 
 from . import style
 from .layout import draw_box, lay_out
-from .report import Json, grouped, number_text, printable, shortened, size_text, subject
+from .report import Json, elide, format_number, format_size, group_by, printable, report_title
 
 FILLS = {"gpu": "#D5E8F6", "nic": "#FBE8C0", "switch": "#E8E8E8", "cpu": "#F0DCE8",
          "host": "#FFFFFF"}
-MOST_BOXES = 110
-LOADS = colormaps["viridis_r"]
-CUT: dict[str, Any] = {"color": style.RED, "linewidth": 7, "alpha": 0.55}
-IDLE: dict[str, Any] = {"color": "#AAAAAA", "linewidth": 0.8, "linestyle": (0, (2, 2))}
+MAX_UNFOLDED_NODES = 110
+LOAD_COLOURS = colormaps["viridis_r"]
+CUT_LINE: dict[str, Any] = {"color": style.RED, "linewidth": 7, "alpha": 0.55}
+IDLE_LINE: dict[str, Any] = {"color": "#AAAAAA", "linewidth": 0.8, "linestyle": (0, (2, 2))}
 
 
 @dataclass
-class Box:
-    """One node, or several that are drawn as one."""
+class DrawnNode:
+    """One node of the fabric, or several that are drawn as one."""
 
     name: str
     kind: str
     members: list[str]
-    parts: int = 1  # boxes that it was folded from
+    merged_count: int = 1  # how many nodes with the same neighbours this one stands for
 
     @property
     def label(self) -> str:
-        return shortened(self.name, 32) + (f"\nand {self.parts - 1} more" * (self.parts > 1))
+        others = self.merged_count - 1
+        return elide(self.name, 32) + (f"\nand {others} more" if others else "")
 
 
 @dataclass
-class Bundle:
-    """The links between two boxes."""
+class DrawnEdge:
+    """All the links between two drawn nodes."""
 
-    wires: list[str] = field(default_factory=list)
+    link_labels: list[str] = field(default_factory=list)
     cut: bool = False
     load: float = 0
 
 
-def neighbours_of(boxes: list[Box], links: list[Json]) -> list[set[int]]:
-    place = {name: number for number, box in enumerate(boxes) for name in box.members}
-    neighbours: list[set[int]] = [set() for _ in boxes]
+def neighbours_of(drawn_nodes: list[DrawnNode], links: list[Json]) -> list[set[int]]:
+    index_of = {name: number for number, drawn in enumerate(drawn_nodes) for name in drawn.members}
+    neighbours: list[set[int]] = [set() for _ in drawn_nodes]
     for link in links:
-        a, b = place[link["from"]], place[link["to"]]
+        a, b = index_of[link["from"]], index_of[link["to"]]
         if a != b:
             neighbours[a].add(b)
             neighbours[b].add(a)
     return neighbours
 
 
-def boxes_of(fabric: Json, marked: set[str]) -> list[Box]:
-    """A large fabric keeps one host in full; the rest, and then nodes wired alike, are folded."""
+def drawn_nodes_of(fabric: Json, highlighted: set[str]) -> list[DrawnNode]:
+    """Returns the nodes to draw.
+
+    A large fabric keeps one host in full, and each other host becomes one node. If too many
+    nodes remain, those of one kind with the same neighbours are merged.
+    """
     nodes = fabric["nodes"]
-    hosts = [node["host"] for node in sorted(nodes, key=lambda node: node["id"] not in marked)
+    hosts = [node["host"] for node in sorted(nodes, key=lambda node: node["id"] not in highlighted)
              if node.get("host")]
-    by_name: dict[tuple[bool, str], Box] = {}
+    is_large = len(nodes) > MAX_UNFOLDED_NODES
+    by_name: dict[tuple[bool, str], DrawnNode] = {}
     for node in nodes:
-        folded = len(nodes) > MOST_BOXES and bool(node.get("host")) and node["host"] != hosts[0]
+        folded = is_large and bool(node.get("host")) and node["host"] != hosts[0]
         name, kind = (node["host"], "host") if folded else (node["id"], node["kind"].lower())
-        by_name.setdefault((folded, name), Box(name, kind, [])).members.append(node["id"])
-    boxes = list(by_name.values())
-    if len(boxes) <= MOST_BOXES // 2 or len(nodes) <= MOST_BOXES:
-        return boxes
-    twins: dict[object, Box] = {}
-    for box, neighbours in zip(boxes, neighbours_of(boxes, fabric["links"])):
-        first = twins.setdefault((box.kind, box.members[0] in marked, frozenset(neighbours)), box)
-        if first is not box:
-            first.members += box.members
-            first.parts += 1
-    return list(twins.values())
+        by_name.setdefault((folded, name), DrawnNode(name, kind, [])).members.append(node["id"])
+    drawn_nodes = list(by_name.values())
+    if len(drawn_nodes) <= MAX_UNFOLDED_NODES // 2 or not is_large:
+        return drawn_nodes
+    by_neighbours: dict[object, DrawnNode] = {}
+    for drawn, neighbours in zip(drawn_nodes, neighbours_of(drawn_nodes, fabric["links"])):
+        key = (drawn.kind, drawn.members[0] in highlighted, frozenset(neighbours))
+        first = by_neighbours.setdefault(key, drawn)
+        if first is not drawn:
+            first.members += drawn.members
+            first.merged_count += 1
+    return list(by_neighbours.values())
 
 
-def levels_of(boxes: list[Box], neighbours: list[set[int]]) -> list[int]:
-    """Hops from the GPUs. A switch inside a box goes on their other side."""
-    gpus = {number for number, box in enumerate(boxes) if box.kind == "gpu"}
-    levels = [0 if box.kind == "gpu" else len(boxes) for box in boxes]
+def levels_of(drawn_nodes: list[DrawnNode], neighbours: list[set[int]]) -> list[int]:
+    """Returns each node's column: its hops from a GPU, or -1 for a switch inside a host."""
+    gpus = {number for number, drawn in enumerate(drawn_nodes) if drawn.kind == "gpu"}
+    levels = [0 if drawn.kind == "gpu" else len(drawn_nodes) for drawn in drawn_nodes]
     queue = sorted(gpus)
     for number in queue:
         for other in sorted(neighbours[number]):
-            if levels[other] == len(boxes):
+            if levels[other] == len(drawn_nodes):
                 levels[other] = levels[number] + 1
                 queue.append(other)
-    for number, box in enumerate(boxes):
-        around = neighbours[number]
-        if box.kind == "host":
+    for number, drawn in enumerate(drawn_nodes):
+        adjacent = neighbours[number]
+        if drawn.kind == "host":
             levels[number] = 1
-        elif box.kind == "switch" and around <= gpus and any(
-                len(neighbours[other]) > len(around) or not neighbours[other] <= gpus
-                for gpu in around for other in neighbours[gpu] - {number}):
+        elif drawn.kind == "switch" and adjacent <= gpus and any(
+                len(neighbours[other]) > len(adjacent) or not neighbours[other] <= gpus
+                for gpu in adjacent for other in neighbours[gpu] - {number}):
             levels[number] = -1
     return levels
 
 
 def smaller_side(fabric: Json, cut: Json) -> set[str]:
+    """Returns the ids of the nodes on the smaller side of `cut`."""
     inside = set(cut.get("nodes", []))
     outside = {node["id"] for node in fabric["nodes"]} - inside
     return inside if len(inside) <= len(outside) else outside
 
 
-def wire_styles(bundles: list[Bundle]) -> dict[str, dict[str, Any]]:
+def link_styles(edges: list[DrawnEdge]) -> dict[str, dict[str, Any]]:
     colours = ["#555555", style.BLUE, style.GREEN, style.PINK, style.SKY, style.ORANGE]
-    names = list(dict.fromkeys(bundle.wires[0] for bundle in bundles))
+    names = list(dict.fromkeys(edge.link_labels[0] for edge in edges))
     return {name: {"color": colours[i % 6], "linestyle": style.DASHES[i // 6 % 4], "linewidth": 1.1}
             for i, name in enumerate(names)}
 
 
-def note_of(report: Json, result: Json | None, folded: bool) -> str:
+def caption_of(report: Json, result: Json | None, folded: bool) -> str:
     bound = report.get("bound") or {}
     note = ""
     if bound.get("algbw_GBps"):
-        note = f"The bound is {number_text(bound['algbw_GBps'])} GB/s, set by"
+        note = f"The bound is {format_number(bound['algbw_GBps'])} GB/s, set by"
         note += f" {bound['description']}. "
     if result:
-        note += (f"Loads are those of {result['algorithm']} at {size_text(result['size_bytes'])},"
+        note += (f"Loads are those of {result['algorithm']} at {format_size(result['size_bytes'])},"
                  " in the busier direction. ")
     return printable(note + "Parts that repeat are folded." * folded)
 
 
 def fabric_figure(report: Json, result: Json | None) -> Figure:
-    """`result` has the explanation whose loads are shown."""
+    """Draws the fabric. If `result` is given, links are coloured by its explanation's loads."""
     fabric = report.get("resolved_fabric", report)
     cut = (report.get("bound") or {}).get("cut", {})
-    marked = smaller_side(fabric, cut)
-    boxes = boxes_of(fabric, marked)
-    place = {name: number for number, box in enumerate(boxes) for name in box.members}
-    levels = levels_of(boxes, neighbours_of(boxes, fabric["links"]))
+    highlighted = smaller_side(fabric, cut)
+    drawn_nodes = drawn_nodes_of(fabric, highlighted)
+    index_of = {name: number for number, drawn in enumerate(drawn_nodes) for name in drawn.members}
+    levels = levels_of(drawn_nodes, neighbours_of(drawn_nodes, fabric["links"]))
 
     def ends_of(link: Json) -> tuple[int, int]:
-        a, b = sorted((place[link["from"]], place[link["to"]]), key=lambda n: (levels[n], n))
+        a, b = sorted((index_of[link["from"]], index_of[link["to"]]), key=lambda n: (levels[n], n))
         return a, b
 
-    found: dict[tuple[int, int], Bundle] = defaultdict(Bundle)
+    by_ends: dict[tuple[int, int], DrawnEdge] = defaultdict(DrawnEdge)
     for link in fabric["links"]:
         words = [link.get("class"), link["bandwidth"], link.get("duplex") is False and "one-way"]
-        found[ends_of(link)].wires.append(" ".join(filter(None, words)))
+        by_ends[ends_of(link)].link_labels.append(" ".join(filter(None, words)))
     for link in cut.get("links", []):
-        found[ends_of(link)].cut = True
+        by_ends[ends_of(link)].cut = True
     for link in result["explanation"]["links"] if result else []:
-        found[ends_of(link)].load = max(found[ends_of(link)].load, link["utilisation"])
-    bundles = {ends: bundle for ends, bundle in found.items() if ends[0] != ends[1]}
-    meshed = sum(levels[a] == levels[b] for a, b in bundles) > len(bundles) / 4
-    hosts = grouped((node for node in fabric["nodes"] if node.get("host")),
-                    lambda node: str(node["host"]))
-    layout = lay_out([box.label for box in boxes], list(bundles), not meshed,
-                     [sorted({place[node["id"]] for node in nodes}) for nodes in hosts.values()
-                      if boxes[place[nodes[0]["id"]]].kind != "host"])
-    figure, axes = layout.canvas(subject(report),
-                                 note_of(report, result, len(boxes) < len(fabric["nodes"])), 2.3)
+        by_ends[ends_of(link)].load = max(by_ends[ends_of(link)].load, link["utilisation"])
+    edges = {ends: edge for ends, edge in by_ends.items() if ends[0] != ends[1]}
+    meshed = sum(levels[a] == levels[b] for a, b in edges) > len(edges) / 4
+    hosts = group_by((node for node in fabric["nodes"] if node.get("host")),
+                     lambda node: str(node["host"]))
+    layout = lay_out([drawn.label for drawn in drawn_nodes], list(edges), not meshed,
+                     [sorted({index_of[node["id"]] for node in nodes}) for nodes in hosts.values()
+                      if drawn_nodes[index_of[nodes[0]["id"]]].kind != "host"])
+    caption = caption_of(report, result, folded=len(drawn_nodes) < len(fabric["nodes"]))
+    figure, axes = layout.new_figure(report_title(report), caption, 2.3)
 
-    styles = wire_styles(list(bundles.values()))
-    for ends, bundle in bundles.items():
-        look = styles[bundle.wires[0]]
+    styles = link_styles(list(edges.values()))
+    for ends, edge in edges.items():
+        line = styles[edge.link_labels[0]]
         if result:
-            look = {"color": LOADS(min(bundle.load, 1.0)), "linewidth": 2} if bundle.load else IDLE
-        if bundle.cut:
-            axes.add_patch(PathPatch(layout.curves[ends], fill=False, zorder=1, **CUT))
-        axes.add_patch(PathPatch(layout.curves[ends], fill=False, zorder=2 + bundle.load, **look))
-        if len(bundle.wires) > 1 and len(bundles) < 200:
+            line = ({"color": LOAD_COLOURS(min(edge.load, 1.0)), "linewidth": 2} if edge.load
+                    else IDLE_LINE)
+        if edge.cut:
+            axes.add_patch(PathPatch(layout.curves[ends], fill=False, zorder=1, **CUT_LINE))
+        axes.add_patch(PathPatch(layout.curves[ends], fill=False, zorder=2 + edge.load, **line))
+        if len(edge.link_labels) > 1 and len(edges) < 200:
             points = layout.curves[ends].vertices
             axes.text(*(points[len(points) // 2] + points[(len(points) - 1) // 2]) / 2,
-                      f"×{len(bundle.wires)}", fontsize=7, ha="center", va="center", zorder=4,
+                      f"×{len(edge.link_labels)}", fontsize=7, ha="center", va="center", zorder=4,
                       bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5})
-    for box, centre in zip(boxes, layout.centres):
-        draw_box(axes, centre, box.label, FILLS[box.kind], box.members[0] in marked)
+    for drawn, centre in zip(drawn_nodes, layout.centres):
+        draw_box(axes, centre, drawn.label, FILLS[drawn.kind], drawn.members[0] in highlighted)
 
     entries = [(kind, Patch(facecolor=fill, edgecolor="#666666")) for kind, fill in FILLS.items()
-               if any(box.kind == kind for box in boxes)]
+               if any(drawn.kind == kind for drawn in drawn_nodes)]
     if cut.get("links"):
-        entries += [("bottleneck cut", Line2D([], [], **CUT)),
+        entries += [("bottleneck cut", Line2D([], [], **CUT_LINE)),
                     ("its smaller side", Patch(fill=False, edgecolor=style.RED, linewidth=2))]
-    entries += [(name, Line2D([], [], **look))
-                for name, look in ({"idle": IDLE} if result else styles).items()][:12]
+    entries += [(name, Line2D([], [], **line))
+                for name, line in ({"idle": IDLE_LINE} if result else styles).items()][:12]
     legend = axes.legend([handle for _, handle in entries],
-                         [f" {shortened(name, 26)}" for name, _ in entries], fontsize=9,
+                         [f" {elide(name, 26)}" for name, _ in entries], fontsize=9,
                          loc="upper left", bbox_to_anchor=(1, 1))
     legend.set_in_layout(False)
     if result:
-        add_scale(figure, axes, 0.22 * len(entries) + 0.55)
+        add_colour_bar(figure, axes, 0.22 * len(entries) + 0.55)
     return figure
 
 
-def add_scale(figure: Figure, axes: style.Axes, inches_down: float) -> None:
+def add_colour_bar(figure: Figure, axes: style.Axes, inches_down: float) -> None:
     width, height = figure.get_size_inches()
     corner = axes.get_position()
     scale = figure.add_axes((corner.x1 + 0.2 / width, corner.y1 - inches_down / height,
                              1.7 / width, 0.14 / height))
-    figure.colorbar(ScalarMappable(cmap=LOADS), cax=scale, orientation="horizontal",
+    figure.colorbar(ScalarMappable(cmap=LOAD_COLOURS), cax=scale, orientation="horizontal",
                     ticks=[0, 0.5, 1], format=PercentFormatter(1), label="link utilisation")

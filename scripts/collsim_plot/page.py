@@ -1,12 +1,12 @@
-"""One HTML page that needs nothing else: no scripts, no fonts and no other files."""
+"""Writes a report as a self-contained HTML page, with no scripts, fonts or other files."""
 
 import html
 
 from .command import command_of
-from .report import Json, printable, subject
-from .tables import Table, facts_of, tables_of
+from .report import Json, printable, report_title
+from .tables import Table, summary_fields, tables_of
 
-MOST_ROWS = 5000
+MAX_ROWS = 5000
 HEAD = """<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -45,22 +45,23 @@ def table_html(table: Table) -> str:
             for cell, numeric in zip(cells, table.numeric)) + "</tr>\n"
 
     count = len(table.rows)
-    shown = f"the first {MOST_ROWS} of {count}" if count > MOST_ROWS else str(count)
+    shown = f"the first {MAX_ROWS} of {count}" if count > MAX_ROWS else str(count)
     return (f"<details{' open' * (count <= 120)}><summary>{escaped(table.title)} ({shown})"
             f"</summary><div class=scrolls><table>\n{row_html('th', table.header)}"
-            + "".join(row_html("td", row) for row in table.rows[:MOST_ROWS])
+            + "".join(row_html("td", row) for row in table.rows[:MAX_ROWS])
             + "</table></div></details>\n")
 
 
-def page_of(report: Json, drawings: list[str]) -> str:
-    """`drawings` are SVG documents."""
-    title = escaped("collsim " + ": ".join(dict.fromkeys([report["command"], subject(report)])))
-    facts = Table("inputs and facts", ["name", "value"], [list(fact) for fact in facts_of(report)],
-                  [False, False])
+def html_page(report: Json, svg_documents: list[str]) -> str:
+    """Returns a page with the report's command, the given figures, and the report's tables."""
+    title_parts = dict.fromkeys([report["command"], report_title(report)])
+    title = escaped("collsim " + ": ".join(title_parts))
+    summary = Table("inputs and facts", ["name", "value"],
+                    [list(field) for field in summary_fields(report)], [False, False])
     return "".join([
         f"{HEAD}<title>{title}</title>\n</head>\n<body>\n<h1>{title}</h1>\n",
         f"<pre>{escaped(command_of(report))}</pre>\n",
-        *(f"<figure>{svg[svg.index('<svg'):]}</figure>\n" for svg in drawings),
-        *map(table_html, [*tables_of(report), facts]),
+        *(f"<figure>{svg[svg.index('<svg'):]}</figure>\n" for svg in svg_documents),
+        *map(table_html, [*tables_of(report), summary]),
         "</body>\n</html>\n",
     ])

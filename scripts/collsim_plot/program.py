@@ -1,4 +1,4 @@
-"""The command line."""
+"""The command line of collsim-plot: its arguments, output files and exit status."""
 
 import argparse
 import errno
@@ -13,9 +13,9 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from .layout import ToolError
-from .page import page_of
-from .report import InputError, Json, load
-from .views import Focus, Views, views_of
+from .page import html_page
+from .report import InputError, Json, load_report
+from .views import Selection, Views, views_of
 
 FORMATS = (".png", ".svg", ".pdf", ".html")
 
@@ -28,12 +28,12 @@ def parse_size(text: str) -> int:
 
 
 def version() -> str:
-    """Its file is beside this package once installed, and a folder higher in a checkout."""
-    beside, higher = (folder / "version.txt" for folder in Path(__file__).parents[1:3])
-    return (beside if beside.exists() else higher).read_text().strip()
+    """Reads version.txt: beside this package once installed, one folder up in a checkout."""
+    installed, checkout = (folder / "version.txt" for folder in Path(__file__).parents[1:3])
+    return (installed if installed.exists() else checkout).read_text().strip()
 
 
-def parse(words: list[str]) -> argparse.Namespace:
+def parse_arguments(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="collsim-plot", allow_abbrev=False,
         description="Draw a collsim report. A PNG or an SVG holds one view; a PDF or a page, all.")
@@ -48,7 +48,7 @@ def parse(words: list[str]) -> argparse.Namespace:
                         help="of link loads, critical paths and slowdowns (default: the largest)")
     parser.add_argument("--tree", type=int, default=0, metavar="N", help="of a forest, from 0")
     parser.add_argument("--version", action="version", version=f"collsim-plot {version()}")
-    arguments = parser.parse_args(words)
+    arguments = parser.parse_args(argv)
     if not arguments.list and arguments.output is None:
         parser.error("-o FILE is missing")
     if arguments.output and arguments.output.suffix.lower() not in FORMATS:
@@ -56,20 +56,20 @@ def parse(words: list[str]) -> argparse.Namespace:
     return arguments
 
 
-def image_of(figure: Figure, kind: str) -> bytes:
-    """With no date in it, so that the same report gives the same bytes."""
+def encode_figure(figure: Figure, kind: str) -> bytes:
+    """Returns an image file with no date in it, so that the same report gives the same bytes."""
     data = io.BytesIO()
     metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"]) if kind == "svg" else {}
-    dots_an_inch = min(130, 12_000 / max(figure.get_size_inches()))
-    figure.savefig(data, format=kind, metadata=metadata, dpi=dots_an_inch)
+    dpi = min(130, 12_000 / max(figure.get_size_inches()))
+    figure.savefig(data, format=kind, metadata=metadata, dpi=dpi)
     return data.getvalue()
 
 
 def render(report: Json, views: Views, suffix: str) -> bytes:
     if suffix == ".html":
-        drawings = [image_of(draw(), "svg").decode() for name, draw in views.items()
+        drawings = [encode_figure(draw(), "svg").decode() for name, draw in views.items()
                     if name != "summary"]
-        return page_of(report, drawings).encode()
+        return html_page(report, drawings).encode()
     if suffix == ".pdf":
         data = io.BytesIO()
         with PdfPages(data, metadata={"CreationDate": None}) as document:
@@ -79,36 +79,37 @@ def render(report: Json, views: Views, suffix: str) -> bytes:
     first, *others = views
     if others:
         print(f"collsim-plot: drew {first}; --view also takes {', '.join(others)}", file=sys.stderr)
-    return image_of(views[first](), suffix[1:])
+    return encode_figure(views[first](), suffix[1:])
 
 
 class WriteError(Exception):
-    """The path was good, but the disk is full or the reader has left."""
+    """A write to a valid path failed, as when the disk is full or a pipe is closed."""
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """A file is replaced whole or not at all. A pipe or a device is written to."""
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replaces a regular file atomically. A pipe or a device is written in place."""
     try:
         if path.exists() and not path.is_file():
             path.write_bytes(data)
             return
         target = Path(os.path.realpath(path))
-        draft = target.with_name(f".collsim-{os.getpid()}")
+        temporary = target.with_name(f".collsim-{os.getpid()}")
         try:
-            with draft.open("wb") as file:
+            with temporary.open("wb") as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(target)
+            temporary.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
-        mishap = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE, errno.EIO)
-        kind = WriteError if mishap else InputError
-        raise kind(f'cannot write "{path}": {error.strerror}') from error
+        io_failed = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE, errno.EIO)
+        error_type = WriteError if io_failed else InputError
+        raise error_type(f'cannot write "{path}": {error.strerror}') from error
 
 
-def show(text: str) -> None:
+def print_output(text: str) -> None:
+    """Prints through a stream of its own, so that a failed write is raised here and not at exit."""
     try:
         with open(sys.stdout.fileno(), "w", closefd=False) as output:
             print(text, file=output)
@@ -118,13 +119,13 @@ def show(text: str) -> None:
 
 def plot(arguments: argparse.Namespace) -> None:
     path = arguments.report / "report.json" if arguments.report.is_dir() else arguments.report
-    report = load(path)
+    report = load_report(path)
     if arguments.output and arguments.output.resolve() == path.resolve():
         raise InputError(f'cannot write "{path}": it is the report')
     try:
-        views = views_of(report, Focus(arguments.algorithm, arguments.size, arguments.tree))
+        views = views_of(report, Selection(arguments.algorithm, arguments.size, arguments.tree))
         if arguments.list:
-            show("\n".join(views))
+            print_output("\n".join(views))
             return
         if arguments.view:
             if arguments.view not in views:
@@ -135,14 +136,14 @@ def plot(arguments: argparse.Namespace) -> None:
         raise InputError(f"{path}: lacks {error}; write it again with collsim") from error
     except (TypeError, ValueError, AttributeError, IndexError) as error:
         raise InputError(f"{path}: is not as collsim writes it: {error}") from error
-    write_whole(arguments.output, data)
+    write_atomically(arguments.output, data)
 
 
-def run(words: list[str]) -> int:
-    """Returns the exit status."""
+def run(argv: list[str]) -> int:
+    """Runs collsim-plot, and returns its exit status."""
     warnings.filterwarnings("once", message="Glyph .* missing")
     try:
-        plot(parse(words))
+        plot(parse_arguments(argv))
     except (InputError, ToolError, WriteError) as error:
         print(f"collsim-plot: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -1,4 +1,4 @@
-"""Pictures and pages: what they show, and that names stay text."""
+"""Checks what collsim-plot's figures and pages show, and that names are escaped."""
 
 import html.parser
 import json
@@ -11,20 +11,20 @@ from support import SOURCE, ProgramTest
 
 sys.path.insert(0, str(SOURCE / "scripts"))
 from collsim_plot.command import command_of  # noqa: E402
-from collsim_plot.views import Focus, views_of  # noqa: E402
+from collsim_plot.views import Selection, views_of  # noqa: E402
 
-NAMES = ["<script>x()</script>", '"];a->b[x="', r"$\frac{$ &amp;", "_b\x01]]>--></svg>"]
+NAMES_WITH_MARKUP = ["<script>x()</script>", '"];a->b[x="', r"$\frac{$ &amp;", "_b\x01]]>--></svg>"]
 
 
 class Page(html.parser.HTMLParser):
     def __init__(self, text):
         super().__init__()
-        self.tags, self.addresses, self.text = [], [], ""
+        self.tags, self.urls, self.text = [], [], ""
         self.feed(text)
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
-        self.addresses += [value for name, value in attributes if name.endswith(("href", "src"))]
+        self.urls += [value for name, value in attributes if name.endswith(("href", "src"))]
 
     def handle_data(self, data):
         self.text += data + "\n"
@@ -39,19 +39,19 @@ def curves_of(axes):
 
 
 class Plots(ProgramTest):
-    def draw(self, command, view, **focus):
-        return views_of(self.report(command), Focus(**focus))[view]()
+    def draw(self, command, view, **selection):
+        return views_of(self.report(command), Selection(**selection))[view]()
 
-    def test_curves_hold_the_reports_figures_under_the_bound(self):
+    def test_curves_show_the_reports_values_and_the_bound(self):
         report = self.report("compare dgx1 -a ring -a direct -s 1MiB,1KiB")
-        axes = views_of(report, Focus())["algbw"]().axes[0]
+        axes = views_of(report, Selection())["algbw"]().axes[0]
         ring, _, bound = axes.lines
         self.assertEqual(list(ring.get_xdata()), [1024, 1 << 20])
         self.assertAlmostEqual(ring.get_ydata()[1], report["results"][0]["algbw_GBps"])
         self.assertEqual(bound.get_ydata()[0], report["bound"]["algbw_GBps"])
         self.assertEqual(axes.get_ylabel(), "algbw (GB/s)")
 
-    def test_a_colour_stays_with_its_algorithm(self):
+    def test_an_algorithm_keeps_its_colour(self):
         first = curves_of(self.draw("compare star:4 -s 1K -a direct -a ring", "algbw").axes[0])
         second = curves_of(
             self.draw("compare star:4 -s 1K -a ring:channels=1 -a tree -a ring", "time").axes[0])
@@ -74,13 +74,13 @@ class Plots(ProgramTest):
     def test_a_tree_has_every_rank(self):
         for collective in ("broadcast", "reduce"):
             self.call(f"collsim synth dgx1 -c {collective} --trees trees.json")
-            figure = views_of(json.loads(self.read("trees.json")), Focus(tree=1))["tree"]()
+            figure = views_of(json.loads(self.read("trees.json")), Selection(tree=1))["tree"]()
             names = [text.get_text().split("\n")[0] for text in figure.axes[0].texts]
             self.assertEqual(sorted(names), [f"box0.gpu{rank}" for rank in range(8)])
 
-    def test_measured_stands_against_predicted(self):
+    def test_measured_is_plotted_against_predicted(self):
         report = self.report("validate star:2 -a ring -s 1K,64K -n 2")
-        figure = views_of(report, Focus())["accuracy"]()
+        figure = views_of(report, Selection())["accuracy"]()
         self.assertEqual(curves_of(figure.axes[0])[0].get_xydata().tolist(),
                          [[row["measured_us"], row["predicted_us"]] for row in report["results"]])
         self.assertIn(f"the worst {report['worst_error']:.1%}", "".join(texts_of(figure)))
@@ -123,7 +123,7 @@ class Plots(ProgramTest):
         self.call("collsim-plot f.json -o f.svg")
         self.assertIn("a//b", self.read("f.svg"))
 
-    def test_a_focus_on_what_the_report_lacks_is_refused(self):
+    def test_selecting_what_the_report_lacks_is_refused(self):
         self.call("collsim compare star:2 -a ring -s 1K --json r.json")
         for flag, cause in (("-a rnig", "has only ring"), ("--tree 9", "has no trees")):
             self.assertIn(cause, self.call(f"collsim-plot r.json {flag} -o a.png", 2).stderr)
@@ -138,12 +138,13 @@ class Plots(ProgramTest):
         self.call("collsim list --json list.json")
         self.call("collsim-plot list.json -o list.png")
 
-    def test_names_stay_text_and_the_page_needs_nothing_else(self):
+    def test_names_are_escaped_and_the_page_is_self_contained(self):
         fabric = "<img src=x>.json"
         self.write(fabric, {
-            "nodes": [{"id": name, "kind": "gpu", "host": name} for name in NAMES],
-            "links": [{"from": name, "to": NAMES[i - 1], "bandwidth": "1GB/s", "class": name}
-                      for i, name in enumerate(NAMES)]})
+            "nodes": [{"id": name, "kind": "gpu", "host": name} for name in NAMES_WITH_MARKUP],
+            "links": [{"from": name, "to": NAMES_WITH_MARKUP[i - 1], "bandwidth": "1GB/s",
+                       "class": name}
+                      for i, name in enumerate(NAMES_WITH_MARKUP)]})
         for command in ("compare {} -a ring -s 1K --explain --json", "whatif {} -s 1K --json",
                         "synth {} --trees"):
             self.call(f"collsim {command.format(shlex.quote(fabric))} r.json")
@@ -151,25 +152,25 @@ class Plots(ProgramTest):
             page = Page(self.read("page.html"))
             self.assertFalse({"script", "img", "link"} & set(page.tags))
             self.assertTrue({"svg", "table", "pre"} <= set(page.tags))
-            self.assertTrue(all(address.startswith(("#", "data:")) for address in page.addresses))
+            self.assertTrue(all(url.startswith(("#", "data:")) for url in page.urls))
             self.assertIn(f"collsim {command.split()[0]} '{fabric}'", page.text)
-            for name in NAMES:
+            for name in NAMES_WITH_MARKUP:
                 self.assertIn(name.replace("\x01", "\ufffd"), page.text)
         self.call("collsim-plot r.json --view fabric -o fabric.svg")
         drawn = list(ElementTree.fromstring(self.read("fabric.svg")).itertext())
-        self.assertTrue(set(NAMES[:3]) <= set(drawn))
+        self.assertTrue(set(NAMES_WITH_MARKUP[:3]) <= set(drawn))
 
     def test_bad_input_exits_2_and_keeps_the_old_file(self):
         self.call("collsim bound star:2 --json r.json")
         self.write("broken.json", {"command": "whatif", "results": [{}]})
         self.write("old.png", "old")
-        for arguments, words in (("missing.json -o old.png", "cannot be read"),
-                                 ("examples/profile.json -o old.png", "is no report"),
-                                 ("broken.json -o old.png", "lacks"),
-                                 ("r.json -o old.png --view tree", "this report has fabric"),
-                                 ("r.json -o x.gif", "must end in"),
-                                 ("r.json -o no/x.png", "cannot write")):
-            self.assertIn(words, self.call(f"collsim-plot {arguments}", 2).stderr)
+        for arguments, expected in (("missing.json -o old.png", "cannot be read"),
+                                    ("examples/profile.json -o old.png", "is no report"),
+                                    ("broken.json -o old.png", "lacks"),
+                                    ("r.json -o old.png --view tree", "this report has fabric"),
+                                    ("r.json -o x.gif", "must end in"),
+                                    ("r.json -o no/x.png", "cannot write")):
+            self.assertIn(expected, self.call(f"collsim-plot {arguments}", 2).stderr)
         self.assertEqual(self.read("old.png"), '"old"')
 
 
