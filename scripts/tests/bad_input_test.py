@@ -8,10 +8,11 @@ from support import ProgramTest
 
 GPUS = [{"id": "a", "kind": "gpu"}, {"id": "b", "kind": "gpu"}]
 LINK = {"from": "a", "to": "b", "bandwidth": "1GB/s"}
-DUMP = '<system><cpu vendor="{}"><pci busid="1" {}><gpu dev="0" sm="80"/></pci>{}</cpu></system>'
-YAML = "topology: [ {} ]\nnpus_count: [ {} ]\nbandwidth: [ 50 ]\nlatency: [ 500 ]\n"
-ALGO = ('<algo proto="{}" coll="allreduce" nchannels="1" nchunksperloop="1" inplace="1" ngpus="{}">'
-        '<gpu id="0" i_chunks="1" o_chunks="1" s_chunks="0">{}</gpu></algo>')
+NCCL_XML = ('<system><cpu vendor="{}"><pci busid="1" {}><gpu dev="0" sm="80"/></pci>{}</cpu>'
+            '</system>')
+ASTRA_YAML = "topology: [ {} ]\nnpus_count: [ {} ]\nbandwidth: [ 50 ]\nlatency: [ 500 ]\n"
+MSCCL_XML = ('<algo proto="{}" coll="allreduce" nchannels="1" nchunksperloop="1" inplace="1"'
+             ' ngpus="{}"><gpu id="0" i_chunks="1" o_chunks="1" s_chunks="0">{}</gpu></algo>')
 
 
 def fabric(nodes=GPUS, **link):
@@ -22,8 +23,8 @@ def study(**keys):
     return json.dumps({"fabrics": ["star:2"]} | keys)
 
 
-# For each command, on a file named `in`: the kind, the file, and words of the message.
-FILES = {
+# For each command that reads a file named `in`: the fault, the content, and part of the message.
+BAD_FILES = {
     "topo in -o out": [
         ("an empty file", " \n", "is empty"),
         ("a binary file", b"\x1f\x8b\x08\x00\xff\xfe", "in no format that collsim reads"),
@@ -53,27 +54,29 @@ FILES = {
         ("a bandwidth that is no number", fabric(bandwidth="nanGB/s"), "not start with a number"),
         ("a negative latency", fabric(latency="-1us"), "is negative"),
         ("a quoted boolean", fabric(duplex="false"), "with no quotes"),
-        ("XML cut short", DUMP.format("", "", "")[:-9], "not valid XML"),
+        ("XML cut short", NCCL_XML.format("", "", "")[:-9], "not valid XML"),
         ("XML of another kind", "<html></html>", "expected <system>"),
         ("a dump with no GPU", "<system><cpu/></system>", "no <gpu> element"),
-        ("a dump's speed", DUMP.format("", 'link_speed="fast"', ""), '"fast" is not a speed'),
+        ("a dump's speed", NCCL_XML.format("", 'link_speed="fast"', ""), '"fast" is not a speed'),
         ("ports that add up past any link",
-         DUMP.format("", "", "<nic>" + '<net speed="100000000"/>' * 11 + "</nic>"), "add up to"),
+         NCCL_XML.format("", "", "<nic>" + '<net speed="100000000"/>' * 11 + "</nic>"),
+         "add up to"),
         ("a matrix that is not symmetric", "GPU0 GPU1\nGPU0 X NV1\nGPU1 NV2 X\n", "disagree"),
         ("a matrix with a row lost", "GPU0 GPU1\nGPU0 X NV1\n", "gpu1 has a column, but no row"),
         ("broken YAML", "topology: [ Ring\nnpus_count: }", "not the YAML"),
-        ("an unknown ASTRA-sim shape", YAML.format("Torus", 4), 'unknown topology "torus"'),
-        ("lists of unequal length", YAML.format("Ring", "2, 2"), '"npus_count" has 2 entries'),
+        ("an unknown ASTRA-sim shape", ASTRA_YAML.format("Torus", 4), 'unknown topology "torus"'),
+        ("lists of unequal length", ASTRA_YAML.format("Ring", "2, 2"),
+         '"npus_count" has 2 entries'),
         ("a SimAI header that lies", "2 2 0 0 2 H100\n0 1 1Gbps 1us 0\n", "says 2 links"),
         ("an ambiguous comma", 'from,to,bandwidth\na,b,"1,250Gbps"\n', "decimals or thousands"),
         ("a number in a heading's unit", "from,to,speed (100Mbps)\na,b,4\n", '"100Mbps"'),
         ("a link listed both ways", "a,b,1Gbps\nb,a,1Gbps\n", "in the other direction"),
     ],
     "verify in --json out": [
-        ("an unknown protocol", ALGO.format("Fast", 1, ""), 'unknown protocol "Fast"'),
-        ("a missing rank", ALGO.format("LL", 2, ""), "ngpus is 2"),
-        ("a gap in the blocks", ALGO.format("LL", 1, '<tb id="1"/>'), "leaves a gap"),
-        ("a missing attribute", ALGO.format("LL", 1, '<tb id="0"/>'), '"send" is missing'),
+        ("an unknown protocol", MSCCL_XML.format("Fast", 1, ""), 'unknown protocol "Fast"'),
+        ("a missing rank", MSCCL_XML.format("LL", 2, ""), "ngpus is 2"),
+        ("a gap in the blocks", MSCCL_XML.format("LL", 1, '<tb id="1"/>'), "leaves a gap"),
+        ("a missing attribute", MSCCL_XML.format("LL", 1, '<tb id="0"/>'), '"send" is missing'),
     ],
     "triage a100 in -c allreduce --json out": [
         ("a log with no rows", "srun: job failed\n", "has no measurement"),
@@ -101,7 +104,8 @@ FILES = {
     ],
 }
 
-WORDS = [
+# The fault, the arguments, and part of the message.
+BAD_COMMAND_LINES = [
     ("a file that is not there", "bound ./absent.json", "No such file"),
     ("a preset's count of zero", "bound a100:0", 'nodes: "0" is not a whole number'),
     ("an option given twice", "bound a100:nodes=2,nodes=3", "given twice"),
@@ -127,27 +131,28 @@ WORDS = [
 
 
 class BadInput(ProgramTest):
-    def refuses(self, arguments, words):
+    def assert_refused(self, arguments, expected):
         done = self.call(f"collsim {arguments}", status=2)
-        self.assertIn(words, done.stderr)
+        self.assertIn(expected, done.stderr)
         self.assertEqual(done.stdout, "")
         self.assertLessEqual(set(os.listdir(self.folder)), {"examples", "in"})
         return done.stderr
 
     def test_files(self):
-        for arguments, cases in FILES.items():
-            for kind, content, words in cases:
+        for arguments, cases in BAD_FILES.items():
+            for kind, content, expected in cases:
                 with self.subTest(kind):
                     data = content if isinstance(content, bytes) else content.encode()
                     (self.folder / "in").write_bytes(data)
-                    self.assertRegex(self.refuses(arguments, words), r"collsim: (--\w+: )?in\b")
+                    self.assertRegex(self.assert_refused(arguments, expected),
+                                     r"collsim: (--\w+: )?in\b")
 
     def test_command_lines(self):
-        for kind, arguments, words in WORDS:
+        for kind, arguments, expected in BAD_COMMAND_LINES:
             with self.subTest(kind):
-                self.refuses(arguments, words)
+                self.assert_refused(arguments, expected)
 
-    def test_a_sweeps_report_cannot_take_the_place_of_its_table(self):
+    def test_a_sweeps_json_cannot_overwrite_its_csv(self):
         command = "collsim sweep -f star:2 -a ring -s 1K -c allgather,reduce -o out"
         self.call(command)
         table = self.read("out/report.csv")
@@ -155,13 +160,13 @@ class BadInput(ProgramTest):
         self.assertIn("its CSV", self.call(f"{command} --json out/report.csv", status=2).stderr)
         self.assertEqual(self.read("out/report.csv"), table)
 
-    def test_a_message_is_short_and_cannot_steer_the_terminal(self):
+    def test_a_message_is_short_and_has_no_terminal_escapes(self):
         (self.folder / "in").write_text(fabric(bandwidth="\x1b]0;" + "x" * 100_000))
-        message = self.refuses("topo in", "does not start with a number")
+        message = self.assert_refused("topo in", "does not start with a number")
         self.assertLess(len(message), 3000)
         self.assertNotIn("\x1b", message)
 
-    def test_a_row_that_starts_with_a_hash_is_not_dropped_in_silence(self):
+    def test_a_row_that_starts_with_a_hash_is_dropped_with_a_warning(self):
         (self.folder / "log").write_text("size,time_us\n# a remark\n#N/A,7\n1024,5\n#2048,6\n")
         self.assertIn("2 rows left out for starting with #: line 3, 5",
                       self.call("collsim triage a100 log -c allreduce").stderr)

@@ -1,4 +1,4 @@
-"""What all commands do alike: recording their inputs, refusing flags, and completing them."""
+"""What all commands share: recording their inputs, refusing bad flags, and shell completion."""
 
 import re
 import shlex
@@ -28,7 +28,7 @@ class Inputs(ProgramTest):
         self.assertEqual((report["ranks"], report["inputs"]["group"], report["inputs"]["edits"]),
                          (5, [2, 4, 5, 6, 7], ["fail:gpu=3"]))
 
-    def test_run_takes_them_too_and_says_what_it_assumes(self):
+    def test_run_takes_fabric_flags_and_prints_its_assumptions(self):
         done = self.call("collsim run --local 2 --fabric star:1 --nic-speed 1Gbps", 2)
         self.assertIn("is a preset", done.stderr)
         self.write("f.json", self.report("topo star:2") | {"assumptions": ["a guess"]})
@@ -55,14 +55,14 @@ class Inputs(ProgramTest):
                          r"(?s)\d! .*raises the bound to 450 GB/s")
         self.assertNotIn("bound_if_switches_reduce", self.report("predict a100 -s 8GiB"))
 
-    def test_a_product_needs_a_file_of_its_own(self):
+    def test_the_output_file_is_required_and_differs_from_the_report(self):
         for command in ("export star:2 -a ring", "tune h100",
                         "calibrate h100:2 examples/allreduce.log"):
             self.assertIn("--output is missing; try", self.call(f"collsim {command}", 2).stderr)
             self.assertIn("--output needs a file of its own",
                           self.call(f"collsim {command} -o x --json ./x", 2).stderr)
 
-    def test_a_lone_sweep_speaks_whatever_the_environment(self):
+    def test_a_sweep_in_one_process_prints_despite_launcher_variables(self):
         for variables in ({"ENVIRONMENT": "BATCH", "SLURM_PROCID": "0", "SLURM_NTASKS": "4"},
                           {"RANK": "1", "WORLD_SIZE": "2"}, {"PMI_RANK": "x", "PMI_SIZE": "2"}):
             self.assertIn("1 result", self.call("collsim sweep -f star:2 -a ring -s 1K -o out",
@@ -73,39 +73,41 @@ class Inputs(ProgramTest):
 
 
 class Completion(ProgramTest):
-    def offered(self, *words):
+    def completions(self, *words):
         script = (f"source {shlex.quote(str(SOURCE))}/cli/completion.bash; COMP_WORDS=(\"$@\");"
                   " COMP_CWORD=$(($# - 1)); read -ra rule < <(complete -p $1);"
                   ' ${rule[-2]} $1 "${!#}"; echo "${COMPREPLY[@]}"')
         return set(self.call(shlex.join(["bash", "-c", script, "bash", *words])).stdout.split())
 
-    def test_it_offers_the_commands_and_flags_that_the_help_lists(self):
+    def test_the_commands_and_flags_in_the_help_are_completed(self):
         commands = re.findall(r"(?m)^  ([a-z]+)  +[A-Z]", self.call("collsim --help").stdout)
-        self.assertEqual(self.offered("collsim", ""), set(commands))
+        self.assertEqual(self.completions("collsim", ""), set(commands))
         for program in [["collsim", name] for name in commands] + [["collsim-run"]]:
             text = self.call(shlex.join([*program, "--help"])).stdout
-            self.assertEqual(self.offered(*program, "--"),
+            self.assertEqual(self.completions(*program, "--"),
                              set(re.findall(r"(?m)^  (?:-\w \[ )?(--[a-z-]+)", text)))
-        self.assertEqual(self.offered("collsim-plot", "--v"), {"--view", "--version"})
+        self.assertEqual(self.completions("collsim-plot", "--v"), {"--view", "--version"})
 
-    def test_it_offers_presets_algorithms_their_keys_and_files(self):
+    def test_presets_algorithms_their_options_and_files_are_completed(self):
         (self.folder / "dgx.json").touch()
-        for words, wanted in (("bound dg", "dgx1 dgx.json"), ("verify dg", "dgx.json"),
-                              ("compare a100 : 2 -a b", "bcube binomial bruck"),
-                              ("compare -a tree :", "arity= slices= layout= route-for="),
-                              ("bound star : ba", "bandwidth="),
-                              ("run -a n", "native nvls"), ("compare --explain dgx1", "dgx1"),
-                              ("bound --collective = allr", "allreduce"), ("help top", "topo"),
-                              ("bound --json dg", "dgx.json"), ("bound --ranks d", "")):
-            self.assertEqual(self.offered("collsim", *words.split()), set(wanted.split()), words)
+        for words, expected in (("bound dg", "dgx1 dgx.json"), ("verify dg", "dgx.json"),
+                                ("compare a100 : 2 -a b", "bcube binomial bruck"),
+                                ("compare -a tree :", "arity= slices= layout= route-for="),
+                                ("bound star : ba", "bandwidth="),
+                                ("run -a n", "native nvls"), ("compare --explain dgx1", "dgx1"),
+                                ("bound --collective = allr", "allreduce"), ("help top", "topo"),
+                                ("bound --json dg", "dgx.json"), ("bound --ranks d", "")):
+            self.assertEqual(self.completions("collsim", *words.split()), set(expected.split()),
+                             words)
 
-    def test_every_value_that_it_offers_is_taken(self):
-        # Each is read before the fabric, which is missing; so that is the error.
+    def test_every_completed_value_is_accepted(self):
+        # Flags are parsed before the fabric is loaded. So with a valid value, the error is
+        # about the missing fabric.
         for command, flags in (("export none -a ring -o x", "format protocol placement network"),
                                ("validate none", "backend device type op"),
                                ("triage none log", "collective nccl-algo nccl-proto")):
             for flag in flags.split():
-                values = self.offered("collsim", command.split()[0], f"--{flag}", "")
+                values = self.completions("collsim", command.split()[0], f"--{flag}", "")
                 self.assertGreater(len(values), 1)
                 for value in values | {"wrong"}:
                     errors = self.call(f"collsim {command} --{flag} {value}", 2).stderr

@@ -18,39 +18,39 @@ from support import SOURCE, ProgramTest, validate_report, validator
 sys.path.insert(0, str(SOURCE / "scripts"))
 from collsim_plot import program  # noqa: E402
 
-KEPT = SOURCE / "scripts" / "tests" / "compatibility"
+STORED = SOURCE / "scripts" / "tests" / "compatibility"
 NOT_REPORTS = ("profile.json", "study.json")
 
 
-def fields_of(value, place=""):
-    """The place and the kind of every value in a document."""
+def fields_of(value, path=""):
+    """Returns the path and the type of every value in a JSON document."""
     if isinstance(value, dict):
-        return {field for key, item in value.items() for field in fields_of(item, f"{place}.{key}")}
+        return {field for key, item in value.items() for field in fields_of(item, f"{path}.{key}")}
     if isinstance(value, list):
-        return {field for item in value for field in fields_of(item, place + "[]")}
-    return {(place, "number" if type(value) in (int, float) else type(value).__name__)}
+        return {field for item in value for field in fields_of(item, path + "[]")}
+    return {(path, "number" if type(value) in (int, float) else type(value).__name__)}
 
 
-def markup_of(path):
+def xml_attributes(path):
     return {(element.tag, name) for element in ElementTree.parse(path).iter()
             for name in element.attrib}
 
 
 def plot(*words):
-    """In this process, since matplotlib is slow to load."""
+    """Runs collsim-plot in this process, as matplotlib loads slowly. Returns status and stderr."""
     with contextlib.redirect_stderr(io.StringIO()) as errors:
         return program.run([str(word) for word in words]), errors.getvalue()
 
 
 class Version010(ProgramTest):
-    kept = KEPT / "0.1.0"
+    stored = STORED / "0.1.0"
 
     def setUp(self):
         super().setUp()
-        shutil.copytree(self.kept, self.folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        shutil.copytree(self.stored, self.folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
 
     def old(self, name):
-        return json.loads((self.kept / name).read_text())
+        return json.loads((self.stored / name).read_text())
 
     def test_a_fabric_is_the_same_graph(self):
         validator("fabric").validate(self.old("fabric.json"))
@@ -79,13 +79,13 @@ class Version010(ProgramTest):
         self.assertAlmostEqual(new["predicted_us"] / old["predicted_us"], 1, 2)
         self.assertEqual(self.report("calibrate star:2 run.json -o new.json")["fits"][0]["rows"], 1)
 
-    def test_msccl_xml_is_still_right(self):
+    def test_msccl_xml_still_verifies_and_runs(self):
         self.call("collsim verify msccl.xml")
         self.assertEqual(self.report("run --local 2 -c allgather -a msccl.xml -s 1K -n 1")
                          ["results"][0]["wrong"], 0)
 
-    def test_reports_trees_and_a_sweeps_folder_are_valid_and_drawn(self):
-        names = [path.name for path in self.kept.glob("*.json") if path.name not in NOT_REPORTS]
+    def test_stored_reports_are_valid_and_can_be_plotted(self):
+        names = [path.name for path in self.stored.glob("*.json") if path.name not in NOT_REPORTS]
         for name in [*names, "sweep"]:
             with self.subTest(name):
                 validate_report(self.old("sweep/report.json" if name == "sweep" else name))
@@ -94,7 +94,7 @@ class Version010(ProgramTest):
                               "-o", self.folder / "tree.svg")[0], 0)
 
     def test_the_same_commands_still_write_every_field(self):
-        files = [path.relative_to(self.kept) for path in self.kept.rglob("*.*")
+        files = [path.relative_to(self.stored) for path in self.stored.rglob("*.*")
                  if path.name not in ("log.csv", "study.json")]
         for file in files:
             (self.folder / file).unlink()
@@ -105,10 +105,10 @@ class Version010(ProgramTest):
                 if file.suffix == ".json":
                     lost = fields_of(self.old(file)) - fields_of(json.loads(self.read(file)))
                 elif file.suffix == ".xml":
-                    lost = markup_of(self.kept / file) - markup_of(self.folder / file)
+                    lost = xml_attributes(self.stored / file) - xml_attributes(self.folder / file)
                 else:
                     old, new = ((folder / file).read_text().splitlines()[0].split(",")
-                                for folder in (self.kept, self.folder))
+                                for folder in (self.stored, self.folder))
                     lost = old[len(new):] if file.suffix == ".conf" else set(old) - set(new)
                 self.assertFalse(lost)
 
@@ -138,15 +138,15 @@ class Version010(ProgramTest):
 
 
 class Version020(Version010):
-    kept = KEPT / "0.2.0"
+    stored = STORED / "0.2.0"
 
-    def test_a_rooted_file_is_still_right(self):
+    def test_msccl_xml_of_a_broadcast_still_verifies(self):
         self.call("collsim verify rooted.xml")
         (result,) = self.report("compare star:3 -c broadcast -a rooted.xml -s 1MiB")["results"]
         self.assertGreater(result["fraction_of_bound"], 0.5)
 
     def test_runs_of_schedules_that_follow_the_fabric_are_still_predicted(self):
-        runs = KEPT / "0.2.0-runs"
+        runs = STORED / "0.2.0-runs"
         for fabric, name in ((runs / "planes.csv", "planes.json"), ("dgx1", "dgx1.json")):
             report = self.report(f"validate {fabric} --report {runs / name}")
             self.assertEqual(report["skipped"], [])

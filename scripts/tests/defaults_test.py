@@ -1,22 +1,22 @@
-"""With no option to help, `compare` and `whatif` name the right winner and the right time."""
+"""With default options, `compare` and `whatif` give the right winner and the right time."""
 
 import json
 import unittest
 
 from support import ProgramTest
 
-SLICES = (1, 2, 4, 8, 16, 32, 64)
+SLICE_COUNTS = (1, 2, 4, 8, 16, 32, 64)
 
 
 class DefaultsTest(ProgramTest):
     def results(self, arguments):
         return self.report(f"compare {arguments}")["results"]
 
-    def best(self, arguments):
+    def best_time(self, arguments):
         return min(row["time_us"] for row in self.results(arguments))
 
     def write_links(self, name, links):
-        """Each link has two ends, its GB/s, and a class."""
+        """Writes an edge list. Each link is a tuple of its two ends, its GB/s and its class."""
         rows = [f"{a},{b},{rate}GB/s,1us,{kind}\n" for a, b, rate, kind in links]
         (self.folder / name).write_text("from,to,bandwidth,latency,class\n" + "".join(rows))
 
@@ -31,7 +31,8 @@ class Search(DefaultsTest):
 
     def test_nvls_is_pipelined_across_many_boxes(self):
         chosen, *fixed = self.results(
-            "h100:12 -s 1GiB -a nvls " + " ".join(f"-a nvls:slices={count}" for count in SLICES))
+            "h100:12 -s 1GiB -a nvls "
+            + " ".join(f"-a nvls:slices={count}" for count in SLICE_COUNTS))
         self.assertLessEqual(chosen["time_us"], 1.03 * min(row["time_us"] for row in fixed))
         self.assertFalse(chosen["more_slices_may_help"])
 
@@ -42,19 +43,19 @@ class Search(DefaultsTest):
 
     def test_slowing_a_link_gains_nothing(self):
         problem = "mi250:1 -c broadcast -s 64MiB"
-        healthy = self.best(problem)
+        healthy = self.best_time(problem)
         for link in self.report("topo mi250:1")["links"][::9]:
             edit = f"scale:link={link['from']}~{link['to']},bandwidth=0.5"
-            self.assertLessEqual(healthy, 1.03 * self.best(f"{problem} --edit {edit}"), edit)
+            self.assertLessEqual(healthy, 1.03 * self.best_time(f"{problem} --edit {edit}"), edit)
 
-    def test_a_slightly_faster_link_does_not_lure_small_messages_on_a_detour(self):
+    def test_a_slightly_faster_link_does_not_send_small_messages_on_a_detour(self):
         times = []
         for rate in (10, 10.2):
             self.write_links("fabric.csv", [
                 ("gpu2", "gpu1", 10, "net"), ("switch0", "gpu2", 50, "net"),
                 ("gpu0", "switch0", 25, "net"), ("gpu3", "gpu1", 50, "net"),
                 ("switch0", "gpu1", rate, "net")])
-            times.append(self.best("fabric.csv -c allgather -s 64KiB"))
+            times.append(self.best_time("fabric.csv -c allgather -s 64KiB"))
         self.assertLessEqual(times[1], times[0])
         self.assertLessEqual(times[0], 5.28)
 
@@ -82,17 +83,18 @@ class Planes(DefaultsTest):
             for command in ("compare {} -s 1KiB,256MiB", "predict {} -s 1KiB,256MiB"):
                 wide, planes = (self.report(command.format(name))["results"]
                                 for name in ("wide.csv", "planes.csv"))
-                for one, other in zip(wide, planes, strict=True):
-                    self.assertAlmostEqual(other["time_us"] / one["time_us"], 1, 6, one)
-        self.assertAlmostEqual(self.best("planes.csv -a halving-doubling -s 256MiB"), 2361, delta=1)
+                for expected, row in zip(wide, planes, strict=True):
+                    self.assertAlmostEqual(row["time_us"] / expected["time_us"], 1, 6, expected)
+        self.assertAlmostEqual(self.best_time("planes.csv -a halving-doubling -s 256MiB"),
+                               2361, delta=1)
 
     def test_a_gpu_that_has_lost_a_plane_keeps_the_others(self):
         self.write_planes("planes.csv", [50] * 4)
-        time = self.best("planes.csv -c broadcast --ranks 0,1 -a star -s 150MB"
-                         " --edit fail:link=gpu1~switch0")
+        time = self.best_time("planes.csv -c broadcast --ranks 0,1 -a star -s 150MB"
+                              " --edit fail:link=gpu1~switch0")
         self.assertAlmostEqual(time, 1000 + 2, 3)
 
-    def test_an_export_is_laid_on_the_pooled_planes(self):
+    def test_an_export_uses_the_pooled_planes(self):
         self.write_planes("planes.csv", [50] * 4)
         for name in ("ring", "direct", "forest"):
             self.call(f"collsim export planes.csv -a {name} -o file.xml")
@@ -102,7 +104,7 @@ class Planes(DefaultsTest):
 
     def test_a_network_does_not_stripe(self):
         self.write_planes("rails.csv", [50] * 4, "net")
-        time = self.best("rails.csv -c broadcast --ranks 0,1 -a star -s 50MB")
+        time = self.best_time("rails.csv -c broadcast --ranks 0,1 -a star -s 50MB")
         self.assertAlmostEqual(time, 1000 + 2, 3)
 
 
@@ -127,30 +129,32 @@ class Costs(DefaultsTest):
             self.write("slow.json", {"nccl": {"classes": {name: {"efficiency": 0.2}}}})
             predicted = self.report(f"predict {problem}")["results"][0]["time_us"]
             self.assertAlmostEqual(predicted, 25496, delta=1)
-            self.assertAlmostEqual(self.best(f"{problem} -a ring") / predicted, 1, delta=0.02)
+            self.assertAlmostEqual(self.best_time(f"{problem} -a ring") / predicted, 1, delta=0.02)
 
     def test_schedules_are_laid_out_for_the_bandwidth_that_a_profile_leaves(self):
         self.write("slow.json", {"nccl": {"classes": {"xgmi": {"efficiency": 0.3}}}})
         problem = "mi300x:2 -c allgather -s 1GiB -a ring -a forest"
-        edited = self.best(f"{problem} --edit scale:class=xgmi,bandwidth=0.375")
-        self.assertLessEqual(self.best(f"{problem} --profile slow.json"), 1.03 * edited)
+        edited = self.best_time(f"{problem} --edit scale:class=xgmi,bandwidth=0.375")
+        self.assertLessEqual(self.best_time(f"{problem} --profile slow.json"), 1.03 * edited)
 
     def test_compare_and_predict_charge_the_pcie_to_a_nic_alike(self):
         self.write("slow.json", {"nccl": {"classes": {"pcie": {"efficiency": 0.2}}}})
         problem = "examples/host.xml --nodes 2 -c allgather -s 1GiB --profile slow.json"
         predicted = self.report(f"predict {problem}")["results"][0]["time_us"]
-        self.assertLessEqual(self.best(f"{problem} -a ring"), 1.05 * predicted)
+        self.assertLessEqual(self.best_time(f"{problem} -a ring"), 1.05 * predicted)
 
-    def test_a_trace_is_of_the_engine_that_was_asked_for(self):
-        # Without shortcuts a heavy connection is cut into flows of whole bytes, which shows here.
+    def test_a_trace_comes_from_the_selected_engine(self):
+        # Without shortcuts, a weighted connection is split into flows of whole bytes. At 100
+        # bytes, that rounding changes the time.
         problem = ("a100:2 -c allgather -a forest:k=13,slices=1 -s 100 --profile ideal"
                    " -e scale:bandwidth=0.000001 --trace trace.json")
         times = []
         for flag in ("", "--no-shortcuts"):
-            times.append(self.best(f"{problem} {flag}"))
+            times.append(self.best_time(f"{problem} {flag}"))
             events = json.loads(self.read("trace.json"))["traceEvents"]
             self.assertAlmostEqual(
-                max(one["ts"] + one["dur"] for one in events if one["ph"] == "X"), times[-1], 2)
+                max(event["ts"] + event["dur"] for event in events if event["ph"] == "X"),
+                times[-1], 2)
         self.assertGreater(times[1], 1.01 * times[0])
 
     def test_whatif_gives_what_compare_gives_for_each_edit(self):

@@ -6,34 +6,35 @@ from support import ProgramTest
 
 
 class WorkedStudies(ProgramTest):
-    def study(self, name):
+    def run_study(self, name):
         report = self.report(f"sweep examples/studies/{name}.json --out out")
         self.call("collsim-plot out -o page.html")
         self.assertIn("<svg", self.read("page.html"))
         return report
 
-    def at_largest(self, report, algorithm):
+    def algbw_at_largest_size(self, report, algorithm):
         largest = max(row["size_bytes"] for row in report["results"])
         return [round(row["algbw_GBps"]) for row in report["results"]
                 if (row["algorithm"], row["size_bytes"]) == (algorithm, largest)]
 
     def test_buying_nics(self):
-        report = self.study("buying-nics")
-        # Half of the buffer must enter a box; with 8 NICs, 15/16 of it a GPU at 500 GB/s.
+        report = self.run_study("buying-nics")
+        # Half of the buffer must enter each box. With 8 NICs the limit is a GPU instead, which
+        # must receive 15/16 of the buffer at 500 GB/s.
         self.assertEqual([round(case["bound"]["algbw_GBps"]) for case in report["cases"]],
                          [400, 200, 533, 400])
-        self.assertEqual(self.at_largest(report, "ring"), [213, 106, 424, 213])
-        self.assertEqual(self.at_largest(report, "forest"), [393, 197, 526, 392])
+        self.assertEqual(self.algbw_at_largest_size(report, "ring"), [213, 106, 424, 213])
+        self.assertEqual(self.algbw_at_largest_size(report, "forest"), [393, 197, 526, 392])
 
     def test_a_degraded_fabric(self):
-        report = self.study("degraded-fabric")
+        report = self.run_study("degraded-fabric")
         self.assertEqual([round(case["bound"]["algbw_GBps"]) for case in report["cases"]],
                          [347, 320, 187, 200])
-        self.assertEqual(self.at_largest(report, "hierarchical"), [342, 196, 171, 196])
-        self.assertEqual(self.at_largest(report, "forest"), [342, 311, 184, 196])
+        self.assertEqual(self.algbw_at_largest_size(report, "hierarchical"), [342, 196, 171, 196])
+        self.assertEqual(self.algbw_at_largest_size(report, "forest"), [342, 311, 184, 196])
 
     def test_choosing_an_algorithm(self):
-        report = self.study("choosing-an-algorithm")
+        report = self.run_study("choosing-an-algorithm")
         self.assertEqual([[winner["algorithm"] for winner in case["winners"]]
                           for case in report["cases"]],
                          [["direct", "ring"], ["direct", "halving-doubling"],

@@ -1,4 +1,4 @@
-"""Explanations, traces and groups that run at once, against closed forms."""
+"""Checks --explain, --trace and concurrent groups against closed forms."""
 
 import collections
 import json
@@ -22,13 +22,13 @@ class Explanations(ProgramTest):
 
     def test_one_channel_leaves_nics_idle_and_they_are_named(self):
         command = f"compare a100:2 -a ring:channels=1 -a ring -s 16MiB --explain {IDEAL}"
-        one, all_channels = (row["explanation"] for row in self.report(command)["results"])
+        one_channel, all_channels = (row["explanation"] for row in self.report(command)["results"])
         nics = {f"box{box}.nic{nic}" for box in range(2) for nic in range(8)}
-        used = nics & {link[end] for link in one["links"] for end in ("from", "to")}
-        self.assertEqual(set(one["idle_nics"]), nics - used)
-        self.assertGreaterEqual(len(one["idle_nics"]), 12)
+        used = nics & {link[end] for link in one_channel["links"] for end in ("from", "to")}
+        self.assertEqual(set(one_channel["idle_nics"]), nics - used)
+        self.assertGreaterEqual(len(one_channel["idle_nics"]), 12)
         self.assertEqual(all_channels["idle_nics"], [])
-        self.assertIn("idle NICs: " + ", ".join(one["idle_nics"]),
+        self.assertIn("idle NICs: " + ", ".join(one_channel["idle_nics"]),
                       self.call(f"collsim {command}").stdout)
 
     def test_the_critical_path_has_the_parts_of_the_formula(self):
@@ -115,10 +115,10 @@ class Groups(ProgramTest):
         self.assertIn("ring", [row["algorithm"] for row in report["skipped"]])
 
     def test_bad_usage(self):
-        for arguments, words in (("-c reduce -c broadcast", "once for each --ranks"),
-                                 ("--trace x.json --json x.json", "a file of its own"),
-                                 ("--trace no/such.json", "--trace: cannot write")):
-            self.assertIn(words, self.call(f"collsim compare star:4 {arguments}", 2).stderr)
+        for arguments, expected in (("-c reduce -c broadcast", "once for each --ranks"),
+                                    ("--trace x.json --json x.json", "a file of its own"),
+                                    ("--trace no/such.json", "--trace: cannot write")):
+            self.assertIn(expected, self.call(f"collsim compare star:4 {arguments}", 2).stderr)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import unittest
 from support import BINARIES, SOURCE, ProgramTest
 
 
-def block_with(page, words):
+def code_block_containing(page, words):
     blocks = re.findall(r"(?ms)^```\w*\n(.*?)^```", (SOURCE / "docs" / page).read_text())
     return next(block for block in blocks if words in block)
 
@@ -42,29 +42,29 @@ class Installed(ProgramTest):
         for path in prefix.rglob("*.cmake"):
             self.assertNotIn(str(SOURCE), path.read_text())
 
-        script = block_with("library.md", "CMAKE_PREFIX_PATH")
+        script = code_block_containing("library.md", "CMAKE_PREFIX_PATH")
         printed = self.call(shlex.join(["bash", "-ec", script]), HOME=str(self.folder)).stdout
-        # 2 (N-1) (a + M/(N B)), with two links of 1 us and 25 GB/s.
+        # The time is 2 (N-1) (a + M/(N B)), with two links of 1 us and 25 GB/s.
         self.assertIn(f"relay:slices=1 takes {6 * (2 + 2**20 / 25e3):.1f} us", printed)
         self.assertIn("with 0 wrong elements", printed)
-        self.assertEqual(printed.count("verified:"), 1)  # and not again by each forked process
+        self.assertEqual(printed.count("verified:"), 1)  # forked processes do not print it again
         self.assertLess(len((SOURCE / "examples/custom-algorithm/relay.cpp").read_text()
                             .splitlines()), 60)
 
         (prefix / "bin" / "collsim-run").unlink()
         self.assertIn("collsim-run is missing", self.call(f"{prefix}/bin/collsim --version").stdout)
 
-    @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "Debian's dpkg-dev is not installed")
-    def test_the_package_names_what_it_needs(self):
+    @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "dpkg-shlibdeps (dpkg-dev) is missing")
+    def test_the_debian_package_lists_its_dependencies(self):
         self.call(f"cpack --config {BINARIES}/CPackConfig.cmake -B out")
         (package,) = (self.folder / "out").glob("collsim_*.deb")
-        needs = self.call(f"dpkg-deb --field {package} Depends").stdout
+        dependencies = self.call(f"dpkg-deb --field {package} Depends").stdout
         for name in ("libsimgrid", "libclp", "python3-matplotlib", "graphviz", "iproute2"):
-            self.assertIn(name, needs)
+            self.assertIn(name, dependencies)
         self.call(f"dpkg-deb --extract {package} root")
         self.assert_works(self.folder / "root" / "usr")
 
-    def test_as_part_of_another_project_it_leaves_that_ones_settings_alone(self):
+    def test_add_subdirectory_leaves_the_outer_projects_settings_alone(self):
         (self.folder / "CMakeLists.txt").write_text(f"""
             cmake_minimum_required(VERSION 3.22)
             project(outer LANGUAGES CXX)

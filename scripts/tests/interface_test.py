@@ -19,7 +19,7 @@ FABRIC = {"format": 1,
                     {"from": "c", "to": "b", "bandwidth": "5GB/s", "latency": "2us"},
                     {"from": "c", "to": "b", "bandwidth": "4GB/s", "duplex": False}]}
 LOG = "collective,size_bytes,time_us\nallreduce,1024,20\nallreduce,1073741824,{}\n"
-COMPARED = "algorithm size_bytes time_us algbw_GBps busbw_GBps fraction_of_bound"
+COMPARE_FIELDS = "algorithm size_bytes time_us algbw_GBps busbw_GBps fraction_of_bound"
 
 
 class Interface(ProgramTest):
@@ -76,10 +76,10 @@ class Interface(ProgramTest):
                  "hierarchical", "forest:k=1", "nvls"]
         report = self.report("compare h100:gpus=4 --collective allreduce --sizes 4KiB"
                              " --trace t.json --profile ideal"
-                             + "".join(f" --algorithm {one}" for one in specs))
+                             + "".join(f" --algorithm {spec}" for spec in specs))
         self.assertEqual(report["profile"], "ideal")
         self.assertEqual([row["algorithm"] for row in report["results"]], specs)
-        self.assert_fields(report["results"], COMPARED)
+        self.assert_fields(report["results"], COMPARE_FIELDS)
         for row in report["results"]:
             self.assertAlmostEqual(row["algbw_GBps"], 4096 / row["time_us"] / 1e3)
             self.assertAlmostEqual(row["busbw_GBps"], 1.5 * row["algbw_GBps"])
@@ -103,7 +103,7 @@ class Interface(ProgramTest):
                       f" --format {runtime} -o a.xml")
             self.call("collsim verify a.xml")
         self.assert_fields(self.report("compare star:3 --algorithm a.xml --sizes 3K")["results"],
-                           COMPARED)
+                           COMPARE_FIELDS)
         (self.folder / "b.xml").write_text(self.read("a.xml").replace('"rrs"', '"rcs"'))
         self.assertIn("rank", self.call("collsim verify b.xml", 1).stderr)
 
@@ -144,7 +144,7 @@ class Interface(ProgramTest):
             "algorithms": ["ring", "forest"], "sizes": "1KiB..2KiB"})
         self.call("collsim sweep study.json --out out --jobs 2")
         rows = json.loads(self.read("out/report.json"))["results"]
-        self.assert_fields(rows, COMPARED + " fabric collective nodes nics")
+        self.assert_fields(rows, COMPARE_FIELDS + " fabric collective nodes nics")
         table = list(csv.DictReader(io.StringIO(self.read("out/report.csv"))))
         self.assertEqual((len(rows), len(table)), (8, 8))
         self.call(f"{SOURCE}/scripts/plot.py out/report.json -o a.svg")

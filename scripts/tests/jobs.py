@@ -1,4 +1,4 @@
-"""Starts commands that have several processes, and watches them while they run."""
+"""Starts commands that have several processes, and monitors them while they run."""
 
 import os
 import signal
@@ -13,16 +13,17 @@ MPIRUN = ("mpirun --oversubscribe --bind-to none --mca oob_tcp_if_include lo"
 
 
 def sizes(count):
+    """Returns a value for --sizes with `count` different sizes."""
     return ",".join(f"{n}KiB" for n in range(1, count + 1))
 
 
 def session_of(leader):
-    """The living processes that were started below it."""
+    """Returns the pids of the live processes in the POSIX session whose leader is `leader`."""
     found = []
     for path in Path("/proc").glob("[0-9]*/stat"):
         try:
             state, _, _, session = path.read_text().rpartition(")")[2].split()[:4]
-        except (OSError, ValueError):
+        except (OSError, ValueError):  # the process has just exited, or is unreadable
             continue
         if int(session) == leader and state != "Z":
             found.append(int(path.parent.name))
@@ -31,26 +32,31 @@ def session_of(leader):
 
 class JobTest(ProgramTest):
     def start(self, words, **streams):
+        """Starts a command in a new POSIX session, which is killed when the test ends."""
         process = subprocess.Popen(
             words, cwd=self.folder, env=ENVIRONMENT, text=True, start_new_session=True,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams)
-        self.addCleanup(lambda: [os.kill(left, signal.SIGKILL) for left in session_of(process.pid)])
+        self.addCleanup(lambda: [os.kill(pid, signal.SIGKILL) for pid in session_of(process.pid)])
         return process
 
     def finish(self, words, **streams):
+        """Runs a command to its end, and returns its exit status, stdout and stderr."""
         process = self.start(words, **streams)
         out, err = process.communicate(timeout=300)
         return process.returncode, out, err
 
-    def wait_until(self, holds):
+    def wait_until(self, condition):
         deadline = time.monotonic() + 300
-        while not holds():
+        while not condition():
             self.assertLess(time.monotonic(), deadline)
             time.sleep(0.01)
 
     def interrupt(self, process, number):
-        """Ctrl-C reaches the whole group, and `kill` only its first process."""
+        """Sends a signal, checks that no process or temporary file is left, and returns stderr.
+
+        SIGINT goes to the whole process group, as Ctrl-C does. Other signals go to the leader.
+        """
         (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
         err = process.communicate(timeout=300)[1]
         self.assertEqual(process.returncode, -number, err)

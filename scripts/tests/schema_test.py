@@ -1,4 +1,4 @@
-"""The schemas agree with the program. The other tests hold their reports against them too."""
+"""The schemas agree with the program. The other tests also validate their reports."""
 
 import json
 import unittest
@@ -13,7 +13,7 @@ READERS = {"fabric": "bound file.json",
 
 
 class Schemas(ProgramTest):
-    def test_they_are_schemas(self):
+    def test_each_schema_is_valid_json_schema(self):
         for kind in ("fabric", "profile", "study", "report"):
             checker = validator(kind)
             checker.check_schema(checker.schema)
@@ -52,7 +52,7 @@ class Schemas(ProgramTest):
             del report["results"][0][field]
             self.assertFalse(validator("report").is_valid(report))
 
-    def test_they_take_and_refuse_what_the_program_does(self):
+    def test_the_schemas_accept_and_refuse_what_the_program_does(self):
         for kind, valid, document in (
                 ("fabric", True, {"nodes": GPUS, "links": [LINK | {"latency": "1.5 us"}]}),
                 ("fabric", False, {"nodes": GPUS, "links": [LINK | {"bandwidth": "25"}]}),

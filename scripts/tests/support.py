@@ -1,4 +1,4 @@
-"""Runs the real programs in a folder of their own, and holds each report against its schema."""
+"""Runs the real programs in a temporary folder, and validates each report against its schema."""
 
 import json
 import os
@@ -12,18 +12,20 @@ import jsonschema
 
 SOURCE = Path(__file__).resolve().parents[2]
 BINARIES = Path(os.environ.get("COLLSIM_BINARY_DIR", SOURCE / "build"))
-# The tests may themselves run under a launcher.
+# If the tests run under Slurm or mpirun, collsim must not see that launcher's variables.
 ENVIRONMENT = {name: value for name, value in os.environ.items()
                if not name.startswith(("SLURM_", "OMPI_COMM_", "PMI_"))}
 ENVIRONMENT["PATH"] = f"{BINARIES}:{os.environ['PATH']}"
 
 
 def validator(kind):
+    """Returns a validator for schemas/KIND.schema.json."""
     schema = json.loads((SOURCE / "schemas" / f"{kind}.schema.json").read_text())
     return jsonschema.Draft202012Validator(schema)
 
 
 def validate_report(report):
+    """Validates a report and the documents embedded in it, and returns the report."""
     validator("report").validate(report)
     if "resolved_fabric" in report:
         validator("fabric").validate(report["resolved_fabric"])
@@ -40,16 +42,19 @@ class ProgramTest(unittest.TestCase):
         (self.folder / "examples").symlink_to(SOURCE / "examples")
 
     def call(self, command, status=0, **variables):
+        """Runs `command` with extra environment variables, and checks its exit status."""
         done = subprocess.run(shlex.split(command), cwd=self.folder, env=ENVIRONMENT | variables,
                               capture_output=True, text=True, timeout=300)
         self.assertEqual(done.returncode, status, f"{command}\n{done.stderr}")
         return done
 
     def report(self, arguments, status=0):
+        """Runs collsim with `arguments`, and returns its validated JSON report."""
         return validate_report(
             json.loads(self.call(f"collsim {arguments} --json -", status).stdout))
 
     def write(self, name, value):
+        """Writes `value` as JSON to a file in the test's folder."""
         (self.folder / name).write_text(json.dumps(value))
 
     def read(self, name):

@@ -1,4 +1,4 @@
-"""Sweeps: their rows, resuming, and sharing the work."""
+"""Tests sweeps: their rows, resuming, and sharing the work between processes."""
 
 import csv
 import fcntl
@@ -21,8 +21,8 @@ STUDY = {"format": 1, "fabrics": ["h100:nodes={nodes},nics={nics},gpus=4"],
 POINTS = 4 * 2 * 2 * 3
 
 
-def work_in(text):
-    """The points, bounds and schedule builds of each process."""
+def work_counts(text):
+    """Returns the counts of points, bounds and schedule builds that each process printed."""
     return [tuple(map(int, found))
             for found in re.findall(r"worked out (\d+) \w+, from (\d+) \w+ and (\d+)", text)]
 
@@ -33,7 +33,7 @@ class Sweeps(ProgramTest):
         self.write("study.json", STUDY)
 
     def sweep(self, arguments, status=0, **variables):
-        return work_in(self.call(f"collsim sweep {arguments}", status, **variables).stderr)[0]
+        return work_counts(self.call(f"collsim sweep {arguments}", status, **variables).stderr)[0]
 
     def start(self, arguments, **variables):
         process = self.enterContext(subprocess.Popen(
@@ -48,11 +48,11 @@ class Sweeps(ProgramTest):
             self.assertLess(time.monotonic(), deadline)
             time.sleep(0.002)
 
-    def saved(self, out):
+    def saved_points(self, out):
         return sum(path.read_text().count('"result"')
                    for path in (self.folder / out).glob("points/*"))
 
-    def assert_as_in_one_go(self, out):
+    def assert_matches_a_single_run(self, out):
         self.sweep("study.json --out whole --jobs 1")
         for name in ("report.json", "report.csv"):
             self.assertEqual(self.read(f"{out}/{name}"), self.read(f"whole/{name}"))
@@ -84,32 +84,34 @@ class Sweeps(ProgramTest):
     def test_flags_alone_give_the_same_report(self):
         self.sweep("--fabric h100:nodes={nodes},nics={nics},gpus=4 --vary nodes=2,3 --vary nics=2,4"
                    " -c allreduce -c all_gather -a ring -a forest:slices=2 -s 64K..256K --out out")
-        self.assert_as_in_one_go("out")
+        self.assert_matches_a_single_run("out")
 
     def test_the_crossover_is_where_the_formulas_meet(self):
         report = self.report("sweep -f star:4 -c broadcast -a star:slices=1 -a binomial:slices=1,"
                              "trees=1,instances=1 -s 1KiB..1MiB --out out")
-        # One latency and three buffers, against two of each: a buffer takes a latency, 2 us.
+        # The star costs one latency and three buffers, and the binomial tree two of each. They
+        # tie when sending a buffer takes one latency, 2 us.
         (crossover,) = report["cases"][0]["crossovers"]
         self.assertEqual((crossover["from"], crossover["size_bytes"]), ("star:slices=1", 65536))
         self.assertEqual(crossover["estimate_bytes"], 2 * 25_000)
         self.assertIn(",true,star:slices=1,50000,ok", self.read("out/report.csv"))
 
-    def test_it_resumes_after_a_kill_and_damage(self):
+    def test_a_sweep_resumes_after_a_kill_and_corrupt_records(self):
         process = self.start("study.json --out out")
-        self.wait_for(lambda: self.saved("out") >= 8)
+        self.wait_for(lambda: self.saved_points("out") >= 8)
         process.kill()
         self.assertEqual(process.wait(), -signal.SIGKILL)
-        kept = self.saved("out")
-        whole = [path for path in (self.folder / "out/points").iterdir()
-                 if path.read_text().count('"result"') == 3]
+        kept = self.saved_points("out")
+        journals = [path for path in (self.folder / "out/points").iterdir()
+                    if path.read_text().count('"result"') == 3]
         # One record is cut short, and another has a digit too many.
-        whole[0].write_text(whole[0].read_text().replace('"time_us":', '"time_us":1', 1)[:-30])
+        text = journals[0].read_text()
+        journals[0].write_text(text.replace('"time_us":', '"time_us":1', 1)[:-30])
         points, _, _ = self.sweep("study.json --out out")
         self.assertTrue(2 <= points <= POINTS - kept + 2, (points, kept))
-        self.assert_as_in_one_go("out")
+        self.assert_matches_a_single_run("out")
 
-    def test_no_row_outlives_a_change_to_its_inputs(self):
+    def test_a_change_to_an_input_invalidates_its_rows(self):
         self.call("collsim topo star:4 -o fabric.json")
         self.call("collsim export fabric.json -a ring -o a.xml")
         self.write("costs.json", {"launch": "1us"})
@@ -133,15 +135,16 @@ class Sweeps(ProgramTest):
         command = "-f star:4 -a ring -s 1K,2K --out out"
         self.assertNotIn("last sweep", self.call(f"collsim sweep {command}").stderr)
         self.assertNotIn("earlier", self.call(f"collsim sweep {command}").stderr)
-        # As if the first build had given other figures.
+        # Alter the reports, as if the first build had given different results.
         old = {kind: self.read(f"out/report.{kind}") + "\n" for kind in ("json", "csv")}
         for kind, text in old.items():
             (self.folder / f"out/report.{kind}").write_text(text)
         other = self.folder / "collsim"
         other.write_bytes((BINARIES / "collsim").read_bytes() + b"another build")
         other.chmod(0o755)
-        told = self.call(f"{other} sweep {command}").stderr
-        self.assertRegex(told, "(?s)another build.*worked out 2 points.*kept as out/report.1.json")
+        stderr = self.call(f"{other} sweep {command}").stderr
+        self.assertRegex(stderr,
+                         "(?s)another build.*worked out 2 points.*kept as out/report.1.json")
         self.assertEqual({kind: self.read(f"out/report.1.{kind}") for kind in old}, old)
 
     def test_each_change_is_named_and_each_earlier_report_is_kept(self):
@@ -178,8 +181,8 @@ class Sweeps(ProgramTest):
         (journal,) = [path for path in (self.folder / "out/points").iterdir()
                       if "result" in path.read_text()]
         journal.write_text("")
-        with journal.open("a") as held:
-            fcntl.lockf(held, fcntl.LOCK_EX)
+        with journal.open("a") as locked:
+            fcntl.lockf(locked, fcntl.LOCK_EX)
             process = self.start(command)
 
             def waiting():
@@ -195,23 +198,23 @@ class Sweeps(ProgramTest):
 
     def test_mpirun_divides_the_points(self):
         done = self.call(f"{MPIRUN} -np 3 collsim sweep study.json --out out")
-        shares = work_in(done.stderr)
+        shares = work_counts(done.stderr)
         self.assertEqual([sum(column) for column in zip(*shares)], [POINTS, 8, 16])
         self.assertGreater(sum(points > 0 for points, _, _ in shares), 1)
         self.assertEqual(done.stdout.count("winners"), 1)
-        self.assert_as_in_one_go("out")
+        self.assert_matches_a_single_run("out")
 
-    def test_a_slurm_array_needs_not_all_its_tasks(self):
+    def test_a_slurm_array_completes_without_all_its_tasks(self):
         tasks = [self.start("study.json --out out", SLURM_ARRAY_TASK_ID=task,
                             SLURM_ARRAY_TASK_COUNT="3") for task in ("1", "7")]
-        self.assertEqual(sum(work_in(task.communicate()[1])[0][0] for task in tasks), POINTS)
-        self.assert_as_in_one_go("out")
+        self.assertEqual(sum(work_counts(task.communicate()[1])[0][0] for task in tasks), POINTS)
+        self.assert_matches_a_single_run("out")
 
-    def test_a_terminal_is_told_the_time_left(self):
+    def test_a_terminal_shows_the_time_left(self):
         done = self.call("script -qec 'collsim sweep study.json --out out' /dev/null")
         self.assertRegex(done.stdout, rf"\d+/{POINTS} points, about \d+ \w+ left")
 
-    def test_names_cannot_become_formulas(self):
+    def test_names_cannot_become_spreadsheet_formulas(self):
         names = ["=1+1.json", "@x.json", '-a,"b".json', "+c.json"]
         for name in names:
             self.call(f"collsim topo star:2 --output={shlex.quote(name)}")
@@ -223,18 +226,18 @@ class Sweeps(ProgramTest):
                          [("'" + name,) * 2 for name in names])
 
     def test_bad_studies_exit_2_and_name_the_cause(self):
-        for change, words in (({"fabric": []}, 'did you mean "fabrics"'),
-                              ({"fabrics": []}, "is empty"),
-                              ({"fabrics": ["h1000:{nodes}{nics}"]}, 'did you mean "h100"'),
-                              ({"fabrics": ["star:{node}"]}, "{node} has no values"),
-                              ({"fabrics": ["star:{nodes}"]}, "nothing uses {nics}"),
-                              ({"vary": {"nodes": [None]}}, "nodes[0]"),
-                              ({"algorithms": ["rign"]}, 'did you mean "ring"'),
-                              ({"edits": ["fail:nic=nic99"]}, "no nic matches"),
-                              ({"fabric_options": {"node": 2}}, 'did you mean "nodes"'),
-                              ({"sizes": "1X"}, "sizes")):
+        for change, expected in (({"fabric": []}, 'did you mean "fabrics"'),
+                                 ({"fabrics": []}, "is empty"),
+                                 ({"fabrics": ["h1000:{nodes}{nics}"]}, 'did you mean "h100"'),
+                                 ({"fabrics": ["star:{node}"]}, "{node} has no values"),
+                                 ({"fabrics": ["star:{nodes}"]}, "nothing uses {nics}"),
+                                 ({"vary": {"nodes": [None]}}, "nodes[0]"),
+                                 ({"algorithms": ["rign"]}, 'did you mean "ring"'),
+                                 ({"edits": ["fail:nic=nic99"]}, "no nic matches"),
+                                 ({"fabric_options": {"node": 2}}, 'did you mean "nodes"'),
+                                 ({"sizes": "1X"}, "sizes")):
             self.write("bad.json", STUDY | change)
-            self.assertIn(words, self.call("collsim sweep bad.json --out out", 2).stderr)
+            self.assertIn(expected, self.call("collsim sweep bad.json --out out", 2).stderr)
         self.assertFalse((self.folder / "out").exists())
         self.assertIn("--out is missing", self.call("collsim sweep study.json", 2).stderr)
         self.assertIn("--out", self.call("collsim sweep study.json --out study.json", 2).stderr)

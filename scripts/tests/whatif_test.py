@@ -1,4 +1,4 @@
-"""The whatif command and --edit, as users meet them."""
+"""Tests the whatif command and --edit through the command line."""
 
 import shlex
 import unittest
@@ -28,12 +28,13 @@ class WhatIf(ProgramTest):
         command = "whatif fat-tree:gpus=6,spines=1 --edit fail:gpu=0 --fail-each link -s 1MiB"
         results = self.report(command)["results"]
         self.assertTrue(all(row["partitioned"] and row["bound_algbw_GBps"] == 0 for row in results))
-        lost = {case["change"]: case["cut_off_ranks"] for row in results for case in row["cases"]}
-        self.assertEqual(lost["fail:link=leaf0~spine0"], [4, 5])
-        self.assertEqual(lost["fail:link=gpu2~leaf0"], [2])
+        cut_off = {case["change"]: case["cut_off_ranks"]
+                   for row in results for case in row["cases"]}
+        self.assertEqual(cut_off["fail:link=leaf0~spine0"], [4, 5])
+        self.assertEqual(cut_off["fail:link=gpu2~leaf0"], [2])
         self.assertIn("cuts off ranks 4, 5", self.call(f"collsim {command}").stdout)
 
-    def test_what_cannot_be_simulated_is_left_out_and_said(self):
+    def test_what_cannot_be_simulated_is_left_out_with_a_note(self):
         self.write("chain.json", {
             "nodes": [{"id": name, "kind": "gpu"} for name in "ab"],
             "links": [{"from": "a", "to": "b", "bandwidth": "1GB/s", "duplex": False}] * 2})
@@ -64,14 +65,15 @@ class WhatIf(ProgramTest):
         self.assertNotEqual(times[0], times[2])
 
     def test_bad_usage(self):
-        for arguments, words in (("whatif star:4 --fail-each nic", "has no nic"),
-                                 ("whatif star:4 --fail-each lnk", 'did you mean "link"'),
-                                 ("whatif star:4 --upgrade 0", "--upgrade"),
-                                 ("whatif star:4 -a bruck -c reduce", "not defined for reduce"),
-                                 ("whatif star:1", "single rank"),
-                                 ("bound star:4 --edit fail:link=gpu9", "--edit: fail:link=gpu9"),
-                                 ("bound star:4 -e fail:link=gpu1", "unreachable GPU")):
-            self.assertIn(words, self.call(f"collsim {arguments}", 2).stderr)
+        for arguments, expected in (("whatif star:4 --fail-each nic", "has no nic"),
+                                    ("whatif star:4 --fail-each lnk", 'did you mean "link"'),
+                                    ("whatif star:4 --upgrade 0", "--upgrade"),
+                                    ("whatif star:4 -a bruck -c reduce", "not defined for reduce"),
+                                    ("whatif star:1", "single rank"),
+                                    ("bound star:4 --edit fail:link=gpu9",
+                                     "--edit: fail:link=gpu9"),
+                                    ("bound star:4 -e fail:link=gpu1", "unreachable GPU")):
+            self.assertIn(expected, self.call(f"collsim {arguments}", 2).stderr)
 
 
 if __name__ == "__main__":
