@@ -1,9 +1,9 @@
-// One allreduce, for SMPI to simulate. Each rank prints the seconds that it took.
+// One allreduce, for SMPI to simulate. Each rank prints its simulated time in seconds.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-// MPI_SUM would really add the buffers up, which is no part of simulating.
+// MPI_SUM would really add the buffers, and that work would count as SMPI's CPU time.
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature
 static void do_nothing(void* in, void* in_out, int* count, MPI_Datatype* type) {
   (void)in, (void)in_out, (void)count, (void)type;

@@ -1,4 +1,4 @@
-"""Real runs: the tables of docs/validation.md and docs/running.md."""
+"""Measures real runs, for the tables of docs/validation.md and docs/running.md."""
 
 import json
 import statistics
@@ -9,13 +9,13 @@ from typing import Any
 from .measure import PROGRAM, ROOT, print_table
 
 MEBIBYTE = 2**20
-EMULATED = {
+EMULATED_FABRICS = {
     "a star of 4": "star:4,bandwidth=400Mbps",
     "boxes of 4 and 2, one slow uplink": str(ROOT / "examples/emulation/unequal-boxes.json"),
     "2 boxes of 4, 4 rails": "rail:nodes=2,gpus=4,nics=4,nvlink=400Mbps,net=100Mbps",
 }
 ALGORITHMS = ["ring", "halving-doubling", "double-binary-tree", "direct", "hierarchical", "forest"]
-OUR_BEST = ["recursive-doubling", "star", "ring", "halving-doubling", "direct"]
+LOOPBACK_ALGORITHMS = ["recursive-doubling", "star", "ring", "halving-doubling", "direct"]
 ROUNDS = 7
 
 
@@ -29,21 +29,23 @@ def collsim(*arguments: str, algorithms: list[str]) -> dict[str, Any]:
 def bench_emulation() -> None:
     rows = []
     errors = []
-    for name, fabric in EMULATED.items():
+    for name, fabric in EMULATED_FABRICS.items():
         for collective in ["allreduce", "allgather"]:
-            applying = [one for one in ALGORITHMS if collective == "allreduce" or "tree" not in one]
+            applicable = [algorithm for algorithm in ALGORITHMS
+                          if collective == "allreduce" or "tree" not in algorithm]
             report = collsim("validate", fabric, "--emulate", "--collective", collective,
-                             "--sizes", "4MiB,8MiB", algorithms=applying)
+                             "--sizes", "4MiB,8MiB", algorithms=applicable)
             results = report["results"]
             errors += [abs(result["error"]) for result in results]
             worst = max(results, key=lambda result: abs(float(result["error"])))
-            last = {result["algorithm"]: result for result in results}
+            at_largest = {result["algorithm"]: result for result in results}
             rows.append([
                 name, collective, f"{report['median_error']:.1%}",
                 f"{worst['error']:+.1%} (`{worst['algorithm']}`)",
                 "agrees" if report["ranking_agrees"] else "differs",
-                *(f"{last[one]['measured_us'] / 1e3:.0f} ({last[one]['predicted_us'] / 1e3:.0f})"
-                  for one in ["ring", "forest"]),
+                *(f"{at_largest[algorithm]['measured_us'] / 1e3:.0f} "
+                  f"({at_largest[algorithm]['predicted_us'] / 1e3:.0f})"
+                  for algorithm in ["ring", "forest"]),
             ])
     print_table(["fabric", "collective", "median error", "worst", "ranking",
                  "`ring`, 8 MiB: ms (predicted)", "`forest`"], rows)
@@ -52,7 +54,7 @@ def bench_emulation() -> None:
 
 
 def bench_loopback() -> None:
-    """The contenders take turns, since a shared machine's speed drifts."""
+    """Runs the backends in alternation, since a shared machine's speed drifts."""
     rows = []
     for ranks in ["2", "4"]:
         times: dict[int, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -60,13 +62,13 @@ def bench_loopback() -> None:
             for backend in ["tcp", "mpi", "gloo"]:
                 report = collsim("run", "--local", ranks, "--backend", backend,
                                  "--sizes", "1KiB,1MiB,64MiB",
-                                 algorithms=OUR_BEST if backend == "tcp" else ["native"])
+                                 algorithms=LOOPBACK_ALGORITHMS if backend == "tcp" else ["native"])
                 for result in report["results"]:
                     name = result["algorithm"] if backend == "tcp" else backend
                     times[result["size_bytes"]][name].append(result["time_us"])
         for size, samples in times.items():
             median = {name: statistics.median(values) for name, values in samples.items()}
-            best = min(OUR_BEST, key=median.__getitem__)
+            best = min(LOOPBACK_ALGORITHMS, key=median.__getitem__)
             rows.append([
                 ranks, f"{size // MEBIBYTE} MiB" if size >= MEBIBYTE else f"{size // 1024} KiB",
                 f"`{best}`", *(f"{median[name]:,.0f}" for name in [best, "mpi", "gloo"]),
@@ -82,6 +84,6 @@ def bench_memory() -> None:
                                    ("4", "256MiB", "halving-doubling"), ("9", "64MiB", "forest")]:
         report = collsim("run", "--local", ranks, "--sizes", size, "--iterations", "1",
                          algorithms=[algorithm])
-        beyond = report["peak_resident_bytes"] - report["results"][0]["buffer_bytes"]
-        rows.append([ranks, size, f"`{algorithm}`", f"{beyond / MEBIBYTE:.0f}"])
+        overhead = report["peak_resident_bytes"] - report["results"][0]["buffer_bytes"]
+        rows.append([ranks, size, f"`{algorithm}`", f"{overhead / MEBIBYTE:.0f}"])
     print_table(["ranks", "size", "algorithm", "peak MiB beyond the buffers"], rows)

@@ -1,4 +1,4 @@
-"""What `compare` misses: beside every count of slices, and when a link gets faster."""
+"""Checks the search in `compare`: against every slice count, and after a link gets faster."""
 
 import json
 import tempfile
@@ -9,7 +9,7 @@ from typing import Any
 from .bounds import COLLECTIVES
 from .measure import PROGRAM, measure_once, print_row, print_table
 
-COUNTS = (1, 2, 4, 8, 16, 32, 64)
+SLICE_COUNTS = (1, 2, 4, 8, 16, 32, 64)
 PROBLEMS = [(fabric, collective, size)
             for fabric in ("h100:16", "h100:32")
             for collective in ("allreduce", "broadcast")
@@ -30,7 +30,8 @@ def bench_search() -> None:
         ratios = []
         for result in results:
             name = result["algorithm"]
-            fixed = results_of(problem + "".join(f" -a {name}:slices={count}" for count in COUNTS))
+            fixed = results_of(
+                problem + "".join(f" -a {name}:slices={count}" for count in SLICE_COUNTS))
             best = min(row["time_us"] for row in fixed)
             ratios.append((result["time_us"] / best, name))
         ratio, name = max(ratios)
@@ -40,30 +41,31 @@ def bench_search() -> None:
                   str(sum(result["more_slices_may_help"] for result in results)))
 
 
-def preset_fabric(random: Random) -> dict[str, Any]:
-    return measure_once([str(PROGRAM), "topo", random.choice(PRESETS), "--json", "-"]).report
+def preset_fabric(rng: Random) -> dict[str, Any]:
+    return measure_once([str(PROGRAM), "topo", rng.choice(PRESETS), "--json", "-"]).report
 
 
-def random_fabric(random: Random) -> dict[str, Any]:
-    """Three to seven GPUs and up to two switches, in a tree with some more links."""
-    kinds = ["gpu"] * random.randint(3, 7) + ["switch"] * random.randint(0, 2)
+def random_fabric(rng: Random) -> dict[str, Any]:
+    """Returns three to seven GPUs and up to two switches, in a tree with some extra links."""
+    kinds = ["gpu"] * rng.randint(3, 7) + ["switch"] * rng.randint(0, 2)
     ids = [f"{kind}{number}" for number, kind in enumerate(kinds)]
-    order = random.sample(ids, len(ids))
-    pairs = [[order[i], random.choice(order[:i])] for i in range(1, len(ids))]
-    pairs += [random.sample(ids, 2) for _ in range(random.randint(0, len(ids)))]
-    rates = random.choice([[10, 25, 50, 100], list(range(1, 101))])
+    order = rng.sample(ids, len(ids))
+    pairs = [[order[i], rng.choice(order[:i])] for i in range(1, len(ids))]
+    pairs += [rng.sample(ids, 2) for _ in range(rng.randint(0, len(ids)))]
+    rates = rng.choice([[10, 25, 50, 100], list(range(1, 101))])
     return {"nodes": [{"id": name, "kind": kind} for name, kind in zip(ids, kinds)],
-            "links": [{"from": a, "to": b, "bandwidth": f"{random.choice(rates)}GB/s",
+            "links": [{"from": a, "to": b, "bandwidth": f"{rng.choice(rates)}GB/s",
                        "latency": "1us"} for a, b in pairs]}
 
 
-def cost_of_a_faster_link(fabric: dict[str, Any], random: Random, file: Path) -> float:
+def slowdown_from_faster_link(fabric: dict[str, Any], rng: Random, file: Path) -> float:
+    """Speeds up a random link, and returns the best time after divided by the best time before."""
     file.write_text(json.dumps(fabric))
-    link = random.choice(fabric["links"])
-    problem = (f"compare {file} -c {random.choice(COLLECTIVES)} "
-               f"-s {random.choice(['4KiB', '64KiB', '1MiB', '16MiB', '256MiB'])}")
+    link = rng.choice(fabric["links"])
+    problem = (f"compare {file} -c {rng.choice(COLLECTIVES)} "
+               f"-s {rng.choice(['4KiB', '64KiB', '1MiB', '16MiB', '256MiB'])}")
     edit = (f" -e scale:link={link['from']}~{link['to']}#1,"
-            f"bandwidth={random.choice([1.02, 1.25, 2, 10])}")
+            f"bandwidth={rng.choice([1.02, 1.25, 2, 10])}")
     before, after = (min(float(row["time_us"]) for row in results_of(problem + change))
                      for change in ("", edit))
     return after / before
@@ -73,8 +75,8 @@ def bench_faster_links() -> None:
     print_table(["fabrics", "trials", "over 5% slower", "worst ratio"])
     with tempfile.TemporaryDirectory() as folder:
         for name, make, trials in [("presets", preset_fabric, 200), ("random", random_fabric, 600)]:
-            randoms = [Random(seed) for seed in range(trials)]
-            ratios = [cost_of_a_faster_link(make(random), random, Path(folder) / "fabric.json")
-                      for random in randoms]
+            rngs = [Random(seed) for seed in range(trials)]
+            ratios = [slowdown_from_faster_link(make(rng), rng, Path(folder) / "fabric.json")
+                      for rng in rngs]
             print_row(name, str(trials), str(sum(ratio > 1.05 for ratio in ratios)),
                       f"{max(ratios):.3f}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .measure import Measurement, measure
 
-# The algorithm first sends a chunk to its own rank, which the loopback makes free.
+# SMPI's ring first sends a chunk to its own rank. The fast loopback makes that send free.
 PLATFORM = """<?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
 <platform version="4.1">
@@ -20,7 +20,7 @@ SETTINGS = ["smpi/allreduce:lr", "smpi/simulate-computation:no", "smpi/shared-ma
 
 
 def ring_allreduce(ranks: int, size: int) -> tuple[Measurement, float]:
-    """The run, and the microseconds that it simulated."""
+    """Returns the measurement of smpirun, and the simulated time in microseconds."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "star.xml").write_text(PLATFORM.format(last=ranks - 1))
         Path(folder, "hosts").write_text("".join(f"gpu{rank}\n" for rank in range(ranks)))

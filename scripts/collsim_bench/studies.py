@@ -1,4 +1,4 @@
-"""A sweep of 1,000 points, and whatif. It needs two cores."""
+"""Times `whatif`, and a sweep of 1,000 points. Needs two cores."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from .measure import PROGRAM, children_seconds, print_row, print_table
+from .measure import PROGRAM, children_cpu_seconds, print_row, print_table
 
 # 10 fabrics, 2 collectives, 5 algorithms and the 10 default sizes, from 1 KiB to 1 GiB.
 STUDY = {
@@ -21,20 +21,20 @@ STUDY = {
 
 
 def resident_bytes(pid: int) -> int:
-    """Of a process and all below it. Pages that they share count once for each."""
+    """Returns the memory of a process and its descendants. Shared pages count in each process."""
     try:
         pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    except OSError:
+    except (FileNotFoundError, ProcessLookupError):  # the process has exited
         return 0
-    return pages * os.sysconf("SC_PAGE_SIZE") + sum(resident_bytes(int(one)) for one in children)
+    return pages * os.sysconf("SC_PAGE_SIZE") + sum(map(resident_bytes, map(int, children)))
 
 
-def measure(name: str, arguments: list[str], cores: int) -> float:
-    """Prints a row, and returns the wall time."""
+def measure_on_cores(name: str, arguments: list[str], cores: int) -> float:
+    """Runs collsim on `cores` cores, prints a row of the table, and returns the wall time."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
     peak = 0
-    before = children_seconds()
+    before = children_cpu_seconds()
     start = time.perf_counter()
     with subprocess.Popen([str(PROGRAM), *arguments], stdout=subprocess.DEVNULL,
                           preexec_fn=lambda: os.sched_setaffinity(0, allowed)) as process:
@@ -44,7 +44,7 @@ def measure(name: str, arguments: list[str], cores: int) -> float:
     wall = time.perf_counter() - start
     if process.returncode != 0:
         sys.exit(f"collsim {' '.join(arguments)} failed")
-    cpu = children_seconds() - before
+    cpu = children_cpu_seconds() - before
     print_row(name, str(cores), f"{wall:.2f}", f"{cpu:.2f}", str(peak >> 20))
     return wall
 
@@ -55,13 +55,14 @@ def bench_studies() -> None:
     print_table(["command", "cores", "wall s", "CPU s", "MiB"])
     for command in ("whatif a100:4 --fail-each link", "whatif a100:4 --fail-each link --bound-only",
                     "whatif h100:64 --fail-each link --bound-only"):
-        measure(f"`{command}`", command.split(), 2)
+        measure_on_cores(f"`{command}`", command.split(), 2)
     with tempfile.TemporaryDirectory() as folder:
         study = Path(folder, "study.json")
         study.write_text(json.dumps(STUDY))
-        two, one = (measure("the sweep", ["sweep", str(study), "--out", f"{folder}/{cores}"], cores)
+        sweep = ["sweep", str(study), "--out"]
+        two, one = (measure_on_cores("the sweep", [*sweep, f"{folder}/{cores}"], cores)
                     for cores in (2, 1))
-        measure("the same again, all saved", ["sweep", str(study), "--out", f"{folder}/2"], 2)
+        measure_on_cores("the same again, all saved", [*sweep, f"{folder}/2"], 2)
         reports = [Path(folder, cores, "report.json").read_text() for cores in "12"]
     if reports[0] != reports[1]:
         sys.exit("the reports from one core and from two differ")
