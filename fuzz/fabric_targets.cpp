@@ -1,4 +1,5 @@
-// Fabric files, and the notations of the command line.
+// Fuzz targets for the fabric readers, and for the notations of the command line.
+#include <algorithm>
 #include <cstdlib>
 
 #include "algorithms/registry.hpp"
@@ -18,9 +19,9 @@
 namespace collsim::fuzz {
 namespace {
 
-/// Whether the counts in `text` ask for a fabric that would take a thousand other inputs' time to
-/// build. Counts past every limit are let through.
-bool builds_much(std::string_view text) {
+/// True if the counts in `text` ask for a fabric that takes as long to build as a thousand other
+/// inputs. Counts above the node limit are ignored, so that their rejection is still fuzzed.
+bool is_slow_to_build(std::string_view text) {
   double product = 1;
   for (std::size_t at = text.find_first_of("123456789"); at != std::string_view::npos;) {
     const std::size_t end = std::min(text.find_first_not_of("0123456789", at), text.size());
@@ -37,15 +38,15 @@ void check_fabric(const Fabric& fabric) {
     require(link.latency >= Seconds{} && link.latency <= limits::longest_time,
             "a latency is in range");
   }
-  const auto plain = [](const Node& node) { return is_ascii(node.id); };
-  if (fabric.links().size() > 100 || !std::ranges::all_of(fabric.nodes(), plain)) return;
+  const auto has_ascii_id = [](const Node& node) { return is_ascii(node.id); };
+  if (fabric.links().size() > 100 || !std::ranges::all_of(fabric.nodes(), has_ascii_id)) return;
   require_round_trip(report::text_of(fabric_to_json(fabric)), [](const std::string& text) {
     return report::text_of(fabric_to_json(read_fabric_json(text)));
   });
 }
 
-/// The length chooses the flags, so that an input stays a file that collsim itself can be given.
-void read_file(const std::string& bytes, bool is_host) {
+/// The input's length selects the options, so that each input is also a file that collsim can read.
+void read_and_check_fabric(const std::string& bytes, bool is_host) {
   FabricOptions options;
   const std::size_t choice = bytes.size() % 8;
   if (choice >= 6) options.network.nodes = 2;
@@ -54,25 +55,27 @@ void read_file(const std::string& bytes, bool is_host) {
   check_fabric(read_fabric(decoded(bytes), options));
 }
 
-/// The text that the readers see, if it is quick to build.
-std::string quick_text(const std::string& bytes) {
+/// Returns the text that the readers will see. Throws InputError if its fabric is slow to build.
+std::string text_if_quick_to_build(const std::string& bytes) {
   std::string text = plain_text(decoded(bytes));
-  const std::string plain = lower(text);
+  const std::string lowercase = lower(text);
   const bool simai = is_simai_topology(text);
-  const std::size_t counts = plain.find("npus_count");
-  bool much = counts != std::string::npos &&
-              builds_much(plain.substr(counts, plain.find(']', counts) - counts));
+  const std::size_t counts = lowercase.find("npus_count");
+  bool too_large = counts != std::string::npos &&
+                   is_slow_to_build(lowercase.substr(counts, lowercase.find(']', counts) - counts));
   for (std::string_view rest = text; const auto line = take_line(rest);) {
-    if (simai && is_simai_topology(*line)) much = much || builds_much(words_of(*line).front());
+    if (simai && is_simai_topology(*line))
+      too_large = too_large || is_slow_to_build(words_of(*line).front());
   }
-  if (much) throw InputError("too large to fuzz");
+  if (too_large) throw InputError("too large to fuzz");
   return text;
 }
 
-template <bool (*Suits)(std::string_view), bool IsHost = false>
+/// The target for one format of fabric file. `IsHost` marks a format that describes one host.
+template <bool (*MatchesFormat)(std::string_view), bool IsHost = false>
 void fabric_file(const std::string& bytes) {
-  if (!Suits(quick_text(bytes))) throw InputError("is in another format");
-  read_file(bytes, IsHost);
+  if (!MatchesFormat(text_if_quick_to_build(bytes))) throw InputError("is in another format");
+  read_and_check_fabric(bytes, IsHost);
 }
 
 bool has_brace(std::string_view text) {
@@ -84,42 +87,43 @@ bool has_system(std::string_view text) {
 }
 
 template <class Parse>
-void quantity(const std::string& text, const Parse& parse) {
+void check_quantity(const std::string& text, const Parse& parse) {
   require_round_trip(to_string(parse(text)),
                      [&](const std::string& written) { return to_string(parse(written)); });
 }
 
-void sizes(const std::string& text) {
+void check_sizes(const std::string& text) {
   for (const Bytes size : parse_sizes(text))
     require(parse_size(to_string(size)) == size, "a size reads back");
 }
 
-/// Only names that are built in: any other would be opened as a file.
-template <class Known>
-const auto& named(const std::vector<Known>& known, const std::string& spec) {
-  const auto found = std::ranges::find(known, spec_name(spec), &Known::name);
-  if (found == known.end()) throw InputError("is not built in");
+/// Returns the entry that `spec` names, or throws: collsim would open any other name as a file.
+template <class Entry>
+const auto& require_builtin(const std::vector<Entry>& builtins, const std::string& spec) {
+  const auto found = std::ranges::find(builtins, spec_name(spec), &Entry::name);
+  if (found == builtins.end()) throw InputError("is not built in");
   return *found;
 }
 
-/// Lines of a word and its text, such as "edit fail:gpu=3", which work on one fabric in turn.
+/// Each line is a keyword and its argument, such as "edit fail:gpu=3". The lines are applied in
+/// order to one fabric.
 void notation(const std::string& bytes) {
-  static const Fabric first = load_fabric("a100:2,gpus=2");
-  Fabric fabric = first;
+  static const Fabric initial_fabric = load_fabric("a100:2,gpus=2");
+  Fabric fabric = initial_fabric;
   for (std::string_view rest = bytes; const auto line = take_line(rest);) {
     const std::string_view word = line->substr(0, line->find(' '));
     const std::string text(line->substr(std::min(word.size() + 1, line->size())));
-    if (word == "preset" && !builds_much(text.substr(std::min(text.find(':'), text.size())))) {
-      named(presets(), text);
+    if (word == "preset" && !is_slow_to_build(text.substr(std::min(text.find(':'), text.size())))) {
+      require_builtin(presets(), text);
       fabric = load_fabric(text);
     }
     if (word == "edit") fabric = apply_edit(fabric, text).fabric;
     if (word == "ranks") select_ranks(fabric, Collective::broadcast, text, "0");
-    if (word == "algorithm") configure(named(algorithms(), text), text);
+    if (word == "algorithm") configure(require_builtin(algorithms(), text), text);
     if (word == "collective") parse_collective(text);
-    if (word == "bandwidth") quantity(text, parse_bandwidth);
-    if (word == "time") quantity(text, parse_time);
-    if (word == "sizes") sizes(text);
+    if (word == "bandwidth") check_quantity(text, parse_bandwidth);
+    if (word == "time") check_quantity(text, parse_time);
+    if (word == "sizes") check_sizes(text);
   }
   check_fabric(fabric);
 }

@@ -1,4 +1,6 @@
 // collsim-fuzz: libFuzzer on the target that COLLSIM_FUZZ_TARGET names. See docs/fuzzing.md.
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <cstdlib>
 
@@ -8,7 +10,7 @@
 namespace collsim::fuzz {
 namespace {
 
-/// With no such target, it lists them and ends the program.
+/// Returns the target that COLLSIM_FUZZ_TARGET names. If there is none, lists them and exits.
 Target chosen_target() {
   const char* name = std::getenv("COLLSIM_FUZZ_TARGET");
   for (const Target& target : targets()) {
@@ -26,7 +28,7 @@ const Target& target() {
 }  // namespace
 }  // namespace collsim::fuzz
 
-// NOLINTBEGIN(readability-identifier-naming): libFuzzer names them.
+// NOLINTBEGIN(readability-identifier-naming): libFuzzer requires these names.
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   collsim::fuzz::target();
   return 0;

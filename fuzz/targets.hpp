@@ -1,4 +1,4 @@
-// An entry to each parser, for the fuzzers and for the tests that replay their inputs.
+// One fuzz target for each parser. The fuzzer and the tests that replay its inputs share them.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 namespace collsim::fuzz {
 
-/// It may throw an InputError. Any other exception is a fault.
+/// A parser to fuzz. `read` may throw InputError; any other exception is a bug.
 struct Target {
   std::string_view name;
   void (*read)(const std::string& bytes);
@@ -26,25 +26,25 @@ inline std::vector<Target> targets() {
   return all;
 }
 
-inline void require(bool holds, const char* claim) {
-  if (!holds) throw std::logic_error(claim);
+inline void require(bool condition, const char* invariant) {
+  if (!condition) throw std::logic_error(invariant);
 }
 
-/// Whether the text is plain ASCII. Reports replace bytes that are not UTF-8, and so lose them.
+/// True if `text` is ASCII. Other text may not round-trip, since reports replace invalid UTF-8.
 inline bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char letter) { return letter < 128; });
+  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 128; });
 }
 
-/// Requires that `rewrite` takes what we wrote, and writes the same again.
+/// Requires that `rewrite`, which parses a text and writes it again, returns `written` unchanged.
 template <class Rewrite>
 void require_round_trip(const std::string& written, const Rewrite& rewrite) {
-  std::string again;
+  std::string rewritten;
   try {
-    again = rewrite(written);
+    rewritten = rewrite(written);
   } catch (const std::exception& error) {
     throw std::logic_error(std::string("what we wrote is refused: ") + error.what());
   }
-  require(again == written, "what we wrote reads back as something else");
+  require(rewritten == written, "what we wrote reads back as something else");
 }
 
 }  // namespace collsim::fuzz

@@ -1,5 +1,6 @@
-// fuzz/inputs/TARGET/ holds each target's seeds, and each input that ever showed a fault. Those
-// whose names start with "bad-" must be refused, and the others read.
+// Replays fuzz/inputs/TARGET/, which holds the target's seeds and each input that has shown a bug.
+// Files whose names start with "bad-" must be rejected, and the others must be accepted.
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 
@@ -11,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string bytes_of(const fs::path& path) {
+std::string read_input(const fs::path& path) {
   return (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
 }
 
@@ -19,8 +20,8 @@ fs::directory_iterator inputs_of(const fuzz::Target& target) {
   return fs::directory_iterator(fs::path(COLLSIM_SOURCE_DIR "/fuzz/inputs") / target.name);
 }
 
-/// Why it was refused; empty if it was read.
-std::string refusal(const fuzz::Target& target, const std::string& bytes) {
+/// Returns the message of the target's InputError, or "" if the target accepts `bytes`.
+std::string rejection_message(const fuzz::Target& target, const std::string& bytes) {
   try {
     target.read(bytes);
     return "";
@@ -30,21 +31,21 @@ std::string refusal(const fuzz::Target& target, const std::string& bytes) {
   }
 }
 
-TEST(Fuzz, EveryKeptInputIsReadOrRefusedAsItsNameSays) {
+TEST(Fuzz, EveryStoredInputIsAcceptedOrRejectedAsItsNameSays) {
   for (const fuzz::Target& target : fuzz::targets()) {
-    int read = 0;
+    int accepted = 0;
     for (const fs::path& path : inputs_of(target)) {
       SCOPED_TRACE(path);
-      const std::string why = refusal(target, bytes_of(path));
-      EXPECT_EQ(why.empty(), !path.filename().string().starts_with("bad-")) << why;
-      read += why.empty() ? 1 : 0;
+      const std::string message = rejection_message(target, read_input(path));
+      EXPECT_EQ(message.empty(), !path.filename().string().starts_with("bad-")) << message;
+      accepted += message.empty() ? 1 : 0;
     }
-    EXPECT_GT(read, 0) << target.name << " has no seed";
+    EXPECT_GT(accepted, 0) << target.name << " has no seed";
   }
 }
 
-/// Cut short, or with a part lost, repeated or replaced.
-std::string damaged(std::string text, Random& random) {
+/// Returns `text` truncated, or with a random part deleted, repeated or replaced.
+std::string mutate(std::string text, Random& random) {
   static const std::vector<std::string> words{"",    "0",    "-1",   "1e400", "99999999999",
                                               "nan", "\"",   "\n",   ",",     "[",
                                               "{}",  "null", "\xFF", {'\0'}};
@@ -55,14 +56,14 @@ std::string damaged(std::string text, Random& random) {
   return text.replace(at, length, words[random.between(0, static_cast<int>(words.size()) - 1)]);
 }
 
-TEST(Fuzz, ADamagedInputIsReadOrRefusedAndNothingElse) {
+TEST(Fuzz, AMutatedInputThrowsNothingButInputError) {
   for (const fuzz::Target& target : fuzz::targets()) {
     for (const fs::path& path : inputs_of(target)) {
-      const std::string bytes = bytes_of(path);
+      const std::string bytes = read_input(path);
       Random random(bytes.size());
       for (int i = 0; i < 100; ++i) {
-        const std::string text = damaged(bytes, random);
-        EXPECT_NO_THROW(refusal(target, text)) << path << " as:\n" << text;
+        const std::string text = mutate(bytes, random);
+        EXPECT_NO_THROW(rejection_message(target, text)) << path << " as:\n" << text;
       }
     }
   }
