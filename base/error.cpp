@@ -1,8 +1,10 @@
 #include "base/error.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <numeric>
 
+#include <fmt/format.h>
 #include "base/text.hpp"
 
 namespace collsim {
@@ -25,10 +27,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string whole_message(fmt::string_view format, fmt::format_args args) {
-  std::string message;
-  for (const char byte : fmt::vformat(format, args))
-    message += byte == '\0' ? std::string_view("\\0") : std::string_view(&byte, 1);
-  return message;
+  return boost::replace_all_copy(fmt::vformat(format, args), std::string(1, '\0'), "\\0");
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& known) {

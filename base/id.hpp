@@ -3,6 +3,7 @@
 #include <compare>
 #include <concepts>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace collsim {

@@ -1,5 +1,6 @@
 #include "base/limits.hpp"
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 
 namespace collsim::limits {

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "topologies/cables.hpp"
+
 namespace collsim {
 
 BandwidthCensus::BandwidthCensus(const Fabric& fabric) {
   for (const LinkId id : fabric.links().ids()) {
+    if (is_second_direction(fabric, id)) continue;
     const Link& link = fabric.link(id);
-    if (link.reverse.valid() && link.reverse < id) continue;
     const int count = ++counts_[{link.link_class, link.bandwidth}];
     std::pair<int, Bandwidth>& commonest = commonest_[link.link_class];
     commonest = std::max(commonest, {count, link.bandwidth});

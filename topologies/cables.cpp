@@ -1,19 +1,16 @@
 #include "topologies/cables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
 namespace collsim {
-namespace {
 
 bool is_second_direction(const Fabric& fabric, LinkId id) {
   const LinkId reverse = fabric.link(id).reverse;
   return reverse.valid() && reverse < id;
 }
-
-}  // namespace
 
 std::vector<Cable> cables_of(const Fabric& fabric) {
   std::map<std::pair<NodeId, NodeId>, int> between;

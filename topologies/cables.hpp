@@ -14,6 +14,9 @@ struct Cable {
   int siblings = 1;  ///< how many those are
 };
 
+/// True for the later of the two directions of a duplex link.
+bool is_second_direction(const Fabric& fabric, LinkId id);
+
 /// In the order of the links of the fabric's file.
 std::vector<Cable> cables_of(const Fabric& fabric);
 

@@ -9,6 +9,7 @@
 #include "base/limits.hpp"
 #include "base/options.hpp"
 #include "base/text.hpp"
+#include "topologies/cables.hpp"
 #include "topologies/routing/ecmp.hpp"
 #include "topologies/selector.hpp"
 
@@ -133,8 +134,7 @@ class Draft {
       const std::optional<Wire>& wire = wires_[id];
       const NodeId from = renamed[link.from];
       const NodeId to = renamed[link.to];
-      if (!wire || !from.valid() || !to.valid() || (link.reverse.valid() && link.reverse < id))
-        continue;
+      if (!wire || !from.valid() || !to.valid() || is_second_direction(original_, id)) continue;
       result.links[id] = LinkId(fabric.links().size());
       if (link.reverse.valid()) {
         fabric.add_link(from, to, *wire);

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "topologies/graph/paths.hpp"
 
 namespace collsim {
 namespace {
@@ -107,18 +108,7 @@ Seconds Fabric::latency(const Path& path) const {
 }
 
 NodeSet reachable(const Fabric& fabric, NodeId start, Direction direction) {
-  NodeSet seen(fabric.nodes().size(), false);
-  seen[start] = true;
-  for (std::vector<NodeId> open{start}; !open.empty();) {
-    const NodeId node = open.back();
-    open.pop_back();
-    for (const LinkId link : fabric.links_at(node, direction)) {
-      const NodeId next = fabric.far_end(link, direction);
-      if (!seen[next]) open.push_back(next);
-      seen[next] = true;
-    }
-  }
-  return seen;
+  return reachable_avoiding(fabric, start, {&direction, 1}, NodeSet(fabric.nodes().size(), false));
 }
 
 void require_paths(const Fabric& fabric, NodeId start, const std::vector<NodeId>& gpus,

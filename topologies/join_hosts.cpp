@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"

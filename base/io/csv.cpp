@@ -4,6 +4,7 @@
 #include <cctype>
 #include <utility>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/io/text_file.hpp"
 #include "base/limits.hpp"
@@ -147,12 +148,6 @@ void read_rows(std::string_view text, CsvTable& table, const RowCheck& check) {
       table.commented.push_back(number);
     }
   }
-}
-
-std::optional<CsvTable> find_table(std::string_view text, const IsHeader& is_header) {
-  std::optional<CsvTable> table = find_header(text, is_header);
-  if (table) read_rows(text, *table);
-  return table;
 }
 
 std::string about_commented(const CsvTable& table) {

@@ -50,8 +50,6 @@ using RowCheck = std::function<void(std::size_t)>;
 std::optional<CsvTable> find_header(std::string_view text, const IsHeader& is_header);
 /// Adds the rows that stand below the table's header in `text`.
 void read_rows(std::string_view text, CsvTable& table, const RowCheck& check = {});
-/// Both.
-std::optional<CsvTable> find_table(std::string_view text, const IsHeader& is_header);
 
 /// What to tell the user if `commented` is not empty: a spreadsheet's #N/A starts with # too.
 std::string about_commented(const CsvTable& table);

@@ -8,10 +8,6 @@
 
 namespace collsim {
 
-Json parse_document(std::string_view text) {
-  return parse_document(text, {});
-}
-
 Json parse_document(std::string_view text, const ListCheck& check) {
   screen_json(text, check);
   constexpr bool allow_comments = true;

@@ -1,19 +1,30 @@
 // Strict reading of users' JSON: a misspelt or repeated key is an error, never a silent default.
 #pragma once
 
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 
 namespace collsim {
 
 using Json = nlohmann::ordered_json;
 
+/// As much as has been seen of a list in the outermost object.
+struct ListSoFar {
+  std::string_view key;
+  std::size_t entries = 0;
+  std::size_t falses = 0;  ///< values, at any depth
+};
+/// Called after each entry.
+using ListCheck = std::function<void(const ListSoFar&)>;
+
 /// Parses one of our documents, and checks its "format".
-Json parse_document(std::string_view text);
+Json parse_document(std::string_view text, const ListCheck& check = {});
 
 /// Checks that `value` is an object with no keys but `known`.
 void check_keys(const Json& value, const std::vector<std::string>& known);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/limits.hpp"
 

@@ -1,6 +1,6 @@
 #include "base/io/json_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace collsim::report {
 

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/split.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <system_error>
+#include <utility>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/os/descriptor.hpp"
@@ -100,13 +103,11 @@ void check_lines(std::string_view text) {
 }
 
 std::vector<std::string> words_of(std::string_view line) {
-  constexpr std::string_view blanks = " \t\n";
   std::vector<std::string> words;
-  for (std::size_t start = line.find_first_not_of(blanks); start != std::string_view::npos;) {
-    const std::size_t end = std::min(line.find_first_of(blanks, start), line.size());
-    words.emplace_back(line.substr(start, end - start));
-    start = line.find_first_not_of(blanks, end);
-  }
+  boost::split(
+      words, line, [](char letter) { return letter == ' ' || letter == '\t' || letter == '\n'; },
+      boost::token_compress_on);
+  std::erase(words, "");
   return words;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"

@@ -49,11 +49,6 @@ void hand_over(Child& child, const std::function<void(int, const std::string&)>&
 }  // namespace
 
 void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
-                      const std::function<void(int, const std::string&)>& done) {
-  run_in_processes(count, jobs, task, done, {});
-}
-
-void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
                       const std::function<void(int, const std::string&)>& done,
                       const Watchers& watchers) {
   const int patience_ms = watchers.tick ? 500 : -1;

@@ -1,6 +1,7 @@
 // Work in forked processes. Each gets a fresh SimGrid, and one that aborts harms nothing else.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <functional>
 #include <string>
@@ -10,11 +11,6 @@
 
 namespace collsim {
 
-/// Runs tasks 0 to `count` - 1, each in its own process and `jobs` at a time, and calls `done`
-/// here with what each returns. If one throws or dies, the others are ended and this throws.
-void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
-                      const std::function<void(int, const std::string&)>& done);
-
 /// What else run_in_processes may tell its caller.
 struct Watchers {
   /// If set, a task that throws or dies is reported here, and the others go on.
@@ -22,9 +18,12 @@ struct Watchers {
   /// Called at least twice a second.
   std::function<void()> tick{};
 };
+
+/// Runs tasks 0 to `count` - 1, each in its own process and `jobs` at a time, and calls `done`
+/// here with what each returns. If one throws or dies, the others are ended and this throws.
 void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
                       const std::function<void(int, const std::string&)>& done,
-                      const Watchers& watchers);
+                      const Watchers& watchers = {});
 
 /// The cores that this process may use.
 int usable_cores();

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <iostream>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 
 namespace collsim::os {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "topologies/graph/nesting.hpp"
 
@@ -40,15 +41,6 @@ Parts parts_by_neighbours(const Fabric& fabric, std::span<const NodeId> gpus) {
     labels.push_back(first_of.emplace(std::move(neighbours), gpu.value).first->second);
   }
   return parts_by_label(labels);
-}
-
-std::vector<Parts> parts_by_width(const Fabric& fabric, std::span<const NodeId> gpus) {
-  std::vector<Parts> result;
-  const Nesting nesting(fabric, gpus);
-  result.reserve(nesting.levels().size());
-  for (int level = 0; level < std::ssize(nesting.levels()); ++level)
-    result.push_back(nesting.partition(level));
-  return result;
 }
 
 Parts find_boxes(const Fabric& fabric, std::span<const NodeId> gpus) {

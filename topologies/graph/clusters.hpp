@@ -20,10 +20,6 @@ Parts parts_by_host(const Fabric& fabric, std::span<const NodeId> gpus);
 /// GPUs that have exactly the same neighbours, such as those of one leaf switch.
 Parts parts_by_neighbours(const Fabric& fabric, std::span<const NodeId> gpus);
 
-/// The ever coarser parts that form as links are added from the widest down, in either direction.
-/// The first has each GPU alone; the last has all that are joined at all.
-std::vector<Parts> parts_by_width(const Fabric& fabric, std::span<const NodeId> gpus);
-
 /// The hosts where every GPU names one. Otherwise the islands that links at least twice as wide
 /// as those between them join; failing that, each GPU alone.
 Parts find_boxes(const Fabric& fabric, std::span<const NodeId> gpus);

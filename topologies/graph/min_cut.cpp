@@ -70,10 +70,6 @@ bool is_balanced(const Fabric& fabric) {
   return std::ranges::count(surplus, 0) == surplus.count();
 }
 
-Bandwidth CutFinder::width(std::span<const NodeId> inside, std::span<const NodeId> outside) {
-  return {flow_.solve(inside, outside)};
-}
-
 Cut CutFinder::cut(std::span<const NodeId> inside, std::span<const NodeId> outside) {
   flow_.solve(inside, outside);
   return cut_around(*fabric_, flow_.side(inside, Direction::forward), direction_);

@@ -29,9 +29,7 @@ class CutFinder {
   CutFinder(const Fabric& fabric, Direction direction)
       : fabric_(&fabric), direction_(direction), flow_(fabric, direction) {}
 
-  /// The least bandwidth that parts `inside` from `outside`.
-  Bandwidth width(std::span<const NodeId> inside, std::span<const NodeId> outside);
-  /// A cut of that bandwidth, with as few nodes inside as can be.
+  /// Returns the minimum cut between `inside` and `outside` that has the fewest nodes inside.
   Cut cut(std::span<const NodeId> inside, std::span<const NodeId> outside);
   /// The narrowest of the cuts between each of the `pairs`, of which there must be one. The first
   /// as narrow as `floor` ends the search.

@@ -8,6 +8,7 @@
 #include <map>
 #include <numeric>
 #include <random>
+#include <utility>
 
 #include "base/hashing.hpp"
 #include "base/io/json_reader.hpp"

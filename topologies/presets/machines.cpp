@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "topologies/hardware.hpp"
 #include "topologies/presets.hpp"

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "topologies/presets.hpp"

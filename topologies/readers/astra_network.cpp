@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/io/text_file.hpp"
 #include "base/limits.hpp"

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/io/csv_numbers.hpp"
 #include "base/limits.hpp"

@@ -1,10 +1,12 @@
 #include "topologies/fabric_json.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "base/error.hpp"
-#include "base/io/json_screen.hpp"
+#include "base/io/json_reader.hpp"
 #include "base/limits.hpp"
+#include "topologies/cables.hpp"
 #include "topologies/hardware.hpp"
 
 namespace collsim {
@@ -91,8 +93,8 @@ Json fabric_to_json(const Fabric& fabric) {
   }
   Json links = Json::array();
   for (const LinkId id : fabric.links().ids()) {
+    if (is_second_direction(fabric, id)) continue;
     const Link& link = fabric.link(id);
-    if (link.reverse.valid() && link.reverse < id) continue;
     links.push_back({{"from", fabric.node(link.from).id},
                      {"to", fabric.node(link.to).id},
                      {"bandwidth", to_string(link.bandwidth)},

@@ -1,8 +1,10 @@
 #include "topologies/readers/nccl_nics.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 
+#include <fmt/format.h>
 #include "base/text.hpp"
 
 namespace collsim {

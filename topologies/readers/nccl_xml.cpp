@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include <fmt/format.h>
 #include "base/io/xml_reader.hpp"
 #include "base/text.hpp"
 #include "topologies/hardware.hpp"

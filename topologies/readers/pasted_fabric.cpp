@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/io/markdown.hpp"
 #include "base/io/text_file.hpp"

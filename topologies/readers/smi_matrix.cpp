@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/io/text_file.hpp"
 #include "base/limits.hpp"

@@ -6,30 +6,23 @@
 
 #include "base/text.hpp"
 #include "topologies/graph/path_finder.hpp"
+#include "topologies/graph/paths.hpp"
+#include "topologies/routing/striping.hpp"
 
 namespace collsim {
 namespace {
 
 constexpr std::array both_ways{Direction::forward, Direction::backward};
 
-/// What `start` reaches along any of `directions` without entering a barred node.
-NodeSet reached_from(const Fabric& fabric, NodeId start, std::span<const Direction> directions,
-                     const NodeSet& barred) {
-  NodeSet seen(barred.size(), false);
-  seen[start] = true;
-  for (std::vector<NodeId> open{start}; !open.empty();) {
-    const NodeId node = open.back();
-    open.pop_back();
-    for (const Direction direction : directions) {
-      for (const LinkId link : fabric.links_at(node, direction)) {
-        const NodeId next = fabric.far_end(link, direction);
-        if (barred[next] || seen[next]) continue;
-        seen[next] = true;
-        open.push_back(next);
-      }
-    }
-  }
-  return seen;
+/// True if the fabric names a GPU model, a host, a CPU, a NIC, an NVSwitch, NVLink or xGMI. The
+/// GPUs of a textbook shape have none of these, and act as routers that forward for any group.
+bool has_real_gpus(const Fabric& fabric) {
+  const auto is_real = [](const Node& node) {
+    return node.kind == NodeKind::nic || node.kind == NodeKind::cpu || !node.model.empty() ||
+           !node.host.empty() || lower(node.id).find("nvswitch") != std::string::npos;
+  };
+  return std::ranges::any_of(fabric.nodes(), is_real) ||
+         std::ranges::any_of(fabric.links(), is_gpu_link_class, &Link::link_class);
 }
 
 class OutsiderSearch {
@@ -56,7 +49,7 @@ class OutsiderSearch {
     for (const Direction direction : both_ways) join_members(direction);
     bar_needless();
 
-    Outsiders result{reached_from(fabric_, root_, both_ways, barred_)};
+    Outsiders result{reachable_avoiding(fabric_, root_, both_ways, barred_)};
     result.barred.flip();
     for (const NodeId gpu : fabric_.gpus()) {
       if (!is_member_[gpu] && !result.barred[gpu]) result.relays.push_back(gpu);
@@ -150,7 +143,7 @@ class OutsiderSearch {
              (barred_[next] ? toll[next] : 0);
     };
     for (;;) {
-      const NodeSet reached = reached_from(fabric_, root_, {&direction, 1}, barred_);
+      const NodeSet reached = reachable_avoiding(fabric_, root_, {&direction, 1}, barred_);
       std::vector<NodeId> joined(members_.begin(), members_.end());
       if (std::erase_if(joined, [&](NodeId member) { return !reached[member]; }) == 0) return;
       const NodeId found = finder_.search(joined, direction, extend, [&](NodeId node) {
@@ -168,7 +161,7 @@ class OutsiderSearch {
   std::ptrdiff_t paths_with_root() const {
     std::ptrdiff_t paths = 0;
     for (const Direction direction : both_ways) {
-      const NodeSet reached = reached_from(fabric_, root_, {&direction, 1}, barred_);
+      const NodeSet reached = reachable_avoiding(fabric_, root_, {&direction, 1}, barred_);
       paths += std::ranges::count_if(members_, [&](NodeId member) { return reached[member]; });
     }
     return paths;
@@ -193,18 +186,6 @@ class OutsiderSearch {
 };
 
 }  // namespace
-
-bool has_real_gpus(const Fabric& fabric) {
-  const auto is_real = [](const Node& node) {
-    return node.kind == NodeKind::nic || node.kind == NodeKind::cpu || !node.model.empty() ||
-           !node.host.empty() || lower(node.id).find("nvswitch") != std::string::npos;
-  };
-  return std::ranges::any_of(fabric.nodes(), is_real) ||
-         std::ranges::any_of(fabric.links(), [](const Link& link) {
-           const std::string name = lower(link.link_class);
-           return name.starts_with("nv") || name.starts_with("xgmi");
-         });
-}
 
 Outsiders find_outsiders(const Fabric& fabric, std::span<const NodeId> members, NodeId root) {
   if (members.size() == fabric.gpus().size() || !has_real_gpus(fabric)) return {};

@@ -15,10 +15,6 @@ struct Outsiders {
   std::vector<NodeId> relays{};
 };
 
-/// True if the fabric shows a model, a host, a CPU, a NIC, an NVSwitch, NVLink or xGMI. The nodes
-/// of a textbook shape have none, and are routers, which forward for anyone.
-bool has_real_gpus(const Fabric& fabric);
-
 /// Bars the GPUs that are not `members`, and their NICs, but for those without which `root` would
 /// lose its path to or from a member.
 Outsiders find_outsiders(const Fabric& fabric, std::span<const NodeId> members, NodeId root);

@@ -156,21 +156,19 @@ void Router::relieve(std::span<const Demand> demands, std::span<const int> order
   }
 }
 
-std::vector<Path> Router::route(std::span<const Demand> demands) {
-  return route(demands, LinkLoads(*fabric_));
-}
-
-std::vector<Path> Router::route(std::span<const Demand> demands, const LinkLoads& background) {
+std::vector<Path> Router::route(std::span<const Demand> demands,
+                                std::optional<LinkLoads> background) {
+  const bool may_share_links = demands.size() > 1 || (background && background->busiest() > 0);
   std::vector<int> order(demands.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](int index) { return std::pair(-demands[index].volume, index); });
   std::vector<Path> paths(demands.size());
-  LinkLoads loads = background;
+  LinkLoads loads = background ? *std::move(background) : LinkLoads(*fabric_);
   for (const int index : order) {
     paths[index] = widest_shortest(demands[index], loads);
     loads.add(paths[index], demands[index].volume);
   }
-  if (demands.size() > 1 || background.busiest() > 0) relieve(demands, order, loads, paths);
+  if (may_share_links) relieve(demands, order, loads, paths);
   return paths;
 }
 

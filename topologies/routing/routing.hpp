@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -27,10 +28,10 @@ class Router {
   /// Its paths touch none of the `barred` nodes.
   explicit Router(const Fabric& fabric, const NodeSet& barred = {});
 
-  /// Routes demands that are active together. An InputError if one has no path.
-  std::vector<Path> route(std::span<const Demand> demands);
-  /// The same, round traffic that is there already and cannot move.
-  std::vector<Path> route(std::span<const Demand> demands, const LinkLoads& background);
+  /// Routes demands that are active together, around any `background` traffic, which stays put.
+  /// Throws an InputError if a demand has no path.
+  std::vector<Path> route(std::span<const Demand> demands,
+                          std::optional<LinkLoads> background = {});
 
  private:
   using Labels = IdVector<NodeId, double>;

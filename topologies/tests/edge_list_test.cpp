@@ -1,4 +1,5 @@
 // What the numbers and the names of an edge list mean.
+#include <fmt/format.h>
 #include "topologies/tests/reading.hpp"
 
 namespace collsim::test {

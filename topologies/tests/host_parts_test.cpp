@@ -1,4 +1,5 @@
 // The NICs, bridges and CPUs that a dump or a matrix lists are not always the host's real ones.
+#include <fmt/format.h>
 #include "topologies/tests/reading.hpp"
 
 namespace collsim::test {

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include "topologies/tests/reading.hpp"
 
 namespace collsim::test {

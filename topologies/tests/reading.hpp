@@ -1,6 +1,9 @@
 // What the tests of the readers share.
 #pragma once
 
+#include <boost/algorithm/string/replace.hpp>
+
+#include <fmt/format.h>
 #include "base/text.hpp"
 #include "topologies/graph/min_cut.hpp"
 #include "topologies/load_fabric.hpp"
@@ -17,17 +20,17 @@ inline std::string listing(const Fabric& fabric) {
   return text;
 }
 
-inline std::string replaced(std::string text, const std::string& from, const std::string& to) {
-  for (std::size_t at = text.find(from); at != std::string::npos;
-       at = text.find(from, at + to.size()))
-    text.replace(at, from.size(), to);
-  return text;
+inline std::string replaced(const std::string& text, const std::string& from,
+                            const std::string& to) {
+  return boost::replace_all_copy(text, from, to);
 }
 
 inline double width(const Fabric& fabric, const std::string& from, const std::string& to) {
   const std::vector inside{fabric.find(from)};
   const std::vector outside{fabric.find(to)};
-  return CutFinder(fabric, Direction::forward).width(inside, outside).gigabytes_per_second();
+  return CutFinder(fabric, Direction::forward)
+      .cut(inside, outside)
+      .bandwidth.gigabytes_per_second();
 }
 
 }  // namespace collsim::test
