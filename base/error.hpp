@@ -1,3 +1,4 @@
+// The library's two exceptions, and helpers that build their messages.
 #pragma once
 
 #include <fmt/format.h>
@@ -10,7 +11,7 @@
 
 namespace collsim {
 
-/// The message, with each zero byte written as `\0`: `what()` would end at the first.
+/// Formats a message with each zero byte written as `\0`, since `what()` would end at a real one.
 std::string whole_message(fmt::string_view format, fmt::format_args args);
 
 /// The user's input is wrong. Programs exit with status 2.
@@ -29,7 +30,7 @@ class RunError : public std::runtime_error {
       : std::runtime_error(whole_message(format, fmt::make_format_args(args...))) {}
 };
 
-/// Runs `action`, and puts `place` before the message of any InputError that it throws.
+/// Runs `action`, and prefixes `place` (a file, a line or a key) to the message of any InputError.
 template <class Action>
 auto at_place(std::string_view place, Action&& action) {
   try {
@@ -39,7 +40,7 @@ auto at_place(std::string_view place, Action&& action) {
   }
 }
 
-/// The remedy for a word that is not among `known`: its nearest spelling, and the choices.
+/// Returns advice for a `word` that is not among `known`: the nearest spelling, and the choices.
 std::string suggest(std::string_view word, const std::vector<std::string>& known);
 
 }  // namespace collsim

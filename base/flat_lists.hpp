@@ -1,3 +1,4 @@
+// A compact list of lists, laid out as in a compressed sparse row (CSR) matrix.
 #pragma once
 
 #include <cstdint>
@@ -6,17 +7,18 @@
 
 namespace collsim {
 
-/// Many short lists, end to end in one array.
+/// Stores many short lists end to end in one array.
 template <class Value>
 class FlatLists {
  public:
-  /// Adds to the list that is being made.
+  /// Appends a value to the open list.
   void push(Value value) { values_.push_back(value); }
-  /// Ends that list, and returns its number.
+  /// Closes the open list, and returns its index.
   int close() {
     starts_.push_back(static_cast<std::uint32_t>(values_.size()));
     return count() - 1;
   }
+  /// Appends and closes a whole list, and returns its index.
   int add(std::span<const Value> list) {
     values_.insert(values_.end(), list.begin(), list.end());
     return close();
@@ -26,7 +28,7 @@ class FlatLists {
   std::span<const Value> operator[](int list) const {
     return {values_.data() + starts_[list], values_.data() + starts_[list + 1]};
   }
-  /// Where a list starts among the values of all.
+  /// Returns the offset of a list's first value in the shared array.
   std::uint32_t start(int list) const { return starts_[list]; }
 
  private:

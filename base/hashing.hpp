@@ -1,4 +1,4 @@
-// Hashes that are the same on every machine, as std::hash's need not be.
+// Hash functions that give the same result on every machine, which std::hash does not promise.
 #pragma once
 
 #include <cstdint>

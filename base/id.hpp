@@ -1,3 +1,4 @@
+// Strongly typed indices, and vectors indexed by them.
 #pragma once
 
 #include <compare>
@@ -8,7 +9,7 @@
 
 namespace collsim {
 
-/// An index that cannot be mixed up with an index of another kind. By default it names nothing.
+/// An index that cannot be mixed up with an index of another kind. The default value is invalid.
 template <class Tag>
 struct Id {
   std::int32_t value = -1;
@@ -29,6 +30,7 @@ class IdVector : public std::vector<Value> {
   typename Base::reference operator[](Key key) { return Base::operator[](key.value); }
   typename Base::const_reference operator[](Key key) const { return Base::operator[](key.value); }
 
+  /// Appends `value`, and returns its key.
   Key add(Value value) {
     Base::push_back(std::move(value));
     return Key(Base::size() - 1);
@@ -46,7 +48,7 @@ class IdVector : public std::vector<Value> {
     Iterator begin() const { return {Key(0)}; }
     Iterator end() const { return {Key(count)}; }
   };
-  /// Every key, for a range-based loop.
+  /// Returns every key, for a range-based loop.
   Ids ids() const { return {count()}; }
 };
 

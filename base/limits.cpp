@@ -1,6 +1,7 @@
 #include "base/limits.hpp"
 
 #include <fmt/format.h>
+
 #include "base/error.hpp"
 
 namespace collsim::limits {

@@ -1,5 +1,5 @@
-// The most that collsim takes as input. docs/limits.md gives each figure, and a test holds it to
-// this file.
+// Limits on the size of inputs. docs/limits.md gives each figure, and a test checks that page
+// against this file.
 #pragma once
 
 #include <array>
@@ -16,10 +16,11 @@ struct Limit {
   std::string_view of;
   std::string_view remedy{};
 
-  /// An InputError if `count` is past the limit. Check before the memory or the time is spent.
+  /// Throws an InputError if `count` exceeds the limit. Call it before spending memory or time.
   void check(std::uint64_t count) const {
     if (std::cmp_greater(count, most)) refuse();
   }
+  /// Throws the InputError that reports this limit.
   [[noreturn]] void refuse() const;
 };
 
@@ -36,7 +37,7 @@ inline constexpr Limit values{25'000'000, "values in a file"};
 inline constexpr Limit nodes{1'000'000, "nodes"};
 inline constexpr Limit links{4'000'000, "links", "a duplex link counts as two"};
 inline constexpr Limit dimensions{64, "dimensions"};
-/// Also the most of any count in a preset, and of the ranks of a real run.
+/// Also the limit on any count in a preset, and on the ranks of a real run.
 inline constexpr Limit ranks{65'536, "GPUs"};
 
 inline constexpr Limit measurements{1'000'000, "rows in a log", "split it"};

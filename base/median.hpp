@@ -1,3 +1,4 @@
+// The median of a list of numbers or durations.
 #pragma once
 
 #include <algorithm>
@@ -5,7 +6,7 @@
 
 namespace collsim {
 
-/// The middle value, or the mean of the two in the middle. There must be at least one.
+/// Returns the middle value, or the mean of the two middle values. `values` must not be empty.
 template <class Value>
 Value median_of(std::vector<Value> values) {
   std::ranges::sort(values);

@@ -1,3 +1,4 @@
+// Interning: a hash table that gives each distinct key a small integer.
 #pragma once
 
 #include <algorithm>
@@ -7,15 +8,15 @@
 
 namespace collsim {
 
-/// Numbers distinct keys from 0, in the order in which they first come. With millions of keys it
-/// is several times faster and smaller than std::unordered_map, as it allocates nothing for each.
-/// `Hash` must spread its low bits, as mix does.
+/// Numbers distinct keys from 0, in order of first appearance. With millions of keys, this
+/// open-addressing table is several times faster and smaller than std::unordered_map, which
+/// allocates for each key. `Hash` must have well-distributed low bits, as `mix` has.
 template <class Key, class Hash, class Equal = std::equal_to<>>
 class Numbering {
  public:
   explicit Numbering(Hash hash = {}, Equal equal = {}) : hash_(hash), equal_(equal) {}
 
-  /// A new key gets the count of those before it.
+  /// Returns the key's number. A new key gets the next unused number.
   int number(const Key& key) {
     if (keys_.size() * 2 >= slots_.size()) grow();
     const auto hash = static_cast<std::uint32_t>(hash_(key));

@@ -1,3 +1,4 @@
+// Small string helpers for parsers and messages.
 #pragma once
 
 #include <string>
@@ -6,16 +7,18 @@
 
 namespace collsim {
 
+/// Returns `text` in lower case.
 std::string lower(std::string_view text);
+/// Returns `text` without leading and trailing spaces, tabs and line ends.
 std::string_view trim(std::string_view text);
 
-/// The trimmed parts between separators, empty ones included.
+/// Splits `text` at each separator and trims the parts. Empty parts are kept.
 std::vector<std::string> split(std::string_view text, char separator);
 
-/// "a, b, c and 5 more", naming at most `most` words.
+/// Joins at most `most` words with commas, as in "a, b, c and 5 more".
 std::string listed(const std::vector<std::string>& words, std::size_t most = 16);
 
-/// "1 link" or "8 links".
+/// Returns a count with its noun in the singular or the plural, as in "1 link" or "8 links".
 std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace collsim

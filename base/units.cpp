@@ -1,12 +1,13 @@
 #include "base/units.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <map>
 #include <set>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -14,7 +15,8 @@
 namespace collsim {
 namespace {
 
-// A 64-bit significand rounds every decimal within our limits to the right integer.
+// Maps a unit to its factor. The 64-bit significand of a long double rounds every decimal within
+// our limits to the right integer.
 using Scales = std::map<std::string, long double, std::less<>>;
 
 struct Quantity {
@@ -39,7 +41,7 @@ Quantity split_quantity(std::string_view text, std::string_view what, std::strin
   return {.number = std::abs(number), .digits = rest.substr(0, length), .unit = unit};
 }
 
-// Letter case is all that tells bytes from bits, so it is never guessed.
+// Only letter case distinguishes bytes from bits, so bandwidth units are case-sensitive.
 const Scales& bandwidth_scales() {
   static const Scales scales = [] {
     const Scales prefixes{{"", 1},         {"k", 1e3L},     {"K", 1e3L},
@@ -55,6 +57,7 @@ const Scales& bandwidth_scales() {
   return scales;
 }
 
+/// Formats `value` / 10^9 exactly, without trailing zeros.
 std::string billionths(std::int64_t value) {
   constexpr std::int64_t billion = 1'000'000'000;
   std::string text = fmt::format("{}.{:09}", value / billion, value % billion);

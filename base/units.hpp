@@ -1,3 +1,4 @@
+// Types for sizes, times and bandwidths, with their parsers and printers.
 #pragma once
 
 #include <chrono>
@@ -9,7 +10,7 @@
 
 namespace collsim {
 
-/// Holds the product of any two sizes or bandwidths.
+/// An integer wide enough for the product of any two sizes or bandwidths.
 __extension__ using Int128 = __int128;
 
 using Seconds = std::chrono::duration<double>;
@@ -19,7 +20,7 @@ struct Bytes {
   auto operator<=>(const Bytes&) const = default;
 };
 
-/// Whole bits a second, so that bounds can be worked out in integers.
+/// A whole number of bits per second, so that bounds can be computed in integers.
 struct Bandwidth {
   std::int64_t bits_per_second = 0;
 
@@ -32,7 +33,7 @@ struct Bandwidth {
   auto operator<=>(const Bandwidth&) const = default;
 };
 
-/// The fastest link allowed, 1,000 Tbps. It leaves room to add and scale capacities in 64 bits.
+/// The fastest link allowed, 1,000 Tbps, so that capacities can be added and scaled in 64 bits.
 inline constexpr Bandwidth max_bandwidth{1'000'000'000'000'000};
 
 Bandwidth gigabytes_per_second(double rate);
@@ -44,12 +45,12 @@ double microseconds(Seconds time);
 Bandwidth parse_bandwidth(std::string_view text);
 Seconds parse_time(std::string_view text);
 Bytes parse_size(std::string_view text);
-/// A list of sizes and doubling ranges, such as "4KiB,1MiB..1GiB", with repeats dropped.
+/// Parses a list of sizes and doubling ranges, such as "4KiB,1MiB..1GiB", and drops repeats.
 std::vector<Bytes> parse_sizes(std::string_view text);
 int parse_integer(std::string_view text, int least, int most);
 double parse_number(std::string_view text, double least, double most);
 
-// Text that the parsers read back as the same value.
+// Each printer returns text that the matching parser reads back as the same value.
 std::string to_string(Bandwidth bandwidth);
 std::string to_string(Seconds time);
 std::string to_string(Bytes size);

@@ -1,3 +1,4 @@
+// Counts a fabric's links by class and bandwidth, to find outliers such as one degraded cable.
 #pragma once
 
 #include <map>
@@ -7,16 +8,16 @@
 
 namespace collsim {
 
-/// Tells a fabric's odd links: those whose bandwidth no other link of their class has. A duplex
-/// link counts once.
+/// A link is an outlier if no other link of its class has its bandwidth. A duplex link counts once.
 class BandwidthCensus {
  public:
-  /// `fabric` must outlive it.
+  /// `fabric` must outlive the histogram.
   explicit BandwidthCensus(const Fabric& fabric);
 
-  /// The link's bandwidth or, if it is odd, the next lower one of its class.
+  /// Returns the link's bandwidth or, for an outlier, the next lower bandwidth in its class.
   Bandwidth levelled(const Link& link) const;
-  /// The link's bandwidth or, if it is odd among links that are not, the commonest of its class.
+  /// Returns the link's bandwidth or, for an outlier, the most common bandwidth in its class. If
+  /// all links of the class are outliers, each keeps its own.
   Bandwidth usual(const Link& link) const;
 
  private:

@@ -16,7 +16,7 @@
 namespace collsim {
 namespace {
 
-/// An edit as it was read. Options cannot read it: names may hold commas, and may be empty.
+/// A parsed edit. Options cannot parse edits, since names may hold commas or be empty.
 struct Edit {
   std::string verb;
   std::optional<std::string> link{};
@@ -90,7 +90,7 @@ Edit parse_edit(const std::string& text) {
   return edit;
 }
 
-/// A fabric's parts, loose so that they can be changed.
+/// Collects changes to a fabric's nodes and links, and builds the edited fabric.
 class Draft {
  public:
   explicit Draft(const Fabric& fabric) : original_(fabric), wires_(fabric.links().size()) {
@@ -111,7 +111,7 @@ class Draft {
     wires_[cable] = wire;
   }
 
-  // By hand, since std::shuffle differs from one standard library to another.
+  // A Fisher-Yates shuffle, written out because std::shuffle differs between standard libraries.
   void shuffle_gpus(int seed) {
     const std::vector<NodeId>& gpus = original_.gpus();
     if (gpus.size() < 2) throw InputError("it matches nothing, as there is only one GPU");
@@ -149,10 +149,10 @@ class Draft {
  private:
   const Fabric& original_;
   std::vector<NodeId> order_;
-  IdVector<LinkId, std::optional<Wire>> wires_;  // a cable's is that of its first direction
+  IdVector<LinkId, std::optional<Wire>> wires_;  // a cable uses its first direction's entry
 };
 
-/// A GPU may also be named by its rank.
+/// Returns the nodes that `pattern` selects. A GPU may also be named by its rank.
 std::vector<NodeId> nodes_to_fail(const Fabric& fabric, NodeKind kind, const std::string& pattern) {
   const bool is_rank = kind == NodeKind::gpu && !pattern.empty() &&
                        pattern.find_first_not_of("0123456789") == std::string::npos &&

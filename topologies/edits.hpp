@@ -11,23 +11,24 @@ namespace collsim {
 
 struct EditedFabric {
   Fabric fabric;
-  /// What each link of the original has become; none where it failed.
+  /// Maps each link of the original to its id in `fabric`. The id is invalid if the link failed.
   IdVector<LinkId, LinkId> links;
 };
 
-/// An InputError if `edit` is badly written. It may still match nothing.
+/// Throws an InputError if `edit` is malformed. A well-formed edit may still match nothing.
 void check_edit(const std::string& edit);
 
-/// An InputError if `edit` is badly written, or matches nothing.
+/// Returns an edited copy of `fabric`. Throws an InputError if `edit` is malformed or matches
+/// nothing.
 EditedFabric apply_edit(const Fabric& fabric, const std::string& edit);
-/// Each in turn.
+/// Applies the edits in order.
 Fabric apply_edits(Fabric fabric, const std::vector<std::string>& edits);
 
-// Users go on numbering ranks as they were before any GPU failed.
+// Ranks keep the numbers that they had before any GPU failed.
 
-/// The number that users know a position in Fabric::gpus by.
+/// Returns the original rank of the GPU at `position` in Fabric::gpus.
 int rank_before_failures(const Fabric& fabric, int position);
-/// The other way; empty if that rank's GPU has failed.
+/// The inverse of rank_before_failures. Returns nullopt if that rank's GPU has failed.
 std::optional<int> position_after_failures(const Fabric& fabric, int rank);
 
 }  // namespace collsim

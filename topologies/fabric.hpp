@@ -1,3 +1,4 @@
+// The fabric: a graph of GPUs, switches, NICs and CPUs, and the links between them.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +17,7 @@ namespace collsim {
 using NodeId = Id<struct NodeTag>;
 using LinkId = Id<struct LinkTag>;
 
-/// Links from a source to a destination. A list of nodes could not tell parallel links apart.
+/// The links from a source to a destination. A list of nodes could not distinguish parallel links.
 using Path = std::vector<LinkId>;
 
 enum class NodeKind : std::uint8_t { gpu, network_switch, nic, cpu };
@@ -28,12 +29,12 @@ struct Node {
   NodeKind kind = NodeKind::gpu;
   std::string host{};    ///< empty if not known
   std::string model{};   ///< of a GPU, such as "h100"; empty if not known
-  Bandwidth port{};      ///< of a NIC that has no network yet; 0 if not known
+  Bandwidth port{};      ///< port speed of a NIC not yet on a network; 0 if not known
   bool reduces = false;  ///< whether a switch can reduce and multicast
-  int sms = 0;           ///< of a GPU that may have fewer than its model; else 0
+  int sms = 0;           ///< SM count of a GPU that may have fewer than its model; else 0
 };
 
-/// What a link is made of, apart from its ends.
+/// The properties of a link, apart from its endpoints.
 struct Wire {
   Bandwidth bandwidth;
   Seconds latency{};
@@ -47,7 +48,7 @@ struct Link : Wire {
   LinkId reverse;  ///< the other direction, unless the link is one-way
 };
 
-/// Whether links are followed as they point, or against their direction.
+/// Whether a search follows links in their own direction or in reverse.
 enum class Direction : std::uint8_t { forward, backward };
 
 constexpr Direction opposite(Direction direction) {
@@ -65,40 +66,42 @@ class Fabric {
   /// Adds both directions, each with the wire's full bandwidth.
   void add_link(NodeId a, NodeId b, const Wire& wire);
 
+  /// Marks a switch as able to reduce and multicast.
   void let_reduce(NodeId network_switch) { nodes_[network_switch].reduces = true; }
-  /// Adds to `assumptions`, unless it is there.
+  /// Adds a sentence to `assumptions`, unless it is already there.
   void assume(const std::string& sentence);
 
-  /// The node with this id; an InputError if there is none.
+  /// Returns the node with this id. Throws an InputError if there is none.
   NodeId find(const std::string& id) const;
 
   const IdVector<NodeId, Node>& nodes() const { return nodes_; }
   const IdVector<LinkId, Link>& links() const { return links_; }
   const Node& node(NodeId id) const { return nodes_[id]; }
   const Link& link(LinkId id) const { return links_[id]; }
-  /// In the order of their global ranks.
+  /// Returns the GPUs in the order of their global ranks.
   const std::vector<NodeId>& gpus() const { return gpus_; }
 
-  /// The links that leave a node or, backward, those that enter it.
+  /// Returns the links that leave `node` or, if `direction` is backward, that enter it.
   const std::vector<LinkId>& links_at(NodeId node, Direction direction) const {
     return direction == Direction::forward ? leaving_[node] : entering_[node];
   }
-  /// Where a link leads when followed in `direction`.
+  /// Returns the node to which a link leads when followed in `direction`.
   NodeId far_end(LinkId id, Direction direction) const {
     return direction == Direction::forward ? links_[id].to : links_[id].from;
   }
+  /// Returns the total bandwidth of links_at(node, direction).
   Bandwidth bandwidth_at(NodeId node, Direction direction) const;
   Seconds latency(const Path& path) const;
 
-  /// What its reader had to assume, a sentence each.
+  /// What the file's reader had to assume, one sentence for each assumption.
   std::vector<std::string> assumptions;
-  /// The edits that made it, as they were written. See edits.hpp.
+  /// The edits applied to this fabric, as the user wrote them. See edits.hpp.
   std::vector<std::string> edits;
-  /// The ranks, ascending, whose GPUs those edits removed.
+  /// The ranks whose GPUs the edits removed, in ascending order.
   std::vector<int> failed_ranks;
   /// If set, switches choose among equal paths by a hash with this seed.
   std::optional<int> ecmp_seed;
-  /// Removes all nodes and links, and keeps what is said of the fabric as a whole.
+  /// Removes all nodes and links, and keeps the four public fields above.
   void clear_graph();
 
  private:
@@ -114,11 +117,11 @@ class Fabric {
 /// A set of a fabric's nodes.
 using NodeSet = IdVector<NodeId, bool>;
 
-/// The nodes that `start` can reach or, backward, that can reach it.
+/// Returns the nodes that `start` can reach or, if `direction` is backward, that can reach `start`.
 NodeSet reachable(const Fabric& fabric, NodeId start, Direction direction);
 
-/// Throws an InputError that names the `gpus` that `start` cannot reach or, backward, that cannot
-/// reach it.
+/// Throws an InputError that names any of `gpus` that are not in reachable(fabric, start,
+/// direction).
 void require_paths(const Fabric& fabric, NodeId start, const std::vector<NodeId>& gpus,
                    Direction direction);
 

@@ -1,4 +1,4 @@
-// Our own fabric format; see docs/fabrics.md.
+// Reads and writes collsim's own JSON format for fabrics; see docs/fabrics.md.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

@@ -1,4 +1,5 @@
-// What a user knows, and a fabric's file does not say. Readers assume what is left empty, aloud.
+// Facts that a user supplies because a fabric's file lacks them. For each field left empty, the
+// reader assumes a value and records that in Fabric::assumptions.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +9,7 @@
 
 namespace collsim {
 
+/// The hardware inside one host.
 struct HostFacts {
   const GpuModel* gpu = nullptr;
   std::optional<Bandwidth> gpu_link{};  ///< of one NVLink or xGMI link
@@ -18,10 +20,11 @@ struct HostFacts {
 
 enum class NetworkShape : std::uint8_t { rail, fat_tree };
 
+/// How copies of one host are joined into a cluster.
 struct NetworkOptions {
   std::optional<int> nodes{};
   std::optional<NetworkShape> shape{};
-  std::optional<int> nics{};  ///< of each host
+  std::optional<int> nics{};  ///< NICs in each host
   std::optional<Bandwidth> nic_speed{};
   std::optional<double> oversubscription{};
   std::optional<int> nodes_per_leaf{};

@@ -6,7 +6,7 @@ namespace collsim {
 
 std::optional<FabricView> view_of(const Fabric& fabric, const WidthOf& width_of) {
   const Striping striping(fabric);
-  IdVector<LinkId, Bandwidth> widths(fabric.links().size());  // 0 for all of a pool but its lead
+  IdVector<LinkId, Bandwidth> widths(fabric.links().size());  // 0 for a pool's non-lead links
   bool differs = false;
   for (const LinkId id : widths.ids()) {
     const Link& link = fabric.link(id);

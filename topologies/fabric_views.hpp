@@ -1,4 +1,4 @@
-// A fabric as an algorithm may be shown it, when it lays a schedule out. See "Layouts" in
+// Simplified copies of a fabric, on which an algorithm may lay out its schedule. See "Layouts" in
 // docs/model.md.
 #pragma once
 
@@ -9,17 +9,18 @@
 
 namespace collsim {
 
-/// The same nodes as a real fabric has, and links that each stand for one of its links.
+/// A fabric with the same nodes as the real one. Each of its links stands for a real link.
 struct FabricView {
   Fabric fabric;
   IdVector<LinkId, LinkId> real_links;
 };
 
-/// The bandwidth that a view gives a link.
+/// Returns the bandwidth that a view gives a link.
 using WidthOf = std::function<Bandwidth(const Link&)>;
 
-/// Links that the hardware stripes over appear as one. Empty if `width_of` changes no link or,
-/// where there is no `width_of`, if the view would be the fabric.
+/// Returns a view in which links that the hardware stripes over are merged into one. Returns
+/// nullopt if `width_of` changes no link or, without a `width_of`, if the view would equal the
+/// fabric.
 std::optional<FabricView> view_of(const Fabric& fabric, const WidthOf& width_of = {});
 
 }  // namespace collsim

@@ -23,36 +23,37 @@ enum class Generation : std::uint8_t { volta, ampere, hopper, blackwell };
 struct GpuModel {
   std::string name;
   Generation generation = Generation::ampere;
-  int links = 0;            ///< NVLinks or xGMI links of one GPU
-  double link_gigabytes{};  ///< of each, each way
+  int links = 0;            ///< NVLinks or xGMI links per GPU
+  double link_gigabytes{};  ///< GB/s of one such link, in each direction
   double pcie_gigatransfers{};
   bool amd = false;
   std::vector<std::string> aliases{};  ///< PCI device ids, and other names
 
   Bandwidth link() const { return gigabytes_per_second(link_gigabytes); }
-  /// Whether the NVSwitches of its generation reduce and multicast (NVLS).
+  /// True if the NVSwitches of this generation can reduce and multicast (NVLS).
   bool switch_reduces() const { return !amd && generation >= Generation::hopper; }
 };
 
-/// An InputError if there is none of this name.
+/// Returns the GPU model of this name. Throws an InputError if there is none.
 const GpuModel& gpu_model(std::string_view name);
-/// The model that a PCI device id or a product name such as "NVIDIA H100 80GB HBM3" tells, if any.
+/// Returns the model that a PCI device id or a product name such as "NVIDIA H100 80GB HBM3"
+/// identifies, or null.
 const GpuModel* recognise_gpu(std::string_view text);
-/// The usual model of a compute capability, or of an AMD `gcn` if that is not empty.
+/// Returns the usual model for compute capability `sm`, or for AMD's `gcn` if that is not empty.
 const GpuModel& gpu_of_architecture(int sm, std::string_view gcn);
-/// The SMs of the smallest card of a compute capability that clusters use; 0 if not known.
+/// Returns the SM count of the smallest cluster card with compute capability `sm`; 0 if not known.
 int fewest_sms(int sm);
 
-/// The fastest common network port that a PCIe link can feed.
+/// Returns the speed of the fastest common network port that a PCIe link can feed.
 Bandwidth usual_port(Bandwidth pcie);
 
-/// One NVLink of a GPU with compute capability `sm`, each way.
+/// Returns the bandwidth per direction of one NVLink of a GPU with compute capability `sm`.
 Bandwidth nvlink_bandwidth(int sm);
-/// One xGMI link of an AMD GPU named as in RCCL's `gcn` attribute, each way.
+/// Returns the bandwidth per direction of one xGMI link. `gcn` is RCCL's attribute of that name.
 Bandwidth xgmi_bandwidth(std::string_view gcn);
-/// A PCIe link after line coding, each way.
+/// Returns the bandwidth per direction of a PCIe link, after line coding.
 Bandwidth pcie_bandwidth(double gigatransfers, int lanes);
-/// The link between two CPU sockets, as NCCL rates it.
+/// Returns the bandwidth between two CPU sockets, as NCCL rates it.
 Bandwidth socket_bandwidth(std::string_view vendor, int model);
 
 }  // namespace collsim

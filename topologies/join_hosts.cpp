@@ -1,10 +1,11 @@
 #include "topologies/join_hosts.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -55,7 +56,7 @@ void add_missing_nics(Fabric& host, const NetworkOptions& options) {
   }
 }
 
-/// Links each NIC's further connections to PCIe to the NIC, and returns them.
+/// Links each NIC to the nodes of its extra PCIe connections, and returns those nodes.
 std::set<NodeId> join_pcie_paths(Fabric& host) {
   std::map<std::string, NodeId> nics;
   for (const NodeId id : host.nodes().ids()) {
@@ -95,7 +96,7 @@ std::vector<Port> all_ports(Fabric& host, const NetworkOptions& options) {
   return ports;
 }
 
-/// How many PCIe steps each node is from `gpu`. A step through a CPU counts for many.
+/// Returns each node's distance from `gpu` in PCIe hops. A hop into a CPU or a GPU counts as many.
 IdVector<NodeId, double> distances_from(const Fabric& host, NodeId gpu) {
   PathFinder finder(host);
   return finder.costs_from(gpu, Direction::forward, [&](double cost, LinkId id) {
@@ -104,7 +105,8 @@ IdVector<NodeId, double> distances_from(const Fabric& host, NodeId gpu) {
   });
 }
 
-/// As NCCL does, each GPU uses its nearest NICs. Slow ones are for management.
+/// Chooses the NICs that join the network. As in NCCL, each GPU uses its nearest NICs. Slow NICs
+/// are taken to be for management.
 std::vector<Port> working_ports(Fabric& host, const NetworkOptions& options) {
   if (std::ranges::count(host.nodes(), NodeKind::nic, &Node::kind) == 0)
     add_missing_nics(host, options);
@@ -148,7 +150,7 @@ std::vector<Port> working_ports(Fabric& host, const NetworkOptions& options) {
   return chosen;
 }
 
-/// Returns what to add to the host's node ids to get the copy's.
+/// Copies `host` into `cluster`, and returns the offset from the host's node ids to the copy's.
 int add_copy(Fabric& cluster, const Fabric& host, int number) {
   const int offset = cluster.nodes().count();
   const std::string name = fmt::format("host{}", number);

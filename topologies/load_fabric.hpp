@@ -1,3 +1,4 @@
+// The entry points that turn a preset's name, a file or text into a Fabric.
 #pragma once
 
 #include <string>
@@ -8,10 +9,10 @@
 
 namespace collsim {
 
-/// A preset with its options, such as "h100:nodes=10,nics=4", or else the path of a file.
+/// Loads a preset with its options, such as "h100:nodes=10,nics=4", or else the file at that path.
 Fabric load_fabric(const std::string& preset_or_path, const FabricOptions& options = {});
 
-/// A fabric in any format that we read, which is told from the content.
+/// Reads a fabric in any supported format. The format is detected from the content.
 Fabric read_fabric(std::string_view text, const FabricOptions& options = {});
 
 }  // namespace collsim

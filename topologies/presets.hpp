@@ -1,3 +1,4 @@
+// The built-in fabrics, such as "h100:nodes=4" and "torus:4x4".
 #pragma once
 
 #include <functional>
@@ -17,14 +18,14 @@ struct Preset {
   std::function<Fabric(const Options&)> build;
 };
 
-/// The most that any count in a preset may be.
+/// The upper limit on any count in a preset.
 inline constexpr int max_preset_count = limits::ranks.most;
 
-/// Real machines, in boxes joined by a network.
+/// Returns the presets of real machines: boxes of GPUs joined by a network.
 std::vector<Preset> machine_presets();
-/// Textbook shapes.
+/// Returns the presets of textbook shapes, such as the ring and the torus.
 std::vector<Preset> shape_presets();
-/// Both kinds.
+/// Returns all presets: the machines, and then the shapes.
 const std::vector<Preset>& presets();
 
 }  // namespace collsim

@@ -12,13 +12,13 @@ namespace collsim {
 namespace {
 
 bool matches(const std::string& pattern, const std::string& name) {
-  // fnmatch would read each only as far as its first zero byte.
+  // fnmatch would stop reading either string at its first zero byte.
   if (pattern.find('\0') != std::string::npos || name.find('\0') != std::string::npos)
     return pattern == name;
   return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
-/// A name such as gpu[0] is found as it is written, without escapes.
+/// Escapes `text` if it is exactly a node's name, so that a name such as gpu[0] matches as written.
 std::string as_pattern(const Fabric& fabric, const std::string& text) {
   const bool is_name = text.find('\\') == std::string::npos &&
                        std::ranges::count(fabric.nodes(), text, &Node::id) > 0;

@@ -1,10 +1,11 @@
 #include "base/io/csv.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <utility>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/io/text_file.hpp"
 #include "base/limits.hpp"
@@ -28,15 +29,15 @@ std::vector<std::string> cells_of(std::string_view line, char separator) {
       cells.back() += line[i];
     }
   }
-  // Exports of fixed width pad a cell with zero bytes.
+  // Fixed-width exports pad a cell with zero bytes.
   for (std::string& cell : cells)
     cell = std::string(trim(std::string_view(cell).substr(0, cell.find_last_not_of('\0') + 1)));
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
 }
 
-/// A line and, if it ends within a quoted cell, the lines up to that cell's end. A quote that no
-/// such end follows soon is taken for a stray one.
+/// Removes and returns the next record: one line, or several if a quoted cell spans them. A quote
+/// that is not closed soon is treated as a stray character.
 std::optional<std::string_view> take_record(std::string_view& text, char separator) {
   constexpr std::size_t longest_cell = 4096;
   const std::string_view all = text;
@@ -80,7 +81,8 @@ std::optional<CsvTable> find_divided(std::string_view text, std::string_view sep
   return std::nullopt;
 }
 
-/// Cells take far more memory than their text, so they are counted first.
+/// Checks the table against the limits before parsing, as cells take far more memory than their
+/// text.
 void check_size(std::string_view text, char separator, const RowCheck& check) {
   std::size_t rows = 0;
   std::size_t cells = 0;
@@ -93,7 +95,7 @@ void check_size(std::string_view text, char separator, const RowCheck& check) {
   }
 }
 
-/// Whether a line that starts with # would be a row without it.
+/// True if a line that starts with # would be a data row without the #.
 bool looks_like_row(const std::vector<std::string>& cells, const CsvTable& table) {
   return cells.size() <= table.header.cells.size() &&
          std::any_of(cells.begin() + 1, cells.end(),
@@ -127,7 +129,8 @@ void require_headings(const CsvRow& row, std::size_t headings) {
 }
 
 std::optional<CsvTable> find_header(std::string_view text, const IsHeader& is_header) {
-  // Blanks come last, or a title such as "Size and time" would be taken for the header.
+  // Try blanks as separators last, or a title such as "Size and time" would be taken for the
+  // header.
   std::optional<CsvTable> table = find_divided(text, ";\t,|", is_header);
   if (!table) table = find_divided(text, " ", is_header);
   return table;

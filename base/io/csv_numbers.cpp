@@ -10,12 +10,12 @@ namespace collsim {
 namespace {
 
 struct Numeral {
-  std::string digits;  ///< with their points and commas
+  std::string digits;  ///< including points and commas
   std::string rest;    ///< an exponent, a unit, or both
 };
 
 Numeral numeral_of(std::string cell) {
-  // The thin spaces of French and the apostrophe of Swiss spreadsheets
+  // French spreadsheets group digits with thin spaces, and Swiss ones with apostrophes.
   for (const std::string_view mark : {"\u202F", "\u2009", "\u2019"}) {
     if (cell.find(mark) != std::string::npos) boost::replace_all(cell, mark, " ");
   }
@@ -35,7 +35,7 @@ char other_mark(char mark) {
   return mark == '.' ? ',' : '.';
 }
 
-/// True if each `mark` has three digits after it, as a separator of thousands would.
+/// True if each `mark` is followed by three digits, as a thousands separator would be.
 bool in_thousands(std::string_view digits, char mark) {
   const std::size_t first = digits.find(mark);
   if (first == 0 || first > 3 || digits[0] == '0' || (digits.size() - first) % 4 != 0) return false;
@@ -45,7 +45,7 @@ bool in_thousands(std::string_view digits, char mark) {
   return true;
 }
 
-/// The decimal mark that a number shows by itself, or 0.
+/// Returns the decimal mark that the number alone implies, or 0 if it implies none.
 char own_decimal_mark(const Numeral& number, bool is_count) {
   const std::string& digits = number.digits;
   const std::size_t last = digits.find_last_of(".,");
@@ -81,7 +81,7 @@ CsvNumbers::CsvNumbers(const CsvTable& table, const CsvColumns& columns,
 char CsvNumbers::decimal_mark(const std::string& cell, char mark, const Column& column) const {
   const DecimalMarks shown = column.marks.point || column.marks.comma ? column.marks : marks_;
   if (shown.point != shown.comma) return shown.point ? '.' : ',';
-  // A file that semicolons divide comes from where commas are decimal.
+  // Semicolon-separated files come from locales with a decimal comma.
   const char usual = separator_ == ';' ? ',' : '.';
   if (!shown.point && (column.counts ? mark != usual : mark == usual)) return usual;
   throw InputError(

@@ -1,5 +1,5 @@
-// Numbers as spreadsheets write them. "1.600" is 1.6 in one country and 1600 in another, so the
-// table's other cells decide.
+// Reads numbers as spreadsheets write them. "1.600" is 1.6 in one country and 1600 in another, so
+// the table's other cells decide.
 #pragma once
 
 #include <map>
@@ -12,17 +12,17 @@ namespace collsim {
 
 class CsvNumbers {
  public:
-  /// The roles of the columns that hold numbers. Those in `counts` have no fractions, unless a
-  /// cell gives a unit.
+  /// `quantities` and `counts` are the roles of the numeric columns. A cell in `counts` has no
+  /// fraction unless it gives a unit.
   CsvNumbers(const CsvTable& table, const CsvColumns& columns,
              const std::vector<std::string>& quantities, const std::vector<std::string>& counts);
 
-  /// The row's cell with a decimal point, no separators of thousands, and any unit that it had.
-  /// An InputError where its mark could be either.
+  /// Returns the row's cell with a decimal point, without thousands separators, and with any unit
+  /// kept. Throws an InputError if a point or a comma in the cell is ambiguous.
   std::string plain(const CsvRow& row, const std::string& role) const;
 
  private:
-  /// Which decimal marks some cells show. Both are set if the cells disagree.
+  /// The decimal marks that unambiguous cells use. Both are set if the cells disagree.
   struct DecimalMarks {
     bool point = false;
     bool comma = false;
@@ -37,7 +37,7 @@ class CsvNumbers {
 
   char separator_;
   std::map<std::string, Column> columns_;
-  DecimalMarks marks_;  // of all columns
+  DecimalMarks marks_;  // over all columns
 };
 
 }  // namespace collsim

@@ -29,7 +29,7 @@ void check_keys(const Json& value, const std::vector<std::string>& known) {
   }
   for (const auto& item : value.items()) {
     if (std::ranges::find(known, item.key()) == known.end()) {
-      // What `topo` writes is also a fabric, and users edit it.
+      // The report of `topo` is also a fabric, which users edit, so it gets the ordinary message.
       if (value.contains("version") && value.contains("inputs") && value.contains("command") &&
           (value["command"] != "topo" || std::ranges::count(known, "command") == 0))
         throw InputError("is a report of `{}`, and not the kind of file that is read here",

@@ -1,8 +1,9 @@
 #include "base/io/json_screen.hpp"
 
+#include <fmt/format.h>
+
 #include <set>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/limits.hpp"
 
@@ -99,7 +100,7 @@ class JsonLimitChecker : public nlohmann::json_sax<Json> {
 }  // namespace
 
 void screen_json(std::string_view text, const ListCheck& check) {
-  // The parser would take the text to end there, and drop the rest unseen.
+  // The parser would stop at a zero byte, and silently drop the rest of the text.
   if (const std::size_t zero = text.find('\0');
       zero != std::string_view::npos &&
       text.find_first_not_of('\0', zero) != std::string_view::npos)

@@ -1,5 +1,5 @@
-// A pass over JSON that builds nothing, for what the parser would let by: repeated keys, and a
-// document past a limit.
+// A SAX pass that runs before parsing and builds nothing. It catches what the parser would accept:
+// repeated keys, and a document that exceeds a limit.
 #pragma once
 
 #include <string_view>
@@ -8,7 +8,7 @@
 
 namespace collsim {
 
-/// An InputError if `text` is not JSON, repeats a key or is past a limit.
+/// Throws an InputError if `text` is not JSON, repeats a key or exceeds a limit.
 void screen_json(std::string_view text, const ListCheck& check);
 
 }  // namespace collsim

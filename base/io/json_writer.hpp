@@ -1,4 +1,4 @@
-// What every JSON report starts with, and how its numbers and text are written.
+// Writing JSON reports: the common header fields, the rounding of numbers, and the final text.
 #pragma once
 
 #include <optional>
@@ -9,9 +9,12 @@
 
 namespace collsim::report {
 
-/// Twelve digits, as the rest are rounding errors; null if empty.
+/// Rounds `value` to twelve significant digits, as further digits are rounding error. Returns null
+/// for nullopt.
 Json figure(std::optional<double> value);
+/// Returns the fields that start every report: format, version, command and inputs.
 Json heading(const std::string& command, Json inputs);
+/// Returns the report as indented text. Invalid UTF-8 is replaced by U+FFFD.
 std::string text_of(const Json& report);
 
 }  // namespace collsim::report

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
 
-/// The line without its indent and the marks of a block quote.
+/// Returns the line without its indent and its block-quote marks.
 std::string_view unquoted(std::string_view line) {
   return trim(line.substr(std::min(line.find_first_not_of(" \t>"), line.size())));
 }
@@ -32,6 +32,7 @@ bool starts_with_delimiter_row(std::string_view text) {
   return false;
 }
 
+/// Converts a table row to tab-separated cells without markup.
 std::string cells_of(std::string_view row) {
   using Markup = std::pair<std::string_view, std::string_view>;
   static constexpr std::array<Markup, 12> markup{{{"|", "\t"},
@@ -68,7 +69,8 @@ class BlockReader {
   }
 
  private:
-  /// People also write a fence on the first and the last line of what they paste.
+  /// Returns true if the line opens or closes a fence. People also put the fence on the first or
+  /// the last line of the pasted text.
   bool read_fence(std::string_view whole) {
     std::string_view line = unquoted(whole);
     const auto without = [](std::string_view text, char mark) {
@@ -107,7 +109,7 @@ class BlockReader {
       end_block(table_);
       bars_ = bars;
     } else if (!adjoins && (table_.first_line == 0 || bars != bars_)) {
-      // Rows as wide as the header still belong to the table after a gap, so that none is lost.
+      // A row as wide as the header still belongs to the table after a gap, so that no row is lost.
       return false;
     }
     add_line(table_, is_delimiter_row(row) ? "" : cells_of(row));
@@ -130,8 +132,8 @@ class BlockReader {
   std::vector<MarkdownBlock> blocks_;
   MarkdownBlock code_;
   MarkdownBlock table_;
-  std::string_view fence_;  // empty outside one
-  bool quoted_ = false;     // whether that fence is in a block quote
+  std::string_view fence_;  // the open fence's mark; empty outside a fence
+  bool quoted_ = false;     // whether the open fence is in a block quote
   std::ptrdiff_t bars_ = 0;
   std::size_t line_ = 0;
 };

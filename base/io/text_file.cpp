@@ -1,5 +1,7 @@
 #include "base/io/text_file.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/split.hpp>
@@ -10,7 +12,6 @@
 #include <system_error>
 #include <utility>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "base/os/descriptor.hpp"
@@ -42,7 +43,7 @@ std::string read_text_file(const std::string& path) {
                                                              std::fclose);
   if (!file) throw unreadable();
   std::string text;
-  std::error_code unknown;  // as is the size of a pipe
+  std::error_code unknown;  // a pipe has no size
   if (const std::uintmax_t size = std::filesystem::file_size(path, unknown); !unknown) {
     limits::file_bytes.check(size);
     text.reserve(size);
@@ -113,7 +114,7 @@ std::vector<std::string> words_of(std::string_view line) {
 
 std::string without_surroundings(std::string_view text, std::string_view openers) {
   std::size_t start = text.find_first_not_of(" \t\n");
-  // A prompt such as "[me@host ~]$" opens nothing.
+  // The bracket of a prompt such as "[me@host ~]$" does not start a document.
   const auto opens = [&](std::string_view rest) {
     const std::size_t next = rest.find_first_not_of(" \t\n", 1);
     return openers.find(rest.front()) != std::string_view::npos &&

@@ -1,3 +1,4 @@
+// Reads text files as people save and paste them, and splits text into lines and words.
 #pragma once
 
 #include <optional>
@@ -7,24 +8,28 @@
 
 namespace collsim {
 
-/// A user's file as UTF-8, with no byte-order mark. UTF-16 is converted where it has one.
+/// Returns a file's content as UTF-8 without a byte-order mark. UTF-16 is converted if it has a
+/// byte-order mark.
 std::string read_text_file(const std::string& path);
-/// The same for a file's bytes.
+/// Decodes a file's bytes as read_text_file does.
 std::string decoded(std::string text);
 
-/// Text as a terminal showed it: no escapes, no non-breaking spaces, and "\n" to end each line.
+/// Returns text as a terminal would show it: no escape sequences, no non-breaking spaces, and "\n"
+/// at the end of each line.
 std::string plain_text(std::string_view text);
 
-/// Takes the first line off `text`, and returns it without its end. Empty once no text is left.
+/// Removes the first line from `text`, and returns it without the "\n". Returns nullopt once `text`
+/// is empty.
 std::optional<std::string_view> take_line(std::string_view& text);
-/// An InputError if there are too many lines, or one is too long.
+/// Throws an InputError if there are too many lines, or a line is too long.
 void check_lines(std::string_view text);
 
-/// The runs of letters between blanks.
+/// Splits a line into words at runs of blanks.
 std::vector<std::string> words_of(std::string_view line);
 
-/// `text` with any prompt or title blanked that stands above the first line to start with one of
-/// `openers`, or below the last closing bracket. Empty if no line starts so.
+/// Strips a prompt or a title from around pasted JSON or XML. Blanks the lines above the first line
+/// that starts with one of `openers`, and drops those below the last closing bracket. Returns "" if
+/// no line starts with an opener.
 std::string without_surroundings(std::string_view text, std::string_view openers);
 
 }  // namespace collsim

@@ -1,8 +1,9 @@
 #include "base/io/xml_reader.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include <fmt/format.h>
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -10,7 +11,7 @@
 namespace collsim {
 namespace {
 
-/// Elements and attributes, or a little more.
+/// Returns a close upper bound on the number of elements and attributes.
 std::size_t values_in(std::string_view text) {
   std::size_t count = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -22,7 +23,7 @@ std::size_t values_in(std::string_view text) {
 class XmlLimitChecker : public pugi::xml_tree_walker {
  public:
   bool for_each(pugi::xml_node& node) override {
-    // A reference to one would stay as it is written, which is not what the file means.
+    // pugixml would leave references to the entity unexpanded, which is not what the file means.
     if (node.type() == pugi::node_doctype &&
         std::string_view(node.value()).find("<!ENTITY") != std::string_view::npos)
       throw InputError(

@@ -1,3 +1,4 @@
+// Reads users' XML files through pugixml, within the input limits.
 #pragma once
 
 #include <optional>
@@ -9,19 +10,19 @@
 
 namespace collsim {
 
-/// A user's XML file, with errors that give the line. Entities are never expanded.
+/// A parsed XML file whose errors give the line number. Entities are never expanded.
 class XmlReader {
  public:
   /// `text` must outlive the reader. Its root element must be `root_name`.
   XmlReader(std::string_view text, std::string_view root_name);
 
   pugi::xml_node root() const { return root_; }
-  /// "line 12: <gpu>"
+  /// Describes where an element is, as in "line 12: <gpu>".
   std::string place(pugi::xml_node element) const;
 
-  /// An attribute that must be there.
+  /// Returns a required attribute, trimmed.
   std::string text(pugi::xml_node element, const char* attribute) const;
-  /// A whole-number attribute. With a `fallback`, it may be absent or empty.
+  /// Returns an integer attribute. If `fallback` is given, the attribute may be absent or empty.
   int integer(pugi::xml_node element, const char* attribute, int least, int most,
               std::optional<int> fallback = std::nullopt) const;
 

@@ -1,3 +1,4 @@
+// An RAII file descriptor, and helpers for system calls that report through errno.
 #pragma once
 
 #include <unistd.h>
@@ -31,16 +32,17 @@ class Descriptor {
   int number_ = -1;
 };
 
-/// What errno means.
+/// Returns the message for the current errno.
 inline std::string system_error_text() {
   return std::generic_category().message(errno);
 }
 
+/// True if errno says that the last call should be retried.
 inline bool would_block() {
   return errno == EAGAIN || errno == EINTR;
 }
 
-/// False, with errno set, if not all of `text` could be written.
+/// Writes all of `text`. Returns false, with errno set, on failure.
 inline bool write_all(int file, std::string_view text) {
   while (!text.empty()) {
     const ssize_t count = write(file, text.data(), text.size());

@@ -13,18 +13,19 @@
 namespace collsim::os {
 namespace {
 
-/// Shared with forked processes. Only the pages that are written take memory.
+/// The lines of partial results, in memory shared with forked processes. Only written pages take
+/// memory.
 struct Finished {
   std::atomic<std::size_t> used;
   std::array<char, std::size_t{4} << 20U> text;
 };
 
-// A handler can only reach globals.
+// A signal handler can only reach globals.
 Finished* finished = nullptr;
 pid_t first_process = 0;
 std::atomic<int> holds = 0;
 std::atomic<int> waiting = 0;
-std::atomic<int> ending = 0;  // the signal that is being obeyed
+std::atomic<int> ending = 0;  // the signal that is ending the process
 std::array<char, PATH_MAX> passing_file{};
 std::array<char, PATH_MAX> saved_file{};
 
@@ -33,8 +34,9 @@ void end_now(int /*number*/ = 0) {
   kill(getpid(), ending);
 }
 
-/// A second signal must end it even if standard error is stuck. It must not cut the results short,
-/// since a child has one from its parent's death just after Ctrl-C.
+/// Handles a second signal, which must end the process even if standard error is blocked. The grace
+/// period lets the results print in full: just after Ctrl-C, a child gets a second signal from its
+/// parent's death.
 void end_soon() {
   constexpr unsigned grace_seconds = 3;
   static_cast<void>(std::signal(SIGALRM, end_now));
@@ -81,7 +83,7 @@ void handle_interruptions() {
   auto* pages = static_cast<Finished*>(
       mmap(nullptr, sizeof(Finished), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   if (pages == MAP_FAILED) throw std::bad_alloc();
-  finished = pages;  // all zero
+  finished = pages;  // mmap fills the pages with zeros
   first_process = getpid();
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   struct sigaction action{};

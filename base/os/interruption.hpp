@@ -1,4 +1,5 @@
-// What Ctrl-C, SIGTERM and SIGHUP do before they end the program. See docs/limits.md.
+// Signal handling: on Ctrl-C, SIGTERM or SIGHUP the program prints its partial results and removes
+// its temporary file before it exits. See docs/limits.md.
 #pragma once
 
 #include <string>
@@ -6,12 +7,12 @@
 
 namespace collsim::os {
 
-/// For `main` to call first. Without it the rest does nothing, and a library's user keeps their own
-/// signals. Those that were ignored, as by nohup, stay so, but for SIGCHLD: a program needs the
-/// exit statuses of its children.
+/// Installs the signal handlers; `main` calls this first. Without this call the other functions
+/// here do nothing, so a program that uses the library keeps its own handlers. Ignored signals (as
+/// under nohup) stay ignored, except SIGCHLD: the program needs the exit statuses of its children.
 void handle_interruptions();
 
-/// An interruption waits for as long as one of these exists, whichever thread it reaches.
+/// Defers interruptions while any guard exists, whichever thread receives the signal.
 class Uninterrupted {
  public:
   Uninterrupted();
@@ -20,18 +21,18 @@ class Uninterrupted {
   ~Uninterrupted();
 };
 
-/// A result that is finished but not yet written, for an interruption to print on standard error.
-/// Forked processes may call it too.
+/// Records a finished but unwritten result, which an interruption prints on standard error. Forked
+/// processes may call this too.
 void keep_finished(std::string_view line);
-/// An interruption also names this file, if it exists. There is one at a time; an empty path is
-/// none.
+/// Sets the one file that an interruption names as holding the partial results, if that file
+/// exists. An empty path clears the setting.
 void finished_are_saved_in(const std::string& path);
-/// Prints them now, for a command that fails before it can write them.
+/// Prints the partial results now, for a command that fails before it can write its report.
 void hand_over_finished();
-/// They have been written, so that file is removed.
+/// Drops the partial results and removes their file. Call this once the report is written.
 void forget_finished();
 
-/// An interruption removes this file. There is one at a time; an empty path is none.
+/// Sets the one temporary file that an interruption removes. An empty path clears the setting.
 void remove_if_interrupted(const std::string& path);
 
 }  // namespace collsim::os

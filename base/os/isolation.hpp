@@ -1,4 +1,5 @@
-// Work in forked processes. Each gets a fresh SimGrid, and one that aborts harms nothing else.
+// Runs tasks in forked processes. Each task gets a fresh SimGrid, and a task that aborts harms no
+// other.
 #pragma once
 
 #include <algorithm>
@@ -11,23 +12,25 @@
 
 namespace collsim {
 
-/// What else run_in_processes may tell its caller.
+/// Optional callbacks of run_in_processes.
 struct Watchers {
-  /// If set, a task that throws or dies is reported here, and the others go on.
+  /// If set, is called for a task that throws or dies, and the other tasks continue.
   std::function<void(int, const std::string& reason)> failed{};
-  /// Called at least twice a second.
+  /// If set, is called at least twice a second.
   std::function<void()> tick{};
 };
 
-/// Runs tasks 0 to `count` - 1, each in its own process and `jobs` at a time, and calls `done`
-/// here with what each returns. If one throws or dies, the others are ended and this throws.
+/// Runs tasks 0 to `count` - 1, each in its own process and `jobs` at a time. Calls `done` in this
+/// process with each task's result. If a task throws or dies and `callbacks.failed` is not set,
+/// kills the other tasks and throws.
 void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
                       const std::function<void(int, const std::string&)>& done,
                       const Watchers& watchers = {});
 
-/// The cores that this process may use.
+/// Returns the number of cores that this process may use.
 int usable_cores();
 
+/// Serialises a plain value as a task's result. from_bytes is the inverse.
 template <class Value>
   requires std::is_trivially_copyable_v<Value>
 std::string to_bytes(const Value& value) {
@@ -44,6 +47,7 @@ Value from_bytes(const std::string& bytes) {
   return value;
 }
 
+/// Serialises a list of plain values. list_from_bytes is the inverse.
 template <class Value>
   requires std::is_trivially_copyable_v<Value>
 std::string list_to_bytes(const std::vector<Value>& values) {
@@ -60,7 +64,7 @@ std::vector<Value> list_from_bytes(std::string_view bytes) {
   return values;
 }
 
-/// The result of `task`, worked out in another process.
+/// Runs `task` in a forked process, and returns its result.
 template <class Task>
 auto run_isolated(const Task& task) {
   decltype(task()) result{};

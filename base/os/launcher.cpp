@@ -22,7 +22,7 @@ struct Launcher {
   std::string job_secret{};
 };
 
-// The innermost comes first: torchrun and mpirun are often started by Slurm.
+// The innermost launcher comes first: torchrun and mpirun are often started by Slurm.
 std::vector<Launcher> launchers(const Environment& environment) {
   return {{"RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", {"TORCHELASTIC_RUN_ID"}},
           {"OMPI_COMM_WORLD_RANK",
@@ -43,7 +43,7 @@ std::vector<Launcher> launchers(const Environment& environment) {
            {"SLURM_JOB_ID", "SLURM_STEP_ID"}}};
 }
 
-/// Slurm writes counts of tasks as "4(x2),3".
+/// Returns the number that `text` starts with, or 0. Slurm writes task counts as "4(x2),3".
 int leading_number(const std::optional<std::string>& text) {
   int number = 0;
   if (text) std::from_chars(text->data(), text->data() + text->size(), number);
@@ -77,16 +77,18 @@ Launch read_launch(const Launcher& names, const Environment& environment) {
   return launch;
 }
 
-/// RANK has not come from torchrun, and another launcher has started several processes. A training
-/// job's container or a batch script may have left it, or a script may have set it for each rank.
+/// Decides which rank to trust when RANK was not set by torchrun and another launcher has started
+/// several processes. RANK may be left over from a training job's container or a batch script, or a
+/// script may have set it for each rank.
 Launch settle_rank(const Launcher& by_hand, const Launcher& other, const Environment& environment) {
   Launch launch = read_launch(other, environment);
-  // Slurm is often outside a script that starts ranks, but mpirun starts the ranks themselves.
+  // Slurm often starts a script that starts the ranks, whereas mpirun starts the ranks directly.
   const bool mpirun = environment(other.local_size).has_value();
   if (mpirun) return launch;
   if (environment(by_hand.size) != environment(other.size))
     return read_launch(by_hand, environment);
-  // RANK is a copy of Slurm's rank, or one of the two is the 0 of the job's first shell.
+  // Either RANK is a copy of Slurm's rank, or one of the two is a 0 inherited from the job's first
+  // shell.
   if (const Launch own = read_launch(by_hand, environment); launch.rank == 0 && own.rank > 0) {
     launch.rank = own.rank;
     launch.local_rank = own.local_rank;
@@ -113,7 +115,7 @@ std::optional<Launch> find_launch(const Environment& environment) {
     if (environment("RANK")) throw InputError("RANK is set but WORLD_SIZE is not; set both");
     return std::nullopt;
   }
-  // A job of one rank sends nothing, so any larger one is what was meant.
+  // A job of one rank sends nothing, so prefer any launcher that reports a larger job.
   const auto alone = [&](const Launcher& names) { return environment(names.size) == "1"; };
   if (!std::ranges::all_of(found, alone)) std::erase_if(found, alone);
   const bool in_doubt =

@@ -1,5 +1,6 @@
 #include "base/os/process.hpp"
 
+#include <fmt/format.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -10,7 +11,6 @@
 #include <cstring>
 #include <iostream>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 
 namespace collsim::os {
@@ -31,7 +31,7 @@ Process::Process(const std::function<int(int)>& work, int ending) : ending_(endi
     throw RunError("cannot open a pipe: {}", system_error_text());
   pipe_ = Descriptor(ends[0]);
   const Descriptor child_end(ends[1]);
-  // What is waiting in this process's buffers would be written again by the child.
+  // Flush first, or the child would write the buffered output a second time.
   std::cout.flush();
   static_cast<void>(std::fflush(stdout));
   const pid_t parent = getpid();
@@ -39,18 +39,18 @@ Process::Process(const std::function<int(int)>& work, int ending) : ending_(endi
   if (id_ < 0) throw RunError("cannot start a process: {}", system_error_text());
   if (id_ > 0) return;
   pipe_ = {};
-  // The host program's way with its children is not for ours, which may have children too.
+  // The child may fork too, so it must not inherit the host program's handling of SIGCHLD.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   if (prctl(PR_SET_PDEATHSIG, ending) != 0 || getppid() != parent) _exit(1);
   try {
     _exit(work(child_end.get()));
   } catch (...) {
-    _exit(1);  // it must not go on as its parent
+    _exit(1);  // the child must not unwind into the parent's code
   }
 }
 
 Process::~Process() {
-  // Once the host program has reaped it, its id may be another process's.
+  // If the host program has reaped the child, the pid may now belong to another process.
   if (id_ < 0 || waitpid(id_, nullptr, WNOHANG) != 0) return;
   kill(id_, ending_);
   wait_for_status(id_);
@@ -106,7 +106,7 @@ ProgramResult run_and_capture(const ProgramCall& call) {
         if (call.capture_errors) dup2(pipe, STDERR_FILENO);
         if (call.own_group) {
           setpgid(0, 0);
-          static_cast<void>(std::signal(SIGTTOU, SIG_IGN));  // it may still write to the terminal
+          static_cast<void>(std::signal(SIGTTOU, SIG_IGN));  // so that it can write to the terminal
         }
         become(call.words);
         return 127;

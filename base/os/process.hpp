@@ -1,3 +1,4 @@
+// Child processes: forking with a pipe, and running other programs.
 #pragma once
 
 #include <sys/types.h>
@@ -11,26 +12,28 @@
 
 namespace collsim::os {
 
-/// The status of a process that the host program reaped itself, as it does by ignoring SIGCHLD. It
-/// is neither an exit nor a signal.
+/// The status of a child that the host program reaped itself, for example by ignoring SIGCHLD. This
+/// value means neither an exit nor a signal.
 inline constexpr int unknown_status = -1;
 
-/// A forked process with a pipe to its parent. It gets `ending` if this goes, or the parent dies.
+/// A forked child with a pipe to its parent. The child gets `kill_signal` when this object is
+/// destroyed or the parent dies.
 class Process {
  public:
-  /// `work` is given the pipe's descriptor, and returns the exit status.
+  /// `work` runs in the child. It takes the pipe's descriptor, and returns the exit status.
   explicit Process(const std::function<int(int pipe)>& work, int ending = SIGKILL);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
 
-  /// Closed once the process has closed its end.
+  /// Returns the pipe's read end, which is closed once the child has closed the write end.
   const Descriptor& pipe() const { return pipe_; }
-  /// Blocks until more has come, or the pipe has closed.
+  /// Blocks until more output arrives or the pipe closes.
   void read_some();
   const std::string& output() const { return output_; }
+  /// True if a signal such as SIGSTOP has suspended the child.
   bool is_stopped() const;
-  /// Reads all, and returns the status as from waitpid, or `unknown_status`.
+  /// Reads all output and reaps the child. Returns waitpid's status, or `unknown_status`.
   int finish();
 
  private:
@@ -50,20 +53,20 @@ struct ProgramCall {
   std::string input{};
   bool capture_errors = false;  ///< whether standard error joins the output
   int ending = SIGKILL;
-  bool own_group = false;  ///< whether it is kept from Ctrl-C, and so gets `ending` alone
+  bool own_group = false;  ///< a new process group: Ctrl-C is not delivered, only `kill_signal`
 };
 
-/// Runs a program to its end. Its exit status is 127 if it cannot be started.
+/// Runs a program to completion. The exit status is 127 if the program cannot be started.
 ProgramResult run_and_capture(const ProgramCall& call);
-/// Replaces this process with the program. Returns only if that fails.
+/// Replaces this process with the program that `words` names. Returns only on failure.
 void become(const std::vector<std::string>& words);
 
-/// A file in memory that holds `content`.
+/// Returns an in-memory file (a memfd) that holds `content`.
 Descriptor memory_file(std::string_view content);
-/// The path by which this user's processes can open a descriptor of this one.
+/// Returns the /proc path by which this user's other processes can open `descriptor`.
 std::string path_of(const Descriptor& descriptor);
 
-/// "ended with status 3" or "was killed by signal 9 (Killed)"
+/// Describes a waitpid status, as in "ended with status 3" or "was killed by signal 9 (Killed)".
 std::string describe_ending(int status);
 
 }  // namespace collsim::os

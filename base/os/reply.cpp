@@ -6,7 +6,7 @@
 namespace collsim::os {
 namespace {
 
-// A reply ends with one of these, so one that was cut short is known by their lack.
+// Every reply ends with one of these markers, so a truncated reply can be detected.
 constexpr std::string_view succeeded = "\n<done>";
 constexpr std::string_view bad_input = "\n<input>";
 constexpr std::string_view failed = "\n<failed>";

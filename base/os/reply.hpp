@@ -1,4 +1,4 @@
-// How a forked process hands its parent a result, or an exception in place of one.
+// The format in which a forked process sends its parent a result or an exception.
 #pragma once
 
 #include <functional>
@@ -8,14 +8,15 @@
 
 namespace collsim::os {
 
-/// Writes what `task` returns or throws to `pipe`. Returns the exit status, 0 for a result.
+/// Writes what `task` returns or throws to `pipe`. Returns the exit status, which is 0 for a
+/// result.
 int send_reply(int pipe, const std::function<std::string()>& task);
 
-/// Whether a process's output ends as the reply of a task that returned.
+/// True if a process's output is the complete reply of a task that returned normally.
 bool is_result(std::string_view output);
 
-/// The result in a process's output; empty if it ended before its reply was whole. Throws what the
-/// task threw: an InputError as such, and all else as a RunError.
+/// Returns the result in a process's output, or nullopt if the reply is truncated. Rethrows the
+/// task's exception: an InputError as an InputError, and any other as a RunError.
 std::optional<std::string> open_reply(std::string output);
 
 }  // namespace collsim::os

@@ -1,3 +1,4 @@
+// What a second signal does while the partial results are being printed.
 #include "base/os/interruption.hpp"
 
 #include <gtest/gtest.h>
@@ -22,14 +23,14 @@ int interrupt_with_results(int pipe) {
   return std::raise(SIGINT);
 }
 
-/// Returns the process's id, once it has begun to print them.
+/// Waits until the process starts to print its results, and returns its pid.
 pid_t wait_for_results(Process& process) {
   while (process.pipe().is_open() && process.output().find('*') == std::string::npos)
     process.read_some();
   return std::stoi(process.output());
 }
 
-// A runner has Ctrl-C from the terminal, and then SIGTERM when its parent ends.
+// A runner gets Ctrl-C from the terminal, and then SIGTERM when its parent ends.
 TEST(Interruption, ASecondSignalDoesNotCutTheResultsShort) {
   for (const int second : {SIGINT, SIGTERM}) {
     Process process(interrupt_with_results);

@@ -1,3 +1,4 @@
+// Child processes under a host program that ignores SIGCHLD.
 #include "base/os/process.hpp"
 
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-// What the tests of every folder share.
+// Assertions and a random generator that the tests of every folder share.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -13,7 +13,7 @@
 
 namespace collsim::test {
 
-/// A real public file, which only some machines have.
+/// Returns the path of a file in the corpus of real public files, which not every checkout has.
 inline std::string corpus_file(const std::string& name) {
   return COLLSIM_SOURCE_DIR "/../shared/corpus/" + name;
 }
@@ -28,7 +28,7 @@ inline testing::AssertionResult contains(const std::string& text, const std::str
   return testing::AssertionFailure() << "\"" << part << "\" is not in: " << text;
 }
 
-/// Whether `action` throws an `Error` whose message has `part`.
+/// Succeeds if `action` throws an `Error` whose message contains `part`.
 template <class Error = InputError, class Action>
 testing::AssertionResult fails_with(const Action& action, const std::string& part) {
   try {
@@ -39,6 +39,7 @@ testing::AssertionResult fails_with(const Action& action, const std::string& par
   return testing::AssertionFailure() << "no error, but expected: " << part;
 }
 
+/// A seeded generator that gives the same numbers with every standard library.
 class Random {
  public:
   explicit Random(unsigned seed) : engine_(seed) {}

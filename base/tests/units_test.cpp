@@ -1,3 +1,4 @@
+// Parsing and printing of bandwidths, times and sizes.
 #include "base/units.hpp"
 
 #include "base/tests/support.hpp"

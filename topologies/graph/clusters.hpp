@@ -1,4 +1,4 @@
-// Ways to divide a list of GPUs into parts that belong together.
+// Partitions a list of GPUs into parts that belong together, such as hosts.
 #pragma once
 
 #include <span>
@@ -8,20 +8,21 @@
 
 namespace collsim {
 
-/// Disjoint lists of positions in a list of GPUs. Each ascends, as do their first members.
+/// A partition, as disjoint lists of positions in a list of GPUs. Each part is sorted, and the
+/// parts are sorted by their first members.
 using Parts = std::vector<std::vector<int>>;
 
-/// Gathers the positions that have equal labels.
+/// Groups the positions that have equal labels.
 Parts parts_by_label(std::span<const int> labels);
 
-/// By `host`. A GPU with none stands alone.
+/// Groups GPUs by Node::host. A GPU without a host forms its own part.
 Parts parts_by_host(const Fabric& fabric, std::span<const NodeId> gpus);
 
-/// GPUs that have exactly the same neighbours, such as those of one leaf switch.
+/// Groups GPUs that have exactly the same neighbours, such as the GPUs of one leaf switch.
 Parts parts_by_neighbours(const Fabric& fabric, std::span<const NodeId> gpus);
 
-/// The hosts where every GPU names one. Otherwise the islands that links at least twice as wide
-/// as those between them join; failing that, each GPU alone.
+/// Groups GPUs by host if every GPU names one. Otherwise returns the components whose internal
+/// links are at least twice as wide as the links between them or, failing that, each GPU alone.
 Parts find_boxes(const Fabric& fabric, std::span<const NodeId> gpus);
 
 }  // namespace collsim

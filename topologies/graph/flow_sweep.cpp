@@ -23,8 +23,8 @@ void FlowSweep::pass(NodeId node) {
   flow_->add_drain(node);
 }
 
-// The search back starts from the last few to pass, and not from the goal, which may have an arc
-// from every node.
+// The backward search starts from the last few sinks added, and not from the original sink, which
+// may have an arc from every node.
 FlowSweep::Amount FlowSweep::flow_from(NodeId node, Amount limit) {
   const std::size_t few = ends_.size() > 3 ? 3 : ends_.size();
   return flow_->solve({&node, 1}, std::span(ends_).last(few), limit);
@@ -62,8 +62,9 @@ std::vector<NodeSet> FlowSweep::short_sets(Amount demand, int most) {
   return sets;
 }
 
-// In the first round every node passes, which keeps flows short where most sets are tight, but
-// hides the sets that have an earlier node in them. In the second, only those in no tight set do.
+// In the first round every node becomes a sink. That keeps flows short where most sets are tight,
+// but hides any set that holds an earlier node. In the second round only nodes outside all tight
+// sets become sinks.
 std::vector<std::vector<NodeId>> FlowSweep::tight_sets(Amount demand, NodeId outsider) {
   NodeSet covered(flow_->nodes(), false);
   std::vector<std::vector<NodeId>> sets;

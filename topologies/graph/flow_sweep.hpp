@@ -1,4 +1,4 @@
-// The flow from each of many nodes to one goal, for little more than the cost of one.
+// Maximum flows from each of many nodes to one sink, for little more than the cost of one flow.
 #pragma once
 
 #include <functional>
@@ -9,28 +9,30 @@
 
 namespace collsim {
 
-/// A node that can send the demand lies in no set that lets out less, so later flows may end there
-/// as well as at the goal (Hao and Orlin, 1994). Nodes are taken in a scattered order, so that such
-/// a node is soon near every other. A sweep takes over the drains of its flow.
+/// A node that can send the demand to the sink lies in no cut of lower capacity, so it can serve as
+/// an extra sink for later flows (Hao and Orlin, 1994). Nodes are visited in a pseudo-random order,
+/// so that every node soon has a sink nearby. A sweep overwrites the implicit sinks of its MaxFlow.
 class FlowSweep {
  public:
   using Amount = MaxFlow::Amount;
 
-  /// `flow` must outlive it.
+  /// `flow` must outlive the sweep.
   FlowSweep(MaxFlow& flow, NodeId goal, std::span<const NodeId> nodes);
 
-  /// Goes on until each node can send the demand, and returns that. `ease` is given a node that
-  /// cannot and what it can send, and returns a new demand, which the nodes that passed must still
-  /// meet. It may change capacities.
+  /// Lowers the demand until every node can send it, and returns the final demand. `relax` is
+  /// called with a node that falls short and the amount that the node can send. It returns a new
+  /// demand, which the nodes already checked must still meet, and it may change capacities.
   Amount lower_until_met(Amount demand, const std::function<Amount(NodeId, Amount)>& ease);
 
-  /// For each node that cannot send the demand, in the order given: the smallest set around it that
-  /// lets out the least, and then the largest. It stops after `most` such nodes.
+  /// Returns two node sets for each node that cannot send the demand: the smallest and then the
+  /// largest source side of its minimum cut. Takes nodes in the order given, and stops after `most`
+  /// such nodes.
   std::vector<NodeSet> short_sets(Amount demand, int most);
 
-  /// Each node must be able to send the demand. A set is tight if it lets out no more, and lacks
-  /// the goal and `outsider`, if there is one. This gives the smallest tight set around each node
-  /// that has any, that node first, but may pass over nodes that are in the sets given.
+  /// Returns the smallest tight set around each node that lies in one, with that node first. A set
+  /// is tight if its outgoing capacity equals the demand and it holds neither the sink nor
+  /// `excluded`. Nodes in a set already returned may be skipped. Every node must be able to send
+  /// the demand.
   std::vector<std::vector<NodeId>> tight_sets(Amount demand, NodeId outsider = NodeId());
 
  private:
@@ -41,7 +43,7 @@ class FlowSweep {
   MaxFlow* flow_;
   std::span<const NodeId> nodes_;
   std::vector<NodeId> scattered_;
-  std::vector<NodeId> ends_;  // the goal, and then the nodes that passed
+  std::vector<NodeId> ends_;  // the sink, and then the nodes that met the demand
 };
 
 }  // namespace collsim

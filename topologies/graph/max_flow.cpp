@@ -1,6 +1,6 @@
-// Each phase searches from both ends, and widens the one that has had less to do, as in Bläsius,
-// Friedrich and Weyand, "Efficiently Computing Maximum Flows in Scale-Free Networks". The two meet
-// at a large switch without either looking at all its ports.
+// Each phase searches from both ends, and expands the search that has done less work, as in
+// Bläsius, Friedrich and Weyand, "Efficiently Computing Maximum Flows in Scale-Free Networks". The
+// two searches meet at a large switch without either scanning all its ports.
 #include "topologies/graph/max_flow.hpp"
 
 #include <algorithm>
@@ -71,7 +71,8 @@ void MaxFlow::start(Search& search, std::span<const NodeId> ends) const {
   for (const NodeId end : ends) reach(search, end.value, 0);
 }
 
-// One more level. Returns whether it touched the other search, short of a drain.
+// Expands one more level. Returns true if it met the backward search at a node that is no implicit
+// sink.
 bool MaxFlow::widen_ahead() {
   bool touched = false;
   const int level = ahead_.labels[ahead_.seen.back()].level + 1;
@@ -133,13 +134,15 @@ bool MaxFlow::meet(std::span<const NodeId> sources, std::span<const NodeId> sink
       done = 0;
     }
   }
-  // Where every node has a small way to a drain, a phase for each level would be too many.
+  // Keep expanding while that is cheap. If every node has a low-capacity path to an implicit sink,
+  // one phase for each level would be too slow.
   while (!ahead_.exhausted() && ahead_.arcs <= 2 * done && !widen_ahead()) {
   }
   return true;
 }
 
-// Finds a way with room back to where the search began. It keeps its own stack, as that may be far.
+// Finds an unsaturated path from `from` back to the search's start. Uses an explicit stack, since
+// the path may be long.
 bool MaxFlow::trace(Search& search, int from) const {
   search.trail.clear();
   for (int node = from;
@@ -160,7 +163,7 @@ bool MaxFlow::trace(Search& search, int from) const {
   return true;
 }
 
-// Fills the path that the two trails make.
+// Pushes up to `limit` along the two traced paths, and returns the amount pushed.
 MaxFlow::Amount MaxFlow::augment(Amount limit) {
   for (const Search* search : {&ahead_, &behind_}) {
     for (const int way : search->trail)

@@ -1,3 +1,4 @@
+// Maximum flow, which the cuts, the bounds and the forests are built on.
 #pragma once
 
 #include <cstdint>
@@ -9,38 +10,40 @@
 
 namespace collsim {
 
-/// Dinic's maximum flow in whole numbers, for many queries on one graph. A query takes sets of
-/// terminals, stops at a limit, and costs only what it visits.
+/// Dinic's maximum flow in integers, for many queries on one graph. A query takes sets of
+/// terminals, stops at a limit, and takes time only for the arcs that it visits.
 class MaxFlow {
  public:
   using Amount = std::int64_t;
   static constexpr Amount unlimited = std::numeric_limits<Amount>::max();
 
   explicit MaxFlow(int nodes);
-  /// A fabric's links, followed in `direction`, in bits a second. Arc i is link i.
+  /// Builds the graph of a fabric's links, followed in `direction`, with capacities in bits per
+  /// second. Arc i is link i.
   MaxFlow(const Fabric& fabric, Direction direction);
 
   int nodes() const { return static_cast<int>(leaving_.size()); }
   NodeId add_node();
-  /// Returns the arc's number.
+  /// Adds an arc, and returns its index.
   int add_arc(NodeId from, NodeId to, Amount capacity);
   void set_capacity(int arc, Amount capacity);
-  /// Makes the node a sink of every query of which it is not a source. Naming a few of many sinks
-  /// in the query, and leaving the rest to this, saves a search from them all.
+  /// Makes `node` a sink of every query in which it is not a source. With many sinks, name a few in
+  /// the query and make the rest implicit: that saves a backward search from all of them.
   void add_drain(NodeId node);
   void clear_drains();
 
-  /// The most that can flow, or `limit` if that is less. Sources and sinks must be disjoint.
+  /// Returns the maximum flow, or `limit` if that is less. Sources and sinks must be disjoint.
   Amount solve(std::span<const NodeId> sources, std::span<const NodeId> sinks,
                Amount limit = unlimited);
   Amount solve(NodeId source, NodeId sink, Amount limit = unlimited) {
     return solve({&source, 1}, {&sink, 1}, limit);
   }
 
-  /// After a solve that found the maximum: the nodes that `terminals` still reach or, backward,
-  /// that still reach them. That is the smallest side of a minimum cut around them.
+  /// Returns the nodes that `terminals` reach in the residual graph or, backward, that reach them.
+  /// After a solve that found the maximum, this is the smallest side of a minimum cut around
+  /// `terminals`.
   NodeSet side(std::span<const NodeId> terminals, Direction direction) const;
-  /// The same as a list, at a cost that goes by its length.
+  /// Returns the nodes of `side` as a list, in time that depends only on those nodes.
   std::vector<NodeId> listed_side(std::span<const NodeId> terminals, Direction direction) const;
 
  private:
@@ -49,15 +52,17 @@ class MaxFlow {
     Amount room;
   };
 
-  /// A breadth-first search from one end, which keeps every shortest way back to it.
+  /// A breadth-first search from the sources or from the sinks. It records its level graph: every
+  /// arc on a shortest path back to its start.
   struct Search {
-    /// In place of a way, at a drain that a search from the sinks has found.
+    /// Stands for a parent arc at an implicit sink that the backward search has found.
     static constexpr int at_end = -2;
 
     struct Label {
       int level = -1;
-      int way = -1;  ///< the first of its ways back that may have room
+      int way = -1;  ///< the first parent arc that may be unsaturated
     };
+    /// An arc of the level graph, in a linked list of one node's parent arcs.
     struct Way {
       int half;
       int back_to;
@@ -66,9 +71,9 @@ class MaxFlow {
     std::vector<Label> labels;
     std::vector<Way> ways;
     std::vector<int> seen;
-    std::size_t expanded = 0;  ///< of `seen`
-    std::size_t arcs = 0;      ///< at all the nodes seen, but for the drains that end a way
-    std::vector<int> trail;    ///< of ways
+    std::size_t expanded = 0;  ///< how many nodes of `seen` are expanded
+    std::size_t arcs = 0;      ///< total degree of `seen`, without implicit sinks that end a path
+    std::vector<int> trail;    ///< the last path traced, as indices of parent arcs
 
     bool exhausted() const { return expanded == seen.size(); }
     void add_way(int node, int half, int back_to) {

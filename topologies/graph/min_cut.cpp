@@ -21,7 +21,8 @@ Cut cut_of(const Fabric& fabric, std::vector<NodeId> nodes, Direction direction,
   return cut;
 }
 
-/// The least that can flow from a root to any other GPU, and the nodes that get no more.
+/// The least maximum flow from a root to any other GPU, and the nodes behind a cut of that
+/// bandwidth.
 struct Narrows {
   Bandwidth width;
   NodeSet behind;
@@ -97,7 +98,8 @@ Isolator::Isolator(const Fabric& fabric, Direction direction, std::vector<NodeId
   for (const NodeId node : terminals_) flow_.add_drain(node);
 }
 
-// Any of the rest will do to search back from, and twice as many are likely to take the whole flow.
+// The backward search may start from any of the other terminals. Twice as many as `part` has are
+// likely to absorb the whole flow.
 Bandwidth Isolator::width(std::span<const int> part, MaxFlow::Amount limit) {
   inside_.clear();
   for (const int position : part) {
@@ -125,8 +127,8 @@ Cut narrowest_from(const Fabric& fabric, Direction direction, NodeId root,
   return CutFinder(fabric, direction).cut({&root, 1}, {&first, 1});
 }
 
-// A walk round all the GPUs must leave every such cut at some step. It cannot be a step whose ends
-// have more room than that to and from the first GPU.
+// A cycle through all the GPUs crosses every such cut at some step. Only steps with an end behind a
+// bottleneck to or from the first GPU can cross the narrowest cut.
 Cut narrowest_split(const Fabric& fabric, std::span<const NodeId> gpus) {
   const Narrows out = narrows_from(fabric, Direction::forward, gpus.front(), gpus);
   const Narrows in =

@@ -1,3 +1,4 @@
+// Cuts of a fabric, and searches for minimum cuts. "Narrowest" means of least bandwidth.
 #pragma once
 
 #include <span>
@@ -16,14 +17,15 @@ struct Cut {
   Bandwidth bandwidth;
 };
 
+/// Returns the cut around the nodes `inside`.
 Cut cut_around(const Fabric& fabric, const NodeSet& inside, Direction direction);
-/// The same, at a cost that goes by the nodes inside.
+/// Returns the cut around a list of nodes, in time that depends only on those nodes.
 Cut cut_around(const Fabric& fabric, std::vector<NodeId> inside, Direction direction);
 
-/// Whether each node has equal bandwidth in and out, so that each cut has too.
+/// True if each node has equal bandwidth in and out, in which case every cut has too.
 bool is_balanced(const Fabric& fabric);
 
-/// Finds narrowest cuts between sets of nodes, for many queries on one fabric.
+/// Finds minimum cuts between sets of nodes, for many queries on one fabric.
 class CutFinder {
  public:
   CutFinder(const Fabric& fabric, Direction direction)
@@ -31,8 +33,8 @@ class CutFinder {
 
   /// Returns the minimum cut between `inside` and `outside` that has the fewest nodes inside.
   Cut cut(std::span<const NodeId> inside, std::span<const NodeId> outside);
-  /// The narrowest of the cuts between each of the `pairs`, of which there must be one. The first
-  /// as narrow as `floor` ends the search.
+  /// Returns the narrowest of the minimum cuts of `pairs`, which must not be empty. Stops at the
+  /// first cut no wider than `floor`.
   Cut narrowest(std::span<const std::pair<NodeId, NodeId>> pairs, Bandwidth floor = {});
 
  private:
@@ -41,15 +43,16 @@ class CutFinder {
   MaxFlow flow_;
 };
 
-/// Finds the narrowest cut between some of a list of terminals and all the rest, at a cost that
-/// goes by the few.
+/// Finds isolating cuts: minimum cuts between a few terminals and all the other terminals. A
+/// query's cost depends on the few, and not on the whole list.
 class Isolator {
  public:
   Isolator(const Fabric& fabric, Direction direction, std::vector<NodeId> terminals);
 
-  /// `part` is some positions in the list, but not all. No more than `limit` is returned.
+  /// Returns the bandwidth of the cut that isolates `part`, or `limit` if that is less. `part`
+  /// holds some, but not all, positions in the list of terminals.
   Bandwidth width(std::span<const int> part, MaxFlow::Amount limit = MaxFlow::unlimited);
-  /// A cut of that bandwidth, with as few nodes inside as can be.
+  /// Returns the minimum cut that isolates `part` and has the fewest nodes inside.
   Cut cut(std::span<const int> part);
 
  private:
@@ -61,12 +64,12 @@ class Isolator {
   std::vector<bool> is_inside_;
 };
 
-/// The narrowest cut between `root` and another of `gpus`: the first such GPU's, with as few nodes
-/// inside as can be.
+/// Returns the narrowest cut between `root` and any other of `gpus`. Ties go to the first such GPU,
+/// and then to the cut with the fewest nodes inside.
 Cut narrowest_from(const Fabric& fabric, Direction direction, NodeId root,
                    std::span<const NodeId> gpus);
 
-/// The narrowest cut that leaves some of two or more `gpus` on each side.
+/// Returns the narrowest cut with some of `gpus` on each side. `gpus` must hold two or more.
 Cut narrowest_split(const Fabric& fabric, std::span<const NodeId> gpus);
 
 }  // namespace collsim

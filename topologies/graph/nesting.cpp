@@ -10,7 +10,8 @@ namespace {
 
 using Ends = std::pair<NodeId, NodeId>;
 
-/// Parallel links count as one.
+/// Groups node pairs by bandwidth, widest first. Parallel links count as one link of their total
+/// bandwidth.
 std::map<Bandwidth, std::vector<Ends>, std::greater<>> ends_by_width(const Fabric& fabric) {
   std::map<Bandwidth, std::vector<Ends>, std::greater<>> result;
   IdVector<NodeId, Bandwidth> total(fabric.nodes().size());
@@ -25,14 +26,14 @@ std::map<Bandwidth, std::vector<Ends>, std::greater<>> ends_by_width(const Fabri
   return result;
 }
 
-/// The GPUs of a set of joined nodes, as a chain. Chains are joined end to end, so each stays in
-/// one piece.
+/// The GPUs of a connected component, as a linked list. Lists are only concatenated, so every part
+/// stays contiguous in the final order.
 struct Island {
   int head = -1;
   int tail = -1;
   int size = 0;
   int first = -1;
-  int part = -1;  ///< none if it has grown at this width
+  int part = -1;  ///< -1 if the component has grown at this bandwidth
 
   void append(const Island& other, std::vector<int>& next) {
     next[tail] = other.head;
@@ -40,7 +41,7 @@ struct Island {
   }
 };
 
-/// The islands of a fabric, as links are added to it.
+/// The connected components of a fabric, as its links are added one by one.
 class Islands {
  public:
   Islands(const Fabric& fabric, std::span<const NodeId> gpus)
@@ -51,7 +52,7 @@ class Islands {
     }
   }
 
-  /// Adds the parts that this ends to `ended`.
+  /// Merges the components of two nodes, and appends the parts that the merge absorbs to `ended`.
   void join(const Ends& ends, std::vector<int>& ended) {
     const std::size_t a = joined_.find_set(ends.first.value);
     const std::size_t b = joined_.find_set(ends.second.value);
@@ -70,7 +71,7 @@ class Islands {
     islands_[joined_.find_set(a)] = one;
   }
 
-  /// Those that have grown since the last call, by their first GPUs.
+  /// Returns the components that have grown since the last call, sorted by first GPU.
   std::vector<Island*> take_grown() {
     std::vector<Island*> grown;
     for (const std::size_t node : std::exchange(grown_, {}))

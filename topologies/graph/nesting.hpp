@@ -1,3 +1,4 @@
+// Single-linkage clustering of GPUs by link bandwidth.
 #pragma once
 
 #include <span>
@@ -7,39 +8,40 @@
 
 namespace collsim {
 
-/// Partitions of one list of GPUs, called levels. A part that many levels share is held once, so
-/// that a level for each of N bandwidths takes room for N parts, and not N^2.
+/// A sequence of partitions of one list of GPUs, called levels. A part that many levels share is
+/// stored once, so a level for each of N bandwidths takes memory for N parts, and not N^2.
 class Nesting {
  public:
   struct Level {
-    Bandwidth width;          ///< at which it formed; 0 if it was added
-    int size = 0;             ///< in parts
-    std::vector<int> formed;  ///< the parts that the level before lacks, by their first members
-    std::vector<int> ended;   ///< the parts that it had, and this one lacks
+    Bandwidth width;          ///< the link bandwidth that formed this level; 0 if from `add`
+    int size = 0;             ///< the number of parts
+    std::vector<int> formed;  ///< parts new in this level, sorted by first member
+    std::vector<int> ended;   ///< parts of the previous level that this level lacks
   };
 
-  /// The levels of parts_by_width.
+  /// Builds the ever coarser partitions that form as links, in either direction, are added from the
+  /// widest down. The first level has each GPU alone, and the last has the connected components.
   Nesting(const Fabric& fabric, std::span<const NodeId> gpus);
 
-  /// Adds a last level, unless one is the same.
+  /// Appends `parts` as a last level, unless an equal level exists.
   void add(const Parts& parts);
 
   const std::vector<Level>& levels() const { return levels_; }
   int part_count() const { return static_cast<int>(parts_.size()); }
-  /// Positions in the list of GPUs, in no order.
+  /// Returns a part's positions in the list of GPUs, unsorted.
   std::span<const int> members(int part) const;
-  /// The numbers of a level's parts, by their first members.
+  /// Returns the indices of a level's parts, sorted by first member.
   std::vector<int> parts_at(int level) const;
   Parts partition(int level) const;
-  /// For each part, whether the level that ends it forms none that is an eighth larger. The others
-  /// have few members in all, however many levels there are.
+  /// Returns, for each part, whether the level that absorbs it forms no part at least an eighth
+  /// larger. The unflagged parts have few members in total, however many levels there are.
   std::vector<bool> about_to_grow_by_little() const;
 
  private:
   struct Part {
-    int start;  ///< in `order_`
+    int start;  ///< index in `order_`
     int size;
-    int first;  ///< member
+    int first;  ///< the lowest member
   };
 
   std::vector<int> order_;

@@ -1,3 +1,4 @@
+// Shortest paths in a fabric, under costs that the caller supplies.
 #pragma once
 
 #include <algorithm>
@@ -12,17 +13,19 @@
 
 namespace collsim {
 
-/// Dijkstra's search under link costs that change from one search to the next. A search costs
-/// only what it visits, and ties go to the lower node id.
+/// Dijkstra's search under link costs that change from one search to the next. A search takes time
+/// only for the nodes that it visits, and ties go to the lower node id.
 class PathFinder {
  public:
+  /// The cost of a forbidden link, and of a node that was not reached.
   static constexpr double barred = std::numeric_limits<double>::infinity();
 
   explicit PathFinder(const Fabric& fabric)
       : fabric_(&fabric), cost_(fabric.nodes().size(), barred), via_(fabric.nodes().size()) {}
 
-  /// Returns the nearest node for which `wanted` holds, or no node after visiting all.
-  /// `extend(cost, link)` is the cost of a path after one more link, and must not be lower.
+  /// Returns the nearest node for which `wanted` holds, or an invalid id if there is none.
+  /// `extend(cost, link)` returns the cost of a path after one more link, which must be at least
+  /// `cost`.
   template <class Extend, class Wanted>
   NodeId search(std::span<const NodeId> starts, Direction direction, const Extend& extend,
                 const Wanted& wanted) {
@@ -30,7 +33,7 @@ class PathFinder {
                   [&](NodeId node) { return std::span(fabric_->links_at(node, direction)); });
   }
 
-  /// The same, on only those of each node's links that `links_at` gives.
+  /// Searches as above, but follows only the links that `links_at(node)` returns.
   template <class Extend, class Wanted, class Links>
   NodeId search(std::span<const NodeId> starts, Direction direction, const Extend& extend,
                 const Wanted& wanted, const Links& links_at) {
@@ -63,7 +66,7 @@ class PathFinder {
     return search({&start, 1}, direction, extend, wanted);
   }
 
-  /// The cost of reaching every node.
+  /// Returns the cost of reaching each node. The next search overwrites the result.
   template <class Extend>
   const IdVector<NodeId, double>& costs_from(NodeId start, Direction direction,
                                              const Extend& extend) {
@@ -71,7 +74,7 @@ class PathFinder {
     return cost_;
   }
 
-  /// The cheapest path under the link costs `price`, or an empty one if there is none.
+  /// Returns the cheapest path under the link costs `price`, or an empty path if there is none.
   template <class Price>
   Path cheapest(NodeId from, NodeId to, const Price& price) {
     const NodeId found = search(
@@ -83,7 +86,7 @@ class PathFinder {
   bool reached(NodeId node) const { return cost_[node] != barred; }
   double cost_of(NodeId node) const { return cost_[node]; }
 
-  /// The links that the last search followed to `node`, in that order.
+  /// Returns the links that the last search followed to `node`, in the order followed.
   Path path_to(NodeId node) const {
     Path path;
     for (; via_[node].valid(); node = fabric_->far_end(via_[node], opposite(direction_)))
@@ -92,7 +95,8 @@ class PathFinder {
     return path;
   }
 
-  /// Links looked at so far. Heuristics budget by it, as a clock would make results vary.
+  /// Returns the number of links scanned so far. Heuristics budget by this count, since a clock
+  /// would make results vary.
   std::uint64_t work() const { return work_; }
 
  private:

@@ -1,6 +1,6 @@
 // Individualisation and refinement, as in McKay and Piperno, "Practical graph isomorphism, II", but
 // with random descents in place of a full search. Two descents that end in the same colours suggest
-// a symmetry, which is then checked arc by arc. A few random symmetries join whole orbits.
+// an automorphism, which is then checked arc by arc. A few random automorphisms merge whole orbits.
 #include "topologies/graph/symmetry.hpp"
 
 #include <algorithm>
@@ -30,7 +30,7 @@ std::size_t distinct(const Colours& colours) {
   return values.size() - std::ranges::unique(values).size();
 }
 
-/// Its vertices are the fabric's nodes, then its cables, then its hosts.
+/// A vertex-coloured graph whose vertices are the fabric's nodes, then its cables, then its hosts.
 class Graph {
  public:
   Graph(const Fabric& fabric, const IdVector<NodeId, int>& marks) {
@@ -60,10 +60,10 @@ class Graph {
     for (Arcs& arcs : arcs_) std::ranges::sort(arcs);
   }
 
-  /// Colours that tell vertices apart by their kinds and those around them.
+  /// Returns the stable colouring that colour refinement reaches from the vertices' kinds.
   Colours refined() const { return refined(kinds_); }
 
-  /// Gives vertices colours of their own, chosen at random, until all differ.
+  /// Individualises random vertices, refining after each, until all colours differ.
   Colours descend(Colours colours, std::mt19937& random) const {
     for (std::size_t depth = 0; depth < colours.size(); ++depth) {
       const Colours values = sorted(colours);
@@ -137,8 +137,8 @@ Orbits find_orbits(const Fabric& fabric, const IdVector<NodeId, int>& marks) {
   const Colours start = graph.refined();
   boost::disjoint_sets_with_storage<> joined(start.size());
   std::map<Colours, std::vector<int>> first_descents;
-  std::mt19937 random(start.size());  // no true randomness: reports must be repeatable
-  std::size_t spare = start.size() - distinct(start);  // the most joins that can still be made
+  std::mt19937 random(start.size());  // a fixed seed: reports must be repeatable
+  std::size_t spare = start.size() - distinct(start);  // an upper bound
   for (int idle = 0; idle < patience && spare > 0; ++idle) {
     const Colours colours = graph.descend(start, random);
     const std::vector<int> order = by_colour(colours);

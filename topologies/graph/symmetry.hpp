@@ -1,3 +1,4 @@
+// Finds which nodes and cables of a fabric are interchangeable: the orbits of its automorphisms.
 #pragma once
 
 #include <vector>
@@ -6,15 +7,15 @@
 
 namespace collsim {
 
-/// Two nodes, or two cables, have the same label only if a symmetry of the fabric takes one to the
-/// other. A symmetry that the search misses leaves them with different labels.
+/// Two nodes, or two cables, have the same label only if an automorphism maps one to the other. If
+/// the search misses an automorphism, they keep different labels.
 struct Orbits {
   IdVector<NodeId, int> nodes;
   std::vector<int> cables;  ///< in the order of cables_of
 };
 
-/// A symmetry keeps the `marks` of nodes, which of them share a host, and all that the fabric's
-/// file says of nodes and links but their names.
+/// An automorphism must preserve the nodes' `marks`, which nodes share a host, and every property
+/// of nodes and links in the fabric's file except their names.
 Orbits find_orbits(const Fabric& fabric, const IdVector<NodeId, int>& marks);
 
 }  // namespace collsim

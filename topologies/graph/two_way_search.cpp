@@ -64,8 +64,8 @@ double TwoWaySearch::least_slowness(NodeId from, NodeId to, const LinkCosts& slo
       [](double a, double b) { return std::max(a, b); });
 }
 
-// Each shortest path has a node that both halves have reached. From those, each half's links are
-// followed back to where it began.
+// Each shortest path has a node that both searches have reached. From those nodes, each search's
+// tight links are followed back to its start.
 std::vector<LinkId> TwoWaySearch::shortest_ways(NodeId from, NodeId to, const LinkCosts& slowness,
                                                 double slowest, const LinkCosts& length) {
   const double best = search(

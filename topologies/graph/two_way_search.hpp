@@ -1,3 +1,4 @@
+// Widest and shortest paths between one pair of nodes, for the router.
 #pragma once
 
 #include <array>
@@ -9,22 +10,25 @@
 
 namespace collsim {
 
-/// Dijkstra's search from both ends of one path. The two halves meet at a large switch without
-/// going through its ports, so the cost goes by the boxes at the ends and not by the fabric.
+/// Dijkstra's search from both ends of a path. The two searches meet at a large switch without
+/// scanning its ports, so the cost depends on the boxes at the ends and not on the size of the
+/// fabric.
 class TwoWaySearch {
  public:
   using LinkCosts = IdVector<LinkId, double>;
 
   explicit TwoWaySearch(const Fabric& fabric);
 
-  /// The least, over all paths, of the largest `slowness` on one. Infinite if there is no path.
+  /// Returns the minimum, over all paths, of the largest `inverse_bandwidth` on the path. Returns
+  /// infinity if there is no path.
   double least_slowness(NodeId from, NodeId to, const LinkCosts& slowness);
-  /// Every link of every shortest path that has none slower than `slowest`, sorted by where it
-  /// starts and then by id. Lengths are whole numbers above 0.
+  /// Returns every link of every shortest path whose links all have an `inverse_bandwidth` of at
+  /// most `bottleneck`, sorted by source node and then by id. Lengths must be positive whole
+  /// numbers.
   std::vector<LinkId> shortest_ways(NodeId from, NodeId to, const LinkCosts& slowness,
                                     double slowest, const LinkCosts& length);
 
-  /// Links looked at so far.
+  /// Returns the number of links scanned so far.
   std::uint64_t work() const { return work_; }
 
  private:
@@ -32,8 +36,8 @@ class TwoWaySearch {
     Direction direction;
     IdVector<NodeId, double> cost;
     std::vector<NodeId> reached{};
-    std::vector<std::tuple<double, std::size_t, NodeId>> open{};  ///< with its number of links
-    std::vector<LinkId> tight{};  ///< links that were as good as any to where they led
+    std::vector<std::tuple<double, std::size_t, NodeId>> open{};  ///< heap of (cost, degree, node)
+    std::vector<LinkId> tight{};  ///< links that tied or improved their far end's cost
   };
 
   template <class Extend, class Join>

@@ -1,8 +1,10 @@
-// a100 and mi250 are wired as in ForestColl (liangyuRain/ForestColl, commit 3c13aee).
+// The presets of real machines. a100 and mi250 are wired as in ForestColl (liangyuRain/ForestColl,
+// commit 3c13aee).
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "topologies/hardware.hpp"
 #include "topologies/presets.hpp"
@@ -20,9 +22,9 @@ struct Bundle {
 struct Machine {
   std::string model;
   std::string inside;           ///< the class of the links inside a box
-  std::vector<Bundle> bundles;  ///< empty where the GPUs hang on one switch
-  int gpus = 0;                 ///< 0 where it is an option
-  bool nics = true;             ///< false where GPUs are wired straight to the network
+  std::vector<Bundle> bundles;  ///< empty if all GPUs attach to one switch
+  int gpus = 0;                 ///< GPUs in a box; 0 if an option sets the count
+  bool nics = true;             ///< false if GPUs are wired straight to the network
   bool rails_joined = false;    ///< whether a spine joins the network's switches
 };
 
@@ -77,7 +79,8 @@ class Cluster {
     fabric_.add_link(below, above, {full * (1 / oversubscription_), net_.latency, "net"});
   }
 
-  /// Only an oversubscribed network needs leaves: a full one acts as a single switch.
+  /// Connects `ports` to a network switch, through a leaf if the network is oversubscribed. A
+  /// network with full bisection bandwidth acts as a single switch.
   void attach(const std::vector<NodeId>& ports, NodeId network, int leaf_number) {
     NodeId leaf = network;
     if (oversubscription_ > 1 && !machine_.rails_joined) {
@@ -113,7 +116,8 @@ class Cluster {
     return gpus;
   }
 
-  /// Neighbouring GPUs share a NIC where there are fewer NICs; a GPU has several where more.
+  /// Adds a box's NICs. With fewer NICs than GPUs, neighbouring GPUs share a NIC; with more, each
+  /// GPU has several.
   std::vector<NodeId> add_nics(const std::vector<NodeId>& gpus, Seconds latency) {
     const std::string host = fabric_.node(gpus.front()).host;
     std::vector<NodeId> nics(ports_);

@@ -1,6 +1,8 @@
+// The presets of textbook shapes: star, ring, full mesh, torus, fat tree and dragonfly.
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "topologies/presets.hpp"
@@ -12,7 +14,7 @@ Wire wire_of(const Options& options) {
   return {options.bandwidth("bandwidth"), options.time("latency"), "net"};
 }
 
-/// GPUs with no box around them. Their node ids equal their ranks.
+/// Returns a fabric of unlinked GPUs that belong to no host. Their node ids equal their ranks.
 Fabric bare_gpus(std::int64_t count) {
   limits::ranks.check(count);
   Fabric fabric;
@@ -28,7 +30,7 @@ NodeId add_switch(Fabric& fabric, const std::string& id) {
   return fabric.add_node({.id = id, .kind = NodeKind::network_switch});
 }
 
-/// Switches named `prefix`0, 1, ..., each with the next `each` GPUs on it.
+/// Adds switches named `prefix`0, `prefix`1 and so on, and attaches the next `each` GPUs to each.
 std::vector<NodeId> add_leaves(Fabric& fabric, std::string_view prefix, int each,
                                const Wire& wire) {
   std::vector<NodeId> leaves;
@@ -116,7 +118,7 @@ Fabric dragonfly(const Options& options) {
     for (int a = 0; a < size; ++a) {
       for (int b = a + 1; b < size; ++b) fabric.add_link(router(group, a), router(group, b), wire);
     }
-    // A group deals its links to the other groups round its routers.
+    // A group assigns its global links to its routers round-robin.
     for (int other = group + 1; other < groups; ++other) {
       fabric.add_link(router(group, other - 1), router(other, group), global);
     }

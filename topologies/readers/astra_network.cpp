@@ -1,9 +1,10 @@
+// Reads the YAML of ASTRA-sim's analytical network.
+#include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <map>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/io/text_file.hpp"
 #include "base/limits.hpp"
@@ -25,7 +26,8 @@ std::string key_of(std::string_view line) {
   return colon == std::string::npos ? "" : lower(trim(line.substr(0, colon)));
 }
 
-/// The keys are all at the top, so indents and tabs can go, as can a title or a prompt.
+/// Removes indents, tabs, and any title or prompt. That is safe because all keys are at the top
+/// level.
 std::string tidied(std::string_view text) {
   std::string yaml;
   bool begun = false;
@@ -40,7 +42,8 @@ std::string tidied(std::string_view text) {
   return yaml;
 }
 
-/// yaml-cpp recurses, and takes hundreds of bytes for each one that it reads.
+/// Checks the limits and then parses: yaml-cpp recurses, and allocates hundreds of bytes for each
+/// byte of input.
 YAML::Node load(std::string_view text) {
   limits::yaml_bytes.check(text.size());
   const std::string yaml = tidied(text);
@@ -54,8 +57,8 @@ YAML::Node load(std::string_view text) {
   return YAML::Load(yaml);
 }
 
-// An alias shares its anchor's node, and costs nothing until its text is copied out. So only the
-// four lists are, and only once they are known to be short.
+// A YAML alias shares its anchor's node, and costs nothing until its text is copied. So only the
+// four known lists are copied, and only after their lengths are checked.
 Lists read_lists(std::string_view text, Fabric& fabric) {
   Lists lists;
   try {
@@ -77,7 +80,7 @@ Lists read_lists(std::string_view text, Fabric& fabric) {
         throw InputError("the key \"{}\" is given twice; keep one", key);
     }
   } catch (const YAML::Exception& error) {
-    // That is what yaml-cpp says of blocks that are nested deeper than it will go.
+    // yaml-cpp reports BAD_FILE for blocks that exceed its nesting limit.
     if (error.msg == YAML::ErrorMsg::BAD_FILE) limits::nesting.refuse();
     throw InputError("line {}: not the YAML of an ASTRA-sim network ({})", error.mark.line + 1,
                      error.msg);

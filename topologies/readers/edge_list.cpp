@@ -1,9 +1,11 @@
+// Reads a fabric from CSV with one link in each row.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <map>
 #include <set>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/io/csv_numbers.hpp"
 #include "base/limits.hpp"
@@ -14,7 +16,7 @@
 namespace collsim {
 namespace {
 
-/// The role of a heading, and the unit that it gives: "bandwidth_GBps", say, or "Latency (us)".
+/// Returns the role and the unit of a heading such as "bandwidth_GBps" or "Latency (us)".
 std::pair<std::string, std::string> role_of(const std::string& text) {
   static const std::map<std::string, std::string> roles{{"from", "from"},
                                                         {"src", "from"},
@@ -67,7 +69,7 @@ bool is_link(const std::vector<std::string>& cells) {
 std::optional<CsvTable> header_of(std::string_view text) {
   if (std::optional<CsvTable> table = find_header(text, names_columns)) return table;
   std::optional<CsvTable> table = find_header(text, is_link);
-  // With no header, the first link was taken for one.
+  // The file has no header: the line found is the first link, so supply a header above it.
   if (table)
     table->header = {table->header.line - 1, {"from", "to", "bandwidth", "latency", "class"}};
   return table;
@@ -77,7 +79,7 @@ bool means_false(const std::string& word) {
   return word == "false" || word == "no" || word == "0";
 }
 
-/// Sorts "gpu2" before "gpu10".
+/// Returns a key for natural sorting, which puts "gpu2" before "gpu10".
 std::string natural_key(const std::string& id) {
   std::string key;
   for (std::size_t at = 0; at < id.size();) {
@@ -133,7 +135,7 @@ class EdgeReader {
     const std::string text = numbers.plain(row, role);
     const bool bare = std::isalpha(static_cast<unsigned char>(text.back())) == 0;
     const std::string& unit = columns_.at(role).unit;
-    // The blank keeps a unit such as "100Mbps" from becoming more digits.
+    // The space keeps a unit such as "100Mbps" from being read as more digits.
     return bare && !unit.empty() ? fmt::format("{} {}", text, unit) : text;
   }
 
@@ -213,7 +215,7 @@ class EdgeReader {
   CsvTable table_;
   CsvColumns columns_;
   std::map<std::pair<std::string, std::string>, Named>
-      names_;  // in natural order, whatever the case
+      names_;  // in natural order, ignoring case
   std::set<std::pair<NodeId, NodeId>> seen_;
   Fabric fabric_;
 };

@@ -56,7 +56,7 @@ void read_assumption(const Json& sentence, Fabric& fabric) {
   fabric.assumptions.push_back(sentence.get<std::string>());
 }
 
-/// Only a link with "duplex": false counts as one.
+/// Checks the limits on nodes and links. A link counts as two unless it has "duplex": false.
 void check_list(const ListSoFar& list) {
   if (list.key == "nodes") limits::nodes.check(list.entries);
   if (list.key == "links")

@@ -1,16 +1,18 @@
 #include "topologies/readers/nccl_nics.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <set>
 
-#include <fmt/format.h>
 #include "base/text.hpp"
 
 namespace collsim {
 namespace {
 
-/// What NCCL takes for an interface of unknown speed. Linux gives it for a veth pair too.
+/// The speed that NCCL assumes for an interface of unknown speed. Linux also reports it for a veth
+/// pair.
 constexpr int default_megabits = 10'000;
 
 struct Interface {
@@ -26,7 +28,8 @@ bool starts_with_any(std::string_view name, std::initializer_list<std::string_vi
                              [&](std::string_view start) { return name.starts_with(start); });
 }
 
-/// Bonds and the NICs of some virtual machines have no PCI address either, and are real.
+/// True for a software interface. Lacking a PCI address is not enough: bonds and the NICs of some
+/// virtual machines lack one too, and are real.
 bool is_software(const Interface& net) {
   if (net.name == "lo" ||
       starts_with_any(net.name,
@@ -74,7 +77,7 @@ void drop_software(std::vector<Interface>& nets, std::vector<std::string>& assum
     assumptions.push_back("left out, as software interfaces with no port: " + listed(names, 8));
 }
 
-/// Drops "mlx5_0+mlx5_1" where its parts are listed, and "eth0.100" where its port is.
+/// Drops "mlx5_0+mlx5_1" if both its parts are listed, and "eth0.100" if "eth0" is listed.
 void drop_aliases(std::vector<Interface>& nets, std::vector<std::string>& assumptions) {
   std::set<std::string> names;
   for (const Interface& net : nets) names.insert(net.name);
@@ -94,8 +97,8 @@ void drop_aliases(std::vector<Interface>& nets, std::vector<std::string>& assump
     assumptions.push_back("left out, as other names of listed ports: " + listed(aliases, 8));
 }
 
-/// Nets with one guid and port share its bandwidth (NCCL 2.30.7, src/graph/search.cc). A guid of 0
-/// tells nothing.
+/// Nets with the same guid and port share that port's bandwidth (NCCL 2.30.7, src/graph/search.cc).
+/// A guid of 0 means unknown.
 using PortId = std::pair<unsigned long long, int>;
 
 PortId port_of(const Interface& net) {

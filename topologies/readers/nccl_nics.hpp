@@ -1,5 +1,5 @@
-// NCCL lists each network interface that it could open. Some are software, and several may be one
-// port, so the NICs of a dump are worked out before its PCIe tree.
+// Finds the real NICs in an NCCL topology dump, before its PCIe tree is read. NCCL lists every
+// network interface that it could open, but some are software, and several may be one port.
 #pragma once
 
 #include <map>
@@ -12,7 +12,8 @@
 namespace collsim {
 
 struct DumpNic {
-  /// The first <nic> of the same adapter, which has all the adapter's ports.
+  /// The first <nic> element of the same adapter. That element's entry sums all the adapter's
+  /// ports.
   pugi::xml_node adapter;
   Bandwidth ports{};
   /// True for a later function of a PCI device, which has no PCIe link of its own.
@@ -20,7 +21,7 @@ struct DumpNic {
 };
 
 struct DumpNics {
-  /// By <nic> element. One whose interfaces are all left out is not here.
+  /// Keyed by <nic> element. An element is absent if all its interfaces were left out.
   std::map<pugi::xml_node, DumpNic> nics{};
   std::vector<std::string> assumptions{};
 };

@@ -1,10 +1,11 @@
 #include "topologies/readers/nccl_xml.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include <fmt/format.h>
 #include "base/io/xml_reader.hpp"
 #include "base/text.hpp"
 #include "topologies/hardware.hpp"
@@ -113,8 +114,8 @@ class DumpReader {
     return guess;
   }
 
-  /// A model that was told from the compute capability is its largest card, and this may be
-  /// another.
+  /// Returns the value for Node::sms. A model inferred from the compute capability is the largest
+  /// card of that capability, and the real card may be smaller.
   int sms_of(pugi::xml_node gpu) const {
     const std::string_view device = gpu.parent().attribute("device").value();
     const bool certain = facts_.gpu != nullptr || recognise_gpu(device) == model_ ||
@@ -221,7 +222,7 @@ class DumpReader {
                               .port = first ? nic.ports : Bandwidth{}});
   }
 
-  /// GT/s, or 0 where the dump does not know.
+  /// Returns the link's GT/s, or 0 if the dump does not give it.
   double stated_speed(pugi::xml_node pci) const {
     const std::string text = lower(trim(pci.attribute("link_speed").value()));
     if (text.empty() || text.starts_with("unknown")) return 0;
@@ -233,7 +234,7 @@ class DumpReader {
     }
   }
 
-  /// What the devices below a bridge would need of it.
+  /// Returns the link that a bridge needs to feed the devices below it.
   PcieLink link_for_children(pugi::xml_node bridge) {
     PcieLink link;
     for (const pugi::xml_node child : bridge.children("pci")) {
@@ -250,8 +251,8 @@ class DumpReader {
     const double speed = stated_speed(pci);
     const int lanes = xml_.integer(pci, "link_width", 0, 255, 0);
     const PcieLink below = link_for_children(pci);
-    // QEMU and VMware sign their bridges. Others give themselves away by a speed two generations
-    // behind their devices'.
+    // QEMU's and VMware's virtual bridges have their own vendor ids. Other virtual bridges report a
+    // speed two generations behind their devices.
     const std::string vendor = lower(pci.attribute("vendor").value());
     const bool emulated = (vendor == "0x1b36" || vendor == "0x15ad") && below.gigatransfers > 0;
     const bool outdated = speed <= 5 && below.gigatransfers >= (speed == 2.5 ? 8 : 16);
@@ -321,7 +322,7 @@ class DumpReader {
     return each;
   }
 
-  /// The node that an <nvlink> or <xgmi> leads to, if the dump has it.
+  /// Returns the node that an <nvlink> or <xgmi> leads to, or an invalid id if the dump lacks it.
   NodeId target_of(pugi::xml_node link, const Gpu& gpu) {
     const std::string_view target_class = link.attribute("tclass").value();
     if (target_class.starts_with("0x068000")) {

@@ -1,3 +1,4 @@
+// Reads NCCL's and RCCL's topology XML.
 #pragma once
 
 #include <string_view>

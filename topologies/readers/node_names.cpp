@@ -39,7 +39,8 @@ struct KindWord {
   std::size_t start = 0;
 };
 
-/// The last word of a name in lower case that tells a kind, as names go from the whole to the part.
+/// Returns the last word of a lower-case name that indicates a kind. The last word wins because
+/// names go from the whole to the part.
 KindWord last_kind_word(std::string_view name) {
   KindWord last;
   for (std::size_t start = name.find_first_of(letters), end = 0; start != std::string::npos;
@@ -50,7 +51,7 @@ KindWord last_kind_word(std::string_view name) {
     // The last letters of "400g" and "l40s" are not the g and the s of "g0" and "s1".
     if (word.size() == 1 && !numbered && is_digit_at(name, start - 1)) continue;
     if (names_interface(word)) {
-      // "leaf-ib1" is a switch still, and the s of "enp1s0" is a slot.
+      // "leaf-ib1" is still a switch, and the s of "enp1s0" means a slot.
       if (last.kind != NodeKind::network_switch)
         last = {numbered || start > 0 ? NodeKind::nic : NodeKind::network_switch, start};
       if (word.size() > 2 && word.ends_with('p')) end = name.find_first_of(separators, end);
@@ -61,7 +62,7 @@ KindWord last_kind_word(std::string_view name) {
   return last;
 }
 
-/// The name with its host in front: "ib0@gpu01" becomes "gpu01.ib0".
+/// Moves the host to the front of a name: "ib0@gpu01" becomes "gpu01.ib0".
 std::string host_first(const std::string& id) {
   const std::size_t at = id.find('@');
   return at == std::string::npos ? id : id.substr(at + 1) + "." + id.substr(0, at);
@@ -109,7 +110,7 @@ std::optional<NodeKind> NodeNames::kind_of(const std::string& id) const {
   const std::size_t host = host_length(name);
   if (host == 0) return word.kind;
   if (const std::optional<NodeKind> kind = last_kind_word(name.substr(host)).kind) return kind;
-  // The host has GPUs that are named as such, so this part of it is none.
+  // This host's GPUs have a GPU keyword after the host name, so a node without one is not a GPU.
   return word.kind == NodeKind::gpu ? NodeKind::network_switch : word.kind;
 }
 
@@ -117,7 +118,8 @@ std::string NodeNames::host_of(const std::string& id) const {
   const std::string name = host_first(id);
   if (const std::size_t dot = name.find_first_of(".:/"); dot != std::string::npos)
     return name.substr(0, dot);
-  // What stands before a dash may as well be a rack or a model, so it must look like a host.
+  // A prefix before a dash could also be a rack or a model, so accept it only if it looks like a
+  // host.
   const std::string host = lower(name.substr(0, host_length(lower(name))));
   const bool is_host = is_digit_at(host, host.size() - 1) &&
                        is_among(host.substr(0, host.find_first_not_of(letters)),

@@ -1,4 +1,4 @@
-// What the names in an edge list tell of their nodes; see docs/fabrics.md.
+// Infers each node's kind and host from its name in an edge list; see docs/fabrics.md.
 #pragma once
 
 #include <optional>
@@ -10,21 +10,21 @@
 
 namespace collsim {
 
-/// Names are read together: "gpu01-gpu0" shows that the "gpu01" of "gpu01-ib0" is a host.
+/// All names are considered together: "gpu01-gpu0" shows that the "gpu01" of "gpu01-ib0" is a host.
 class NodeNames {
  public:
   explicit NodeNames(const std::vector<std::string>& ids);
 
   std::optional<NodeKind> kind_of(const std::string& id) const;
-  /// Empty if the name tells none.
+  /// Returns "" if the name shows no host.
   std::string host_of(const std::string& id) const;
 
  private:
-  /// The length of the longest host's name that `name` starts with, or 0.
+  /// Returns the length of the longest host name that `name` starts with, or 0.
   std::size_t host_length(std::string_view name) const;
 
-  // Both are in lower case.
-  std::set<std::string, std::less<>> hosts_;  // what stands before the GPU's word in a GPU's name
+  // Both sets are in lower case.
+  std::set<std::string, std::less<>> hosts_;  // the prefixes of GPU names, before the GPU keyword
   std::set<std::string, std::less<>> gpus_;
   bool hosts_start_with_gpu_ = false;
 };

@@ -1,8 +1,9 @@
-// Finds the fabric in a page that holds more, such as a bug report.
+// Finds a fabric that was pasted into a longer page, such as a bug report.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/io/markdown.hpp"
 #include "base/io/text_file.hpp"
@@ -28,7 +29,7 @@ bool by_lines(std::string_view text) {
   return Suits(text);
 }
 
-// Where a page has several formats, the earlier one here says more of the hardware.
+// In order of preference: an earlier format says more about the hardware.
 constexpr std::array formats{
     Format{"fabric",
            [](std::string_view text) { return has_both(text, "\"nodes\"", "\"links\""); }},
@@ -39,7 +40,7 @@ constexpr std::array formats{
     Format{"topology", by_lines<is_simai_topology>},
     Format{"edge list", by_lines<is_edge_list>}};
 
-/// `part`, below as many blank lines as keep its line numbers in errors.
+/// Prefixes `part` with blank lines, so that errors give the page's line numbers.
 std::string at_line(std::size_t line, std::string_view part) {
   return std::string(line - 1, '\n').append(part);
 }
@@ -88,7 +89,7 @@ std::string dump_in(std::string_view page) {
       start = std::min(start, at);
       has_content = true;
     } else if (rest.starts_with("<system") && !has_content) {
-      start = at;  // an earlier one was only spoken of
+      start = at;  // an earlier <system> was only a mention in prose
     } else if (rest.starts_with("<cpu")) {
       has_content = start != std::string::npos;
     } else if (rest.starts_with("</system>") && has_content) {

@@ -1,9 +1,11 @@
-// A header (nodes, GPUs a server, NVSwitches, other switches, links, GPU type), the switches' ids
-// with the NVSwitches first, and then "src dst rate delay error_rate" for each duplex link.
+// Reads SimAI's topology format: a header (nodes, GPUs per server, NVSwitches, other switches,
+// links, GPU type), the switches' ids with the NVSwitches first, and then "src dst rate delay
+// error_rate" for each duplex link.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/io/text_file.hpp"
 #include "base/limits.hpp"

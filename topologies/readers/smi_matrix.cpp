@@ -1,5 +1,8 @@
-// The matrix says only how far apart two devices are, so the PCIe tree is rebuilt from it: devices
-// within PIX share a switch, within PXB a switch above that, and within PHB or NODE a CPU.
+// Reads the output of `nvidia-smi topo -m`. The matrix gives only the distance between two devices,
+// so the PCIe tree is rebuilt from it: devices within PIX share a switch, within PXB a switch above
+// that, and within PHB or NODE a CPU.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/pending/disjoint_sets.hpp>
@@ -7,7 +10,6 @@
 #include <optional>
 #include <utility>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/io/text_file.hpp"
 #include "base/limits.hpp"
@@ -28,15 +30,15 @@ struct Cell {
 
 struct Matrix {
   std::vector<std::string> names;
-  std::map<std::string, std::size_t> places;  ///< in `names`
+  std::map<std::string, std::size_t> places;  ///< each name's index in `names`
   std::vector<std::vector<Cell>> cells;
   /// Each device's NUMA node, or failing that its cores. Empty where the matrix gives neither.
   std::vector<std::string> affinities;
   int gpus = 0;
 };
 
-/// Pasting often drops an escape's first byte, and leaves "[4m" round the header. It also adds
-/// bars, quotes and emphasis.
+/// Splits a line into lower-case words without the debris of pasting: bars, quotes, emphasis, and
+/// the "[4m" that an escape sequence leaves when it loses its first byte.
 std::vector<std::string> words_in(std::string_view line) {
   std::string text = lower(line);
   for (const std::string_view rest : {"^[[4m", "^[[0m", "[4m", "[0m", "<pre>", "</pre>"}) {
@@ -121,7 +123,7 @@ void read_row(Matrix& matrix, const std::vector<std::string>& words) {
 
 Matrix read_matrix(std::string_view text) {
   Matrix matrix;
-  // Prose may look like a header, so one counts only once a row follows it.
+  // Prose may look like a header, so a header counts only once a row follows it.
   std::vector<std::string> header;
   for (std::size_t number = 1; const auto line = take_line(text); ++number) {
     std::vector<std::string> words = words_in(*line);
@@ -168,8 +170,8 @@ Parts groups_of(const Matrix& matrix, const Near& near) {
   return parts_by_label(labels);
 }
 
-/// NV# hides the PCIe distance between two GPUs. Groups that have only such cells between them are
-/// on one CPU, unless their affinities differ.
+/// Merges groups that share a CPU. NV# hides the PCIe distance between two GPUs, so groups with
+/// only NV# cells between them are put on one CPU unless their affinities differ.
 Parts joined_by_affinity(const Matrix& matrix, const Parts& groups) {
   Parts cpus;
   for (const std::vector<int>& group : groups) {
@@ -187,7 +189,8 @@ Parts joined_by_affinity(const Matrix& matrix, const Parts& groups) {
   return cpus;
 }
 
-/// Whether the count between each pair is a GPU's total to a switch: no GPU has that many for each.
+/// True if the NV# between each pair must be a GPU's total to an NVSwitch, because no GPU has that
+/// many links for every peer.
 bool switched(const Matrix& matrix, const std::vector<int>& island, const HostFacts& facts) {
   const int links = matrix.cells[island.front()][island.back()].nvlinks;
   for (const int a : island) {
@@ -224,7 +227,7 @@ void join_cpus(Fabric& fabric, const std::vector<NodeId>& cpus) {
 }
 
 void add_pcie(Fabric& fabric, const Matrix& matrix, Bandwidth speed) {
-  std::vector<NodeId> top;  // of each device's branch so far
+  std::vector<NodeId> top;  // the highest node above each device so far
   top.reserve(matrix.names.size());
   for (std::size_t i = 0; i < matrix.names.size(); ++i) top.emplace_back(i);
   std::vector<NodeId> cpus;

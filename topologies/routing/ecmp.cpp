@@ -51,7 +51,7 @@ Path EcmpRouter::route(const Path& path, int flow) {
       result.push_back(*next++);
       continue;
     }
-    // By names, so that a flow keeps its path when something elsewhere fails.
+    // Hash names and not ids, so that a flow keeps its path when something elsewhere fails.
     const std::uint64_t header = mix(mix(mix(seed_, flow), name(fabric_->link(path.front()).from)),
                                      name(fabric_->link(path.back()).to));
     NodeId at = fabric_->link(*next).from;

@@ -1,4 +1,4 @@
-// Equal-cost multipath: each switch sends a flow on by a hash, whatever the load.
+// Equal-cost multipath (ECMP): each switch picks a flow's next hop by a hash, whatever the load.
 #pragma once
 
 #include <map>
@@ -8,19 +8,19 @@
 
 namespace collsim {
 
-/// Whether some switch has several next hops that are equally few switches from another.
+/// True if some switch has several next hops on minimum-hop paths to another switch.
 bool has_equal_cost_paths(const Fabric& fabric);
 
 class EcmpRouter {
  public:
   EcmpRouter(const Fabric& fabric, int seed) : fabric_(&fabric), seed_(seed), finder_(fabric) {}
 
-  /// `path`, with each of its runs through switches laid again by hashing. It enters and leaves
-  /// them where it did, since hosts choose their own ports. `flow` tells apart the flows between
+  /// Returns `path` with each run of switch-to-switch links rerouted by hashing. Each run keeps its
+  /// first and last switch, since hosts choose their own ports. `flow` distinguishes flows between
   /// the same two ends, as a source port would.
   Path route(const Path& path, int flow);
 
-  /// The links from switch `at` that start a path of the fewest switches to switch `to`.
+  /// Returns the links from switch `at` that start a minimum-hop path to switch `to`.
   std::vector<LinkId> next_hops(NodeId at, NodeId to);
 
  private:

@@ -10,7 +10,8 @@ namespace {
 
 constexpr int nowhere = -1;
 
-/// Among switches the class does not matter, as it does not to ECMP.
+/// True if link `a` can replace link `b`. Between switches the class is ignored, as ECMP ignores
+/// it.
 bool is_like(const Fabric& fabric, const Link& a, const Link& b) {
   const auto is_switch = [&](NodeId id) {
     return fabric.node(id).kind == NodeKind::network_switch;
@@ -35,8 +36,8 @@ std::vector<NodeId> far_ends(const Fabric& fabric, const std::vector<LinkId>& li
 EqualPaths::EqualPaths(const Fabric& fabric)
     : fabric_(&fabric), position_(fabric.nodes().size(), nowhere) {}
 
-// Each end of the path fills its half of the hops. A search from one end would fan out over the
-// whole fabric.
+// Collects the candidate links for half of the hops, starting from one end of the path. A search
+// over all hops from one end would fan out over the whole fabric.
 void EqualPaths::spread(const Path& path, const NodeSet& barred, Direction direction, Hops& hops) {
   const bool forward = direction == Direction::forward;
   const auto length = static_cast<int>(path.size());
@@ -79,7 +80,7 @@ PathChoices EqualPaths::of(const Path& path, const NodeSet& barred) {
   placed_ = {fabric_->link(path.front()).from};
   for (const LinkId link : path) placed_.push_back(fabric_->link(link).to);
   for (int position = 0; const NodeId node : placed_) {
-    if (position_[node] != nowhere) return {};  // it loops, as a forest's path may
+    if (position_[node] != nowhere) return {};  // the path loops, as a forest's may
     position_[node] = position++;
   }
   Hops hops(path.size());

@@ -1,3 +1,4 @@
+// The equal-cost alternatives to a path, among which flows can be balanced.
 #pragma once
 
 #include <set>
@@ -7,21 +8,23 @@
 
 namespace collsim {
 
-/// The ways to lay one stretch of a path, from position `first` up to `last`.
+/// The alternatives for one segment of a path, from hop `first` up to but not including hop `last`.
 struct PathChoices {
   int first = 0;
   int last = 0;
-  /// Their links, each after all that can come before it. Null if the path has no equal.
+  /// The links of all alternatives, in topological order. Null if the path has no alternative.
   const std::vector<LinkId>* links = nullptr;
 };
 
-/// Finds the paths that could stand in for a given one at no cost in latency: those between the
-/// same ends whose links have, hop by hop, the same latency and, unless they join switches, class.
+/// Finds the paths that can replace a given path at no cost in latency. They have the same ends
+/// and, hop by hop, links of the same latency and class. The class of a link between switches is
+/// ignored.
 class EqualPaths {
  public:
   explicit EqualPaths(const Fabric& fabric);
 
-  /// They touch none of the `barred` nodes. The result points into this object.
+  /// Returns the alternatives to `path` that avoid the `barred` nodes. The result points into this
+  /// object.
   PathChoices of(const Path& path, const NodeSet& barred);
 
  private:
@@ -31,9 +34,9 @@ class EqualPaths {
   void drop_dead_ends(NodeId start, Direction direction, Hops& hops);
 
   const Fabric* fabric_;
-  IdVector<NodeId, int> position_;  // on the paths; a node has only one, so that no path loops
+  IdVector<NodeId, int> position_;  // each node's one hop index, so that no path loops
   std::vector<NodeId> placed_;
-  std::set<std::vector<LinkId>> known_;  // many paths cross between the same two switches
+  std::set<std::vector<LinkId>> known_;  // shared by paths between the same two switches
 };
 
 }  // namespace collsim

@@ -1,7 +1,7 @@
-// A local search on the sum, over links and time, of utilisation^4. Moving one flow at a time to
-// its cheapest path gets stuck when each spine that is free at one of its ends is taken at the
-// other. So flows are also made to move at no gain, which passes the clash on from flow to flow
-// until it finds room, as along a Kempe chain in edge colouring.
+// A local search that minimises the sum, over links and time, of utilisation^4. Moving one flow at
+// a time to its cheapest path gets stuck when each spine that is free at one end of the flow is
+// taken at the other. So the search also makes moves that gain nothing. These pass a collision from
+// flow to flow until it reaches a free link, as along a Kempe chain in edge colouring.
 #include "topologies/routing/flow_balancing.hpp"
 
 #include <algorithm>
@@ -32,7 +32,8 @@ class FlowBalancer {
     constexpr int most_idle_rounds = 24;
     constexpr int sweeps_a_shake = 8;
     constexpr std::uint64_t most_work = 400'000'000;
-    // Clashes cost exactly the same only among like groups.
+    // Collisions cost exactly the same only among identical groups, so larger perturbations are
+    // tried too.
     constexpr std::array shakes{1e-6, 0.02, 0.2};
     std::vector<Path> best = paths();
     double least = total_cost();
@@ -89,8 +90,8 @@ class FlowBalancer {
     return all;
   }
 
-  /// Lays the flow on its cheapest path, with its present links dearer by the share `shake`.
-  /// Returns true if it moved.
+  /// Moves the flow to its cheapest path, with the cost of its current links raised by the fraction
+  /// `perturbation`. Returns true if the path changed.
   bool move(TimedFlow& flow, double shake) {
     const PathChoices& choices = flow.choices;
     const std::span<LinkId> own =
@@ -126,7 +127,8 @@ class FlowBalancer {
   bool sweep(double shake) {
     bool moved = false;
     for (TimedFlow& flow : flows_) {
-      // If all took their turns, two clashes that could cancel might pass each other for ever.
+      // Skip flows at random. Otherwise two collisions that could cancel might pass each other for
+      // ever.
       const bool rests = shake > 0 && random_() % 8 == 0;
       if (!rests && flow.choices.links != nullptr && !flow.rates.empty())
         moved = move(flow, shake) || moved;
@@ -134,7 +136,7 @@ class FlowBalancer {
     return moved;
   }
 
-  /// Moves flows only where they gain.
+  /// Moves flows only where that lowers the cost.
   void descend() {
     constexpr int most_sweeps = 8;
     for (int i = 0; i < most_sweeps; ++i) {

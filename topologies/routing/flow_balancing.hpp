@@ -1,4 +1,5 @@
-// Spreads flows over their equal paths, so that those that are busy together share few links.
+// Spreads flows over their equal-cost paths, so that flows that are active together share few
+// links.
 #pragma once
 
 #include <span>
@@ -11,13 +12,13 @@ namespace collsim {
 struct TimedFlow {
   Path path;
   PathChoices choices;
-  /// The bytes a second that it wants in each period, from `first_period` on.
+  /// The bytes per second that the flow needs in each period, from `first_period` on.
   std::vector<double> rates{};
   int first_period = 0;
 };
 
-/// Changes the flows' paths. `periods` holds the length of each, in seconds. It is deterministic,
-/// and a path changes only as part of an outcome that loads the links more evenly.
+/// Reroutes the flows, deterministically. `periods` holds the length of each period in seconds.
+/// Paths change only if the overall result loads the links more evenly.
 void balance_flows(const Fabric& fabric, std::span<const double> periods,
                    std::vector<TimedFlow>& flows);
 

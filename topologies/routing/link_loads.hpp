@@ -1,3 +1,4 @@
+// Link loads, and the congestion cost that routing heuristics minimise.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +7,7 @@
 
 namespace collsim {
 
-/// The traffic laid on each link, and a price for adding more that steers it to idle links.
+/// The traffic routed over each link, and a price for more traffic that favours idle links.
 class LinkLoads {
  public:
   explicit LinkLoads(const Fabric& fabric) : load_(fabric.links().size(), 0.0) {
@@ -14,12 +15,12 @@ class LinkLoads {
       slowness_.push_back(1 / link.bandwidth.bytes_per_second());
   }
 
-  /// A negative volume takes traffic off.
+  /// Adds `volume` to each link of `path`. A negative volume removes traffic.
   void add(const Path& path, double volume) {
     for (const LinkId link : path) load_[link] += volume;
   }
 
-  /// Seconds that the link needs for its traffic.
+  /// Returns the seconds that the link needs for its traffic.
   double busy(LinkId link) const { return load_[link] * slowness_[link]; }
 
   double busiest() const {
@@ -28,8 +29,8 @@ class LinkLoads {
     return most;
   }
 
-  /// The rise in (busy / scale)^8 if `volume` were added. So high a power makes the busiest
-  /// links dominate, yet still tells the others apart.
+  /// Returns the rise in (busy / scale)^8 if `volume` were added. The high power makes the busiest
+  /// links dominate, but still ranks the other links.
   double price(LinkId link, double volume, double scale) const {
     const double unit = slowness_[link] / scale;
     return eighth_power((load_[link] + volume) * unit) - eighth_power(load_[link] * unit);

@@ -71,7 +71,7 @@ class OutsiderSearch {
            });
   }
 
-  /// The nodes of the host of `start` that are `wanted` and the fewest PCIe steps from it.
+  /// Returns the `wanted` nodes in the host of `start` that are the fewest PCIe hops from `start`.
   template <class Wanted>
   std::vector<NodeId> nearest(NodeId start, Direction direction, const Wanted& wanted) {
     constexpr double through_a_cpu = 10;
@@ -92,8 +92,8 @@ class OutsiderSearch {
     return found;
   }
 
-  /// In a host that it shares with outsiders, a member has its nearest NICs, as under NCCL. Where
-  /// those are all nearer to other GPUs, it gets only one of them.
+  /// In a host shared with outsiders, gives each member its nearest NICs, as NCCL does. If those
+  /// NICs are all nearer to other GPUs, the member gets only one of them.
   void share_nics(const Host& host) {
     const auto is_member = [&](NodeId gpu) { return is_member_[gpu]; };
     if (host.nics.empty() || std::ranges::all_of(host.gpus, is_member)) return;
@@ -120,8 +120,9 @@ class OutsiderSearch {
     }
   }
 
-  /// What it costs to open each node. A GPU outweighs any NICs, and a NIC any link's slowness.
-  /// Of equal GPUs the next after a member is cheapest, so that like groups take different ones.
+  /// Returns the cost of unbarring each node. A GPU costs more than any number of NICs, and a NIC
+  /// more than any slow link. Among equal GPUs the first after a member is cheapest, so that
+  /// similar groups choose different relays.
   IdVector<NodeId, double> tolls() const {
     IdVector<NodeId, double> tolls(barred_.size(), 1e5);
     for (double since_member = std::ssize(fabric_.gpus()); const NodeId gpu : fabric_.gpus()) {
@@ -131,7 +132,8 @@ class OutsiderSearch {
     return tolls;
   }
 
-  /// Opens the cheapest way from the members that the root reaches to another, while there is one.
+  /// Unbars the cheapest path from the members that the root reaches to another member, and repeats
+  /// until no more can be connected.
   void join_members(Direction direction) {
     const IdVector<NodeId, double> toll = tolls();
     double widest = 0;
@@ -167,7 +169,8 @@ class OutsiderSearch {
     return paths;
   }
 
-  /// A later relay may also do the work of an earlier one.
+  /// Bars again each unbarred node that is redundant: a later relay may do the work of an earlier
+  /// one.
   void bar_needless() {
     const std::ptrdiff_t needed = opened_.empty() ? 0 : paths_with_root();
     for (const NodeId node : opened_) {

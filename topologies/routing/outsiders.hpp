@@ -1,4 +1,5 @@
-// The GPUs and NICs that a group leaves alone. See "Groups" in docs/model.md.
+// Finds the GPUs and NICs outside a group, which the group's paths must avoid. See "Groups" in
+// docs/model.md.
 #pragma once
 
 #include <span>
@@ -9,17 +10,17 @@
 namespace collsim {
 
 struct Outsiders {
-  /// The nodes that the group's paths may not touch. Empty if they may touch all.
+  /// The nodes that the group's paths must avoid. Empty if every node is allowed.
   NodeSet barred{};
-  /// The GPUs outside the group that must forward, as it has no other path. None can be spared.
+  /// The outside GPUs that must relay because the group has no other path. The set is minimal.
   std::vector<NodeId> relays{};
 };
 
-/// Bars the GPUs that are not `members`, and their NICs, but for those without which `root` would
-/// lose its path to or from a member.
+/// Bars the GPUs that are not `members`, and their NICs, except where `root` would lose its path to
+/// or from a member. Bars nothing in a textbook shape, whose GPUs act as routers.
 Outsiders find_outsiders(const Fabric& fabric, std::span<const NodeId> members, NodeId root);
 
-/// True if neither end of the link is among the `barred`, which may be empty.
+/// True if neither end of the link is in `barred`, which may be empty.
 inline bool is_open(const Link& link, const NodeSet& barred) {
   return barred.empty() || (!barred[link.from] && !barred[link.to]);
 }

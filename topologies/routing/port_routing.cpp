@@ -27,7 +27,7 @@ Path PortRouter::route(Path path, const PathChoices& choices, Direction directio
     port = ports_[path[hop]];
   }
   if (port < 0) return path;
-  // Each choice on the way uses up one digit of the port's number.
+  // Each hop consumes one mixed-radix digit of the port number.
   NodeId at = fabric_->link(path[choices.first]).from;
   for (int hop = choices.first; hop < choices.last; ++hop) {
     std::vector<LinkId> ways;

@@ -1,5 +1,5 @@
-// Routing by the number of a port, as D-mod-k does in a fat tree. Whatever the timing, flows to
-// different ports of a leaf then come down different links, if the leaf has enough of them.
+// Routing by port number, as D-mod-k does in a fat tree. Whatever the timing, flows to different
+// ports of a leaf then use different downlinks, if the leaf has enough downlinks.
 #pragma once
 
 #include "topologies/routing/equal_paths.hpp"
@@ -10,13 +10,13 @@ class PortRouter {
  public:
   explicit PortRouter(const Fabric& fabric);
 
-  /// `path`, laid on the one of its `choices` that belongs to the port at which it leaves the
-  /// switches or, backward, to that at which it enters them.
+  /// Returns the alternative among `choices` that is assigned to the port at which `path` leaves
+  /// the switches or, backward, at which it enters them.
   Path route(Path path, const PathChoices& choices, Direction direction) const;
 
  private:
   const Fabric* fabric_;
-  IdVector<LinkId, int> ports_;  // of links between a switch and another kind of node; else -1
+  IdVector<LinkId, int> ports_;  // numbers the links between a switch and a non-switch; else -1
 };
 
 }  // namespace collsim

@@ -15,7 +15,7 @@ Router::Router(const Fabric& fabric, const NodeSet& barred)
   for (const Link& link : fabric.links()) {
     slowness_.add(is_open(link, barred) ? 1 / link.bandwidth.bytes_per_second()
                                         : PathFinder::barred);
-    // Whole nanoseconds and one for the hop, so that equal paths have exactly equal lengths.
+    // A length is whole nanoseconds plus one for the hop, so that equal paths tie exactly.
     length_.add(std::round(link.latency.count() * 1e9) + 1);
   }
 }
@@ -53,7 +53,7 @@ const Router::Ways& Router::ways_to(NodeId to, double slowest) {
 template <class Links>
 Path Router::least_loaded(const Demand& demand, double slowest, const LinkLoads& loads,
                           const Links& ways_at) {
-  // Mostly there is no choice.
+  // Fast path: most demands have only one candidate path.
   boost::container::small_vector<LinkId, 8> forced;
   NodeId at = demand.from;
   for (; at != demand.to && ways_at(at).size() == 1; at = fabric_->link(forced.back()).to)
@@ -95,8 +95,9 @@ Path Router::widest_shortest(const Demand& demand, const LinkLoads& loads) {
   });
 }
 
-// Under any routing, each demand crosses a link as slow as its widest path has, and all of a
-// node's demands leave by its links.
+// Returns a lower bound on the busiest link's time. Under any routing, each demand crosses a link
+// as slow as the bottleneck of its widest path, and all of a node's demands leave by that node's
+// links.
 double Router::least_busiest(std::span<const Demand> demands,
                              const std::vector<Path>& paths) const {
   double least = 0;
@@ -111,14 +112,14 @@ double Router::least_busiest(std::span<const Demand> demands,
   return least;
 }
 
-// Takes each demand up in turn and lays it down on its cheapest path, and keeps the outcome only
-// if the busiest link gains enough to be worth a detour.
+// Rip-up and reroute: moves each demand in turn to its cheapest path. Keeps the result only if the
+// busiest link gains enough to be worth a detour.
 void Router::relieve(std::span<const Demand> demands, std::span<const int> order, LinkLoads& loads,
                      std::vector<Path>& paths) {
   constexpr int most_passes = 12;
   constexpr std::uint64_t most_work = 60'000'000;
   constexpr double worth_a_detour = 0.98;
-  constexpr double hop_price = 1e-3;  // against a full-speed share of the busiest link
+  constexpr double hop_price = 1e-3;  // relative to a full-speed share of the busiest link
 
   double to_beat = loads.busiest() * worth_a_detour;
   if (least_busiest(demands, paths) >= to_beat) return;

@@ -1,3 +1,4 @@
+// The default router, which chooses a path for each pair of communicating nodes.
 #pragma once
 
 #include <optional>
@@ -21,11 +22,11 @@ struct Demand {
 
 /// Gives each demand one path, deterministically. Paths may relay through GPUs.
 ///
-/// A demand first takes the shortest of its widest paths, and the least loaded of those. Then
+/// A demand first takes the shortest of its widest paths, with ties going to the least loaded. Then
 /// demands move to other paths, even longer ones, if that relieves the busiest link.
 class Router {
  public:
-  /// Its paths touch none of the `barred` nodes.
+  /// Every path avoids the `barred` nodes.
   explicit Router(const Fabric& fabric, const NodeSet& barred = {});
 
   /// Routes demands that are active together, around any `background` traffic, which stays put.
@@ -35,13 +36,14 @@ class Router {
 
  private:
   using Labels = IdVector<NodeId, double>;
-  /// From each node, the links that start a shortest path to one destination.
+  /// For each node, the links that start a shortest path to one destination.
   using Ways = FlatLists<LinkId>;
-  /// Tables for all sources at once, made when searching for each has cost as much as they do.
+  /// Routing tables from all sources to one destination. They are built once searches for single
+  /// sources have cost as much as the tables would.
   struct Destination {
     std::uint64_t work = 0;
-    Labels slowness;                            ///< of the widest path from each node
-    std::vector<std::pair<double, Ways>> ways;  ///< by the slowest link allowed
+    Labels slowness;                            ///< of each node's widest path
+    std::vector<std::pair<double, Ways>> ways;  ///< keyed by the bottleneck allowed
   };
 
   void relieve(std::span<const Demand> demands, std::span<const int> order, LinkLoads& loads,

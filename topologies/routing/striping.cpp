@@ -9,10 +9,11 @@
 namespace collsim {
 namespace {
 
-/// From a GPU to a GPU through two tiers of NVSwitches.
+/// The hops from a GPU to a GPU through two tiers of NVSwitches.
 constexpr int most_striped_hops = 4;
 
-/// Follows each of `first` by some of `second`, so that both keep their shares.
+/// Concatenates the stripes of two consecutive segments, splitting stripes so that both segments
+/// keep their shares.
 std::vector<Stripe> joined(const std::vector<Stripe>& first, const std::vector<Stripe>& second) {
   constexpr double nothing = 1e-12;
   std::vector<Stripe> result;
@@ -48,7 +49,7 @@ bool Striping::stripes_over(const Link& link) const {
 
 Striping::Striping(const Fabric& fabric) : fabric_(&fabric) {
   const auto has_choice = [&](NodeId node) {
-    std::vector<NodeId> ends;  // with all switches as one, as they are the planes
+    std::vector<NodeId> ends;  // all switches count as one end, being planes
     for (const LinkId id : fabric.links_at(node, Direction::forward)) {
       const Link& link = fabric.link(id);
       if (stripes_over(link))
@@ -79,7 +80,8 @@ Striping::Striping(const Fabric& fabric) : fabric_(&fabric) {
   }
 }
 
-// Two switches are alike if they have the same neighbours, at bandwidths in one ratio.
+// Maps each switch to the first equivalent switch. Two switches are equivalent if they have the
+// same neighbours at proportional bandwidths.
 IdVector<NodeId, NodeId> Striping::lead_switches() const {
   using Ports = std::map<std::tuple<Direction, NodeId, Seconds, std::string_view>, std::int64_t>;
   std::map<std::pair<bool, Ports>, NodeId> first_alike;
@@ -117,7 +119,7 @@ Link Striping::pooled(LinkId link) const {
 
 void Striping::add_paths(NodeId at, NodeId to, int hops, Path& start,
                          std::vector<Stripe>& found) const {
-  // The last hop is sought among the GPU's few links, and not the switch's many.
+  // Look for the last hop among the GPU's few links, and not among the switch's many.
   for (const LinkId id : hops == 1 ? fabric_->links_at(to, Direction::backward)
                                    : fabric_->links_at(at, Direction::forward)) {
     const Link& link = fabric_->link(id);
@@ -134,7 +136,8 @@ void Striping::add_paths(NodeId at, NodeId to, int hops, Path& start,
   }
 }
 
-// Each path gets what its narrowest link can give it, so that a lone transfer fills them all.
+// Each path's share is proportional to what its narrowest link can give it, so that a lone transfer
+// saturates every path.
 const std::vector<Stripe>& Striping::between(NodeId from, NodeId to, int hops) const {
   const auto [entry, fresh] = known_stripes_.try_emplace({from, to, hops});
   std::vector<Stripe>& stripes = entry->second;

@@ -14,9 +14,9 @@ namespace collsim {
 /// True if a link class of this name is NVLink or xGMI.
 bool is_gpu_link_class(std::string_view name);
 
-/// The part of a transfer that takes one plane.
+/// The part of a transfer that takes one plane (one of several parallel NVSwitches).
 struct Stripe {
-  Path path;  ///< of lead links
+  Path path;  ///< made of lead links
   double share = 1;
 };
 
@@ -25,25 +25,26 @@ struct LinkShare {
   double share = 1;
 };
 
-/// Parallel links, and planes that are wired alike, always carry load in proportion to their
-/// bandwidths. Each such set is a pool, which its lead link stands for. Planes that differ, as
-/// after a failure, each get a stripe of their own.
+/// Parallel links, and identically wired planes, always carry load in proportion to their
+/// bandwidths. Each such set of links is a pool, and its lead link represents the pool. Planes that
+/// differ, as after a failure, each get their own stripe.
 class Striping {
  public:
-  /// `fabric` must outlive it.
+  /// `fabric` must outlive this object.
   explicit Striping(const Fabric& fabric);
 
   /// False if every transfer keeps to its one path, as on the presets.
   bool any() const { return !leads_.empty(); }
+  /// Returns the link that represents the pool of `link`.
   LinkId lead(LinkId link) const { return any() ? leads_[link] : link; }
-  /// The link, with the bandwidth of its whole pool.
+  /// Returns the link with the bandwidth of its whole pool.
   Link pooled(LinkId link) const;
 
-  /// The stripes of a transfer that was routed on `path`.
+  /// Returns the stripes of a transfer that was routed on `path`.
   std::vector<Stripe> stripes(const Path& path) const;
-  /// The share of that transfer that crosses each pool, by its lead.
+  /// Returns the share of a transfer on `path` that crosses each pool, named by its lead link.
   std::vector<LinkShare> pool_shares(const Path& path) const;
-  /// The share of that transfer that crosses each link.
+  /// Returns the share of a transfer on `path` that crosses each link.
   std::vector<LinkShare> link_shares(const Path& path) const;
 
  private:
@@ -54,7 +55,7 @@ class Striping {
 
   const Fabric* fabric_;
   IdVector<LinkId, LinkId> leads_;
-  IdVector<LinkId, std::vector<LinkId>> pools_;  // by lead
+  IdVector<LinkId, std::vector<LinkId>> pools_;  // indexed by lead link
   mutable std::map<std::tuple<NodeId, NodeId, int>, std::vector<Stripe>> known_stripes_;
 };
 

@@ -1,11 +1,13 @@
-// What the numbers and the names of an edge list mean.
+// How the numbers and the node names of an edge list are interpreted.
 #include <fmt/format.h>
+
 #include "topologies/tests/reading.hpp"
 
 namespace collsim::test {
 namespace {
 
-/// The Gbps of a link whose bandwidth is `cell`, below a link with the two `others`.
+/// Returns the Gbps of a link whose bandwidth is `cell`. `others` gives the bandwidth and latency
+/// cells of the row above.
 double gigabits(char separator, const std::string& cell, const std::string& others) {
   const std::string text =
       fmt::format("from/to/bandwidth (Gbps)/latency (us)\na/b/{}\nb/c/{}\n", others, cell);
@@ -33,7 +35,7 @@ TEST(EdgeList, AMarkThatNothingExplainsIsAnError) {
   EXPECT_TRUE(fails_with([] { gigabits(';', "1.600/1.5", "200/1,5"); }, "other cells show both"));
 }
 
-/// The GPUs of a chain of nodes.
+/// Links the named nodes in a chain, and lists those that are read as GPUs.
 std::string gpus_among(const std::string& names) {
   const std::vector<std::string> ids = split(names, ' ');
   std::string text;

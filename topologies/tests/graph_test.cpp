@@ -1,3 +1,4 @@
+// Maximum flow, routing, and the detection of boxes.
 #include <map>
 
 #include "topologies/graph/clusters.hpp"

@@ -1,5 +1,7 @@
-// The NICs, bridges and CPUs that a dump or a matrix lists are not always the host's real ones.
+// Finding a host's real NICs, bridges and CPUs, which may differ from what a dump or a matrix
+// lists.
 #include <fmt/format.h>
+
 #include "topologies/tests/reading.hpp"
 
 namespace collsim::test {
@@ -27,7 +29,7 @@ std::string dump(const std::string& devices) {
   return "<system><cpu>" + devices + "</cpu></system>";
 }
 
-/// The Gbps that join one of two such hosts to the network.
+/// Joins two hosts with these devices, and returns one host's Gbps to the network.
 double network_gigabits(const std::string& devices) {
   const Fabric fabric = read_fabric(dump(devices), {.network = {.nodes = 2}});
   Bandwidth total;

@@ -1,3 +1,4 @@
+// Loading fabric JSON, NCCL topology XML and presets.
 #include "topologies/load_fabric.hpp"
 
 #include <fstream>

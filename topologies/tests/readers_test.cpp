@@ -1,4 +1,6 @@
+// Other tools' formats, as plain files and as pasted into a terminal or a Markdown page.
 #include <fmt/format.h>
+
 #include "topologies/tests/reading.hpp"
 
 namespace collsim::test {

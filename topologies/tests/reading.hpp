@@ -1,9 +1,10 @@
-// What the tests of the readers share.
+// Helpers that the tests of the readers share.
 #pragma once
+
+#include <fmt/format.h>
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include <fmt/format.h>
 #include "base/text.hpp"
 #include "topologies/graph/min_cut.hpp"
 #include "topologies/load_fabric.hpp"
@@ -11,6 +12,7 @@
 
 namespace collsim::test {
 
+/// Lists a fabric's links as text, for comparing two fabrics.
 inline std::string listing(const Fabric& fabric) {
   std::string text;
   for (const Link& link : fabric.links()) {
@@ -25,6 +27,7 @@ inline std::string replaced(const std::string& text, const std::string& from,
   return boost::replace_all_copy(text, from, to);
 }
 
+/// Returns the GB/s of the minimum cut between two nodes.
 inline double width(const Fabric& fabric, const std::string& from, const std::string& to) {
   const std::vector inside{fabric.find(from)};
   const std::vector outside{fabric.find(to)};

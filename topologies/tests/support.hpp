@@ -9,7 +9,8 @@
 
 namespace collsim::test {
 
-/// Strongly connected, with two GPUs or more, and unequal, fractional and parallel links.
+/// Returns a strongly connected fabric with at least two GPUs, and with unequal, fractional and
+/// parallel links.
 inline Fabric random_fabric(Random& random, int most_nodes, bool one_way = true) {
   Fabric fabric;
   const int nodes = random.between(2, most_nodes);
@@ -45,7 +46,8 @@ inline Fabric random_fabric(Random& random, int most_nodes, bool one_way = true)
   return fabric;
 }
 
-/// Boxes of GPUs on a 300 GB/s switch each, every GPU with 25 GB/s to one network switch.
+/// Returns boxes of the given sizes. Each GPU has 300 GB/s to its box's switch, and 25 GB/s to one
+/// network switch.
 inline Fabric boxes_of(const std::vector<int>& sizes, bool name_hosts = true) {
   Fabric fabric;
   const NodeId network = fabric.add_node({"net", NodeKind::network_switch});
@@ -62,7 +64,7 @@ inline Fabric boxes_of(const std::vector<int>& sizes, bool name_hosts = true) {
   return fabric;
 }
 
-/// The same graph with its nodes and links in another order, and no telling names, hosts or
+/// Returns the same graph with its nodes and links shuffled, and without meaningful names, hosts or
 /// classes.
 inline Fabric disguised(const Fabric& fabric, unsigned seed) {
   Random random(seed);
@@ -83,7 +85,7 @@ inline Fabric disguised(const Fabric& fabric, unsigned seed) {
   return result;
 }
 
-/// The bandwidth that leaves the nodes whose bits are set in `mask` or, backward, enters them.
+/// Returns the bits per second that leave the nodes set in `mask` or, backward, that enter them.
 inline std::int64_t cut_bits(const Fabric& fabric, unsigned mask, Direction direction) {
   if (direction == Direction::backward) mask = ~mask;
   std::int64_t bits = 0;
@@ -94,7 +96,7 @@ inline std::int64_t cut_bits(const Fabric& fabric, unsigned mask, Direction dire
   return bits;
 }
 
-/// GB/s over all the links from one node to another.
+/// Returns the total GB/s of the direct links from one node to another.
 inline double gigabytes_between(const Fabric& fabric, const std::string& from,
                                 const std::string& to) {
   Bandwidth total;

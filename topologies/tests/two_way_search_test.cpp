@@ -1,3 +1,4 @@
+// The bidirectional search, checked against Dijkstra's search of the whole fabric.
 #include "topologies/graph/two_way_search.hpp"
 
 #include "topologies/graph/path_finder.hpp"
