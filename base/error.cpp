@@ -33,9 +33,9 @@ std::string whole_message(fmt::string_view format, fmt::format_args args) {
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& known) {
-  constexpr std::size_t longest_word = 64;
-  constexpr std::size_t most_listed = 16;
-  const std::string typed = lower(word.substr(0, longest_word));
+  constexpr std::size_t max_word_length = 64;
+  constexpr std::size_t max_listed = 16;
+  const std::string typed = lower(word.substr(0, max_word_length));
   std::string nearest;
   std::size_t best = std::max<std::size_t>(2, typed.size() / 3) + 1;
   for (const std::string& candidate : known) {
@@ -47,7 +47,7 @@ std::string suggest(std::string_view word, const std::vector<std::string>& known
     }
   }
   return fmt::format("{}{} {}", nearest, nearest.empty() ? "choose from" : "Choose from",
-                     listed(known, most_listed));
+                     listed(known, max_listed));
 }
 
 }  // namespace collsim

@@ -8,7 +8,7 @@
 namespace collsim {
 namespace {
 
-std::string normal_word(std::string_view word) {
+std::string normalise_word(std::string_view word) {
   std::string result = lower(trim(word));
   std::ranges::replace(result, '_', '-');
   return result;
@@ -17,7 +17,7 @@ std::string normal_word(std::string_view word) {
 }  // namespace
 
 std::string spec_name(std::string_view spec) {
-  return normal_word(spec.substr(0, spec.find(':')));
+  return normalise_word(spec.substr(0, spec.find(':')));
 }
 
 Options::Options(std::string_view spec, const std::vector<OptionInfo>& known) {
@@ -32,7 +32,7 @@ Options::Options(std::string_view spec, const std::vector<OptionInfo>& known) {
       if (item.empty() || (bare && (!values_.empty() || keys.empty()))) {
         throw InputError("\"{}\" is not key=value; the keys are {}", item, listed(keys));
       }
-      const std::string key = bare ? keys.front() : normal_word(item.substr(0, equals));
+      const std::string key = bare ? keys.front() : normalise_word(item.substr(0, equals));
       if (std::ranges::find(keys, key) == keys.end()) {
         throw InputError("unknown option \"{}\"; {}", item.substr(0, equals), suggest(key, keys));
       }

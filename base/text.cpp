@@ -40,8 +40,8 @@ std::string listed(const std::vector<std::string>& words, std::size_t most) {
 
 std::string counted(std::size_t count, std::string_view noun) {
   if (count == 1) return fmt::format("1 {}", noun);
-  const bool hisses = noun.ends_with("x") || noun.ends_with("ch");
-  return fmt::format("{} {}{}", count, noun, hisses ? "es" : "s");
+  const bool needs_es = noun.ends_with("x") || noun.ends_with("ch");
+  return fmt::format("{} {}{}", count, noun, needs_es ? "es" : "s");
 }
 
 }  // namespace collsim

@@ -58,7 +58,7 @@ const Scales& bandwidth_scales() {
 }
 
 /// Formats `value` / 10^9 exactly, without trailing zeros.
-std::string billionths(std::int64_t value) {
+std::string format_billionths(std::int64_t value) {
   constexpr std::int64_t billion = 1'000'000'000;
   std::string text = fmt::format("{}.{:09}", value / billion, value % billion);
   text.erase(text.find_last_not_of('0') + 1);
@@ -67,7 +67,7 @@ std::string billionths(std::int64_t value) {
 }
 
 template <class Number>
-bool parse_whole_text(std::string_view text, Number& value) {
+bool parse_exact(std::string_view text, Number& value) {
   const std::string_view rest = trim(text);
   const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), value);
   return error == std::errc() && end == rest.data() + rest.size();
@@ -176,7 +176,7 @@ std::vector<Bytes> parse_sizes(std::string_view text) {
 
 int parse_integer(std::string_view text, int least, int most) {
   int value = 0;
-  if (!parse_whole_text(text, value) || value < least || value > most) {
+  if (!parse_exact(text, value) || value < least || value > most) {
     throw InputError("\"{}\" is not a whole number from {} to {}", text, least, most);
   }
   return value;
@@ -184,7 +184,7 @@ int parse_integer(std::string_view text, int least, int most) {
 
 double parse_number(std::string_view text, double least, double most) {
   double value = 0;
-  if (!parse_whole_text(text, value) || std::isnan(value) || value < least || value > most) {
+  if (!parse_exact(text, value) || std::isnan(value) || value < least || value > most) {
     throw InputError("\"{}\" is not a number from {} to {}", text, least, most);
   }
   return value;
@@ -192,7 +192,7 @@ double parse_number(std::string_view text, double least, double most) {
 
 std::string to_string(Bandwidth bandwidth) {
   const std::int64_t bits = bandwidth.bits_per_second;
-  return bits % 8 == 0 ? billionths(bits / 8) + "GB/s" : billionths(bits) + "Gbps";
+  return bits % 8 == 0 ? format_billionths(bits / 8) + "GB/s" : format_billionths(bits) + "Gbps";
 }
 
 std::string to_string(Seconds time) {

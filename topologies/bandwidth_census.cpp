@@ -11,8 +11,8 @@ BandwidthCensus::BandwidthCensus(const Fabric& fabric) {
     if (is_second_direction(fabric, id)) continue;
     const Link& link = fabric.link(id);
     const int count = ++counts_[{link.link_class, link.bandwidth}];
-    std::pair<int, Bandwidth>& commonest = commonest_[link.link_class];
-    commonest = std::max(commonest, {count, link.bandwidth});
+    std::pair<int, Bandwidth>& most_common = most_common_[link.link_class];
+    most_common = std::max(most_common, {count, link.bandwidth});
   }
 }
 
@@ -24,9 +24,9 @@ Bandwidth BandwidthCensus::levelled(const Link& link) const {
 }
 
 Bandwidth BandwidthCensus::usual(const Link& link) const {
-  const auto [most, commonest] = commonest_.at(link.link_class);
-  const bool odd = counts_.at({link.link_class, link.bandwidth}) == 1;
-  return odd && most > 1 ? commonest : link.bandwidth;
+  const auto [most, most_common] = most_common_.at(link.link_class);
+  const bool is_outlier = counts_.at({link.link_class, link.bandwidth}) == 1;
+  return is_outlier && most > 1 ? most_common : link.bandwidth;
 }
 
 }  // namespace collsim

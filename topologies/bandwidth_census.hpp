@@ -22,7 +22,7 @@ class BandwidthCensus {
 
  private:
   std::map<std::pair<std::string_view, Bandwidth>, int> counts_;
-  std::map<std::string_view, std::pair<int, Bandwidth>> commonest_;
+  std::map<std::string_view, std::pair<int, Bandwidth>> most_common_;
 };
 
 }  // namespace collsim

@@ -29,7 +29,7 @@ struct Edit {
   int seed = 0;
 };
 
-const std::vector<std::string>& keys_of(const std::string& verb) {
+const std::vector<std::string>& edit_keys(const std::string& verb) {
   static const std::map<std::string, std::vector<std::string>> keys{
       {"fail", {"link", "class", "nic", "switch", "gpu"}},
       {"scale", {"link", "class", "bandwidth", "latency"}},
@@ -41,7 +41,7 @@ const std::vector<std::string>& keys_of(const std::string& verb) {
                    suggest(verb, {"fail", "scale", "set", "shuffle", "ecmp"}));
 }
 
-void read_value(Edit& edit, const std::string& key, const std::string& value) {
+void read_edit_value(Edit& edit, const std::string& key, const std::string& value) {
   const bool scales = edit.verb == "scale";
   if (key == "link") {
     edit.link = value;
@@ -64,7 +64,7 @@ void read_value(Edit& edit, const std::string& key, const std::string& value) {
 
 Edit parse_edit(const std::string& text) {
   Edit edit{spec_name(text)};
-  const std::vector<std::string>& keys = keys_of(edit.verb);
+  const std::vector<std::string>& keys = edit_keys(edit.verb);
   std::vector<std::string> given;
   if (const std::size_t colon = text.find(':'); colon != std::string::npos) {
     for (std::string item : split_unescaped(text.substr(colon + 1), ',')) {
@@ -78,7 +78,7 @@ Edit parse_edit(const std::string& text) {
       if (std::ranges::count(given, key) > 0)
         throw InputError("\"{}\" is given twice; make it two edits", key);
       given.push_back(key);
-      at_place(key, [&] { read_value(edit, key, item.substr(equals + 1)); });
+      at_place(key, [&] { read_edit_value(edit, key, item.substr(equals + 1)); });
     }
   }
   if (edit.verb == "fail" && (given.empty() || (edit.node && given.size() > 1)))
@@ -91,9 +91,9 @@ Edit parse_edit(const std::string& text) {
 }
 
 /// Collects changes to a fabric's nodes and links, and builds the edited fabric.
-class Draft {
+class FabricEditor {
  public:
-  explicit Draft(const Fabric& fabric) : original_(fabric), wires_(fabric.links().size()) {
+  explicit FabricEditor(const Fabric& fabric) : original_(fabric), wires_(fabric.links().size()) {
     for (const NodeId node : fabric.nodes().ids()) order_.push_back(node);
     for (const LinkId link : wires_.ids()) wires_[link] = fabric.link(link);
   }
@@ -101,7 +101,7 @@ class Draft {
   void remove(LinkId cable) { wires_[cable].reset(); }
   void remove(NodeId node) { order_[node.value] = NodeId(); }
 
-  void rewire(LinkId cable, const Edit& edit) {
+  void change_wire(LinkId cable, const Edit& edit) {
     Wire wire = original_.link(cable);
     wire.bandwidth = edit.bandwidth.value_or(wire.bandwidth);
     if (edit.bandwidth_factor) wire.bandwidth = wire.bandwidth * *edit.bandwidth_factor;
@@ -166,9 +166,9 @@ std::vector<NodeId> nodes_to_fail(const Fabric& fabric, NodeKind kind, const std
 }
 
 EditedFabric fail_nodes(const Fabric& fabric, const std::vector<NodeId>& nodes) {
-  Draft draft(fabric);
-  for (const NodeId node : nodes) draft.remove(node);
-  EditedFabric result = draft.build();
+  FabricEditor editor(fabric);
+  for (const NodeId node : nodes) editor.remove(node);
+  EditedFabric result = editor.build();
   for (int position = 0; position < std::ssize(fabric.gpus()); ++position) {
     if (std::ranges::binary_search(nodes, fabric.gpus()[position]))
       result.fabric.failed_ranks.push_back(rank_before_failures(fabric, position));
@@ -180,9 +180,9 @@ EditedFabric fail_nodes(const Fabric& fabric, const std::vector<NodeId>& nodes) 
 EditedFabric apply(const Fabric& fabric, const Edit& edit) {
   if (edit.node)
     return fail_nodes(fabric, nodes_to_fail(fabric, edit.node->first, edit.node->second));
-  Draft draft(fabric);
+  FabricEditor editor(fabric);
   if (edit.verb == "shuffle") {
-    draft.shuffle_gpus(edit.seed);
+    editor.shuffle_gpus(edit.seed);
   } else if (edit.verb == "ecmp") {
     if (!has_equal_cost_paths(fabric)) {
       throw InputError(
@@ -192,13 +192,13 @@ EditedFabric apply(const Fabric& fabric, const Edit& edit) {
   } else {
     for (const LinkId cable : select_cables(fabric, edit.link, edit.link_class)) {
       if (edit.verb == "fail") {
-        draft.remove(cable);
+        editor.remove(cable);
       } else {
-        draft.rewire(cable, edit);
+        editor.change_wire(cable, edit);
       }
     }
   }
-  EditedFabric result = draft.build();
+  EditedFabric result = editor.build();
   if (edit.verb == "ecmp") result.fabric.ecmp_seed = edit.seed;
   return result;
 }

@@ -72,9 +72,10 @@ void Fabric::add_link(NodeId a, NodeId b, const Wire& wire) {
 }
 
 void Fabric::assume(const std::string& sentence) {
-  constexpr std::size_t most_said = 1000;
-  if (assumptions.size() > most_said || std::ranges::count(assumptions, sentence) > 0) return;
-  assumptions.push_back(assumptions.size() < most_said ? sentence : "more, which is not listed");
+  constexpr std::size_t max_assumptions = 1000;
+  if (assumptions.size() > max_assumptions || std::ranges::count(assumptions, sentence) > 0) return;
+  assumptions.push_back(assumptions.size() < max_assumptions ? sentence
+                                                             : "more, which is not listed");
 }
 
 void Fabric::clear_graph() {

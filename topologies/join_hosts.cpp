@@ -65,9 +65,9 @@ std::set<NodeId> join_pcie_paths(Fabric& host) {
   std::set<NodeId> paths;
   for (const auto& [name, id] : nics) {
     const auto nic = nics.find(name.substr(0, name.rfind(path_suffix)));
-    const Bandwidth feed = host.bandwidth_at(id, Direction::backward);
-    if (nic == nics.end() || nic->second == id || feed == Bandwidth{}) continue;
-    host.add_link(id, nic->second, {feed, Seconds{}, "pcie"});
+    const Bandwidth inbound = host.bandwidth_at(id, Direction::backward);
+    if (nic == nics.end() || nic->second == id || inbound == Bandwidth{}) continue;
+    host.add_link(id, nic->second, {inbound, Seconds{}, "pcie"});
     paths.insert(id);
   }
   return paths;
@@ -77,8 +77,9 @@ std::vector<Port> all_ports(Fabric& host, const NetworkOptions& options) {
   const std::set<NodeId> paths = join_pcie_paths(host);
   std::vector<Port> ports;
   for (const NodeId id : host.nodes().ids()) {
-    const Bandwidth feed = host.bandwidth_at(id, Direction::backward);
-    if (host.node(id).kind != NodeKind::nic || feed == Bandwidth{} || paths.contains(id)) continue;
+    const Bandwidth inbound = host.bandwidth_at(id, Direction::backward);
+    if (host.node(id).kind != NodeKind::nic || inbound == Bandwidth{} || paths.contains(id))
+      continue;
     Bandwidth speed = host.node(id).port;
     if (speed == Bandwidth{}) {
       Bandwidth widest;
@@ -107,7 +108,7 @@ IdVector<NodeId, double> distances_from(const Fabric& host, NodeId gpu) {
 
 /// Chooses the NICs that join the network. As in NCCL, each GPU uses its nearest NICs. Slow NICs
 /// are taken to be for management.
-std::vector<Port> working_ports(Fabric& host, const NetworkOptions& options) {
+std::vector<Port> choose_ports(Fabric& host, const NetworkOptions& options) {
   if (std::ranges::count(host.nodes(), NodeKind::nic, &Node::kind) == 0)
     add_missing_nics(host, options);
   std::vector<Port> ports = all_ports(host, options);
@@ -151,7 +152,7 @@ std::vector<Port> working_ports(Fabric& host, const NetworkOptions& options) {
 }
 
 /// Copies `host` into `cluster`, and returns the offset from the host's node ids to the copy's.
-int add_copy(Fabric& cluster, const Fabric& host, int number) {
+int add_host_copy(Fabric& cluster, const Fabric& host, int number) {
   const int offset = cluster.nodes().count();
   const std::string name = fmt::format("host{}", number);
   for (Node node : host.nodes()) {
@@ -184,7 +185,7 @@ Fabric join_hosts(Fabric host, const NetworkOptions& options) {
   require_one_host(host);
   limits::nodes.check(host.nodes().size() * nodes);
   limits::links.check(host.links().size() * nodes);
-  const std::vector<Port> ports = working_ports(host, options);
+  const std::vector<Port> ports = choose_ports(host, options);
   const bool rails = options.shape != NetworkShape::fat_tree;
   const double oversubscription = options.oversubscription.value_or(1);
   const int per_leaf = options.nodes_per_leaf.value_or(
@@ -199,7 +200,7 @@ Fabric join_hosts(Fabric host, const NetworkOptions& options) {
   cluster.assumptions = host.assumptions;
   std::map<std::pair<int, std::size_t>, NodeId> leaves;
   for (int number = 0; number < nodes; ++number) {
-    const int offset = add_copy(cluster, host, number);
+    const int offset = add_host_copy(cluster, host, number);
     for (std::size_t i = 0; i < ports.size(); ++i) {
       const int group = number / per_leaf;
       NodeId& leaf = leaves[{group, rails ? i : 0}];

@@ -41,7 +41,7 @@ NodeSet matching_nodes(const Fabric& fabric, const std::string& text,
   throw InputError("no {} matches \"{}\"; {}", noun, text, suggest(text, names));
 }
 
-void keep_by_ends(const Fabric& fabric, const std::string& text, std::vector<Cable>& cables) {
+void filter_by_ends(const Fabric& fabric, const std::string& text, std::vector<Cable>& cables) {
   const std::vector<std::string> numbered = split_unescaped(text, '#');
   const std::vector<std::string> ends = split_unescaped(numbered.front(), '~');
   if (numbered.size() > 2 || ends.size() > 2)
@@ -60,7 +60,7 @@ void keep_by_ends(const Fabric& fabric, const std::string& text, std::vector<Cab
   if (cables.empty()) throw InputError("no link matches \"{}\"; `collsim topo` lists them", text);
 }
 
-void keep_by_class(const Fabric& fabric, const std::string& pattern, std::vector<Cable>& cables) {
+void filter_by_class(const Fabric& fabric, const std::string& pattern, std::vector<Cable>& cables) {
   std::set<std::string> classes;
   std::erase_if(cables, [&](const Cable& cable) {
     const std::string& name = fabric.link(cable.link).link_class;
@@ -102,8 +102,8 @@ std::vector<LinkId> select_cables(const Fabric& fabric, const std::optional<std:
                                   const std::optional<std::string>& link_class) {
   std::vector<Cable> cables = cables_of(fabric);
   if (cables.empty()) throw InputError("it matches nothing, as the fabric has no link");
-  if (ends) keep_by_ends(fabric, *ends, cables);
-  if (link_class) keep_by_class(fabric, *link_class, cables);
+  if (ends) filter_by_ends(fabric, *ends, cables);
+  if (link_class) filter_by_class(fabric, *link_class, cables);
   std::vector<LinkId> links(cables.size());
   std::ranges::transform(cables, links.begin(), &Cable::link);
   return links;

@@ -14,7 +14,7 @@
 namespace collsim {
 namespace {
 
-std::vector<std::string> cells_of(std::string_view line, char separator) {
+std::vector<std::string> split_cells(std::string_view line, char separator) {
   if (separator == ' ') return words_of(line);
   std::vector<std::string> cells(1);
   bool quoted = false;
@@ -39,16 +39,16 @@ std::vector<std::string> cells_of(std::string_view line, char separator) {
 /// Removes and returns the next record: one line, or several if a quoted cell spans them. A quote
 /// that is not closed soon is treated as a stray character.
 std::optional<std::string_view> take_record(std::string_view& text, char separator) {
-  constexpr std::size_t longest_cell = 4096;
+  constexpr std::size_t max_cell_bytes = 4096;
   const std::string_view all = text;
   std::optional<std::string_view> record = take_line(text);
   if (!record || separator == ' ' || trim(*record).starts_with('#')) return record;
   std::string_view unclosed = *record;
   while (std::ranges::count(unclosed, '"') % 2 == 1) {
-    const std::string_view near = text.substr(0, longest_cell);
-    std::size_t quote = near.find('"');
-    while (quote != std::string_view::npos && near.substr(quote, 2) == "\"\"")
-      quote = near.find('"', quote + 2);
+    const std::string_view lookahead = text.substr(0, max_cell_bytes);
+    std::size_t quote = lookahead.find('"');
+    while (quote != std::string_view::npos && lookahead.substr(quote, 2) == "\"\"")
+      quote = lookahead.find('"', quote + 2);
     const bool opened = unclosed.starts_with('"') ||
                         unclosed.find(std::string{separator, '"'}) != std::string_view::npos;
     if (!opened || quote == std::string_view::npos) break;
@@ -61,18 +61,18 @@ std::optional<std::string_view> take_record(std::string_view& text, char separat
   return record;
 }
 
-std::optional<CsvTable> find_divided(std::string_view text, std::string_view separators,
-                                     const IsHeader& is_header) {
-  constexpr std::size_t longest_title = 200;
-  constexpr std::size_t longest_header = 1 << 18;
+std::optional<CsvTable> find_header_with(std::string_view text, std::string_view separators,
+                                         const IsHeader& is_header) {
+  constexpr std::size_t max_title_lines = 200;
+  constexpr std::size_t max_header_bytes = 1 << 18;
   std::size_t number = 0;
   for (std::size_t title = 0; const auto line = take_line(text);) {
     ++number;
     if (line->empty()) continue;
-    if (++title == longest_title) break;
-    if (line->size() > longest_header) continue;
+    if (++title == max_title_lines) break;
+    if (line->size() > max_header_bytes) continue;
     for (const char separator : separators) {
-      if (std::vector<std::string> cells = cells_of(*line, separator); is_header(cells)) {
+      if (std::vector<std::string> cells = split_cells(*line, separator); is_header(cells)) {
         limits::columns.check(cells.size());
         return CsvTable{separator, {number, std::move(cells)}};
       }
@@ -83,7 +83,7 @@ std::optional<CsvTable> find_divided(std::string_view text, std::string_view sep
 
 /// Checks the table against the limits before parsing, as cells take far more memory than their
 /// text.
-void check_size(std::string_view text, char separator, const RowCheck& check) {
+void check_table_size(std::string_view text, char separator, const RowCheck& check) {
   std::size_t rows = 0;
   std::size_t cells = 0;
   while (const auto whole = take_line(text)) {
@@ -131,18 +131,18 @@ void require_headings(const CsvRow& row, std::size_t headings) {
 std::optional<CsvTable> find_header(std::string_view text, const IsHeader& is_header) {
   // Try blanks as separators last, or a title such as "Size and time" would be taken for the
   // header.
-  std::optional<CsvTable> table = find_divided(text, ";\t,|", is_header);
-  if (!table) table = find_divided(text, " ", is_header);
+  std::optional<CsvTable> table = find_header_with(text, ";\t,|", is_header);
+  if (!table) table = find_header_with(text, " ", is_header);
   return table;
 }
 
 void read_rows(std::string_view text, CsvTable& table, const RowCheck& check) {
   std::size_t number = 0;
   for (; number < table.header.line; ++number) take_line(text);
-  check_size(text, table.separator, check);
+  check_table_size(text, table.separator, check);
   for (std::size_t next = number + 1; const auto line = take_record(text, table.separator);) {
     number = std::exchange(next, next + 1 + std::ranges::count(*line, '\n'));
-    std::vector<std::string> cells = cells_of(*line, table.separator);
+    std::vector<std::string> cells = split_cells(*line, table.separator);
     if (cells.empty() || cells[0].starts_with("```") || cells == table.header.cells) continue;
     if (!cells[0].starts_with('#')) {
       cells.shrink_to_fit();
@@ -154,13 +154,13 @@ void read_rows(std::string_view text, CsvTable& table, const RowCheck& check) {
 }
 
 std::string about_commented(const CsvTable& table) {
-  constexpr std::size_t most_listed = 8;
+  constexpr std::size_t max_listed = 8;
   std::vector<std::string> lines;
-  for (std::size_t i = 0; i < std::min(table.commented.size(), most_listed); ++i)
+  for (std::size_t i = 0; i < std::min(table.commented.size(), max_listed); ++i)
     lines.push_back(std::to_string(table.commented[i]));
   return fmt::format("{} left out for starting with #: line {}{}",
                      counted(table.commented.size(), "row"), listed(lines),
-                     table.commented.size() > most_listed ? " and more" : "");
+                     table.commented.size() > max_listed ? " and more" : "");
 }
 
 }  // namespace collsim

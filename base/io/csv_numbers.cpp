@@ -36,7 +36,7 @@ char other_mark(char mark) {
 }
 
 /// True if each `mark` is followed by three digits, as a thousands separator would be.
-bool in_thousands(std::string_view digits, char mark) {
+bool has_thousands_grouping(std::string_view digits, char mark) {
   const std::size_t first = digits.find(mark);
   if (first == 0 || first > 3 || digits[0] == '0' || (digits.size() - first) % 4 != 0) return false;
   for (std::size_t at = first; at < digits.size(); ++at) {
@@ -46,13 +46,14 @@ bool in_thousands(std::string_view digits, char mark) {
 }
 
 /// Returns the decimal mark that the number alone implies, or 0 if it implies none.
-char own_decimal_mark(const Numeral& number, bool is_count) {
+char implied_decimal_mark(const Numeral& number, bool is_count) {
   const std::string& digits = number.digits;
   const std::size_t last = digits.find_last_of(".,");
   if (last == std::string::npos) return 0;
   const char mark = digits[last];
   const bool exponent = lower(number.rest).starts_with('e');
-  if (exponent || digits.find(other_mark(mark)) != std::string::npos || !in_thousands(digits, mark))
+  if (exponent || digits.find(other_mark(mark)) != std::string::npos ||
+      !has_thousands_grouping(digits, mark))
     return mark;
   // A script may print the count 512 as 512.000.
   const bool cannot_be_fraction = is_count && number.rest.empty() && !digits.ends_with("000");
@@ -70,7 +71,7 @@ CsvNumbers::CsvNumbers(const CsvTable& table, const CsvColumns& columns,
     if (!column.counts && std::ranges::count(quantities, role) == 0) continue;
     for (const CsvRow& row : table.rows) {
       if (column.index >= row.cells.size()) continue;
-      const char mark = own_decimal_mark(numeral_of(row.cells[column.index]), column.counts);
+      const char mark = implied_decimal_mark(numeral_of(row.cells[column.index]), column.counts);
       if (mark == '.') column.marks.point = marks_.point = true;
       if (mark == ',') column.marks.comma = marks_.comma = true;
     }
@@ -98,7 +99,7 @@ std::string CsvNumbers::plain(const CsvRow& row, const std::string& role) const 
   const std::string& cell = row.cells[column.index];
   Numeral number = numeral_of(cell);
   if (const std::size_t last = number.digits.find_last_of(".,"); last != std::string::npos) {
-    char mark = own_decimal_mark(number, column.counts);
+    char mark = implied_decimal_mark(number, column.counts);
     if (mark == 0) mark = decimal_mark(cell, number.digits[last], column);
     std::erase(number.digits, other_mark(mark));
     std::ranges::replace(number.digits, ',', '.');

@@ -9,7 +9,7 @@
 namespace collsim {
 
 Json parse_document(std::string_view text, const ListCheck& check) {
-  screen_json(text, check);
+  precheck_json(text, check);
   constexpr bool allow_comments = true;
   Json document = Json::parse(text, nullptr, true, allow_comments);
   if (!document.is_object()) {

@@ -19,7 +19,7 @@ using Json = nlohmann::ordered_json;
 struct ListSoFar {
   std::string_view key;
   std::size_t entries = 0;
-  std::size_t falses = 0;  ///< how often `false` occurs, at any depth
+  std::size_t false_values = 0;  ///< how often `false` occurs, at any depth
 };
 /// Is called after each entry of such a list. It may throw to reject the list before it takes up
 /// memory.

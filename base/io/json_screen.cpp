@@ -16,7 +16,7 @@ class JsonLimitChecker : public nlohmann::json_sax<Json> {
 
   bool null() override { return element(); }
   bool boolean(bool value) override {
-    if (!value) ++falses_;
+    if (!value) ++false_values_;
     return element();
   }
   bool number_integer(number_integer_t /*value*/) override { return element(); }
@@ -68,12 +68,12 @@ class JsonLimitChecker : public nlohmann::json_sax<Json> {
     limits::values.check(++values_);
     if (!levels_.empty()) ++levels_.back().elements;
     if (check_ && levels_.size() == 2 && levels_.back().keys.empty())
-      check_({levels_.front().key, levels_.back().elements, falses_});
+      check_({levels_.front().key, levels_.back().elements, false_values_});
     return true;
   }
   bool open() {
     levels_.emplace_back();
-    if (levels_.size() == 2) falses_ = 0;
+    if (levels_.size() == 2) false_values_ = 0;
     limits::nesting.check(levels_.size());
     return true;
   }
@@ -94,21 +94,21 @@ class JsonLimitChecker : public nlohmann::json_sax<Json> {
   const ListCheck& check_;
   std::vector<Level> levels_;
   std::size_t values_ = 0;
-  std::size_t falses_ = 0;
+  std::size_t false_values_ = 0;
 };
 
 }  // namespace
 
-void screen_json(std::string_view text, const ListCheck& check) {
+void precheck_json(std::string_view text, const ListCheck& check) {
   // The parser would stop at a zero byte, and silently drop the rest of the text.
   if (const std::size_t zero = text.find('\0');
       zero != std::string_view::npos &&
       text.find_first_not_of('\0', zero) != std::string_view::npos)
     throw InputError("not valid JSON: byte {} is zero; is the file damaged, or not UTF-8?",
                      zero + 1);
-  JsonLimitChecker screen(check);
+  JsonLimitChecker checker(check);
   constexpr bool allow_comments = true;
-  Json::sax_parse(text, &screen, Json::input_format_t::json, true, allow_comments);
+  Json::sax_parse(text, &checker, Json::input_format_t::json, true, allow_comments);
 }
 
 }  // namespace collsim

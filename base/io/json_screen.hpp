@@ -9,6 +9,6 @@
 namespace collsim {
 
 /// Throws an InputError if `text` is not JSON, repeats a key or exceeds a limit.
-void screen_json(std::string_view text, const ListCheck& check);
+void precheck_json(std::string_view text, const ListCheck& check);
 
 }  // namespace collsim

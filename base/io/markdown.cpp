@@ -33,7 +33,7 @@ bool starts_with_delimiter_row(std::string_view text) {
 }
 
 /// Converts a table row to tab-separated cells without markup.
-std::string cells_of(std::string_view row) {
+std::string tab_separated_cells(std::string_view row) {
   using Markup = std::pair<std::string_view, std::string_view>;
   static constexpr std::array<Markup, 12> markup{{{"|", "\t"},
                                                   {"\\\t", "|"},
@@ -54,7 +54,7 @@ std::string cells_of(std::string_view row) {
   return cells;
 }
 
-class BlockReader {
+class MarkdownBlockReader {
  public:
   std::vector<MarkdownBlock> read(std::string_view page) && {
     while (const auto line = take_line(page)) {
@@ -112,7 +112,7 @@ class BlockReader {
       // A row as wide as the header still belongs to the table after a gap, so that no row is lost.
       return false;
     }
-    add_line(table_, is_delimiter_row(row) ? "" : cells_of(row));
+    add_line(table_, is_delimiter_row(row) ? "" : tab_separated_cells(row));
     return true;
   }
 
@@ -142,7 +142,7 @@ class BlockReader {
 
 std::vector<MarkdownBlock> markdown_blocks(std::string_view page) {
   if (page.find('|') == npos && page.find('`') == npos && page.find("~~~") == npos) return {};
-  return BlockReader().read(page);
+  return MarkdownBlockReader().read(page);
 }
 
 std::vector<MarkdownBlock> block_quotes(std::string_view page) {

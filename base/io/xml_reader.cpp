@@ -12,7 +12,7 @@ namespace collsim {
 namespace {
 
 /// Returns a close upper bound on the number of elements and attributes.
-std::size_t values_in(std::string_view text) {
+std::size_t count_xml_values(std::string_view text) {
   std::size_t count = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '=' || (text[at] == '<' && !text.substr(at).starts_with("</"))) ++count;
@@ -38,7 +38,7 @@ class XmlLimitChecker : public pugi::xml_tree_walker {
 }  // namespace
 
 XmlReader::XmlReader(std::string_view text, std::string_view root_name) : text_(text) {
-  limits::values.check(values_in(text));
+  limits::values.check(count_xml_values(text));
   const pugi::xml_parse_result result = document_.load_buffer(
       text.data(), text.size(), pugi::parse_default | pugi::parse_doctype, pugi::encoding_utf8);
   if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
@@ -46,8 +46,8 @@ XmlReader::XmlReader(std::string_view text, std::string_view root_name) : text_(
     throw InputError("line {}: not valid XML ({}); is the file complete?", line_at(result.offset),
                      lower(result.description()));
   }
-  XmlLimitChecker screen;
-  document_.traverse(screen);
+  XmlLimitChecker checker;
+  document_.traverse(checker);
   root_ = document_.document_element();
   if (root_.name() != root_name) {
     throw InputError("{}: expected <{}> as the root element", place(root_), root_name);

@@ -15,76 +15,76 @@ namespace {
 
 /// The lines of partial results, in memory shared with forked processes. Only written pages take
 /// memory.
-struct Finished {
+struct PartialResults {
   std::atomic<std::size_t> used;
   std::array<char, std::size_t{4} << 20U> text;
 };
 
 // A signal handler can only reach globals.
-Finished* finished = nullptr;
-pid_t first_process = 0;
-std::atomic<int> holds = 0;
-std::atomic<int> waiting = 0;
-std::atomic<int> ending = 0;  // the signal that is ending the process
-std::array<char, PATH_MAX> passing_file{};
-std::array<char, PATH_MAX> saved_file{};
+PartialResults* partial_results = nullptr;
+pid_t main_pid = 0;
+std::atomic<int> guard_count = 0;
+std::atomic<int> pending_signal = 0;
+std::atomic<int> fatal_signal = 0;  // the signal that is ending the process
+std::array<char, PATH_MAX> temporary_file{};
+std::array<char, PATH_MAX> results_file{};
 
-void end_now(int /*number*/ = 0) {
-  static_cast<void>(std::signal(ending, SIG_DFL));
-  kill(getpid(), ending);
+void exit_by_signal(int /*number*/ = 0) {
+  static_cast<void>(std::signal(fatal_signal, SIG_DFL));
+  kill(getpid(), fatal_signal);
 }
 
 /// Handles a second signal, which must end the process even if standard error is blocked. The grace
 /// period lets the results print in full: just after Ctrl-C, a child gets a second signal from its
 /// parent's death.
-void end_soon() {
+void exit_after_grace_period() {
   constexpr unsigned grace_seconds = 3;
-  static_cast<void>(std::signal(SIGALRM, end_now));
+  static_cast<void>(std::signal(SIGALRM, exit_by_signal));
   if (const unsigned left = alarm(grace_seconds); left > 0) alarm(left);
 }
 
-void hand_over(std::string_view heading) {
-  if (getpid() != first_process) return;
-  if (const std::size_t used = finished->used.exchange(0); used > 0) {
-    const std::string_view text(finished->text.data(), used);
+void print_results(std::string_view heading) {
+  if (getpid() != main_pid) return;
+  if (const std::size_t used = partial_results->used.exchange(0); used > 0) {
+    const std::string_view text(partial_results->text.data(), used);
     write_all(STDERR_FILENO, heading);
     write_all(STDERR_FILENO, text.substr(0, text.rfind('\n') + 1));
   }
-  if (access(saved_file.data(), F_OK) != 0) return;
+  if (access(results_file.data(), F_OK) != 0) return;
   write_all(STDERR_FILENO, "collsim: what was measured is saved in ");
-  write_all(STDERR_FILENO, saved_file.data());
+  write_all(STDERR_FILENO, results_file.data());
   write_all(STDERR_FILENO, "\n");
 }
 
-void set_path(std::array<char, PATH_MAX>& place, const std::string& path) {
-  const Uninterrupted whole;
-  place = {};
-  if (path.size() < place.size()) path.copy(place.data(), path.size());
+void set_path(std::array<char, PATH_MAX>& buffer, const std::string& path) {
+  const Uninterrupted guard;
+  buffer = {};
+  if (path.size() < buffer.size()) path.copy(buffer.data(), path.size());
 }
 
-void end_by(int number) {
-  if (int none = 0; !ending.compare_exchange_strong(none, number)) {
-    end_soon();
+void shut_down(int number) {
+  if (int none = 0; !fatal_signal.compare_exchange_strong(none, number)) {
+    exit_after_grace_period();
     return;
   }
-  if (passing_file[0] != '\0') unlink(passing_file.data());
-  hand_over("\ncollsim: interrupted; these results were finished:\n");
-  end_now();
+  if (temporary_file[0] != '\0') unlink(temporary_file.data());
+  print_results("\ncollsim: interrupted; these results were finished:\n");
+  exit_by_signal();
 }
 
 void on_signal(int number) {
-  waiting = number;
-  if (holds == 0) end_by(number);
+  pending_signal = number;
+  if (guard_count == 0) shut_down(number);
 }
 
 }  // namespace
 
 void handle_interruptions() {
-  auto* pages = static_cast<Finished*>(
-      mmap(nullptr, sizeof(Finished), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  auto* pages = static_cast<PartialResults*>(mmap(
+      nullptr, sizeof(PartialResults), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   if (pages == MAP_FAILED) throw std::bad_alloc();
-  finished = pages;  // mmap fills the pages with zeros
-  first_process = getpid();
+  partial_results = pages;  // mmap fills the pages with zeros
+  main_pid = getpid();
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   struct sigaction action{};
   action.sa_handler = on_signal;
@@ -97,38 +97,38 @@ void handle_interruptions() {
 }
 
 Uninterrupted::Uninterrupted() {
-  ++holds;
+  ++guard_count;
 }
 
 Uninterrupted::~Uninterrupted() {
-  if (--holds == 0 && waiting != 0) end_by(waiting);
+  if (--guard_count == 0 && pending_signal != 0) shut_down(pending_signal);
 }
 
 void keep_finished(std::string_view line) {
-  if (finished == nullptr) return;
-  std::size_t start = finished->used;
+  if (partial_results == nullptr) return;
+  std::size_t start = partial_results->used;
   do {
-    if (start + line.size() >= finished->text.size()) return;
-  } while (!finished->used.compare_exchange_weak(start, start + line.size() + 1));
-  line.copy(&finished->text[start], line.size());
-  finished->text[start + line.size()] = '\n';
+    if (start + line.size() >= partial_results->text.size()) return;
+  } while (!partial_results->used.compare_exchange_weak(start, start + line.size() + 1));
+  line.copy(&partial_results->text[start], line.size());
+  partial_results->text[start + line.size()] = '\n';
 }
 
 void finished_are_saved_in(const std::string& path) {
-  set_path(saved_file, path);
+  set_path(results_file, path);
 }
 
 void hand_over_finished() {
-  hand_over("collsim: these results were finished:\n");
+  print_results("collsim: these results were finished:\n");
 }
 
 void forget_finished() {
-  if (finished != nullptr) finished->used = 0;
-  if (saved_file[0] != '\0') unlink(saved_file.data());
+  if (partial_results != nullptr) partial_results->used = 0;
+  if (results_file[0] != '\0') unlink(results_file.data());
 }
 
 void remove_if_interrupted(const std::string& path) {
-  set_path(passing_file, path);
+  set_path(temporary_file, path);
 }
 
 }  // namespace collsim::os

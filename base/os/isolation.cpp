@@ -33,14 +33,14 @@ std::string result_of(os::Process& process) {
                  WTERMSIG(status) == SIGKILL ? "; it may have run out of memory" : "");
 }
 
-void hand_over(Child& child, const std::function<void(int, const std::string&)>& done,
-               const Watchers& watchers) {
+void deliver_result(Child& child, const std::function<void(int, const std::string&)>& done,
+                    const Watchers& callbacks) {
   std::string result;
   try {
     result = result_of(child.process);
   } catch (const std::runtime_error& error) {
-    if (!watchers.failed) throw;
-    watchers.failed(child.index, error.what());
+    if (!callbacks.failed) throw;
+    callbacks.failed(child.index, error.what());
     return;
   }
   done(child.index, result);
@@ -50,8 +50,8 @@ void hand_over(Child& child, const std::function<void(int, const std::string&)>&
 
 void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
                       const std::function<void(int, const std::string&)>& done,
-                      const Watchers& watchers) {
-  const int patience_ms = watchers.tick ? 500 : -1;
+                      const Watchers& callbacks) {
+  const int timeout_ms = callbacks.tick ? 500 : -1;
   std::list<Child> children;
   for (int next = 0; next < count || !children.empty();) {
     for (; next < count && std::ssize(children) < std::max(jobs, 1); ++next)
@@ -59,7 +59,7 @@ void run_in_processes(int count, int jobs, const std::function<std::string(int)>
     std::vector<pollfd> pipes;
     pipes.reserve(children.size());
     for (const Child& child : children) pipes.push_back({child.process.pipe().get(), POLLIN, 0});
-    if (poll(pipes.data(), pipes.size(), patience_ms) < 0 && errno != EINTR)
+    if (poll(pipes.data(), pipes.size(), timeout_ms) < 0 && errno != EINTR)
       throw RunError("cannot wait for a simulation: {}", os::system_error_text());
     auto child = children.begin();
     for (const pollfd& polled : pipes) {
@@ -67,11 +67,11 @@ void run_in_processes(int count, int jobs, const std::function<std::string(int)>
       if (child->process.pipe().is_open()) {
         ++child;
       } else {
-        hand_over(*child, done, watchers);
+        deliver_result(*child, done, callbacks);
         child = children.erase(child);
       }
     }
-    if (watchers.tick) watchers.tick();
+    if (callbacks.tick) callbacks.tick();
   }
 }
 

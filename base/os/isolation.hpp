@@ -25,7 +25,7 @@ struct Watchers {
 /// kills the other tasks and throws.
 void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
                       const std::function<void(int, const std::string&)>& done,
-                      const Watchers& watchers = {});
+                      const Watchers& callbacks = {});
 
 /// Returns the number of cores that this process may use.
 int usable_cores();

@@ -80,16 +80,16 @@ Launch read_launch(const Launcher& names, const Environment& environment) {
 /// Decides which rank to trust when RANK was not set by torchrun and another launcher has started
 /// several processes. RANK may be left over from a training job's container or a batch script, or a
 /// script may have set it for each rank.
-Launch settle_rank(const Launcher& by_hand, const Launcher& other, const Environment& environment) {
+Launch resolve_rank_conflict(const Launcher& manual, const Launcher& other,
+                             const Environment& environment) {
   Launch launch = read_launch(other, environment);
   // Slurm often starts a script that starts the ranks, whereas mpirun starts the ranks directly.
   const bool mpirun = environment(other.local_size).has_value();
   if (mpirun) return launch;
-  if (environment(by_hand.size) != environment(other.size))
-    return read_launch(by_hand, environment);
+  if (environment(manual.size) != environment(other.size)) return read_launch(manual, environment);
   // Either RANK is a copy of Slurm's rank, or one of the two is a 0 inherited from the job's first
   // shell.
-  if (const Launch own = read_launch(by_hand, environment); launch.rank == 0 && own.rank > 0) {
+  if (const Launch own = read_launch(manual, environment); launch.rank == 0 && own.rank > 0) {
     launch.rank = own.rank;
     launch.local_rank = own.local_rank;
   }
@@ -116,12 +116,12 @@ std::optional<Launch> find_launch(const Environment& environment) {
     return std::nullopt;
   }
   // A job of one rank sends nothing, so prefer any launcher that reports a larger job.
-  const auto alone = [&](const Launcher& names) { return environment(names.size) == "1"; };
-  if (!std::ranges::all_of(found, alone)) std::erase_if(found, alone);
-  const bool in_doubt =
+  const auto has_one_rank = [&](const Launcher& names) { return environment(names.size) == "1"; };
+  if (!std::ranges::all_of(found, has_one_rank)) std::erase_if(found, has_one_rank);
+  const bool ambiguous =
       found.size() > 1 && found.front().rank == "RANK" && !environment("TORCHELASTIC_RUN_ID");
-  Launch launch = in_doubt ? settle_rank(found[0], found[1], environment)
-                           : read_launch(found.front(), environment);
+  Launch launch = ambiguous ? resolve_rank_conflict(found[0], found[1], environment)
+                            : read_launch(found.front(), environment);
   launch.stale_port = environment("RANK") && environment("WORLD_SIZE") &&
                       leading_number(environment("WORLD_SIZE")) != launch.size;
   return launch;

@@ -1,7 +1,7 @@
 #include "base/os/process.hpp"
 
-#include <fmt/format.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -25,7 +25,7 @@ int wait_for_status(pid_t child) {
 
 }  // namespace
 
-Process::Process(const std::function<int(int)>& work, int ending) : ending_(ending) {
+Process::Process(const std::function<int(int)>& work, int ending) : kill_signal_(ending) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0)
     throw RunError("cannot open a pipe: {}", system_error_text());
@@ -35,9 +35,9 @@ Process::Process(const std::function<int(int)>& work, int ending) : ending_(endi
   std::cout.flush();
   static_cast<void>(std::fflush(stdout));
   const pid_t parent = getpid();
-  id_ = fork();
-  if (id_ < 0) throw RunError("cannot start a process: {}", system_error_text());
-  if (id_ > 0) return;
+  pid_ = fork();
+  if (pid_ < 0) throw RunError("cannot start a process: {}", system_error_text());
+  if (pid_ > 0) return;
   pipe_ = {};
   // The child may fork too, so it must not inherit the host program's handling of SIGCHLD.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
@@ -51,9 +51,9 @@ Process::Process(const std::function<int(int)>& work, int ending) : ending_(endi
 
 Process::~Process() {
   // If the host program has reaped the child, the pid may now belong to another process.
-  if (id_ < 0 || waitpid(id_, nullptr, WNOHANG) != 0) return;
-  kill(id_, ending_);
-  wait_for_status(id_);
+  if (pid_ < 0 || waitpid(pid_, nullptr, WNOHANG) != 0) return;
+  kill(pid_, kill_signal_);
+  wait_for_status(pid_);
 }
 
 void Process::read_some() {
@@ -67,14 +67,14 @@ void Process::read_some() {
 }
 
 bool Process::is_stopped() const {
-  siginfo_t news{};
-  return id_ > 0 && waitid(P_PID, id_, &news, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
-         news.si_pid == id_;
+  siginfo_t info{};
+  return pid_ > 0 && waitid(P_PID, pid_, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+         info.si_pid == pid_;
 }
 
 int Process::finish() {
   while (pipe_.is_open()) read_some();
-  return wait_for_status(std::exchange(id_, -1));
+  return wait_for_status(std::exchange(pid_, -1));
 }
 
 void become(const std::vector<std::string>& words) {

@@ -37,8 +37,8 @@ class Process {
   int finish();
 
  private:
-  pid_t id_ = -1;
-  int ending_;
+  pid_t pid_ = -1;
+  int kill_signal_;
   Descriptor pipe_;
   std::string output_;
 };

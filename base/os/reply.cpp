@@ -7,33 +7,33 @@ namespace collsim::os {
 namespace {
 
 // Every reply ends with one of these markers, so a truncated reply can be detected.
-constexpr std::string_view succeeded = "\n<done>";
-constexpr std::string_view bad_input = "\n<input>";
-constexpr std::string_view failed = "\n<failed>";
+constexpr std::string_view success_marker = "\n<done>";
+constexpr std::string_view input_error_marker = "\n<input>";
+constexpr std::string_view failure_marker = "\n<failed>";
 
-std::string reply_of(const std::function<std::string()>& task) {
+std::string run_and_encode(const std::function<std::string()>& task) {
   try {
-    return task().append(succeeded);
+    return task().append(success_marker);
   } catch (const InputError& error) {
-    return std::string(error.what()).append(bad_input);
+    return std::string(error.what()).append(input_error_marker);
   } catch (const std::bad_alloc&) {
-    return std::string("out of memory").append(failed);
+    return std::string("out of memory").append(failure_marker);
   } catch (const std::exception& error) {
-    return std::string(error.what()).append(failed);
+    return std::string(error.what()).append(failure_marker);
   } catch (...) {
-    return std::string("an unknown exception").append(failed);
+    return std::string("an unknown exception").append(failure_marker);
   }
 }
 
 }  // namespace
 
 int send_reply(int pipe, const std::function<std::string()>& task) {
-  const std::string reply = reply_of(task);
+  const std::string reply = run_and_encode(task);
   return write_all(pipe, reply) && is_result(reply) ? 0 : 1;
 }
 
 bool is_result(std::string_view output) {
-  return output.ends_with(succeeded);
+  return output.ends_with(success_marker);
 }
 
 std::optional<std::string> open_reply(std::string output) {
@@ -42,9 +42,9 @@ std::optional<std::string> open_reply(std::string output) {
     output.resize(output.size() - end.size());
     return true;
   };
-  if (strip(succeeded)) return output;
-  if (strip(bad_input)) throw InputError("{}", output);
-  if (strip(failed)) throw RunError("{}", output);
+  if (strip(success_marker)) return output;
+  if (strip(input_error_marker)) throw InputError("{}", output);
+  if (strip(failure_marker)) throw RunError("{}", output);
   return std::nullopt;
 }
 

@@ -41,14 +41,14 @@ TEST(Interruption, ASecondSignalDoesNotCutTheResultsShort) {
   }
 }
 
-TEST(Interruption, ASecondSignalEndsItThoughNothingReadsTheResults) {
+TEST(Interruption, ASecondSignalEndsTheProcessEvenIfStderrIsBlocked) {
   Process process(interrupt_with_results);
   const pid_t id = wait_for_results(process);
   kill(id, SIGTERM);
-  siginfo_t news{};
-  ASSERT_EQ(waitid(P_PID, id, &news, WEXITED | WNOWAIT), 0);
-  EXPECT_EQ(news.si_code, CLD_KILLED);
-  EXPECT_EQ(news.si_status, SIGINT);
+  siginfo_t info{};
+  ASSERT_EQ(waitid(P_PID, id, &info, WEXITED | WNOWAIT), 0);
+  EXPECT_EQ(info.si_code, CLD_KILLED);
+  EXPECT_EQ(info.si_status, SIGINT);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace collsim::os {
 namespace {
 
-TEST(Process, ItsStatusIsUnknownIfTheHostProgramReapsIt) {
+TEST(Process, StatusIsUnknownIfTheHostProgramReapsTheChild) {
   const auto before = std::signal(SIGCHLD, SIG_IGN);
   Process process([](int pipe) { return write_all(pipe, "words") ? 3 : 1; });
   EXPECT_EQ(process.finish(), unknown_status);

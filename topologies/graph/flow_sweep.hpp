@@ -17,12 +17,12 @@ class FlowSweep {
   using Amount = MaxFlow::Amount;
 
   /// `flow` must outlive the sweep.
-  FlowSweep(MaxFlow& flow, NodeId goal, std::span<const NodeId> nodes);
+  FlowSweep(MaxFlow& flow, NodeId sink, std::span<const NodeId> nodes);
 
   /// Lowers the demand until every node can send it, and returns the final demand. `relax` is
   /// called with a node that falls short and the amount that the node can send. It returns a new
   /// demand, which the nodes already checked must still meet, and it may change capacities.
-  Amount lower_until_met(Amount demand, const std::function<Amount(NodeId, Amount)>& ease);
+  Amount lower_until_met(Amount demand, const std::function<Amount(NodeId, Amount)>& relax);
 
   /// Returns two node sets for each node that cannot send the demand: the smallest and then the
   /// largest source side of its minimum cut. Takes nodes in the order given, and stops after `most`
@@ -33,17 +33,17 @@ class FlowSweep {
   /// is tight if its outgoing capacity equals the demand and it holds neither the sink nor
   /// `excluded`. Nodes in a set already returned may be skipped. Every node must be able to send
   /// the demand.
-  std::vector<std::vector<NodeId>> tight_sets(Amount demand, NodeId outsider = NodeId());
+  std::vector<std::vector<NodeId>> tight_sets(Amount demand, NodeId excluded = NodeId());
 
  private:
-  void start();
-  void pass(NodeId node);
+  void reset_sinks();
+  void add_sink(NodeId node);
   Amount flow_from(NodeId node, Amount limit);
 
   MaxFlow* flow_;
   std::span<const NodeId> nodes_;
-  std::vector<NodeId> scattered_;
-  std::vector<NodeId> ends_;  // the sink, and then the nodes that met the demand
+  std::vector<NodeId> shuffled_;
+  std::vector<NodeId> sinks_;  // the sink, and then the nodes that met the demand
 };
 
 }  // namespace collsim

@@ -30,7 +30,7 @@ class MaxFlow {
   /// Makes `node` a sink of every query in which it is not a source. With many sinks, name a few in
   /// the query and make the rest implicit: that saves a backward search from all of them.
   void add_drain(NodeId node);
-  void clear_drains();
+  void clear_implicit_sinks();
 
   /// Returns the maximum flow, or `limit` if that is less. Sources and sinks must be disjoint.
   Amount solve(std::span<const NodeId> sources, std::span<const NodeId> sinks,
@@ -49,57 +49,57 @@ class MaxFlow {
  private:
   struct HalfArc {
     int to;
-    Amount room;
+    Amount residual;
   };
 
   /// A breadth-first search from the sources or from the sinks. It records its level graph: every
   /// arc on a shortest path back to its start.
   struct Search {
     /// Stands for a parent arc at an implicit sink that the backward search has found.
-    static constexpr int at_end = -2;
+    static constexpr int at_sink = -2;
 
     struct Label {
       int level = -1;
-      int way = -1;  ///< the first parent arc that may be unsaturated
+      int parent_arc = -1;  ///< the first parent arc that may be unsaturated
     };
     /// An arc of the level graph, in a linked list of one node's parent arcs.
-    struct Way {
+    struct ParentArc {
       int half;
-      int back_to;
+      int parent;
       int next;
     };
     std::vector<Label> labels;
-    std::vector<Way> ways;
+    std::vector<ParentArc> parent_arcs;
     std::vector<int> seen;
     std::size_t expanded = 0;  ///< how many nodes of `seen` are expanded
     std::size_t arcs = 0;      ///< total degree of `seen`, without implicit sinks that end a path
-    std::vector<int> trail;    ///< the last path traced, as indices of parent arcs
+    std::vector<int> path;     ///< the last path traced, as indices of parent arcs
 
     bool exhausted() const { return expanded == seen.size(); }
-    void add_way(int node, int half, int back_to) {
-      ways.push_back({half, back_to, labels[node].way});
-      labels[node].way = static_cast<int>(ways.size()) - 1;
+    void add_parent_arc(int node, int half, int parent) {
+      parent_arcs.push_back({half, parent, labels[node].parent_arc});
+      labels[node].parent_arc = static_cast<int>(parent_arcs.size()) - 1;
     }
   };
 
-  void reach(Search& search, int node, int level) const;
-  void start(Search& search, std::span<const NodeId> ends) const;
-  bool widen_ahead();
-  void widen_behind();
-  bool meet(std::span<const NodeId> sources, std::span<const NodeId> sinks);
-  bool trace(Search& search, int from) const;
+  void visit(Search& search, int node, int level) const;
+  void start_search(Search& search, std::span<const NodeId> ends) const;
+  bool expand_forward();
+  void expand_backward();
+  bool build_level_graph(std::span<const NodeId> sources, std::span<const NodeId> sinks);
+  bool trace_path(Search& search, int from) const;
   Amount augment(Amount limit);
 
-  std::vector<HalfArc> halves_;  // arc i and its reverse are 2i and 2i + 1
+  std::vector<HalfArc> half_arcs_;  // arc i and its reverse are 2i and 2i + 1
   std::vector<std::vector<int>> leaving_;
   std::vector<int> touched_;
   std::vector<bool> is_touched_;
-  std::vector<bool> is_drain_;
-  bool has_drains_ = false;
-  Search ahead_;
-  Search behind_;
-  std::vector<int> meetings_;
-  mutable std::vector<bool> listed_;  // all false between calls
+  std::vector<bool> is_implicit_sink_;
+  bool has_implicit_sinks_ = false;
+  Search forward_;
+  Search backward_;
+  std::vector<int> meeting_nodes_;
+  mutable std::vector<bool> visited_;  // all false between calls
 };
 
 }  // namespace collsim

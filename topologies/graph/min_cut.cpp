@@ -23,13 +23,13 @@ Cut cut_of(const Fabric& fabric, std::vector<NodeId> nodes, Direction direction,
 
 /// The least maximum flow from a root to any other GPU, and the nodes behind a cut of that
 /// bandwidth.
-struct Narrows {
+struct Bottleneck {
   Bandwidth width;
   NodeSet behind;
 };
 
-Narrows narrows_from(const Fabric& fabric, Direction direction, NodeId root,
-                     std::span<const NodeId> gpus) {
+Bottleneck bottleneck_from(const Fabric& fabric, Direction direction, NodeId root,
+                           std::span<const NodeId> gpus) {
   std::vector<NodeId> sinks(gpus.begin(), gpus.end());
   std::erase(sinks, root);
   Bandwidth width = fabric.bandwidth_at(root, direction);
@@ -39,11 +39,11 @@ Narrows narrows_from(const Fabric& fabric, Direction direction, NodeId root,
   FlowSweep sweep(flow, root, sinks);
   width = {sweep.lower_until_met(width.bits_per_second,
                                  [](NodeId, MaxFlow::Amount sent) { return sent; })};
-  Narrows narrows{width, NodeSet(fabric.nodes().size(), false)};
+  Bottleneck bottleneck{width, NodeSet(fabric.nodes().size(), false)};
   for (const std::vector<NodeId>& set : sweep.tight_sets(width.bits_per_second)) {
-    for (const NodeId node : set) narrows.behind[node] = true;
+    for (const NodeId node : set) bottleneck.behind[node] = true;
   }
-  return narrows;
+  return bottleneck;
 }
 
 }  // namespace
@@ -122,7 +122,7 @@ Cut Isolator::cut(std::span<const int> part) {
 
 Cut narrowest_from(const Fabric& fabric, Direction direction, NodeId root,
                    std::span<const NodeId> gpus) {
-  const NodeSet behind = narrows_from(fabric, direction, root, gpus).behind;
+  const NodeSet behind = bottleneck_from(fabric, direction, root, gpus).behind;
   const NodeId first = *std::ranges::find_if(gpus, [&](NodeId gpu) { return behind[gpu]; });
   return CutFinder(fabric, direction).cut({&root, 1}, {&first, 1});
 }
@@ -130,9 +130,9 @@ Cut narrowest_from(const Fabric& fabric, Direction direction, NodeId root,
 // A cycle through all the GPUs crosses every such cut at some step. Only steps with an end behind a
 // bottleneck to or from the first GPU can cross the narrowest cut.
 Cut narrowest_split(const Fabric& fabric, std::span<const NodeId> gpus) {
-  const Narrows out = narrows_from(fabric, Direction::forward, gpus.front(), gpus);
-  const Narrows in =
-      is_balanced(fabric) ? out : narrows_from(fabric, Direction::backward, gpus.front(), gpus);
+  const Bottleneck out = bottleneck_from(fabric, Direction::forward, gpus.front(), gpus);
+  const Bottleneck in =
+      is_balanced(fabric) ? out : bottleneck_from(fabric, Direction::backward, gpus.front(), gpus);
   const Bandwidth least = std::min(out.width, in.width);
   std::vector<std::pair<NodeId, NodeId>> steps;
   for (std::size_t i = 0; i < gpus.size(); ++i) {

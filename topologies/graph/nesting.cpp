@@ -28,37 +28,37 @@ std::map<Bandwidth, std::vector<Ends>, std::greater<>> ends_by_width(const Fabri
 
 /// The GPUs of a connected component, as a linked list. Lists are only concatenated, so every part
 /// stays contiguous in the final order.
-struct Island {
+struct Component {
   int head = -1;
   int tail = -1;
   int size = 0;
   int first = -1;
   int part = -1;  ///< -1 if the component has grown at this bandwidth
 
-  void append(const Island& other, std::vector<int>& next) {
+  void append(const Component& other, std::vector<int>& next) {
     next[tail] = other.head;
     *this = {head, other.tail, size + other.size, std::min(first, other.first)};
   }
 };
 
 /// The connected components of a fabric, as its links are added one by one.
-class Islands {
+class Components {
  public:
-  Islands(const Fabric& fabric, std::span<const NodeId> gpus)
-      : joined_(fabric.nodes().size()), islands_(fabric.nodes().size()), next_(gpus.size(), -1) {
+  Components(const Fabric& fabric, std::span<const NodeId> gpus)
+      : sets_(fabric.nodes().size()), components_(fabric.nodes().size()), next_(gpus.size(), -1) {
     for (int i = 0; i < std::ssize(gpus); ++i) {
-      islands_[gpus[i].value] = {i, i, 1, i};
+      components_[gpus[i].value] = {i, i, 1, i};
       grown_.push_back(gpus[i].value);
     }
   }
 
   /// Merges the components of two nodes, and appends the parts that the merge absorbs to `ended`.
   void join(const Ends& ends, std::vector<int>& ended) {
-    const std::size_t a = joined_.find_set(ends.first.value);
-    const std::size_t b = joined_.find_set(ends.second.value);
+    const std::size_t a = sets_.find_set(ends.first.value);
+    const std::size_t b = sets_.find_set(ends.second.value);
     if (a == b) return;
-    Island one = std::exchange(islands_[a], {});
-    Island other = std::exchange(islands_[b], {});
+    Component one = std::exchange(components_[a], {});
+    Component other = std::exchange(components_[b], {});
     if (one.size < other.size) std::swap(one, other);
     if (other.size > 0) {
       for (const int part : {one.part, other.part}) {
@@ -67,31 +67,31 @@ class Islands {
       one.append(other, next_);
       grown_.push_back(a);
     }
-    joined_.link(a, b);
-    islands_[joined_.find_set(a)] = one;
+    sets_.link(a, b);
+    components_[sets_.find_set(a)] = one;
   }
 
   /// Returns the components that have grown since the last call, sorted by first GPU.
-  std::vector<Island*> take_grown() {
-    std::vector<Island*> grown;
+  std::vector<Component*> take_grown() {
+    std::vector<Component*> grown;
     for (const std::size_t node : std::exchange(grown_, {}))
-      grown.push_back(&islands_[joined_.find_set(node)]);
-    std::ranges::sort(grown, {}, &Island::first);
+      grown.push_back(&components_[sets_.find_set(node)]);
+    std::ranges::sort(grown, {}, &Component::first);
     grown.erase(std::ranges::unique(grown).begin(), grown.end());
     return grown;
   }
 
-  std::vector<int> chained() const {
+  std::vector<int> gpu_order() const {
     std::vector<int> order;
-    for (const Island& island : islands_) {
-      for (int gpu = island.head; gpu >= 0; gpu = next_[gpu]) order.push_back(gpu);
+    for (const Component& component : components_) {
+      for (int gpu = component.head; gpu >= 0; gpu = next_[gpu]) order.push_back(gpu);
     }
     return order;
   }
 
  private:
-  boost::disjoint_sets_with_storage<> joined_;
-  std::vector<Island> islands_;
+  boost::disjoint_sets_with_storage<> sets_;
+  std::vector<Component> components_;
   std::vector<int> next_;
   std::vector<std::size_t> grown_;
 };
@@ -99,13 +99,13 @@ class Islands {
 }  // namespace
 
 Nesting::Nesting(const Fabric& fabric, std::span<const NodeId> gpus) {
-  Islands islands(fabric, gpus);
+  Components components(fabric, gpus);
   const auto add_level = [&](Bandwidth width, std::vector<int> ended) {
     Level level{width, levels_.empty() ? 0 : levels_.back().size, {}, std::move(ended)};
-    for (Island* island : islands.take_grown()) {
-      island->part = part_count();
-      level.formed.push_back(island->part);
-      parts_.push_back({island->head, island->size, island->first});
+    for (Component* component : components.take_grown()) {
+      component->part = part_count();
+      level.formed.push_back(component->part);
+      parts_.push_back({component->head, component->size, component->first});
     }
     level.size += static_cast<int>(std::ssize(level.formed) - std::ssize(level.ended));
     levels_.push_back(std::move(level));
@@ -114,10 +114,10 @@ Nesting::Nesting(const Fabric& fabric, std::span<const NodeId> gpus) {
   for (const auto& [width, pairs] : ends_by_width(fabric)) {
     if (levels_.back().size == 1) break;
     std::vector<int> ended;
-    for (const Ends& ends : pairs) islands.join(ends, ended);
+    for (const Ends& ends : pairs) components.join(ends, ended);
     if (!ended.empty()) add_level(width, std::move(ended));
   }
-  order_ = islands.chained();
+  order_ = components.gpu_order();
   std::vector<int> place(order_.size());
   for (int i = 0; i < std::ssize(order_); ++i) place[order_[i]] = i;
   for (Part& part : parts_) part.start = place[part.start];

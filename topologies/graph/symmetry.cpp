@@ -31,9 +31,9 @@ std::size_t distinct(const Colours& colours) {
 }
 
 /// A vertex-coloured graph whose vertices are the fabric's nodes, then its cables, then its hosts.
-class Graph {
+class ColouredGraph {
  public:
-  Graph(const Fabric& fabric, const IdVector<NodeId, int>& marks) {
+  ColouredGraph(const Fabric& fabric, const IdVector<NodeId, int>& marks) {
     Json file = fabric_to_json(fabric);
     for (const NodeId node : marks.ids()) {
       Json& entry = file["nodes"][node.value];
@@ -78,7 +78,7 @@ class Graph {
     return colours;
   }
 
-  bool is_symmetry(const std::vector<int>& image) const {
+  bool is_automorphism(const std::vector<int>& image) const {
     for (std::size_t vertex = 0; vertex < image.size(); ++vertex) {
       Arcs moved = arcs_[vertex];
       for (auto& arc : moved) arc.first = image[arc.first];
@@ -132,24 +132,24 @@ std::vector<int> by_colour(const Colours& colours) {
 }  // namespace
 
 Orbits find_orbits(const Fabric& fabric, const IdVector<NodeId, int>& marks) {
-  constexpr int patience = 32;
-  const Graph graph(fabric, marks);
+  constexpr int max_idle_descents = 32;
+  const ColouredGraph graph(fabric, marks);
   const Colours start = graph.refined();
   boost::disjoint_sets_with_storage<> joined(start.size());
   std::map<Colours, std::vector<int>> first_descents;
   std::mt19937 random(start.size());  // a fixed seed: reports must be repeatable
-  std::size_t spare = start.size() - distinct(start);  // an upper bound
-  for (int idle = 0; idle < patience && spare > 0; ++idle) {
+  std::size_t merges_left = start.size() - distinct(start);  // an upper bound
+  for (int idle = 0; idle < max_idle_descents && merges_left > 0; ++idle) {
     const Colours colours = graph.descend(start, random);
     const std::vector<int> order = by_colour(colours);
     const std::vector<int>& first = first_descents.emplace(sorted(colours), order).first->second;
     std::vector<int> image(order.size());
     for (std::size_t i = 0; i < order.size(); ++i) image[first[i]] = order[i];
-    if (!graph.is_symmetry(image)) continue;
+    if (!graph.is_automorphism(image)) continue;
     for (int vertex = 0; vertex < std::ssize(image); ++vertex) {
       if (joined.find_set(vertex) == joined.find_set(image[vertex])) continue;
       joined.union_set(vertex, image[vertex]);
-      --spare;
+      --merges_left;
       idle = 0;
     }
   }

@@ -21,16 +21,16 @@ struct Bundle {
 
 struct Machine {
   std::string model;
-  std::string inside;           ///< the class of the links inside a box
+  std::string gpu_link;         ///< the class of the links inside a box
   std::vector<Bundle> bundles;  ///< empty if all GPUs attach to one switch
   int gpus = 0;                 ///< GPUs in a box; 0 if an option sets the count
   bool nics = true;             ///< false if GPUs are wired straight to the network
-  bool rails_joined = false;    ///< whether a spine joins the network's switches
+  bool has_spine = false;       ///< whether a spine joins the network's switches
 };
 
-class Cluster {
+class ClusterBuilder {
  public:
-  Cluster(const Machine& machine, const Options& options)
+  ClusterBuilder(const Machine& machine, const Options& options)
       : machine_(machine),
         options_(options),
         boxes_(options.integer("nodes", 1, max_preset_count)),
@@ -43,13 +43,13 @@ class Cluster {
     const int planes =
         std::min(ports_, options_.integer_or_auto("planes", 1, 1024).value_or(ports_));
     const int per_leaf =
-        machine_.rails_joined ? 1 : options_.integer("nodes-per-leaf", 1, max_preset_count);
+        machine_.has_spine ? 1 : options_.integer("nodes-per-leaf", 1, max_preset_count);
     const Seconds pcie = machine_.nics ? options_.time("pcie-latency") : Seconds{};
     std::vector<std::vector<NodeId>> ports(planes);  // of the boxes that have no leaf yet
     std::vector<NodeId> switches;
     for (int plane = 0; plane < planes && boxes_ > 1; ++plane) {
       switches.push_back(
-          add_switch(fmt::format("{}{}", machine_.rails_joined ? "rail" : "net", plane)));
+          add_switch(fmt::format("{}{}", machine_.has_spine ? "rail" : "net", plane)));
     }
     for (int box = 0; box < boxes_; ++box) {
       const std::vector<NodeId> gpus = add_box(box);
@@ -61,7 +61,7 @@ class Cluster {
         attach(std::exchange(ports[plane], {}), switches[plane], box / per_leaf);
       }
     }
-    if (machine_.rails_joined && switches.size() > 1) {
+    if (machine_.has_spine && switches.size() > 1) {
       const NodeId spine = add_switch("spine");
       for (const NodeId rail : switches) {
         add_uplink(rail, spine, fabric_.bandwidth_at(rail, Direction::forward));
@@ -83,7 +83,7 @@ class Cluster {
   /// network with full bisection bandwidth acts as a single switch.
   void attach(const std::vector<NodeId>& ports, NodeId network, int leaf_number) {
     NodeId leaf = network;
-    if (oversubscription_ > 1 && !machine_.rails_joined) {
+    if (oversubscription_ > 1 && !machine_.has_spine) {
       leaf = add_switch(fmt::format("{}.leaf{}", fabric_.node(network).id, leaf_number));
       add_uplink(leaf, network, net_.bandwidth * static_cast<double>(ports.size()));
     }
@@ -99,8 +99,8 @@ class Cluster {
 
   std::vector<NodeId> add_box(int box) {
     const std::string host = fmt::format("box{}", box);
-    const Wire wire{options_.bandwidth(machine_.inside),
-                    options_.time(machine_.inside + "-latency"), machine_.inside};
+    const Wire wire{options_.bandwidth(machine_.gpu_link),
+                    options_.time(machine_.gpu_link + "-latency"), machine_.gpu_link};
     std::vector<NodeId> gpus(gpus_);
     for (int i = 0; i < gpus_; ++i)
       gpus[i] = add_part(host, fmt::format("gpu{}", i), NodeKind::gpu);
@@ -142,7 +142,7 @@ class Cluster {
 };
 
 struct Defaults {
-  std::string inside;
+  std::string gpu_link;
   std::string net;
   std::string nics = "auto";
   std::string planes = "1";
@@ -160,39 +160,40 @@ Preset make_preset(const std::string& name, const std::string& summary, const Ma
   }
   options.insert(
       options.end(),
-      {{machine.inside, defaults.inside, switched ? "from a GPU to its box's switch" : "one link"},
-       {machine.inside + "-latency", to_string(switched ? nvswitch_latency : direct_gpu_latency),
+      {{machine.gpu_link, defaults.gpu_link,
+        switched ? "from a GPU to its box's switch" : "one link"},
+       {machine.gpu_link + "-latency", to_string(switched ? nvswitch_latency : direct_gpu_latency),
         "of a link inside a box"},
        {"net", defaults.net, "one network port"},
        {"net-latency", to_string(machine.nics ? network_latency : network_latency + pcie_latency),
         "of a network link"},
        {"planes", defaults.planes, "network switches; port i goes to switch i modulo this"},
        {"oversubscription", "1",
-        machine.rails_joined ? "of the rails' links to the spine" : "of the leaves' uplinks"},
+        machine.has_spine ? "of the rails' links to the spine" : "of the leaves' uplinks"},
        {"nodes-per-leaf", "1", "boxes under a leaf switch, where leaves are oversubscribed"}});
-  if (machine.rails_joined) options.pop_back();
+  if (machine.has_spine) options.pop_back();
   if (switched) {
     options.push_back({"nvls", gpu_model(machine.model).switch_reduces() ? "1" : "0",
                        "1 if the box's switch can reduce and multicast"});
   }
   return {name, summary, std::move(options),
-          [machine](const Options& chosen) { return Cluster(machine, chosen).build(); }};
+          [machine](const Options& chosen) { return ClusterBuilder(machine, chosen).build(); }};
 }
 
 }  // namespace
 
 std::vector<Preset> machine_presets() {
   const auto nvswitch_box = [](const char* model) {
-    return Machine{.model = model, .inside = "nvlink", .bundles = {}};
+    return Machine{.model = model, .gpu_link = "nvlink", .bundles = {}};
   };
-  Machine mi300x{.model = "mi300x", .inside = "xgmi", .bundles = {}, .gpus = 8};
+  Machine mi300x{.model = "mi300x", .gpu_link = "xgmi", .bundles = {}, .gpus = 8};
   for (int a = 0; a < mi300x.gpus; ++a) {
     for (int b = a + 1; b < mi300x.gpus; ++b) mi300x.bundles.push_back({a, b, 1});
   }
-  const Machine rail_box{.model = "h100", .inside = "nvlink", .bundles = {}, .rails_joined = true};
+  const Machine rail_box{.model = "h100", .gpu_link = "nvlink", .bundles = {}, .has_spine = true};
   const Machine mi250{
       .model = "mi250",
-      .inside = "xgmi",
+      .gpu_link = "xgmi",
       .bundles = {{0, 1, 4},   {2, 3, 4},   {4, 5, 4},   {6, 7, 4},  {8, 9, 4},  {10, 11, 4},
                   {12, 13, 4}, {14, 15, 4}, {0, 4, 2},   {3, 7, 2},  {8, 12, 2}, {11, 15, 2},
                   {0, 8, 1},   {1, 5, 1},   {1, 9, 1},   {1, 10, 1}, {2, 6, 1},  {2, 9, 1},
@@ -201,7 +202,7 @@ std::vector<Preset> machine_presets() {
       .gpus = 16,
       .nics = false};
   const Machine dgx1{.model = "v100",
-                     .inside = "nvlink",
+                     .gpu_link = "nvlink",
                      .bundles = {{0, 1, 1},
                                  {0, 2, 1},
                                  {0, 3, 2},
@@ -221,23 +222,23 @@ std::vector<Preset> machine_presets() {
                      .gpus = 8};
   return {
       make_preset("a100", "boxes of 8 A100s on an NVSwitch, with two separate network switches",
-                  nvswitch_box("a100"), {.inside = "300GB/s", .net = "25GB/s", .planes = "2"}),
+                  nvswitch_box("a100"), {.gpu_link = "300GB/s", .net = "25GB/s", .planes = "2"}),
       make_preset("h100", "boxes of 8 H100s on an NVSwitch, with a 400 Gbps NIC for each",
-                  nvswitch_box("h100"), {.inside = "450GB/s", .net = "400Gbps"}),
+                  nvswitch_box("h100"), {.gpu_link = "450GB/s", .net = "400Gbps"}),
       make_preset("h200", "boxes of 8 H200s, wired as h100 is", nvswitch_box("h200"),
-                  {.inside = "450GB/s", .net = "400Gbps"}),
+                  {.gpu_link = "450GB/s", .net = "400Gbps"}),
       make_preset("b200", "boxes of 8 B200s on an NVSwitch, with a 400 Gbps NIC for each",
-                  nvswitch_box("b200"), {.inside = "900GB/s", .net = "400Gbps"}),
+                  nvswitch_box("b200"), {.gpu_link = "900GB/s", .net = "400Gbps"}),
       make_preset("mi300x",
                   "boxes of 8 MI300Xs, each pair joined by xGMI, with a 400 Gbps NIC for each",
-                  mi300x, {.inside = "64GB/s", .net = "400Gbps"}),
+                  mi300x, {.gpu_link = "64GB/s", .net = "400Gbps"}),
       make_preset("mi250", "boxes of 16 MI250 dies joined by xGMI, each die on the network", mi250,
-                  {.inside = "50GB/s", .net = "16GB/s"}),
+                  {.gpu_link = "50GB/s", .net = "16GB/s"}),
       make_preset("dgx1", "boxes of 8 V100s in an NVLink cube-mesh", dgx1,
-                  {.inside = "25GB/s", .net = "100Gbps", .nics = "4"}),
+                  {.gpu_link = "25GB/s", .net = "100Gbps", .nics = "4"}),
       make_preset("rail", "rail-optimised: NIC i of each box on switch i, and a spine above",
                   rail_box,
-                  {.inside = "450GB/s", .net = "400Gbps", .planes = "auto", .nodes = "4"}),
+                  {.gpu_link = "450GB/s", .net = "400Gbps", .planes = "auto", .nodes = "4"}),
   };
 }
 

@@ -15,7 +15,7 @@ Wire wire_of(const Options& options) {
 }
 
 /// Returns a fabric of unlinked GPUs that belong to no host. Their node ids equal their ranks.
-Fabric bare_gpus(std::int64_t count) {
+Fabric unlinked_gpus(std::int64_t count) {
   limits::ranks.check(count);
   Fabric fabric;
   for (int i = 0; i < count; ++i) fabric.add_node({.id = fmt::format("gpu{}", i)});
@@ -44,7 +44,7 @@ std::vector<NodeId> add_leaves(Fabric& fabric, std::string_view prefix, int each
 }
 
 Fabric star(const Options& options) {
-  Fabric fabric = bare_gpus(count_of(options, "gpus"));
+  Fabric fabric = unlinked_gpus(count_of(options, "gpus"));
   add_leaves(fabric, "switch", max_preset_count, wire_of(options));
   return fabric;
 }
@@ -52,7 +52,7 @@ Fabric star(const Options& options) {
 Fabric full_mesh(const Options& options) {
   const int gpus = options.integer("gpus", 1, 1024);
   const Wire wire = wire_of(options);
-  Fabric fabric = bare_gpus(gpus);
+  Fabric fabric = unlinked_gpus(gpus);
   for (int a = 0; a < gpus; ++a) {
     for (int b = a + 1; b < gpus; ++b) fabric.add_link(NodeId(a), NodeId(b), wire);
   }
@@ -62,7 +62,7 @@ Fabric full_mesh(const Options& options) {
 Fabric torus_of(const std::vector<int>& sides, const Wire& wire) {
   std::int64_t gpus = 1;
   for (const int side : sides) gpus = std::min<std::int64_t>(gpus * side, max_preset_count + 1);
-  Fabric fabric = bare_gpus(gpus);
+  Fabric fabric = unlinked_gpus(gpus);
   int stride = 1;
   for (const int side : sides) {
     for (int gpu = 0; gpu < gpus; ++gpu) {
@@ -95,7 +95,7 @@ Fabric fat_tree(const Options& options) {
   const int spines = count_of(options, "spines");
   Wire uplink = wire;
   uplink.bandwidth = wire.bandwidth * (each / options.number("oversubscription", 1, 1024) / spines);
-  Fabric fabric = bare_gpus(count_of(options, "gpus"));
+  Fabric fabric = unlinked_gpus(count_of(options, "gpus"));
   const std::vector<NodeId> leaves = add_leaves(fabric, "leaf", each, wire);
   for (int i = 0; i < spines && leaves.size() > 1; ++i) {
     const NodeId spine = add_switch(fabric, fmt::format("spine{}", i));
@@ -111,7 +111,7 @@ Fabric dragonfly(const Options& options) {
   const int each = options.integer("gpus-per-router", 1, 1024);
   const Wire global{options.bandwidth("global") * (1 / options.number("oversubscription", 1, 1024)),
                     options.time("global-latency"), "global"};
-  Fabric fabric = bare_gpus(std::int64_t{groups} * size * each);
+  Fabric fabric = unlinked_gpus(std::int64_t{groups} * size * each);
   const std::vector<NodeId> routers = add_leaves(fabric, "router", each, wire);
   const auto router = [&](int home, int port) { return routers[(home * size) + (port % size)]; };
   for (int group = 0; group < groups; ++group) {
@@ -126,7 +126,7 @@ Fabric dragonfly(const Options& options) {
   return fabric;
 }
 
-std::vector<OptionInfo> with_wire(std::vector<OptionInfo> options) {
+std::vector<OptionInfo> with_link_options(std::vector<OptionInfo> options) {
   options.push_back({"bandwidth", "25GB/s", "of a link"});
   options.push_back({"latency", "1us", "of a link"});
   return options;
@@ -137,24 +137,25 @@ std::vector<OptionInfo> with_wire(std::vector<OptionInfo> options) {
 std::vector<Preset> shape_presets() {
   const OptionInfo gpus{"gpus", "8", "GPUs"};
   return {
-      {"star", "GPUs on one switch", with_wire({gpus}), star},
-      {"ring", "each GPU joined to its two neighbours", with_wire({gpus}), ring},
-      {"full-mesh", "a link between every two GPUs", with_wire({gpus}), full_mesh},
+      {"star", "GPUs on one switch", with_link_options({gpus}), star},
+      {"ring", "each GPU joined to its two neighbours", with_link_options({gpus}), ring},
+      {"full-mesh", "a link between every two GPUs", with_link_options({gpus}), full_mesh},
       {"torus", "a grid that wraps round; the first dimension varies fastest",
-       with_wire({{"dims", "4x4", "its sides"}}), torus},
+       with_link_options({{"dims", "4x4", "its sides"}}), torus},
       {"fat-tree", "GPUs on leaf switches, each leaf joined to every spine",
-       with_wire({{"gpus", "16", "GPUs"},
-                  {"gpus-per-leaf", "4", "GPUs on a leaf"},
-                  {"spines", "2", "spine switches, which share a leaf's uplink bandwidth"},
-                  {"oversubscription", "1", "a leaf's bandwidth down over its bandwidth up"}}),
+       with_link_options(
+           {{"gpus", "16", "GPUs"},
+            {"gpus-per-leaf", "4", "GPUs on a leaf"},
+            {"spines", "2", "spine switches, which share a leaf's uplink bandwidth"},
+            {"oversubscription", "1", "a leaf's bandwidth down over its bandwidth up"}}),
        fat_tree},
       {"dragonfly", "groups of fully joined routers, with one link between every two groups",
-       with_wire({{"groups", "4", "groups"},
-                  {"routers", "3", "routers in a group"},
-                  {"gpus-per-router", "2", "GPUs on a router"},
-                  {"global", "25GB/s", "a link between groups"},
-                  {"global-latency", "1us", "of a link between groups"},
-                  {"oversubscription", "1", "divides the bandwidth between groups"}}),
+       with_link_options({{"groups", "4", "groups"},
+                          {"routers", "3", "routers in a group"},
+                          {"gpus-per-router", "2", "GPUs on a router"},
+                          {"global", "25GB/s", "a link between groups"},
+                          {"global-latency", "1us", "of a link between groups"},
+                          {"oversubscription", "1", "divides the bandwidth between groups"}}),
        dragonfly},
   };
 }

@@ -16,7 +16,7 @@ namespace {
 
 using Lists = std::map<std::string, std::vector<std::string>>;
 
-const std::vector<std::string>& keys() {
+const std::vector<std::string>& astra_keys() {
   static const std::vector<std::string> all{"topology", "npus_count", "bandwidth", "latency"};
   return all;
 }
@@ -28,12 +28,12 @@ std::string key_of(std::string_view line) {
 
 /// Removes indents, tabs, and any title or prompt. That is safe because all keys are at the top
 /// level.
-std::string tidied(std::string_view text) {
+std::string normalise_yaml(std::string_view text) {
   std::string yaml;
   bool begun = false;
   for (std::string line : split(text, '\n')) {
     std::ranges::replace(line, '\t', ' ');
-    begun = begun || std::ranges::count(keys(), key_of(line)) > 0;
+    begun = begun || std::ranges::count(astra_keys(), key_of(line)) > 0;
     const bool prompt = line.ends_with('$') || line.starts_with("```");
     if (begun && !prompt)
       yaml += key_of(line).empty() && !line.starts_with("---") ? fmt::format(" {}", line) : line;
@@ -44,9 +44,9 @@ std::string tidied(std::string_view text) {
 
 /// Checks the limits and then parses: yaml-cpp recurses, and allocates hundreds of bytes for each
 /// byte of input.
-YAML::Node load(std::string_view text) {
+YAML::Node load_yaml(std::string_view text) {
   limits::yaml_bytes.check(text.size());
-  const std::string yaml = tidied(text);
+  const std::string yaml = normalise_yaml(text);
   std::size_t depth = 0;
   for (std::string_view rest = yaml; const auto line = take_line(rest);) {
     for (const char letter : line->substr(0, line->find(" #"))) {
@@ -62,14 +62,14 @@ YAML::Node load(std::string_view text) {
 Lists read_lists(std::string_view text, Fabric& fabric) {
   Lists lists;
   try {
-    const YAML::Node document = load(text);
+    const YAML::Node document = load_yaml(text);
     if (!document.IsMap())
       throw InputError("not the YAML of an ASTRA-sim network: expected lines of KEY: [LIST]");
     limits::keys.check(document.size());
     for (const auto& item : document) {
       limits::name_bytes.check(item.first.Scalar().size());
       const std::string key = lower(item.first.as<std::string>());
-      if (std::ranges::count(keys(), key) == 0) {
+      if (std::ranges::count(astra_keys(), key) == 0) {
         fabric.assume(fmt::format("the key \"{}\" is left out", key));
         continue;
       }
@@ -85,7 +85,7 @@ Lists read_lists(std::string_view text, Fabric& fabric) {
     throw InputError("line {}: not the YAML of an ASTRA-sim network ({})", error.mark.line + 1,
                      error.msg);
   }
-  for (const std::string& key : keys()) {
+  for (const std::string& key : astra_keys()) {
     if (lists[key].empty())
       throw InputError("\"{}\" is missing; add a list, one entry a dimension", key);
     if (lists[key].size() != lists["topology"].size()) {
@@ -96,8 +96,8 @@ Lists read_lists(std::string_view text, Fabric& fabric) {
   return lists;
 }
 
-void join(Fabric& fabric, const std::string& shape, const std::vector<NodeId>& group,
-          const Wire& wire) {
+void link_group(Fabric& fabric, const std::string& shape, const std::vector<NodeId>& group,
+                const Wire& wire) {
   if (shape == "switch") {
     const std::string& host = fabric.node(group.front()).host;
     const NodeId hub = fabric.add_node(
@@ -159,7 +159,7 @@ Fabric read_astra_network(std::string_view text) {
       if (first / stride % counts[dimension] != 0) continue;
       std::vector<NodeId> group(counts[dimension]);
       for (int i = 0; i < counts[dimension]; ++i) group[i] = NodeId(first + (i * stride));
-      join(fabric, shape, group, wire);
+      link_group(fabric, shape, group, wire);
     }
   }
   return fabric;

@@ -51,7 +51,7 @@ std::pair<std::string, std::string> role_of(const std::string& text) {
   return {found->second, text.substr(gap + 1)};
 }
 
-bool names_columns(const std::vector<std::string>& cells) {
+bool is_edge_header(const std::vector<std::string>& cells) {
   const auto has = [&](const char* role) {
     return std::ranges::any_of(
         cells, [&](const std::string& cell) { return role_of(cell).first == role; });
@@ -59,7 +59,7 @@ bool names_columns(const std::vector<std::string>& cells) {
   return has("from") && has("to") && has("bandwidth");
 }
 
-bool is_link(const std::vector<std::string>& cells) {
+bool is_edge_row(const std::vector<std::string>& cells) {
   if (cells.size() < 3 || cells[0].starts_with('#') || cells[2].empty()) return false;
   const std::string speed = lower(cells[2]);
   return std::isdigit(static_cast<unsigned char>(speed[0])) != 0 &&
@@ -67,8 +67,8 @@ bool is_link(const std::vector<std::string>& cells) {
 }
 
 std::optional<CsvTable> header_of(std::string_view text) {
-  if (std::optional<CsvTable> table = find_header(text, names_columns)) return table;
-  std::optional<CsvTable> table = find_header(text, is_link);
+  if (std::optional<CsvTable> table = find_header(text, is_edge_header)) return table;
+  std::optional<CsvTable> table = find_header(text, is_edge_row);
   // The file has no header: the line found is the first link, so supply a header above it.
   if (table)
     table->header = {table->header.line - 1, {"from", "to", "bandwidth", "latency", "class"}};
@@ -103,8 +103,9 @@ class EdgeReader {
         throw InputError("line {}: two columns give \"{}\"; keep one", table_.header.line, role);
       }
     }
-    const std::size_t least_each = columns_.contains("duplex") ? 1 : 2;
-    read_rows(text, table_, [&](std::size_t rows) { limits::links.check(rows * least_each); });
+    const std::size_t min_links_per_row = columns_.contains("duplex") ? 1 : 2;
+    read_rows(text, table_,
+              [&](std::size_t rows) { limits::links.check(rows * min_links_per_row); });
     if (!table_.commented.empty()) fabric_.assume(about_commented(table_));
   }
 
@@ -112,7 +113,7 @@ class EdgeReader {
     const auto duplex = [&](const CsvRow& row) { return !means_false(lower(cell(row, "duplex"))); };
     limits::links.check(table_.rows.size() + std::ranges::count_if(table_.rows, duplex));
     for (const CsvRow& row : table_.rows)
-      at_place(fmt::format("line {}", row.line), [&] { note_ends(row); });
+      at_place(fmt::format("line {}", row.line), [&] { collect_nodes(row); });
     add_nodes();
     const CsvNumbers numbers(table_, columns_, {"bandwidth", "latency"}, {});
     for (const CsvRow& row : table_.rows)
@@ -121,7 +122,7 @@ class EdgeReader {
   }
 
  private:
-  struct Named {
+  struct NamedNode {
     std::string id;
     std::optional<NodeKind> stated;
   };
@@ -139,18 +140,18 @@ class EdgeReader {
     return bare && !unit.empty() ? fmt::format("{} {}", text, unit) : text;
   }
 
-  Named& named(const std::string& id) {
+  NamedNode& node_named(const std::string& id) {
     limits::name_bytes.check(id.size());
-    return names_.try_emplace({natural_key(lower(id)), lower(id)}, Named{id, {}}).first->second;
+    return names_.try_emplace({natural_key(lower(id)), lower(id)}, NamedNode{id, {}}).first->second;
   }
 
-  void note_ends(const CsvRow& row) {
+  void collect_nodes(const CsvRow& row) {
     require_headings(row, table_.header.cells.size());
     for (const std::string role : {"from", "to", "bandwidth"}) {
       if (cell(row, role).empty())
         throw InputError("\"{}\" is empty; each row needs from, to and bandwidth", role);
       if (role == "bandwidth") continue;
-      Named& end = named(cell(row, role));
+      NamedNode& end = node_named(cell(row, role));
       limits::nodes.check(names_.size());
       if (const std::string kind = cell(row, role + "_kind"); !kind.empty()) {
         if (end.stated && end.stated != parse_node_kind(kind))
@@ -164,9 +165,9 @@ class EdgeReader {
     std::vector<std::string> ids;
     ids.reserve(names_.size());
     for (const auto& [key, node] : names_) ids.push_back(node.id);
-    const NodeNames told(ids);
-    const auto kind_of = [&](const Named& node) {
-      return node.stated ? node.stated : told.kind_of(node.id);
+    const NodeNames inferred(ids);
+    const auto kind_of = [&](const NamedNode& node) {
+      return node.stated ? node.stated : inferred.kind_of(node.id);
     };
     const bool gpus_named = std::ranges::any_of(
         names_, [&](const auto& entry) { return kind_of(entry.second) == NodeKind::gpu; });
@@ -174,7 +175,7 @@ class EdgeReader {
     for (const auto& [key, node] : names_) {
       const NodeKind kind =
           kind_of(node).value_or(gpus_named ? NodeKind::network_switch : NodeKind::gpu);
-      fabric_.add_node({node.id, kind, told.host_of(node.id)});
+      fabric_.add_node({node.id, kind, inferred.host_of(node.id)});
       if (kind != NodeKind::gpu) forwarders.push_back(node.id);
     }
     fabric_.assume("ranks follow the order of the GPUs' names");
@@ -189,8 +190,8 @@ class EdgeReader {
   }
 
   void add_link(const CsvRow& row, const CsvNumbers& numbers) {
-    const NodeId from = fabric_.find(named(cell(row, "from")).id);
-    const NodeId to = fabric_.find(named(cell(row, "to")).id);
+    const NodeId from = fabric_.find(node_named(cell(row, "from")).id);
+    const NodeId to = fabric_.find(node_named(cell(row, "to")).id);
     const Wire wire{
         parse_bandwidth(quantity(row, "bandwidth", numbers)),
         cell(row, "latency").empty() ? Seconds{} : parse_time(quantity(row, "latency", numbers)),
@@ -214,7 +215,7 @@ class EdgeReader {
 
   CsvTable table_;
   CsvColumns columns_;
-  std::map<std::pair<std::string, std::string>, Named>
+  std::map<std::pair<std::string, std::string>, NamedNode>
       names_;  // in natural order, ignoring case
   std::set<std::pair<NodeId, NodeId>> seen_;
   Fabric fabric_;

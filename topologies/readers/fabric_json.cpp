@@ -57,16 +57,16 @@ void read_assumption(const Json& sentence, Fabric& fabric) {
 }
 
 /// Checks the limits on nodes and links. A link counts as two unless it has "duplex": false.
-void check_list(const ListSoFar& list) {
+void check_list_limits(const ListSoFar& list) {
   if (list.key == "nodes") limits::nodes.check(list.entries);
   if (list.key == "links")
-    limits::links.check((2 * list.entries) - std::min(list.entries, list.falses));
+    limits::links.check((2 * list.entries) - std::min(list.entries, list.false_values));
 }
 
 }  // namespace
 
 Fabric read_fabric_json(std::string_view text) {
-  const Json document = parse_document(text, check_list);
+  const Json document = parse_document(text, check_list_limits);
   check_keys(document, {"format", "nodes", "links", "name", "comment", "assumptions", "version",
                         "command", "inputs", "ecmp_seed"});
   Fabric fabric;

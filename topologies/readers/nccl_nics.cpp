@@ -59,17 +59,17 @@ std::vector<Interface> interfaces_of(const XmlReader& xml) {
 
 void drop_software(std::vector<Interface>& nets, std::vector<std::string>& assumptions) {
   // If the host's address is on a bridge, NCCL lists the bridge and not the port behind it.
-  pugi::xml_node only_way_out;
+  pugi::xml_node fallback_nic;
   if (!nets.empty() && std::ranges::all_of(nets, is_software)) {
     const Interface& fastest = *std::ranges::max_element(nets, {}, &Interface::megabits);
-    only_way_out = fastest.element;
+    fallback_nic = fastest.element;
     assumptions.push_back(fmt::format(
         "the dump lists only software interfaces, so {} stands for the NIC (--nic-speed)",
         fastest.name));
   }
   std::vector<std::string> names;
   std::erase_if(nets, [&](const Interface& net) {
-    if (net.element == only_way_out || !is_software(net)) return false;
+    if (net.element == fallback_nic || !is_software(net)) return false;
     names.push_back(net.name);
     return true;
   });

@@ -16,11 +16,11 @@ namespace collsim {
 namespace {
 
 constexpr const char* host_name = "host0";
-constexpr int any_count = 1'000'000;
+constexpr int max_attribute = 1'000'000;
 
-class DumpReader {
+class NcclXmlReader {
  public:
-  DumpReader(std::string_view text, const HostFacts& facts)
+  NcclXmlReader(std::string_view text, const HostFacts& facts)
       : xml_(text, "system"),
         facts_(facts),
         partial_(xml_.root().select_node("//gpu") == nullptr) {}
@@ -138,7 +138,7 @@ class DumpReader {
     std::map<int, Gpu*> in_order;
     for (auto& [bus, gpu] : gpus_) {
       const int number = partial_ ? static_cast<int>(in_order.size())
-                                  : xml_.integer(gpu.element, order, 0, any_count);
+                                  : xml_.integer(gpu.element, order, 0, max_attribute);
       if (!in_order.emplace(number, &gpu).second) {
         throw InputError("{}: duplicate {} {}; give each GPU its own", xml_.place(gpu.element),
                          order, number);
@@ -161,8 +161,9 @@ class DumpReader {
                          xml_.place(element));
       }
       const NodeId cpu = add_node(element, {fmt::format("cpu{}", cpus.size()), NodeKind::cpu});
-      const Bandwidth between = socket_bandwidth(
-          element.attribute("vendor").value(), xml_.integer(element, "modelid", -1, any_count, 0));
+      const Bandwidth between =
+          socket_bandwidth(element.attribute("vendor").value(),
+                           xml_.integer(element, "modelid", -1, max_attribute, 0));
       for (const NodeId other : cpus) {
         fabric_.add_link(other, cpu, {between, pcie_latency, "cpu"});
         assume(fmt::format("CPUs are joined at {}, NCCL's figure", to_string(between)));
@@ -204,7 +205,7 @@ class DumpReader {
     }
   }
 
-  void require_possible(Bandwidth total, pugi::xml_node element) const {
+  void check_total_bandwidth(Bandwidth total, pugi::xml_node element) const {
     if (total > max_bandwidth)
       throw InputError("{}: the speeds add up to over 1000Tbps; check their units",
                        xml_.place(element));
@@ -315,9 +316,9 @@ class DumpReader {
   Bandwidth speed_of(const std::string& kind, const Gpu& gpu) {
     if (facts_.gpu_link) return *facts_.gpu_link;
     if (facts_.gpu != nullptr) return facts_.gpu->link();
-    const Bandwidth each = kind == "xgmi"
-                               ? xgmi_bandwidth(gpu.element.attribute("gcn").value())
-                               : nvlink_bandwidth(xml_.integer(gpu.element, "sm", 0, any_count));
+    const Bandwidth each =
+        kind == "xgmi" ? xgmi_bandwidth(gpu.element.attribute("gcn").value())
+                       : nvlink_bandwidth(xml_.integer(gpu.element, "sm", 0, max_attribute));
     assume(fmt::format("each {} carries its nominal {} (--gpu-link-speed)", kind, to_string(each)));
     return each;
   }
@@ -353,7 +354,7 @@ class DumpReader {
         if (count == 0 || !target.valid()) continue;
         Wire& wire = wires[{gpu.node, target}];
         wire.bandwidth += speed_of(kind, gpu) * count;
-        require_possible(wire.bandwidth, link);
+        check_total_bandwidth(wire.bandwidth, link);
         wire.latency = target == nvswitch_ ? nvswitch_latency : direct_gpu_latency;
         wire.link_class = kind;
       }
@@ -383,7 +384,7 @@ class DumpReader {
 }  // namespace
 
 Fabric read_nccl_xml(std::string_view text, const HostFacts& facts) {
-  return DumpReader(text, facts).read();
+  return NcclXmlReader(text, facts).read();
 }
 
 }  // namespace collsim

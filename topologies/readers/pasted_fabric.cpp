@@ -19,14 +19,14 @@ bool has_both(std::string_view text, std::string_view one, std::string_view othe
 
 struct Format {
   const char* name;
-  bool (*suits)(std::string_view);
-  bool reads_amid_prose = false;
+  bool (*matches)(std::string_view);
+  bool may_be_unfenced = false;
 };
 
-template <bool (*Suits)(std::string_view)>
-bool by_lines(std::string_view text) {
+template <bool (*Matches)(std::string_view)>
+bool within_line_limits(std::string_view text) {
   check_lines(text);
-  return Suits(text);
+  return Matches(text);
 }
 
 // In order of preference: an earlier format says more about the hardware.
@@ -34,11 +34,11 @@ constexpr std::array formats{
     Format{"fabric",
            [](std::string_view text) { return has_both(text, "\"nodes\"", "\"links\""); }},
     Format{"dump", [](std::string_view text) { return has_both(text, "<system", "<cpu"); }, true},
-    Format{"matrix", by_lines<is_smi_matrix>, true},
+    Format{"matrix", within_line_limits<is_smi_matrix>, true},
     Format{"network",
            [](std::string_view text) { return has_both(text, "topology", "npus_count"); }},
-    Format{"topology", by_lines<is_simai_topology>},
-    Format{"edge list", by_lines<is_edge_list>}};
+    Format{"topology", within_line_limits<is_simai_topology>},
+    Format{"edge list", within_line_limits<is_edge_list>}};
 
 /// Prefixes `part` with blank lines, so that errors give the page's line numbers.
 std::string at_line(std::size_t line, std::string_view part) {
@@ -56,7 +56,8 @@ std::optional<PastedFabric> find_pasted_fabric(std::string_view page) {
   std::vector<std::string> assumptions;
   for (const Format& format : formats) {
     for (const MarkdownBlock& block : blocks) {
-      if ((chosen != nullptr && block.text == chosen->text) || !format.suits(block.text)) continue;
+      if ((chosen != nullptr && block.text == chosen->text) || !format.matches(block.text))
+        continue;
       if (chosen == nullptr) {
         chosen = &block;
         chosen_format = &format;
@@ -70,7 +71,7 @@ std::optional<PastedFabric> find_pasted_fabric(std::string_view page) {
         break;
       }
     }
-    if (chosen == nullptr && format.reads_amid_prose && format.suits(page)) break;
+    if (chosen == nullptr && format.may_be_unfenced && format.matches(page)) break;
   }
   if (chosen == nullptr) return std::nullopt;
   return PastedFabric{at_line(chosen->first_line, chosen->text), std::move(assumptions)};

@@ -43,7 +43,7 @@ class SimaiReader {
     }
   }
 
-  Fabric finish() && {
+  Fabric take_fabric() && {
     if (links_read_ != header_.at(links))
       throw InputError("the header says {} links, but the file has {}", header_[links],
                        links_read_);
@@ -118,7 +118,7 @@ Fabric read_simai_topology(std::string_view text) {
     if (line.empty() || line.starts_with('#')) continue;
     at_place(fmt::format("line {}", number), [&] { reader.read_line(words_of(line)); });
   }
-  return std::move(reader).finish();
+  return std::move(reader).take_fabric();
 }
 
 }  // namespace collsim

@@ -30,7 +30,7 @@ struct Cell {
 
 struct Matrix {
   std::vector<std::string> names;
-  std::map<std::string, std::size_t> places;  ///< each name's index in `names`
+  std::map<std::string, std::size_t> index_of;  ///< each name's index in `names`
   std::vector<std::vector<Cell>> cells;
   /// Each device's NUMA node, or failing that its cores. Empty where the matrix gives neither.
   std::vector<std::string> affinities;
@@ -39,7 +39,7 @@ struct Matrix {
 
 /// Splits a line into lower-case words without the debris of pasting: bars, quotes, emphasis, and
 /// the "[4m" that an escape sequence leaves when it loses its first byte.
-std::vector<std::string> words_in(std::string_view line) {
+std::vector<std::string> matrix_words(std::string_view line) {
   std::string text = lower(line);
   for (const std::string_view rest : {"^[[4m", "^[[0m", "[4m", "[0m", "<pre>", "</pre>"}) {
     if (text.find(rest) != std::string::npos) boost::erase_all(text, rest);
@@ -86,19 +86,19 @@ void read_header(Matrix& matrix, const std::vector<std::string>& words) {
                         return word == "cpu" || word == "numa";
                       }));
   limits::columns.check(matrix.names.size());
-  for (std::size_t i = 0; i < matrix.names.size(); ++i) matrix.places.emplace(matrix.names[i], i);
+  for (std::size_t i = 0; i < matrix.names.size(); ++i) matrix.index_of.emplace(matrix.names[i], i);
   matrix.cells.resize(matrix.names.size());
   matrix.affinities.resize(matrix.names.size());
 }
 
 void read_row(Matrix& matrix, const std::vector<std::string>& words) {
   const std::size_t columns = matrix.names.size();
-  if (!matrix.places.contains(words.front())) {
+  if (!matrix.index_of.contains(words.front())) {
     if (has_cells(words, std::max<std::size_t>(columns, 2)))
       throw InputError("{} has a row, but no column; is the header whole?", words.front());
     return;
   }
-  const std::size_t row = matrix.places.at(words.front());
+  const std::size_t row = matrix.index_of.at(words.front());
   if (!matrix.cells[row].empty()) {
     if (!has_cells(words, 1)) return;
     throw InputError("a second row for {}; give one host's matrix", words.front());
@@ -126,7 +126,7 @@ Matrix read_matrix(std::string_view text) {
   // Prose may look like a header, so a header counts only once a row follows it.
   std::vector<std::string> header;
   for (std::size_t number = 1; const auto line = take_line(text); ++number) {
-    std::vector<std::string> words = words_in(*line);
+    std::vector<std::string> words = matrix_words(*line);
     if (is_matrix_header(words)) {
       header = std::move(words);
       continue;
@@ -172,7 +172,7 @@ Parts groups_of(const Matrix& matrix, const Near& near) {
 
 /// Merges groups that share a CPU. NV# hides the PCIe distance between two GPUs, so groups with
 /// only NV# cells between them are put on one CPU unless their affinities differ.
-Parts joined_by_affinity(const Matrix& matrix, const Parts& groups) {
+Parts merge_by_affinity(const Matrix& matrix, const Parts& groups) {
   Parts cpus;
   for (const std::vector<int>& group : groups) {
     const auto same = std::ranges::find_if(cpus, [&](const std::vector<int>& cpu) {
@@ -191,7 +191,7 @@ Parts joined_by_affinity(const Matrix& matrix, const Parts& groups) {
 
 /// True if the NV# between each pair must be a GPU's total to an NVSwitch, because no GPU has that
 /// many links for every peer.
-bool switched(const Matrix& matrix, const std::vector<int>& island, const HostFacts& facts) {
+bool has_nvswitch(const Matrix& matrix, const std::vector<int>& island, const HostFacts& facts) {
   const int links = matrix.cells[island.front()][island.back()].nvlinks;
   for (const int a : island) {
     for (const int b : island) {
@@ -209,7 +209,7 @@ const GpuModel& guess_model(const Matrix& matrix, const std::vector<int>& island
     for (const int b : island) own += matrix.cells[a][b].nvlinks;
     links = std::max(links, own);
   }
-  if (switched(matrix, island, {})) links /= static_cast<int>(island.size()) - 1;
+  if (has_nvswitch(matrix, island, {})) links /= static_cast<int>(island.size()) - 1;
   if (links == 0) return gpu_model("pcie");
   if (links <= 4) return gpu_model(island.size() == 2 && links == 4 ? "a40" : "p100");
   if (links <= 8) return gpu_model(links <= 6 ? "v100" : "a800");
@@ -235,7 +235,7 @@ void add_pcie(Fabric& fabric, const Matrix& matrix, Bandwidth speed) {
   for (const Distance reach : {Distance::one_switch, Distance::switches, Distance::cpu}) {
     const bool is_cpu = reach == Distance::cpu;
     Parts groups = groups_of(matrix, [&](Cell cell) { return cell.distance <= reach; });
-    if (is_cpu) groups = joined_by_affinity(matrix, groups);
+    if (is_cpu) groups = merge_by_affinity(matrix, groups);
     for (const std::vector<int>& group : groups) {
       std::vector<NodeId> below;
       for (const int device : group) {
@@ -259,7 +259,7 @@ void add_pcie(Fabric& fabric, const Matrix& matrix, Bandwidth speed) {
 bool is_smi_matrix(std::string_view text) {
   bool header = false;
   while (const auto line = take_line(text)) {
-    const std::vector<std::string> words = words_in(*line);
+    const std::vector<std::string> words = matrix_words(*line);
     if (header && words.size() > 1 && words[0] == "gpu0" && words[1] == "x") return true;
     header = header || is_matrix_header(words);
   }
@@ -290,7 +290,7 @@ Fabric read_smi_matrix(std::string_view text, const HostFacts& facts) {
   }
   add_pcie(fabric, matrix, pcie);
   for (int switches = 0; const std::vector<int>& island : islands) {
-    if (switched(matrix, island, facts)) {
+    if (has_nvswitch(matrix, island, facts)) {
       const int links = matrix.cells[island.front()][island.back()].nvlinks;
       fabric.assume(
           fmt::format("NV{0} between all pairs is {0} links from each GPU to an NVSwitch", links));

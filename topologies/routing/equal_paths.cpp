@@ -8,11 +8,11 @@
 namespace collsim {
 namespace {
 
-constexpr int nowhere = -1;
+constexpr int no_position = -1;
 
 /// True if link `a` can replace link `b`. Between switches the class is ignored, as ECMP ignores
 /// it.
-bool is_like(const Fabric& fabric, const Link& a, const Link& b) {
+bool is_equivalent_link(const Fabric& fabric, const Link& a, const Link& b) {
   const auto is_switch = [&](NodeId id) {
     return fabric.node(id).kind == NodeKind::network_switch;
   };
@@ -34,11 +34,12 @@ std::vector<NodeId> far_ends(const Fabric& fabric, const std::vector<LinkId>& li
 }  // namespace
 
 EqualPaths::EqualPaths(const Fabric& fabric)
-    : fabric_(&fabric), position_(fabric.nodes().size(), nowhere) {}
+    : fabric_(&fabric), position_(fabric.nodes().size(), no_position) {}
 
 // Collects the candidate links for half of the hops, starting from one end of the path. A search
 // over all hops from one end would fan out over the whole fabric.
-void EqualPaths::spread(const Path& path, const NodeSet& barred, Direction direction, Hops& hops) {
+void EqualPaths::collect_links(const Path& path, const NodeSet& barred, Direction direction,
+                               Hops& hops) {
   const bool forward = direction == Direction::forward;
   const auto length = static_cast<int>(path.size());
   std::vector<NodeId> nodes{forward ? fabric_->link(path.front()).from
@@ -50,9 +51,9 @@ void EqualPaths::spread(const Path& path, const NodeSet& barred, Direction direc
     for (const NodeId node : nodes) {
       for (const LinkId id : fabric_->links_at(node, direction)) {
         const Link& link = fabric_->link(id);
-        if (!is_like(*fabric_, link, own) || !is_open(link, barred)) continue;
+        if (!is_equivalent_link(*fabric_, link, own) || !is_open(link, barred)) continue;
         const NodeId next = fabric_->far_end(id, direction);
-        if (position_[next] == nowhere) {
+        if (position_[next] == no_position) {
           position_[next] = position;
           placed_.push_back(next);
         }
@@ -76,16 +77,16 @@ void EqualPaths::drop_dead_ends(NodeId start, Direction direction, Hops& hops) {
 
 PathChoices EqualPaths::of(const Path& path, const NodeSet& barred) {
   if (path.empty()) return {};
-  for (const NodeId node : placed_) position_[node] = nowhere;
+  for (const NodeId node : placed_) position_[node] = no_position;
   placed_ = {fabric_->link(path.front()).from};
   for (const LinkId link : path) placed_.push_back(fabric_->link(link).to);
   for (int position = 0; const NodeId node : placed_) {
-    if (position_[node] != nowhere) return {};  // the path loops, as a forest's may
+    if (position_[node] != no_position) return {};  // the path loops, as a forest's may
     position_[node] = position++;
   }
   Hops hops(path.size());
-  spread(path, barred, Direction::forward, hops);
-  spread(path, barred, Direction::backward, hops);
+  collect_links(path, barred, Direction::forward, hops);
+  collect_links(path, barred, Direction::backward, hops);
   drop_dead_ends(fabric_->link(path.front()).from, Direction::forward, hops);
   drop_dead_ends(fabric_->link(path.back()).to, Direction::backward, hops);
 

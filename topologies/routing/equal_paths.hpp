@@ -30,7 +30,7 @@ class EqualPaths {
  private:
   using Hops = std::vector<std::vector<LinkId>>;
 
-  void spread(const Path& path, const NodeSet& barred, Direction direction, Hops& hops);
+  void collect_links(const Path& path, const NodeSet& barred, Direction direction, Hops& hops);
   void drop_dead_ends(NodeId start, Direction direction, Hops& hops);
 
   const Fabric* fabric_;

@@ -29,17 +29,18 @@ class FlowBalancer {
   }
 
   void run() {
-    constexpr int most_idle_rounds = 24;
-    constexpr int sweeps_a_shake = 8;
-    constexpr std::uint64_t most_work = 400'000'000;
+    constexpr int max_idle_rounds = 24;
+    constexpr int sweeps_per_perturbation = 8;
+    constexpr std::uint64_t max_work = 400'000'000;
     // Collisions cost exactly the same only among identical groups, so larger perturbations are
     // tried too.
-    constexpr std::array shakes{1e-6, 0.02, 0.2};
+    constexpr std::array perturbations{1e-6, 0.02, 0.2};
     std::vector<Path> best = paths();
     double least = total_cost();
-    for (int round = 0, idle = 0; idle < most_idle_rounds && work_ < most_work; ++round, ++idle) {
-      for (int i = 0; round > 0 && i < sweeps_a_shake; ++i) sweep(shakes.at(round % shakes.size()));
-      descend();
+    for (int round = 0, idle = 0; idle < max_idle_rounds && work_ < max_work; ++round, ++idle) {
+      for (int i = 0; round > 0 && i < sweeps_per_perturbation; ++i)
+        sweep(perturbations.at(round % perturbations.size()));
+      improve_greedily();
       if (const double cost = total_cost(); cost < least * (1 - rounding_error)) {
         least = cost;
         best = paths();
@@ -92,7 +93,7 @@ class FlowBalancer {
 
   /// Moves the flow to its cheapest path, with the cost of its current links raised by the fraction
   /// `perturbation`. Returns true if the path changed.
-  bool move(TimedFlow& flow, double shake) {
+  bool move(TimedFlow& flow, double perturbation) {
     const PathChoices& choices = flow.choices;
     const std::span<LinkId> own =
         std::span(flow.path).subspan(choices.first, choices.last - choices.first);
@@ -103,9 +104,9 @@ class FlowBalancer {
     for (const LinkId id : *choices.links) {
       double bias = 0;
       if (std::ranges::count(own, id) > 0) {
-        bias = shake;
-      } else if (shake > 0) {
-        bias = shake / 2 * static_cast<double>(random_()) / std::minstd_rand::max();
+        bias = perturbation;
+      } else if (perturbation > 0) {
+        bias = perturbation / 2 * static_cast<double>(random_()) / std::minstd_rand::max();
       }
       const Link& link = fabric_.link(id);
       const double cost = cost_[link.from] + (price(id, flow) * (1 + bias));
@@ -124,22 +125,22 @@ class FlowBalancer {
     return moved;
   }
 
-  bool sweep(double shake) {
+  bool sweep(double perturbation) {
     bool moved = false;
     for (TimedFlow& flow : flows_) {
       // Skip flows at random. Otherwise two collisions that could cancel might pass each other for
       // ever.
-      const bool rests = shake > 0 && random_() % 8 == 0;
-      if (!rests && flow.choices.links != nullptr && !flow.rates.empty())
-        moved = move(flow, shake) || moved;
+      const bool skipped = perturbation > 0 && random_() % 8 == 0;
+      if (!skipped && flow.choices.links != nullptr && !flow.rates.empty())
+        moved = move(flow, perturbation) || moved;
     }
     return moved;
   }
 
   /// Moves flows only where that lowers the cost.
-  void descend() {
-    constexpr int most_sweeps = 8;
-    for (int i = 0; i < most_sweeps; ++i) {
+  void improve_greedily() {
+    constexpr int max_sweeps = 8;
+    for (int i = 0; i < max_sweeps; ++i) {
       if (!sweep(-rounding_error)) return;
     }
   }

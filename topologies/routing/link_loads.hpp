@@ -12,7 +12,7 @@ class LinkLoads {
  public:
   explicit LinkLoads(const Fabric& fabric) : load_(fabric.links().size(), 0.0) {
     for (const Link& link : fabric.links())
-      slowness_.push_back(1 / link.bandwidth.bytes_per_second());
+      inverse_bandwidth_.push_back(1 / link.bandwidth.bytes_per_second());
   }
 
   /// Adds `volume` to each link of `path`. A negative volume removes traffic.
@@ -21,7 +21,7 @@ class LinkLoads {
   }
 
   /// Returns the seconds that the link needs for its traffic.
-  double busy(LinkId link) const { return load_[link] * slowness_[link]; }
+  double busy(LinkId link) const { return load_[link] * inverse_bandwidth_[link]; }
 
   double busiest() const {
     double most = 0;
@@ -32,7 +32,7 @@ class LinkLoads {
   /// Returns the rise in (busy / scale)^8 if `volume` were added. The high power makes the busiest
   /// links dominate, but still ranks the other links.
   double price(LinkId link, double volume, double scale) const {
-    const double unit = slowness_[link] / scale;
+    const double unit = inverse_bandwidth_[link] / scale;
     return eighth_power((load_[link] + volume) * unit) - eighth_power(load_[link] * unit);
   }
 
@@ -43,7 +43,7 @@ class LinkLoads {
   }
 
   IdVector<LinkId, double> load_;
-  IdVector<LinkId, double> slowness_;
+  IdVector<LinkId, double> inverse_bandwidth_;
 };
 
 }  // namespace collsim

@@ -12,7 +12,7 @@
 namespace collsim {
 namespace {
 
-constexpr std::array both_ways{Direction::forward, Direction::backward};
+constexpr std::array both_directions{Direction::forward, Direction::backward};
 
 /// True if the fabric names a GPU model, a host, a CPU, a NIC, an NVSwitch, NVLink or xGMI. The
 /// GPUs of a textbook shape have none of these, and act as routers that forward for any group.
@@ -45,11 +45,11 @@ class OutsiderSearch {
       if (node.kind == NodeKind::gpu) hosts[node.host].gpus.push_back(id);
       if (is_network_port(id)) hosts[node.host].nics.push_back(id);
     }
-    for (const auto& [name, host] : hosts) share_nics(host);
-    for (const Direction direction : both_ways) join_members(direction);
-    bar_needless();
+    for (const auto& [name, host] : hosts) assign_nics(host);
+    for (const Direction direction : both_directions) connect_members(direction);
+    bar_redundant();
 
-    Outsiders result{reachable_avoiding(fabric_, root_, both_ways, barred_)};
+    Outsiders result{reachable_avoiding(fabric_, root_, both_directions, barred_)};
     result.barred.flip();
     for (const NodeId gpu : fabric_.gpus()) {
       if (!is_member_[gpu] && !result.barred[gpu]) result.relays.push_back(gpu);
@@ -94,7 +94,7 @@ class OutsiderSearch {
 
   /// In a host shared with outsiders, gives each member its nearest NICs, as NCCL does. If those
   /// NICs are all nearer to other GPUs, the member gets only one of them.
-  void share_nics(const Host& host) {
+  void assign_nics(const Host& host) {
     const auto is_member = [&](NodeId gpu) { return is_member_[gpu]; };
     if (host.nics.empty() || std::ranges::all_of(host.gpus, is_member)) return;
     const auto owners = [&](NodeId nic) {
@@ -123,26 +123,26 @@ class OutsiderSearch {
   /// Returns the cost of unbarring each node. A GPU costs more than any number of NICs, and a NIC
   /// more than any slow link. Among equal GPUs the first after a member is cheapest, so that
   /// similar groups choose different relays.
-  IdVector<NodeId, double> tolls() const {
-    IdVector<NodeId, double> tolls(barred_.size(), 1e5);
+  IdVector<NodeId, double> unbar_costs() const {
+    IdVector<NodeId, double> unbar_costs(barred_.size(), 1e5);
     for (double since_member = std::ssize(fabric_.gpus()); const NodeId gpu : fabric_.gpus()) {
       since_member = is_member_[gpu] ? 0 : since_member + 1;
-      tolls[gpu] = 1e9 + (1e-5 * since_member);
+      unbar_costs[gpu] = 1e9 + (1e-5 * since_member);
     }
-    return tolls;
+    return unbar_costs;
   }
 
   /// Unbars the cheapest path from the members that the root reaches to another member, and repeats
   /// until no more can be connected.
-  void join_members(Direction direction) {
-    const IdVector<NodeId, double> toll = tolls();
+  void connect_members(Direction direction) {
+    const IdVector<NodeId, double> unbar_cost = unbar_costs();
     double widest = 0;
     for (const Link& link : fabric_.links())
       widest = std::max(widest, link.bandwidth.bytes_per_second());
     const auto extend = [&](double cost, LinkId link) {
       const NodeId next = fabric_.far_end(link, direction);
       return cost + (widest / fabric_.link(link).bandwidth.bytes_per_second()) +
-             (barred_[next] ? toll[next] : 0);
+             (barred_[next] ? unbar_cost[next] : 0);
     };
     for (;;) {
       const NodeSet reached = reachable_avoiding(fabric_, root_, {&direction, 1}, barred_);
@@ -154,7 +154,7 @@ class OutsiderSearch {
       if (!found.valid()) return;  // links are one-way, and the collective needs no such path
       for (const LinkId link : finder_.path_to(found)) {
         const NodeId node = fabric_.far_end(link, direction);
-        if (barred_[node]) opened_.push_back(node);
+        if (barred_[node]) unbarred_.push_back(node);
         barred_[node] = false;
       }
     }
@@ -162,7 +162,7 @@ class OutsiderSearch {
 
   std::ptrdiff_t paths_with_root() const {
     std::ptrdiff_t paths = 0;
-    for (const Direction direction : both_ways) {
+    for (const Direction direction : both_directions) {
       const NodeSet reached = reachable_avoiding(fabric_, root_, {&direction, 1}, barred_);
       paths += std::ranges::count_if(members_, [&](NodeId member) { return reached[member]; });
     }
@@ -171,9 +171,9 @@ class OutsiderSearch {
 
   /// Bars again each unbarred node that is redundant: a later relay may do the work of an earlier
   /// one.
-  void bar_needless() {
-    const std::ptrdiff_t needed = opened_.empty() ? 0 : paths_with_root();
-    for (const NodeId node : opened_) {
+  void bar_redundant() {
+    const std::ptrdiff_t needed = unbarred_.empty() ? 0 : paths_with_root();
+    for (const NodeId node : unbarred_) {
       barred_[node] = true;
       barred_[node] = paths_with_root() == needed;
     }
@@ -184,7 +184,7 @@ class OutsiderSearch {
   NodeId root_;
   NodeSet is_member_;
   NodeSet barred_;
-  std::vector<NodeId> opened_;
+  std::vector<NodeId> unbarred_;
   PathFinder finder_;
 };
 

@@ -30,12 +30,13 @@ Path PortRouter::route(Path path, const PathChoices& choices, Direction directio
   // Each hop consumes one mixed-radix digit of the port number.
   NodeId at = fabric_->link(path[choices.first]).from;
   for (int hop = choices.first; hop < choices.last; ++hop) {
-    std::vector<LinkId> ways;
-    std::ranges::copy_if(*choices.links, std::back_inserter(ways),
+    std::vector<LinkId> next_hops;
+    std::ranges::copy_if(*choices.links, std::back_inserter(next_hops),
                          [&](LinkId link) { return fabric_->link(link).from == at; });
-    std::ranges::sort(ways, {}, [&](LinkId id) { return std::pair(fabric_->link(id).to, id); });
-    const auto count = static_cast<int>(ways.size());
-    path[hop] = ways[port % count];
+    std::ranges::sort(next_hops, {},
+                      [&](LinkId id) { return std::pair(fabric_->link(id).to, id); });
+    const auto count = static_cast<int>(next_hops.size());
+    path[hop] = next_hops[port % count];
     port /= count;
     at = fabric_->link(path[hop]).to;
   }

@@ -11,99 +11,106 @@
 namespace collsim {
 
 Router::Router(const Fabric& fabric, const NodeSet& barred)
-    : fabric_(&fabric), finder_(fabric), two_way_(fabric), destinations_(fabric.nodes().size()) {
+    : fabric_(&fabric),
+      finder_(fabric),
+      bidirectional_(fabric),
+      destinations_(fabric.nodes().size()) {
   for (const Link& link : fabric.links()) {
-    slowness_.add(is_open(link, barred) ? 1 / link.bandwidth.bytes_per_second()
-                                        : PathFinder::barred);
+    inverse_bandwidth_.add(is_open(link, barred) ? 1 / link.bandwidth.bytes_per_second()
+                                                 : PathFinder::barred);
     // A length is whole nanoseconds plus one for the hop, so that equal paths tie exactly.
     length_.add(std::round(link.latency.count() * 1e9) + 1);
   }
 }
 
-const Router::Labels& Router::slowness_to(NodeId to) {
-  Labels& labels = destinations_[to].slowness;
+const Router::Labels& Router::bottlenecks_to(NodeId to) {
+  Labels& labels = destinations_[to].inverse_bandwidth;
   if (labels.empty()) {
     labels = finder_.costs_from(to, Direction::backward, [&](double cost, LinkId link) {
-      return std::max(cost, slowness_[link]);
+      return std::max(cost, inverse_bandwidth_[link]);
     });
   }
   return labels;
 }
 
-const Router::Ways& Router::ways_to(NodeId to, double slowest) {
-  auto& known = destinations_[to].ways;
-  for (const auto& [allowed, ways] : known) {
-    if (allowed == slowest) return ways;
+const Router::NextHops& Router::next_hops_to(NodeId to, double bottleneck) {
+  auto& known = destinations_[to].next_hops;
+  for (const auto& [allowed, next_hops] : known) {
+    if (allowed == bottleneck) return next_hops;
   }
   const Labels& left = finder_.costs_from(to, Direction::backward, [&](double cost, LinkId link) {
-    return slowness_[link] <= slowest ? cost + length_[link] : PathFinder::barred;
+    return inverse_bandwidth_[link] <= bottleneck ? cost + length_[link] : PathFinder::barred;
   });
-  Ways ways;
+  NextHops next_hops;
   for (const NodeId node : left.ids()) {
     for (const LinkId link : fabric_->links_at(node, Direction::forward)) {
-      if (left[node] == left[fabric_->link(link).to] + length_[link] && slowness_[link] <= slowest)
-        ways.push(link);
+      if (left[node] == left[fabric_->link(link).to] + length_[link] &&
+          inverse_bandwidth_[link] <= bottleneck)
+        next_hops.push(link);
     }
-    ways.close();
+    next_hops.close();
   }
-  ++cached_ways_;
-  return known.emplace_back(slowest, std::move(ways)).second;
+  ++cached_tables_;
+  return known.emplace_back(bottleneck, std::move(next_hops)).second;
 }
 
 template <class Links>
-Path Router::least_loaded(const Demand& demand, double slowest, const LinkLoads& loads,
-                          const Links& ways_at) {
+Path Router::least_loaded(const Demand& demand, double bottleneck, const LinkLoads& loads,
+                          const Links& next_hops_at) {
   // Fast path: most demands have only one candidate path.
   boost::container::small_vector<LinkId, 8> forced;
   NodeId at = demand.from;
-  for (; at != demand.to && ways_at(at).size() == 1; at = fabric_->link(forced.back()).to)
-    forced.push_back(ways_at(at).front());
+  for (; at != demand.to && next_hops_at(at).size() == 1; at = fabric_->link(forced.back()).to)
+    forced.push_back(next_hops_at(at).front());
   if (at == demand.to) return {forced.begin(), forced.end()};
 
   finder_.search(
       {&demand.from, 1}, Direction::forward,
       [&](double cost, LinkId link) {
-        return cost + loads.price(link, demand.volume, demand.volume * slowest);
+        return cost + loads.price(link, demand.volume, demand.volume * bottleneck);
       },
-      [&](NodeId node) { return node == demand.to; }, ways_at);
+      [&](NodeId node) { return node == demand.to; }, next_hops_at);
   return finder_.reached(demand.to) ? finder_.path_to(demand.to) : Path();
 }
 
 Path Router::widest_shortest(const Demand& demand, const LinkLoads& loads) {
-  constexpr std::size_t most_cached_labels = 16'000'000;
+  constexpr std::size_t max_cached_labels = 16'000'000;
   Destination& destination = destinations_[demand.to];
-  const bool tabled =
-      !destination.ways.empty() || (destination.work > fabric_->links().size() / 2 &&
-                                    cached_ways_ * destinations_.size() < most_cached_labels);
-  const std::uint64_t work_before = two_way_.work();
-  const double slowest = tabled ? slowness_to(demand.to)[demand.from]
-                                : two_way_.least_slowness(demand.from, demand.to, slowness_);
-  if (slowest == PathFinder::barred) {
+  const bool use_tables =
+      !destination.next_hops.empty() || (destination.work > fabric_->links().size() / 2 &&
+                                         cached_tables_ * destinations_.size() < max_cached_labels);
+  const std::uint64_t work_before = bidirectional_.work();
+  const double bottleneck =
+      use_tables ? bottlenecks_to(demand.to)[demand.from]
+                 : bidirectional_.min_bottleneck(demand.from, demand.to, inverse_bandwidth_);
+  if (bottleneck == PathFinder::barred) {
     throw InputError("no path leads from {} to {}", fabric_->node(demand.from).id,
                      fabric_->node(demand.to).id);
   }
-  if (tabled) {
-    const Ways& ways = ways_to(demand.to, slowest);
-    return least_loaded(demand, slowest, loads, [&](NodeId node) { return ways[node.value]; });
+  if (use_tables) {
+    const NextHops& next_hops = next_hops_to(demand.to, bottleneck);
+    return least_loaded(demand, bottleneck, loads,
+                        [&](NodeId node) { return next_hops[node.value]; });
   }
-  const std::vector<LinkId> ways =
-      two_way_.shortest_ways(demand.from, demand.to, slowness_, slowest, length_);
-  destination.work += two_way_.work() - work_before;
-  return least_loaded(demand, slowest, loads, [&](NodeId node) {
+  const std::vector<LinkId> next_hops = bidirectional_.shortest_path_links(
+      demand.from, demand.to, inverse_bandwidth_, bottleneck, length_);
+  destination.work += bidirectional_.work() - work_before;
+  return least_loaded(demand, bottleneck, loads, [&](NodeId node) {
     return std::span<const LinkId>(std::ranges::equal_range(
-        ways, node, {}, [&](LinkId id) { return fabric_->link(id).from; }));
+        next_hops, node, {}, [&](LinkId id) { return fabric_->link(id).from; }));
   });
 }
 
 // Returns a lower bound on the busiest link's time. Under any routing, each demand crosses a link
 // as slow as the bottleneck of its widest path, and all of a node's demands leave by that node's
 // links.
-double Router::least_busiest(std::span<const Demand> demands,
-                             const std::vector<Path>& paths) const {
+double Router::busiest_lower_bound(std::span<const Demand> demands,
+                                   const std::vector<Path>& paths) const {
   double least = 0;
   std::map<NodeId, double> sent;
   for (std::size_t i = 0; i < demands.size(); ++i) {
-    for (const LinkId link : paths[i]) least = std::max(least, demands[i].volume * slowness_[link]);
+    for (const LinkId link : paths[i])
+      least = std::max(least, demands[i].volume * inverse_bandwidth_[link]);
     if (!paths[i].empty()) sent[demands[i].from] += demands[i].volume;
   }
   for (const auto& [node, volume] : sent)
@@ -114,18 +121,18 @@ double Router::least_busiest(std::span<const Demand> demands,
 
 // Rip-up and reroute: moves each demand in turn to its cheapest path. Keeps the result only if the
 // busiest link gains enough to be worth a detour.
-void Router::relieve(std::span<const Demand> demands, std::span<const int> order, LinkLoads& loads,
-                     std::vector<Path>& paths) {
-  constexpr int most_passes = 12;
-  constexpr std::uint64_t most_work = 60'000'000;
+void Router::reroute_congested(std::span<const Demand> demands, std::span<const int> order,
+                               LinkLoads& loads, std::vector<Path>& paths) {
+  constexpr int max_passes = 12;
+  constexpr std::uint64_t max_work = 60'000'000;
   constexpr double worth_a_detour = 0.98;
   constexpr double hop_price = 1e-3;  // relative to a full-speed share of the busiest link
 
   double to_beat = loads.busiest() * worth_a_detour;
-  if (least_busiest(demands, paths) >= to_beat) return;
+  if (busiest_lower_bound(demands, paths) >= to_beat) return;
   std::vector<Path> trial = paths;
-  const std::uint64_t last_work = finder_.work() + most_work;
-  for (int pass = 0, moved = 1; pass < most_passes && moved > 0; ++pass) {
+  const std::uint64_t last_work = finder_.work() + max_work;
+  for (int pass = 0, moved = 1; pass < max_passes && moved > 0; ++pass) {
     moved = 0;
     const double scale = loads.busiest();
     for (const int index : order) {
@@ -133,11 +140,11 @@ void Router::relieve(std::span<const Demand> demands, std::span<const int> order
       const Demand& demand = demands[index];
       double share = 0;
       for (const LinkId link : trial[index]) {
-        share = std::max(share, demand.volume * slowness_[link] / scale);
+        share = std::max(share, demand.volume * inverse_bandwidth_[link] / scale);
       }
       loads.add(trial[index], -demand.volume);
       const auto price = [&](LinkId link) {
-        if (slowness_[link] == PathFinder::barred) return PathFinder::barred;
+        if (inverse_bandwidth_[link] == PathFinder::barred) return PathFinder::barred;
         return loads.price(link, demand.volume, scale) + (hop_price * share);
       };
       const auto total = [&](const Path& path) {
@@ -169,7 +176,7 @@ std::vector<Path> Router::route(std::span<const Demand> demands,
     paths[index] = widest_shortest(demands[index], loads);
     loads.add(paths[index], demands[index].volume);
   }
-  if (may_share_links) relieve(demands, order, loads, paths);
+  if (may_share_links) reroute_congested(demands, order, loads, paths);
   return paths;
 }
 

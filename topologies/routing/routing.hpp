@@ -8,8 +8,8 @@
 
 #include "base/flat_lists.hpp"
 #include "topologies/fabric.hpp"
+#include "topologies/graph/bidirectional_search.hpp"
 #include "topologies/graph/path_finder.hpp"
-#include "topologies/graph/two_way_search.hpp"
 #include "topologies/routing/link_loads.hpp"
 
 namespace collsim {
@@ -37,32 +37,32 @@ class Router {
  private:
   using Labels = IdVector<NodeId, double>;
   /// For each node, the links that start a shortest path to one destination.
-  using Ways = FlatLists<LinkId>;
+  using NextHops = FlatLists<LinkId>;
   /// Routing tables from all sources to one destination. They are built once searches for single
   /// sources have cost as much as the tables would.
   struct Destination {
     std::uint64_t work = 0;
-    Labels slowness;                            ///< of each node's widest path
-    std::vector<std::pair<double, Ways>> ways;  ///< keyed by the bottleneck allowed
+    Labels inverse_bandwidth;                            ///< of each node's widest path
+    std::vector<std::pair<double, NextHops>> next_hops;  ///< keyed by the bottleneck allowed
   };
 
-  void relieve(std::span<const Demand> demands, std::span<const int> order, LinkLoads& loads,
-               std::vector<Path>& paths);
-  const Labels& slowness_to(NodeId to);
-  const Ways& ways_to(NodeId to, double slowest);
+  void reroute_congested(std::span<const Demand> demands, std::span<const int> order,
+                         LinkLoads& loads, std::vector<Path>& paths);
+  const Labels& bottlenecks_to(NodeId to);
+  const NextHops& next_hops_to(NodeId to, double bottleneck);
   Path widest_shortest(const Demand& demand, const LinkLoads& loads);
   template <class Links>
-  Path least_loaded(const Demand& demand, double slowest, const LinkLoads& loads,
-                    const Links& ways_at);
-  double least_busiest(std::span<const Demand> demands, const std::vector<Path>& paths) const;
+  Path least_loaded(const Demand& demand, double bottleneck, const LinkLoads& loads,
+                    const Links& next_hops_at);
+  double busiest_lower_bound(std::span<const Demand> demands, const std::vector<Path>& paths) const;
 
   const Fabric* fabric_;
   PathFinder finder_;
-  TwoWaySearch two_way_;
-  IdVector<LinkId, double> slowness_;
+  BidirectionalSearch bidirectional_;
+  IdVector<LinkId, double> inverse_bandwidth_;
   IdVector<LinkId, double> length_;
   IdVector<NodeId, Destination> destinations_;
-  std::size_t cached_ways_ = 0;
+  std::size_t cached_tables_ = 0;
 };
 
 }  // namespace collsim

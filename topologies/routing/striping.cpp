@@ -10,23 +10,24 @@ namespace collsim {
 namespace {
 
 /// The hops from a GPU to a GPU through two tiers of NVSwitches.
-constexpr int most_striped_hops = 4;
+constexpr int max_striped_hops = 4;
 
 /// Concatenates the stripes of two consecutive segments, splitting stripes so that both segments
 /// keep their shares.
-std::vector<Stripe> joined(const std::vector<Stripe>& first, const std::vector<Stripe>& second) {
-  constexpr double nothing = 1e-12;
+std::vector<Stripe> concatenate_stripes(const std::vector<Stripe>& first,
+                                        const std::vector<Stripe>& second) {
+  constexpr double epsilon = 1e-12;
   std::vector<Stripe> result;
   auto next = second.begin();
   double next_left = next->share;
   for (const Stripe& stripe : first) {
-    for (double left = stripe.share; left > nothing;) {
+    for (double left = stripe.share; left > epsilon;) {
       const bool last = next + 1 == second.end();
       Stripe& part = result.emplace_back(stripe.path, last ? left : std::min(left, next_left));
       part.path.insert(part.path.end(), next->path.begin(), next->path.end());
       left -= part.share;
       next_left -= part.share;
-      if (!last && next_left <= nothing) next_left = (++next)->share;
+      if (!last && next_left <= epsilon) next_left = (++next)->share;
     }
   }
   return result;
@@ -84,7 +85,7 @@ Striping::Striping(const Fabric& fabric) : fabric_(&fabric) {
 // same neighbours at proportional bandwidths.
 IdVector<NodeId, NodeId> Striping::lead_switches() const {
   using Ports = std::map<std::tuple<Direction, NodeId, Seconds, std::string_view>, std::int64_t>;
-  std::map<std::pair<bool, Ports>, NodeId> first_alike;
+  std::map<std::pair<bool, Ports>, NodeId> first_equivalent;
   IdVector<NodeId, NodeId> leads;
   for (const NodeId node : fabric_->nodes().ids()) {
     bool is_plane = fabric_->node(node).kind == NodeKind::network_switch;
@@ -102,8 +103,9 @@ IdVector<NodeId, NodeId> Striping::lead_switches() const {
     for (const auto& [port, bits] : ports) divisor = std::gcd(divisor, bits);
     for (auto& [port, bits] : ports) bits /= std::max<std::int64_t>(divisor, 1);
     leads.add(
-        is_plane ? first_alike.try_emplace({fabric_->node(node).reduces, ports}, node).first->second
-                 : node);
+        is_plane
+            ? first_equivalent.try_emplace({fabric_->node(node).reduces, ports}, node).first->second
+            : node);
   }
   return leads;
 }
@@ -138,7 +140,7 @@ void Striping::add_paths(NodeId at, NodeId to, int hops, Path& start,
 
 // Each path's share is proportional to what its narrowest link can give it, so that a lone transfer
 // saturates every path.
-const std::vector<Stripe>& Striping::between(NodeId from, NodeId to, int hops) const {
+const std::vector<Stripe>& Striping::stripes_between(NodeId from, NodeId to, int hops) const {
   const auto [entry, fresh] = known_stripes_.try_emplace({from, to, hops});
   std::vector<Stripe>& stripes = entry->second;
   if (!fresh) return stripes;
@@ -171,10 +173,11 @@ std::vector<Stripe> Striping::stripes(const Path& path) const {
     const NodeId from = fabric_->link(*first).from;
     const NodeId to = fabric_->link(*(end - 1)).to;
     const bool striped =
-        is_gpu(from) && is_gpu(to) && end - first <= most_striped_hops &&
+        is_gpu(from) && is_gpu(to) && end - first <= max_striped_hops &&
         std::all_of(first, end, [&](LinkId link) { return stripes_over(fabric_->link(link)); });
-    if (striped && !between(from, to, static_cast<int>(end - first)).empty()) {
-      result = joined(result, between(from, to, static_cast<int>(end - first)));
+    if (striped && !stripes_between(from, to, static_cast<int>(end - first)).empty()) {
+      result =
+          concatenate_stripes(result, stripes_between(from, to, static_cast<int>(end - first)));
     } else {
       for (Stripe& stripe : result)
         std::transform(first, end, std::back_inserter(stripe.path),

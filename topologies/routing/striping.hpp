@@ -51,7 +51,7 @@ class Striping {
   bool stripes_over(const Link& link) const;
   IdVector<NodeId, NodeId> lead_switches() const;
   void add_paths(NodeId at, NodeId to, int hops, Path& start, std::vector<Stripe>& found) const;
-  const std::vector<Stripe>& between(NodeId from, NodeId to, int hops) const;
+  const std::vector<Stripe>& stripes_between(NodeId from, NodeId to, int hops) const;
 
   const Fabric* fabric_;
   IdVector<LinkId, LinkId> leads_;

@@ -14,7 +14,7 @@ double gigabits(char separator, const std::string& cell, const std::string& othe
   return 8 * gigabytes_between(read_fabric(replaced(text, "/", {separator})), "b", "c");
 }
 
-TEST(EdgeList, OtherCellsShowWhatAPointOrACommaMarks) {
+TEST(EdgeList, OtherCellsDecideTheDecimalMark) {
   EXPECT_EQ(gigabits(';', "1.600", "2.400,5/1"), 1600);
   EXPECT_EQ(gigabits(';', "1.600", "200/1,4"), 1600);
   EXPECT_EQ(gigabits('\t', "1.600", "12,5/1"), 1600);
@@ -28,7 +28,7 @@ TEST(EdgeList, OtherCellsShowWhatAPointOrACommaMarks) {
   EXPECT_EQ(gigabits(';', "1,600", "200/1"), 1.6);
 }
 
-TEST(EdgeList, AMarkThatNothingExplainsIsAnError) {
+TEST(EdgeList, AnAmbiguousDecimalMarkIsAnError) {
   EXPECT_TRUE(fails_with([] { gigabits(';', "1.600", "200/1"); },
                          "line 3: the point in \"1.600\" may mark decimals or thousands"));
   EXPECT_TRUE(fails_with([] { gigabits('\t', "1,600", "200/1"); }, "no other cell shows which"));
@@ -47,7 +47,7 @@ std::string gpus_among(const std::string& names) {
   return listed(gpus);
 }
 
-TEST(EdgeList, AHostThatIsNamedGpuMakesNoGpuOfItsOtherParts) {
+TEST(EdgeList, PartsOfAHostNamedGpuAreNotAllGpus) {
   for (const char* other :
        {"gpu01-ib0", "gpu01.eth1", "gpu01:mlx5_0", "gpu01_enp1s0", "ib0@gpu01", "ib0-gpu01",
         "gpu01-cx7", "gpu01-pcie0", "gpu01", "gpu-sw1", "gpu-ibsw1", "gpu-qm9700", "GPU03-bond0"}) {
@@ -59,7 +59,7 @@ TEST(EdgeList, AHostThatIsNamedGpuMakesNoGpuOfItsOtherParts) {
   EXPECT_EQ(gpus_among("rail0-gpu0 rail0 rail0-gpu1"), "rail0-gpu0, rail0-gpu1");
 }
 
-TEST(EdgeList, NamesTellNicsAndHosts) {
+TEST(EdgeList, NicsAndHostsAreInferredFromNames) {
   const Fabric fabric = read_fabric("gpu01-gpu0,gpu01-ib0,50GB/s\ngpu01-ib0,gpu-sw1,25GB/s\n");
   EXPECT_EQ(fabric.node(fabric.find("gpu01-ib0")).kind, NodeKind::nic);
   EXPECT_EQ(fabric.node(fabric.find("gpu01-ib0")).host, "gpu01");

@@ -15,7 +15,7 @@ Path route_one(const Fabric& fabric, const std::string& from, const std::string&
   return Router(fabric).route(std::vector<Demand>{{fabric.find(from), fabric.find(to)}}).front();
 }
 
-TEST(MaxFlow, EqualsTheNarrowestOfAllCutsQueryAfterQuery) {
+TEST(MaxFlow, RepeatedQueriesMatchTheBruteForceMinimumCut) {
   for (unsigned seed = 0; seed < 100; ++seed) {
     Random random(seed);
     const Fabric fabric = random_fabric(random, 9);

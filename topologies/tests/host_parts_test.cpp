@@ -39,7 +39,7 @@ double network_gigabits(const std::string& devices) {
   return 8 * total.gigabytes_per_second();
 }
 
-TEST(Dump, SoftwareInterfacesAreNoNics) {
+TEST(Dump, SoftwareInterfacesAreNotNics) {
   const std::string host = gpu(0) + pci("n0", nic(net("eth0", 1)));
   for (const char* name : {"docker0", "cali1", "br-d774", "veth3f", "flannel.1", "lo", "eth0.100",
                            "some-overlay", "eni8f3a2c1d"})
@@ -93,7 +93,7 @@ TEST(Dump, AVirtualBridgeIsAsFastAndAsWideAsItsDevices) {
   EXPECT_NEAR(uplink(R"(link_speed="5 GT/s" link_width="16")", gpu(0, "8 GT/s")), 8, 0.01);
 }
 
-TEST(Matrix, AffinitiesTellTheCpusThatNvlinksHide) {
+TEST(Matrix, AffinitiesDecideTheCpuOfNvlinkedGpus) {
   const auto cpus = [](const std::string& text) {
     return std::ranges::count(read_fabric(text).nodes(), NodeKind::cpu, &Node::kind);
   };

@@ -39,7 +39,7 @@ TEST(FabricJson, KeepsParallelAndOneWayLinks) {
   EXPECT_EQ(again.nodes().back().host, "h");
 }
 
-TEST(FabricJson, ErrorsGiveThePlaceAndTheRemedy) {
+TEST(FabricJson, ErrorsSayWhereAndHowToFix) {
   const std::string ends = R"({"from": "a", "to": "b", )";
   for (const auto& bad : std::vector<std::pair<std::string, std::string>>{
            {with_links(ends + R"("bandwidth": 25})"), "links[0]: bandwidth \"25\" has no unit"},
@@ -93,7 +93,7 @@ TEST(NcclXml, ReadsAHostWithQuirks) {
   }
 }
 
-TEST(NcclXml, RefusesWhatItCannotTrust) {
+TEST(NcclXml, RejectsMalformedDumps) {
   const auto changed = [](const std::string& from, const std::string& to) {
     std::string text = read_text_file(host_file);
     return read_fabric(text.replace(text.find(from), from.size(), to));

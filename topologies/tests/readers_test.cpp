@@ -38,9 +38,9 @@ TEST(Readers, SmiMatrixGivesASwitchAndAPcieTree) {
   EXPECT_GT(gigabytes_between(fabric, "gpu1", "pci1"), 0);
   EXPECT_GT(gigabytes_between(fabric, "nic1", "cpu1"), 0);
   EXPECT_TRUE(contains(listed(fabric.assumptions), "a100"));
-  const Fabric told = read_fabric(matrix, {.host = {.gpu = &gpu_model("b200")}});
-  EXPECT_EQ(gigabytes_between(told, "gpu2", "nvswitch"), 600);
-  EXPECT_TRUE(told.node(told.find("nvswitch")).reduces);
+  const Fabric with_model = read_fabric(matrix, {.host = {.gpu = &gpu_model("b200")}});
+  EXPECT_EQ(gigabytes_between(with_model, "gpu2", "nvswitch"), 600);
+  EXPECT_TRUE(with_model.node(with_model.find("nvswitch")).reduces);
   EXPECT_EQ(gigabytes_between(read_fabric(replaced(matrix, "NV12", "NV4")), "gpu0", "gpu2"), 100);
 }
 
@@ -66,7 +66,7 @@ TEST(Readers, SimaiAndEdgeLists) {
   }
 }
 
-TEST(Readers, APartialFileIsCompletedAloud) {
+TEST(Readers, APartialFileIsCompletedWithStatedAssumptions) {
   const Fabric fabric = read_fabric(partial);
   EXPECT_EQ(gigabytes_between(fabric, "gpu1", "nvswitch"), 450);
   EXPECT_TRUE(contains(listed(fabric.assumptions), "h100, a guess"));
@@ -74,7 +74,7 @@ TEST(Readers, APartialFileIsCompletedAloud) {
               63, 0.1);
 }
 
-TEST(Readers, HostsAreJoinedByTheirWorkingNics) {
+TEST(Readers, HostsAreJoinedByTheirFastNearestNics) {
   const Fabric rails = read_fabric(partial, {.network = {.nodes = 3}});
   EXPECT_EQ(rails.gpus().size(), 6U);
   EXPECT_EQ(width(rails, "host0.gpu0", "host2.gpu1"), 50);
@@ -163,7 +163,7 @@ TEST(Readers, APageWithSeveralFabricsSaysWhichIsRead) {
                          "line 8: bandwidth"));
 }
 
-TEST(Readers, NameWhatIsWrong) {
+TEST(Readers, ErrorsNameTheCause) {
   for (const auto& bad : std::vector<std::pair<std::string, std::string>>{
            {replaced(matrix, "NODE\t8", "PHB?\t8"), "line 4: \"phb?\""},
            {replaced(matrix, "PXB\tSYS\t0", "PIX\tSYS\t0"), "symmetric"},

@@ -13,26 +13,27 @@ namespace collsim {
 /// Dijkstra's search from both ends of a path. The two searches meet at a large switch without
 /// scanning its ports, so the cost depends on the boxes at the ends and not on the size of the
 /// fabric.
-class TwoWaySearch {
+class BidirectionalSearch {
  public:
   using LinkCosts = IdVector<LinkId, double>;
 
-  explicit TwoWaySearch(const Fabric& fabric);
+  explicit BidirectionalSearch(const Fabric& fabric);
 
   /// Returns the minimum, over all paths, of the largest `inverse_bandwidth` on the path. Returns
   /// infinity if there is no path.
-  double least_slowness(NodeId from, NodeId to, const LinkCosts& slowness);
+  double min_bottleneck(NodeId from, NodeId to, const LinkCosts& inverse_bandwidth);
   /// Returns every link of every shortest path whose links all have an `inverse_bandwidth` of at
   /// most `bottleneck`, sorted by source node and then by id. Lengths must be positive whole
   /// numbers.
-  std::vector<LinkId> shortest_ways(NodeId from, NodeId to, const LinkCosts& slowness,
-                                    double slowest, const LinkCosts& length);
+  std::vector<LinkId> shortest_path_links(NodeId from, NodeId to,
+                                          const LinkCosts& inverse_bandwidth, double bottleneck,
+                                          const LinkCosts& length);
 
   /// Returns the number of links scanned so far.
   std::uint64_t work() const { return work_; }
 
  private:
-  struct Half {
+  struct Frontier {
     Direction direction;
     IdVector<NodeId, double> cost;
     std::vector<NodeId> reached{};
@@ -42,10 +43,10 @@ class TwoWaySearch {
 
   template <class Extend, class Join>
   double search(NodeId from, NodeId to, const Extend& extend, const Join& join);
-  void reach(Half& half, NodeId node, double cost) const;
+  void reach(Frontier& frontier, NodeId node, double cost) const;
 
   const Fabric* fabric_;
-  std::array<Half, 2> halves_;
+  std::array<Frontier, 2> frontiers_;
   IdVector<NodeId, std::uint64_t> marks_;
   std::uint64_t last_mark_ = 0;
   std::uint64_t work_ = 0;
