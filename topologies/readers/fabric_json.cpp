@@ -1,3 +1,4 @@
+// Converts between a Fabric and collsim's own JSON format.
 #include "topologies/fabric_json.hpp"
 
 #include <algorithm>
