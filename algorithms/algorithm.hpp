@@ -1,3 +1,4 @@
+// The interface that an algorithm implements, and the functions that build its schedules.
 #pragma once
 
 #include <functional>
@@ -12,10 +13,11 @@
 
 namespace collsim {
 
-/// The value of an option that is left to the algorithm.
+/// The option value that lets the algorithm choose.
 inline constexpr int automatic = 0;
 inline constexpr int max_slices = 65'536;
 
+/// An integer option. `fallback` is its default, and `least` and `most` are its inclusive range.
 struct AlgorithmOption {
   std::string key;
   int fallback = automatic;
@@ -24,7 +26,7 @@ struct AlgorithmOption {
   std::string help;
 };
 
-/// Each of an algorithm's options, within its range or `automatic`.
+/// A value for each of an algorithm's options: within the option's range, or `automatic`.
 using Settings = std::map<std::string, int>;
 
 struct Algorithm {
@@ -32,19 +34,21 @@ struct Algorithm {
   std::string summary;
   std::vector<Collective> collectives;
   std::vector<AlgorithmOption> options;
-  /// May throw an InputError that says why it does not suit the problem.
+  /// Builds the schedule. May throw an InputError that says why the algorithm does not apply.
   std::function<Schedule(const Problem&, const Settings&)> build;
 
-  /// Other settings that may be faster at some sizes. They stay within what the user left open.
+  /// Returns other settings that may be faster at some sizes. They change only the options that the
+  /// user left automatic.
   std::function<std::vector<Settings>(const Problem&, const Settings&)> alternatives{};
-  /// Whether switches must reduce and multicast for it. It can then be simulated, but neither run
-  /// nor exported.
+  /// True if the algorithm needs switches that reduce and multicast. Such an algorithm can be
+  /// simulated, but neither run nor exported.
   bool needs_reducing_switches = false;
-  /// Whether it may be shown a view of the fabric, and have its paths moved to suit a size. It then
-  /// has the options `layout` and `route-for`. See "Layouts" in docs/model.md.
+  /// True if the algorithm may be built on a view of the fabric with adjusted bandwidths, and be
+  /// rerouted for a size. This adds the options `layout` and `route-for`. See "Layouts" in
+  /// docs/model.md.
   bool adaptable = false;
 
-  /// Its own options and those that all share, as `list` shows them.
+  /// Returns this algorithm's options and the common ones, as `collsim list` shows them.
   std::vector<OptionInfo> describe_options() const;
 };
 
@@ -58,20 +62,22 @@ struct AlgorithmChoice {
   int route_for_kibibytes = automatic;
 };
 
-/// Reads the options of NAME[:key=value,...].
+/// Parses the options in `spec`, which has the form NAME[:key=value,...].
 AlgorithmChoice configure(const Algorithm& algorithm, const std::string& spec);
 
-/// The verified schedule. An InputError if the algorithm does not apply.
+/// Builds and verifies a schedule. Throws an InputError if the algorithm does not apply.
 Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem);
-/// That schedule, then those of the algorithm's alternatives, other layouts and other routes.
-/// `usable` gives the bandwidth that data gets of a link, if that is not all.
+/// Returns the schedule of make_schedule, followed by those for the algorithm's alternative
+/// settings, other layouts and other routes. `usable`, if given, returns the part of a link's
+/// bandwidth that is left for data.
 std::vector<Schedule> make_schedules(const AlgorithmChoice& choice, const Problem& problem,
                                      const std::function<Bandwidth(const Link&)>& usable = {});
 
-/// False for one of those that was routed for sizes far below this one.
+/// False if `candidate`, from make_schedules, was routed for sizes far below `size`.
 bool suits(const Schedule& candidate, Bytes size);
 
-/// An `alternatives` for algorithms with `channels`: small sizes do best on the quickest one alone.
+/// An `alternatives` function for algorithms with a `channels` option. It proposes one channel,
+/// since small sizes do best on the fastest channel alone.
 std::vector<Settings> also_one_channel(const Problem& problem, const Settings& settings);
 
 }  // namespace collsim

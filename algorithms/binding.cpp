@@ -15,12 +15,13 @@ std::uint64_t Binding::slice_start(int slice) const {
 
 std::uint64_t Binding::elements(const Chunks& chunks, int slice) const {
   const std::uint64_t length = slice_start(slice + 1) - slice_start(slice);
-  const auto before = [&](int chunk) {
+  const auto elements_before = [&](int chunk) {
     return (chunk / chunks_per_block * length) +
            part_start(length, chunks_per_block, chunk % chunks_per_block);
   };
   std::uint64_t total = 0;
-  for (const Run& run : chunks) total += before(run.first + run.count) - before(run.first);
+  for (const Run& run : chunks)
+    total += elements_before(run.first + run.count) - elements_before(run.first);
   return total;
 }
 

@@ -6,7 +6,7 @@
 namespace collsim {
 namespace {
 
-Bound bound_of(const Problem& problem) {
+Bound bound_for_collective(const Problem& problem) {
   switch (problem.collective()) {
     case Collective::allreduce:
       return bounds::allreduce(problem);
@@ -29,7 +29,7 @@ Bound bound_of(const Problem& problem) {
 Bound compute_bound(const Problem& problem) {
   if (problem.ranks() == 1) return bounds::single_rank();
   const Subproblem usable(problem);
-  Bound bound = bound_of(usable.problem());
+  Bound bound = bound_for_collective(usable.problem());
   bounds::state_assumptions(usable.problem(), bound);
   usable.restore(bound);
   return bound;

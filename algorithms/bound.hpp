@@ -1,4 +1,4 @@
-// The most that any algorithm can get from a fabric. See docs/bounds.md.
+// The upper bound on any algorithm's bandwidth on a fabric. See docs/bounds.md.
 #pragma once
 
 #include <optional>
@@ -12,19 +12,19 @@
 namespace collsim {
 
 struct Bound {
-  /// The highest algbw. A single rank sends nothing, so it has none.
+  /// The highest possible algbw. Empty for a single rank, which sends nothing.
   std::optional<Rate> algbw;
-  /// Whether no tighter limit of its kind exists.
+  /// True if no tighter bound of this kind exists.
   bool exact = true;
-  /// Whether some schedule is known to reach it, given a large enough size.
+  /// True if some schedule is known to reach the bound at a large enough size.
   bool attainable = true;
   /// The bottleneck.
   Cut cut{};
-  /// Where several cuts bind together: all of them. `cut` is then the narrowest.
+  /// If several cuts set the bound together, all of those cuts. `cut` is then the narrowest.
   std::vector<Cut> parts{};
   /// The bottleneck in words.
   std::string description{};
-  /// Why it limits the collective.
+  /// Why the bottleneck limits the collective.
   std::string reason{};
   std::vector<std::string> assumptions{};
 };

@@ -8,7 +8,7 @@
 namespace collsim {
 namespace {
 
-const std::vector<std::string>& names() {
+const std::vector<std::string>& collective_names() {
   static const std::vector<std::string> all{"allreduce", "allgather", "reducescatter",
                                             "broadcast", "reduce",    "alltoall"};
   return all;
@@ -17,17 +17,17 @@ const std::vector<std::string>& names() {
 }  // namespace
 
 std::string to_string(Collective collective) {
-  return names().at(static_cast<std::size_t>(collective));
+  return collective_names().at(static_cast<std::size_t>(collective));
 }
 
 Collective parse_collective(std::string_view text) {
   std::string name = lower(trim(text));
   std::erase_if(name, [](char letter) { return letter == '-' || letter == '_'; });
-  const auto found = std::ranges::find(names(), name);
-  if (found == names().end()) {
-    throw InputError("unknown collective \"{}\"; {}", text, suggest(name, names()));
+  const auto found = std::ranges::find(collective_names(), name);
+  if (found == collective_names().end()) {
+    throw InputError("unknown collective \"{}\"; {}", text, suggest(name, collective_names()));
   }
-  return static_cast<Collective>(found - names().begin());
+  return static_cast<Collective>(found - collective_names().begin());
 }
 
 bool is_rooted(Collective collective) {

@@ -1,3 +1,4 @@
+// The collectives, and the sizes of their buffers.
 #pragma once
 
 #include <array>
@@ -24,33 +25,33 @@ inline constexpr std::array all_collectives{Collective::allreduce,     Collectiv
                                             Collective::reduce,        Collective::alltoall};
 
 std::string to_string(Collective collective);
-/// Ignores case, hyphens and underscores.
+/// Parses a collective's name, ignoring case, hyphens and underscores.
 Collective parse_collective(std::string_view text);
 
 bool is_rooted(Collective collective);
-/// Whether outputs combine the inputs of all ranks.
+/// True if the outputs combine the inputs of all ranks.
 bool is_reducing(Collective collective);
-/// busbw / algbw, as nccl-tests defines it.
+/// Returns busbw / algbw, as nccl-tests defines it.
 double bus_factor(Collective collective, int ranks);
 
 /// A position in an ordered group.
 using Rank = Id<struct RankTag>;
 
-/// What a schedule must achieve. Buffers are made of equal blocks: one for each rank where a
-/// collective gathers or scatters, else one in all.
+/// The collective that a schedule must compute. Buffers consist of equal blocks: one for each rank
+/// if the collective gathers or scatters, and otherwise a single block.
 struct Shape {
   Collective collective = Collective::allreduce;
   int ranks = 1;
   Rank root{0};
-  bool in_place = false;  ///< the smaller buffer lies in the larger, at the rank's own block
+  bool in_place = false;  ///< the smaller buffer is the rank's own block of the larger
 
-  /// Blocks in what nccl-tests calls the size.
+  /// Returns the number of blocks in the buffer whose length nccl-tests calls the size.
   int blocks() const;
   int input_blocks(Rank rank) const;
   int output_blocks(Rank rank) const;
-  /// The length of a block, rounded up where the ranks do not divide `size`.
+  /// Returns the size of a block, rounded up if the ranks do not divide `size`.
   Bytes block_size(Bytes size) const;
-  /// The rank at `position`, counted round the group.
+  /// Returns the rank at `position` modulo the number of ranks. `position` may be negative.
   Rank wrap(int position) const { return Rank(((position % ranks) + ranks) % ranks); }
 };
 

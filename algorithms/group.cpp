@@ -59,7 +59,7 @@ Group Group::parse(std::string_view text, int world_size) {
     const int stride = colon == std::string::npos ? 1 : stride_of(item, item.substr(colon + 1));
     for (int step = 0; step <= std::abs(last - first) / stride; ++step)
       members.push_back(first + (step * (first < last ? stride : -stride)));
-    if (std::ssize(members) > world_size) break;  // one is repeated, as the constructor will say
+    if (std::ssize(members) > world_size) break;  // the constructor reports the duplicate
   }
   return {members, world_size};
 }

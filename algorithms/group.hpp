@@ -1,3 +1,4 @@
+// The GPUs that take part in a collective, like an NCCL communicator.
 #pragma once
 
 #include <optional>
@@ -14,10 +15,10 @@ using GlobalRank = Id<struct GlobalRankTag>;
 /// Distinct global ranks in the caller's order.
 class Group {
  public:
-  /// An InputError if `members` is empty, repeats a rank, or has one outside the world.
+  /// Throws an InputError if `members` is empty, repeats a rank, or has one outside the world.
   Group(const std::vector<int>& members, int world_size);
   static Group everyone(int world_size);
-  /// From a list such as "4-7,12". A range may descend, and may have a stride, as in "0-1023:8".
+  /// Parses a list such as "4-7,12". A range may descend, and may have a stride: "0-1023:8".
   static Group parse(std::string_view text, int world_size);
 
   int size() const { return members_.count(); }
@@ -25,10 +26,10 @@ class Group {
   std::optional<Rank> local(GlobalRank rank) const;
   const std::vector<GlobalRank>& members() const { return members_; }
 
-  /// Whether GPUs outside the group forward for it, and lend their NICs, wherever that is faster.
-  /// Otherwise, on a fabric of real GPUs, they do so only where it has no other path.
+  /// True if GPUs outside the group forward its data, and lend their NICs, wherever that is faster.
+  /// If false, real GPUs outside the group do so only where there is no other path.
   bool outsiders_relay() const { return outsiders_relay_; }
-  /// The same group, with that set.
+  /// Returns a copy whose outsiders_relay() is `allowed`.
   Group with_outside_relays(bool allowed = true) const;
 
  private:

@@ -1,5 +1,7 @@
 #include "algorithms/interpreter.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -9,25 +11,26 @@ namespace collsim {
 
 Interpreter::Interpreter(const Schedule& schedule, Rank rank, int slices, Transport& transport)
     : Interpreter(schedule, rank, slices, transport,
-                  std::make_shared<Ports>(schedule.connections.size())) {}
+                  std::make_shared<Endpoints>(schedule.connections.size())) {}
 
 Interpreter::Interpreter(const Interpreter& sibling, Rank rank)
-    : Interpreter(*sibling.schedule_, rank, sibling.slices_, *sibling.transport_, sibling.ports_) {}
+    : Interpreter(*sibling.schedule_, rank, sibling.slices_, *sibling.transport_,
+                  sibling.endpoints_) {}
 
 Interpreter::Interpreter(const Schedule& schedule, Rank rank, int slices, Transport& transport,
-                         std::shared_ptr<Ports> ports)
+                         std::shared_ptr<Endpoints> endpoints)
     : schedule_(&schedule),
       program_(&schedule.programs[rank]),
       rank_(rank),
       slices_(slices),
       transport_(&transport),
       cursors_(program_->lanes.size()),
-      ports_(std::move(ports)) {
+      endpoints_(std::move(endpoints)) {
   if (slices < 1) throw InputError("{} slices; there must be at least 1", slices);
-  rewind();
+  reset_cursors();
 }
 
-void Interpreter::rewind() {
+void Interpreter::reset_cursors() {
   unfinished_ = 0;
   for (const LaneId lane : cursors_.ids()) {
     cursors_[lane].slice = 0;
@@ -42,50 +45,50 @@ void Interpreter::rewind() {
 }
 
 void Interpreter::start() {
-  for (const LaneId lane : cursors_.ids()) to_try_.push_back(lane);
-  drain();
+  for (const LaneId lane : cursors_.ids()) lanes_to_try_.push_back(lane);
+  try_lanes();
 }
 
 void Interpreter::restart() {
-  rewind();
+  reset_cursors();
   start();
 }
 
 void Interpreter::message_arrived(ConnectionId connection) {
-  change_port((*ports_)[connection].receiver, 1);
+  add_messages((*endpoints_)[connection].receiver, 1);
 }
 
 void Interpreter::slot_freed(ConnectionId connection) {
-  change_port((*ports_)[connection].sender, -1);
+  add_messages((*endpoints_)[connection].sender, -1);
 }
 
-void Interpreter::change_port(Port& port, int messages) {
-  port.messages += messages;
-  if (!port.watcher.valid()) return;
-  to_try_.push_back(std::exchange(port.watcher, LaneId()));
-  drain();
+void Interpreter::add_messages(Endpoint& endpoint, int messages) {
+  endpoint.messages += messages;
+  if (!endpoint.waiter.valid()) return;
+  lanes_to_try_.push_back(std::exchange(endpoint.waiter, LaneId()));
+  try_lanes();
 }
 
 void Interpreter::finished(LaneId lane) {
   Cursor& cursor = cursors_[lane];
-  // With thousands of lanes none is in the cache, and these three can be fetched side by side.
+  // With thousands of lanes these three loads miss the cache, so start them together.
   __builtin_prefetch(&cursor.step.store);
   __builtin_prefetch(&cursor.operations);
   __builtin_prefetch(&program_->lanes[lane]);
   const ConnectionId received = cursor.step.receive;
-  advance(lane);
-  to_try_.push_back(lane);
-  const auto earlier = std::ssize(to_try_);
-  for (LaneId next = std::exchange(cursor.first_watcher, LaneId()); next.valid();
-       next = cursors_[next].next_watcher) {
-    to_try_.push_back(next);
+  advance_cursor(lane);
+  lanes_to_try_.push_back(lane);
+  const auto earlier = std::ssize(lanes_to_try_);
+  for (LaneId next = std::exchange(cursor.first_waiter, LaneId()); next.valid();
+       next = cursors_[next].next_waiter) {
+    lanes_to_try_.push_back(next);
   }
-  std::reverse(to_try_.begin() + earlier, to_try_.end());
+  std::reverse(lanes_to_try_.begin() + earlier, lanes_to_try_.end());
   if (received.valid()) transport_->release(received);
-  drain();
+  try_lanes();
 }
 
-void Interpreter::advance(LaneId lane) {
+void Interpreter::advance_cursor(LaneId lane) {
   Cursor& cursor = cursors_[lane];
   const Lane& steps = program_->lanes[lane];
   const int batch_start = cursor.slice - (cursor.slice % slices_per_batch);
@@ -115,20 +118,21 @@ const StepRef* Interpreter::unmet_wait(const Cursor& cursor) const {
   return nullptr;
 }
 
-// A lane is in one place at a time: in to_try_, watching one thing, or with the transport.
+// A lane is in one place at a time: in lanes_to_try_, waiting for one event, or in the transport.
 void Interpreter::try_lane(LaneId lane) {
   Cursor& cursor = cursors_[lane];
   if (cursor.slice == slices_) return;
   if (const StepRef* wait = unmet_wait(cursor)) {
-    cursor.next_watcher = std::exchange(cursors_[wait->lane].first_watcher, lane);
+    cursor.next_waiter = std::exchange(cursors_[wait->lane].first_waiter, lane);
     return;
   }
-  Port* in = cursor.step.receive.valid() ? &(*ports_)[cursor.step.receive].receiver : nullptr;
-  Port* out = cursor.step.send.valid() ? &(*ports_)[cursor.step.send].sender : nullptr;
+  Endpoint* in =
+      cursor.step.receive.valid() ? &(*endpoints_)[cursor.step.receive].receiver : nullptr;
+  Endpoint* out = cursor.step.send.valid() ? &(*endpoints_)[cursor.step.send].sender : nullptr;
   if (in != nullptr && in->messages == 0) {
-    in->watcher = lane;
+    in->waiter = lane;
   } else if (out != nullptr && out->messages == connection_slots) {
-    out->watcher = lane;
+    out->waiter = lane;
   } else {
     if (in != nullptr) --in->messages;
     if (out != nullptr) ++out->messages;
@@ -136,16 +140,16 @@ void Interpreter::try_lane(LaneId lane) {
   }
 }
 
-// A loop, not recursion: a transport that finishes at once would otherwise exhaust the stack.
-void Interpreter::drain() {
-  if (draining_) return;
-  draining_ = true;
-  while (!to_try_.empty()) {
-    const LaneId lane = to_try_.back();
-    to_try_.pop_back();
+// This loops and does not recurse, or a transport that finishes at once would exhaust the stack.
+void Interpreter::try_lanes() {
+  if (trying_lanes_) return;
+  trying_lanes_ = true;
+  while (!lanes_to_try_.empty()) {
+    const LaneId lane = lanes_to_try_.back();
+    lanes_to_try_.pop_back();
     try_lane(lane);
   }
-  draining_ = false;
+  trying_lanes_ = false;
 }
 
 std::vector<std::string> Interpreter::waiting() const {
@@ -153,16 +157,16 @@ std::vector<std::string> Interpreter::waiting() const {
   for (const LaneId lane : cursors_.ids()) {
     const Cursor& cursor = cursors_[lane];
     if (cursor.slice == slices_) continue;
-    const auto watches = [&](ConnectionId connection, Port Ends::* end) {
-      return connection.valid() && ((*ports_)[connection].*end).watcher == lane;
+    const auto waits_on = [&](ConnectionId connection, Endpoint ConnectionEnds::* end) {
+      return connection.valid() && ((*endpoints_)[connection].*end).waiter == lane;
     };
     std::string cause = "its transport";
     if (const StepRef* wait = unmet_wait(cursor)) {
       cause = describe(rank_, *wait);
-    } else if (watches(cursor.step.receive, &Ends::receiver)) {
+    } else if (waits_on(cursor.step.receive, &ConnectionEnds::receiver)) {
       cause = fmt::format("a message from rank {}",
                           schedule_->connections[cursor.step.receive].from.value);
-    } else if (watches(cursor.step.send, &Ends::sender)) {
+    } else if (waits_on(cursor.step.send, &ConnectionEnds::sender)) {
       cause =
           fmt::format("a free slot to rank {}", schedule_->connections[cursor.step.send].to.value);
     }

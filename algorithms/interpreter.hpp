@@ -1,3 +1,4 @@
+// Executes one rank's program on a transport, real or simulated. See docs/schedules.md.
 #pragma once
 
 #include <cstdint>
@@ -9,13 +10,14 @@
 
 namespace collsim {
 
-/// A lane takes this many slices through one step before it goes on to the next step, so that the
-/// latency of one hides behind the others.
+/// A lane runs this many slices through one step before it goes on to the next step, so that their
+/// latencies overlap.
 inline constexpr int slices_per_batch = 4;
-/// Slices that a connection holds. A batch acts as one message of the verified schedule.
+/// The number of slices that a connection holds. A batch of slices corresponds to one message of
+/// the verified schedule.
 inline constexpr int connection_slots = schedule_slots * slices_per_batch;
 
-/// One slice of one step, with all that it needs at hand.
+/// One slice of one step: the unit of work that a transport performs.
 struct Operation {
   Rank rank;
   StepRef at;
@@ -23,8 +25,8 @@ struct Operation {
   int slice = 0;
 };
 
-/// Moves and combines the data, for real or in simulation. It may call back into the interpreter
-/// at once or later, but from one thread.
+/// Moves and combines the data, for real or in simulation. A transport may call back into the
+/// interpreter at once or later, but only from one thread.
 class Transport {
  public:
   Transport() = default;
@@ -32,62 +34,64 @@ class Transport {
   Transport& operator=(const Transport&) = delete;
   virtual ~Transport() = default;
 
-  /// Carries the operation out on the oldest message of its `receive` connection, and then calls
-  /// Interpreter::finished. A message is sent even if it is empty, since it also gives order.
+  /// Performs the operation, using the oldest message of its `receive` connection, and then calls
+  /// Interpreter::finished. Empty messages are sent too, since messages also order steps.
   virtual void perform(const Operation& operation) = 0;
-  /// The connection's oldest message is used up. Its sender is due an Interpreter::slot_freed.
+  /// Discards the connection's oldest message, which has been used. The transport must then call
+  /// slot_freed on the sender's interpreter.
   virtual void release(ConnectionId connection) = 0;
 };
 
-/// Decides when each step of one rank may run. It never blocks, and knows no clock and no memory.
+/// Decides when each step of one rank may run. Never blocks, and uses no clock and no buffers.
 class Interpreter {
  public:
-  /// `schedule` must have been verified. It and `transport` must outlive the interpreter.
+  /// `schedule` must have been verified. `schedule` and `transport` must outlive the interpreter.
   Interpreter(const Schedule& schedule, Rank rank, int slices, Transport& transport);
-  /// For another rank of `sibling`'s schedule, with its slices and its transport. The two keep
-  /// their ends of connections in one table, which is what makes thousands of them affordable.
+  /// Makes an interpreter for another rank, with the schedule, slices and transport of `sibling`.
+  /// Siblings share one table of connection endpoints, so that thousands of them fit in memory.
   Interpreter(const Interpreter& sibling, Rank rank);
 
   void start();
-  /// Once done, starts over. Messages that came early, and slots still held, carry over.
+  /// Runs the program again after done(). Early messages and occupied slots carry over.
   void restart();
   void message_arrived(ConnectionId connection);
   void slot_freed(ConnectionId connection);
   void finished(LaneId lane);
 
   bool done() const { return unfinished_ == 0; }
-  /// A line for each unfinished lane that says what it waits for.
+  /// Returns a line for each unfinished lane, saying what the lane waits for.
   std::vector<std::string> waiting() const;
 
  private:
+  /// A lane's progress.
   struct Cursor {
     Step step;
     int index = 0;
     int slice = 0;
     std::int64_t operations = 0;  ///< finished so far
-    LaneId first_watcher;         ///< of the lanes that wait for this one
-    LaneId next_watcher;          ///< of those that wait for the same lane as this one
+    LaneId first_waiter;          ///< head of the list of lanes that wait for this lane
+    LaneId next_waiter;           ///< next lane in the list that this lane waits in
   };
   /// This rank's end of a connection.
-  struct Port {
-    int messages = 0;  ///< arrived and unused at the receiver; unreleased at the sender
-    LaneId watcher;
+  struct Endpoint {
+    int messages = 0;  ///< receiver: arrived and unused; sender: sent and not released
+    LaneId waiter;
   };
 
-  struct Ends {
-    Port sender;
-    Port receiver;
+  struct ConnectionEnds {
+    Endpoint sender;
+    Endpoint receiver;
   };
-  using Ports = IdVector<ConnectionId, Ends>;
+  using Endpoints = IdVector<ConnectionId, ConnectionEnds>;
 
   Interpreter(const Schedule& schedule, Rank rank, int slices, Transport& transport,
-              std::shared_ptr<Ports> ports);
-  void rewind();
+              std::shared_ptr<Endpoints> endpoints);
+  void reset_cursors();
   const StepRef* unmet_wait(const Cursor& cursor) const;
   void try_lane(LaneId lane);
-  void advance(LaneId lane);
-  void change_port(Port& port, int messages);
-  void drain();
+  void advance_cursor(LaneId lane);
+  void add_messages(Endpoint& endpoint, int messages);
+  void try_lanes();
 
   const Schedule* schedule_;
   const Program* program_;
@@ -95,10 +99,10 @@ class Interpreter {
   int slices_;
   Transport* transport_;
   IdVector<LaneId, Cursor> cursors_;
-  std::shared_ptr<Ports> ports_;
-  std::vector<LaneId> to_try_;
+  std::shared_ptr<Endpoints> endpoints_;
+  std::vector<LaneId> lanes_to_try_;
   int unfinished_ = 0;
-  bool draining_ = false;
+  bool trying_lanes_ = false;
 };
 
 }  // namespace collsim

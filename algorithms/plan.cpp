@@ -9,9 +9,9 @@
 namespace collsim {
 
 void Plan::require_room(std::int64_t moves, std::int64_t chunks_moved) {
-  if (moves > most_moves || chunks_moved > most_chunk_moves) {
+  if (moves > max_moves || chunks_moved > max_chunk_moves) {
     throw InputError("it needs over {} messages or {} chunk moves, the limit; use fewer ranks",
-                     most_moves, most_chunk_moves);
+                     max_moves, max_chunk_moves);
   }
 }
 
@@ -38,7 +38,7 @@ Schedule build_schedule(const Problem& problem, const Plan& reductions, const Pl
   ScheduleBuilder builder(problem, copies.chunks_per_block());
   builder.add(reductions, ScheduleBuilder::Effect::combine);
   builder.add(copies, ScheduleBuilder::Effect::replace);
-  return std::move(builder).finish();
+  return std::move(builder).build();
 }
 
 Schedule build_schedule(const Problem& problem, const Plan& spread) {

@@ -1,5 +1,5 @@
 // The notation that most algorithms are written in: which chunks go from which rank to which.
-// Buffers, lanes, waits, connections and paths are worked out from it.
+// Buffers, lanes, waits, connections and paths are inferred from a plan.
 #pragma once
 
 #include <optional>
@@ -11,9 +11,9 @@
 
 namespace collsim {
 
-/// Adjacent chunks of the collective as a whole, wherever they are held. Block b has chunks from
-/// b * chunks_per_block. In allgather and reducescatter it belongs to rank b; in alltoall it goes
-/// from rank b / N to rank b % N.
+/// Adjacent chunks, numbered across the whole collective and not within a buffer. Block b starts at
+/// chunk b * chunks_per_block. In allgather and reducescatter, block b belongs to rank b; in
+/// alltoall it goes from rank b / N to rank b % N.
 struct Span {
   int first = 0;
   int count = 1;
@@ -22,14 +22,15 @@ using Spans = std::vector<Span>;
 
 using StreamId = Id<struct StreamTag>;
 
-/// Moves with connections and lanes of their own, such as one tree or one round.
+/// A set of moves with its own connections and lanes, such as one tree or one round.
 struct Stream {
-  /// Streams of one round are routed together. Those with none are busy throughout.
+  /// Streams of the same round are routed together. A stream with no round is busy throughout.
   std::optional<int> round{};
   /// How many peers a rank sends to at once; 0 for all.
   int sends_at_once = 0;
+  /// The share of a contended link that each of the stream's connections gets.
   int weight = 1;
-  /// Whether a rank sends only once it is through with the stream before, even data that it has.
+  /// If true, a rank sends nothing until it has finished its steps in the previous stream.
   bool in_turn = false;
 };
 
@@ -39,26 +40,26 @@ struct Move {
   Rank from;
   Rank to;
   Spans chunks;
-  Path path{};  ///< empty leaves it to the router
+  Path path{};  ///< if empty, the router chooses
 };
 
-/// Moves in an order in which they could run one at a time.
+/// A list of moves, in an order in which they could run one at a time.
 class Plan {
  public:
   explicit Plan(int chunks_per_block) : chunks_per_block_(chunks_per_block) {}
-  /// A plan in which Span{r} is rank r's shard: its block, or its Nth of the only block.
+  /// Returns an empty plan in which Span{r} is rank r's shard: its block, or 1/N of the only block.
   static Plan sharded(const Shape& shape) { return Plan(shape.ranks / shape.blocks()); }
 
   StreamId stream(Stream stream = {}) { return streams_.add(stream); }
-  /// A move from a rank to itself, or of no chunks, is dropped. An InputError once the plan is
-  /// too large to build.
+  /// Appends a move, unless it is from a rank to itself or has no chunks. Throws an InputError once
+  /// the plan is too large to build.
   void move(StreamId stream, Rank from, Rank to, Spans chunks, Path path = {});
 
-  /// That error, for those who can tell the size beforehand.
+  /// Throws an InputError if a plan of this size is too large to build. Call it to fail early.
   static void require_room(std::int64_t moves, std::int64_t chunks_moved);
 
-  /// The same moves from last to first, each from its receiver to its sender. A path is retraced
-  /// where its links are duplex.
+  /// Returns the same moves from last to first, each from its receiver to its sender. A path is
+  /// reversed if all its links are duplex, and is otherwise left to the router.
   Plan reversed(const Fabric& fabric) const;
 
   int chunks_per_block() const { return chunks_per_block_; }
@@ -72,18 +73,18 @@ class Plan {
   std::int64_t chunks_moved_ = 0;
 };
 
-/// The chunks of an alltoall, with one to a block, that go from `from` to `to`.
+/// Returns the alltoall chunk that goes from `from` to `to`, with one chunk to a block.
 inline Span alltoall_chunk(const Shape& shape, Rank from, Rank to) {
   return {(from.value * shape.ranks) + to.value};
 }
 
-/// Runs `reductions`, whose receivers combine what they get with what they hold, and then
-/// `copies`, whose receivers replace it.
+/// Builds a schedule that runs `reductions` and then `copies`. The receiver of a reduction combines
+/// the message with its own value; the receiver of a copy overwrites its value.
 Schedule build_schedule(const Problem& problem, const Plan& reductions, const Plan& copies);
 
-/// `spread` takes each chunk from one rank to each of the others once. That is an allgather, a
-/// broadcast or, with other chunks, an alltoall. Run backwards it reduces each chunk onto that
-/// rank, which is a reducescatter or a reduce. An allreduce does both.
+/// Builds a schedule from `spread`, which takes each chunk from one rank to each of the others
+/// once: an allgather, a broadcast or, with alltoall chunks, an alltoall. For reducescatter and
+/// reduce the plan runs backwards, reducing each chunk onto its source. Allreduce does both.
 Schedule build_schedule(const Problem& problem, const Plan& spread);
 
 }  // namespace collsim

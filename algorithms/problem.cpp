@@ -1,5 +1,7 @@
 #include "algorithms/problem.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"

@@ -1,3 +1,4 @@
+// The input of every algorithm and bound: a collective, a group and a fabric.
 #pragma once
 
 #include "algorithms/collective.hpp"
@@ -7,15 +8,15 @@
 
 namespace collsim {
 
-/// A collective, and where its ranks sit on a fabric. Real GPUs outside the group forward only
-/// where there is no other path, unless the group was made `with_outside_relays`.
+/// A collective, and the placement of its ranks on a fabric. Real GPUs outside the group forward
+/// only where there is no other path, unless the group was made `with_outside_relays`.
 class Problem {
  public:
-  /// An InputError if the root is not in the group, or data cannot get where it must.
+  /// Throws an InputError if the root is not in the group, or if a needed path does not exist.
   /// `fabric` must outlive the problem.
   Problem(const Fabric& fabric, const Group& group, Collective collective, Rank root = Rank(0),
           bool in_place = false);
-  /// On all the fabric's GPUs.
+  /// Uses all the fabric's GPUs.
   Problem(const Fabric& fabric, Collective collective);
   Problem(Fabric&&, const Group&, Collective, Rank = Rank(0), bool = false) = delete;
   Problem(Fabric&&, Collective) = delete;
@@ -29,23 +30,23 @@ class Problem {
   const IdVector<Rank, NodeId>& nodes() const { return nodes_; }
   NodeId node(Rank rank) const { return nodes_[rank]; }
 
-  /// The rank at each node of the fabric; none at those that only forward.
+  /// Returns the rank at each node of the fabric, or an invalid rank where a node only forwards.
   IdVector<NodeId, Rank> ranks_by_node() const;
 
-  /// The nodes that its paths and its bound leave alone. Empty if there are none.
+  /// The nodes that paths and bounds must not use. Empty if every node may be used.
   const NodeSet& barred() const { return outsiders_.barred; }
   bool may_use(LinkId link) const { return is_open(fabric_->link(link), barred()); }
-  /// The GPUs outside the group that forward because it has no other path.
+  /// The GPUs outside the group that forward its data because there is no other path.
   const std::vector<NodeId>& relays() const { return outsiders_.relays; }
-  /// A sentence that names those, if there are any.
+  /// Returns a sentence that names the relays(), if there are any.
   std::optional<std::string> relay_note() const;
 
-  /// Whether the bound and the algorithms may count on the switches that can reduce and multicast.
+  /// True if bounds and algorithms may use in-switch reduction and multicast.
   bool switches_reduce() const { return switches_reduce_; }
-  /// The same problem, with that assumption. An InputError if no switch can.
+  /// Returns a copy with switches_reduce() set. Throws an InputError if no switch can reduce.
   Problem with_reducing_switches() const;
-  /// The same problem, with the same relays, on a fabric that has the same nodes and must outlive
-  /// it.
+  /// Returns the same problem, with the same relays, on `view`. That fabric must have the same
+  /// nodes, and must outlive the result.
   Problem on(const Fabric& view) const;
 
  private:

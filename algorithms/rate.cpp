@@ -27,10 +27,10 @@ Rate Rate::times(Int128 factor, Int128 divisor) const {
   return {product.numerator(), product.denominator()};
 }
 
-Rate in_turn(const Rate& first, const Rate& second) {
-  const auto slowness = boost::rational<Int128>(first.denominator(), first.numerator()) +
-                        boost::rational<Int128>(second.denominator(), second.numerator());
-  return {slowness.denominator(), slowness.numerator()};
+Rate sequential_rate(const Rate& first, const Rate& second) {
+  const auto time_per_bit = boost::rational<Int128>(first.denominator(), first.numerator()) +
+                            boost::rational<Int128>(second.denominator(), second.numerator());
+  return {time_per_bit.denominator(), time_per_bit.numerator()};
 }
 
 }  // namespace collsim

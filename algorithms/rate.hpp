@@ -1,3 +1,4 @@
+// Exact bandwidths, for bounds that must not suffer from rounding.
 #pragma once
 
 #include "base/units.hpp"
@@ -13,6 +14,7 @@ class Rate {
   Int128 denominator() const { return denominator_; }
   double bytes_per_second() const;
   double gigabytes_per_second() const { return bytes_per_second() / 1e9; }
+  /// Returns this rate multiplied by factor / divisor.
   Rate times(Int128 factor, Int128 divisor = 1) const;
   bool operator==(const Rate&) const = default;
   bool operator<(const Rate& other) const;
@@ -22,7 +24,7 @@ class Rate {
   Int128 denominator_;
 };
 
-/// The rate of doing one thing and then the other.
-Rate in_turn(const Rate& first, const Rate& second);
+/// Returns the overall rate of two phases that run one after the other: 1 / (1/first + 1/second).
+Rate sequential_rate(const Rate& first, const Rate& second);
 
 }  // namespace collsim

@@ -5,8 +5,7 @@
 
 namespace collsim {
 
-// Each name is a function, NAME_algorithm, in a file of builtin/.
-// clang-format off
+// Each entry NAME stands for a function NAME_algorithm(), defined in builtin/.
 #define COLLSIM_EACH_ALGORITHM(ENTRY) \
   ENTRY(ring)                         \
   ENTRY(halving_doubling)             \

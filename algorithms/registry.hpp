@@ -1,3 +1,4 @@
+// Finds algorithms by name.
 #pragma once
 
 #include <string>
@@ -10,7 +11,7 @@ namespace collsim {
 /// The built-in algorithms, in the order in which tables show them.
 const std::vector<Algorithm>& algorithms();
 
-/// The built-in algorithm that NAME[:key=value,...] asks for, or else an MSCCL XML file.
+/// Returns the built-in algorithm or the MSCCL XML file that NAME[:key=value,...] names.
 AlgorithmChoice choose_algorithm(const std::string& spec);
 
 }  // namespace collsim

@@ -1,6 +1,6 @@
 #include "algorithms/schedule.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace collsim {
 
@@ -19,13 +19,14 @@ Lane::Lane(std::vector<Step> steps) {
 }
 
 Lane::Lane(int size, std::function<Step(int)> make)
-    : rare_(std::make_shared<Rare>(Rare{std::move(make), {}})), made_(size) {}
+    : overflow_(std::make_shared<Overflow>(Overflow{std::move(make), {}})),
+      generated_steps_(size) {}
 
 void Lane::add(Step step) {
   const auto fits = [](const Chunks& chunks) {
     return chunks.empty() || (chunks.size() == 1 && chunks.front().count > 0);
   };
-  Packed& packed = steps_.emplace_back();
+  PackedStep& packed = steps_.emplace_back();
   if (!step.accumulate && fits(step.operand) && fits(step.store) &&
       (step.waits.empty() || (step.waits.size() == 1 && step.waits.front().lane.valid()))) {
     packed.receive = step.receive;
@@ -35,19 +36,19 @@ void Lane::add(Step step) {
     if (!step.waits.empty()) packed.wait = step.waits.front();
     return;
   }
-  if (rare_.use_count() != 1) rare_ = std::make_shared<Rare>(rare_ ? *rare_ : Rare{});
-  packed.unpacked = static_cast<int>(rare_->unpacked.size());
-  rare_->unpacked.push_back(std::move(step));
+  if (overflow_.use_count() != 1)
+    overflow_ = std::make_shared<Overflow>(overflow_ ? *overflow_ : Overflow{});
+  packed.unpacked = static_cast<int>(overflow_->unpacked.size());
+  overflow_->unpacked.push_back(std::move(step));
 }
 
-Step Lane::stored(int index) const {
-  const Packed& packed = steps_[index];
-  // Thousands of lanes take turns, which is too many for the processor to see that each is a
-  // stream.
+Step Lane::stored_step(int index) const {
+  const PackedStep& packed = steps_[index];
+  // Thousands of lanes are read in turn, which is too many for the hardware prefetcher to follow.
   if (index + 2 < std::ssize(steps_)) __builtin_prefetch(&steps_[index + 2]);
   Step step;
   if (packed.unpacked >= 0) {
-    step = rare_->unpacked[packed.unpacked];
+    step = overflow_->unpacked[packed.unpacked];
     return step;
   }
   step.receive = packed.receive;

@@ -17,7 +17,8 @@ namespace collsim {
 using ConnectionId = Id<struct ConnectionTag>;
 using LaneId = Id<struct LaneTag>;
 
-/// Messages a connection holds when a schedule is verified. Executors never give it fewer.
+/// The number of messages that a connection holds during verification. Executors provide at least
+/// as many.
 inline constexpr int schedule_slots = 2;
 
 enum class Buffer : std::uint8_t { input, output, scratch };
@@ -39,31 +40,31 @@ inline int chunk_count(const Chunks& chunks) {
   return count;
 }
 
-/// Adds `run`, joined to the last one where they touch.
+/// Appends `run`, merging it into the last run if they are adjacent.
 void append(Chunks& chunks, Run run);
 
-/// A step of the same rank.
+/// Refers to a step within one rank's program.
 struct StepRef {
   LaneId lane;
   int index = 0;
   bool operator==(const StepRef&) const = default;
 };
 
-/// Combines whichever it has of a message, an operand and the present contents of `store`. Then
-/// stores the result, sends it, or both. It ends when the last byte has left.
+/// Combines up to three inputs: a received message, an operand and the current contents of `store`.
+/// Then stores the result, sends it, or both. A step ends when its last byte has left.
 struct Step {
   ConnectionId receive{};
   Chunks operand{};
-  bool accumulate = false;  ///< whether what `store` holds is combined too
+  bool accumulate = false;  ///< if true, the contents of `store` are an input too
   Chunks store{};
   ConnectionId send{};
   boost::container::small_vector<StepRef, 1> waits{};
 
-  /// How many values it combines.
+  /// Returns the number of values that the step combines.
   int inputs() const {
     return (receive.valid() ? 1 : 0) + (operand.empty() ? 0 : 1) + (accumulate ? 1 : 0);
   }
-  /// Chunks of the size of what it moves.
+  /// Returns chunks that have the size of the data that the step moves.
   const Chunks& payload() const { return operand.empty() ? store : operand; }
 };
 
@@ -72,36 +73,41 @@ class Lane {
  public:
   Lane() = default;
   explicit Lane(std::vector<Step> steps);
+  /// Makes a lane of `size` steps that calls `make(index)` whenever a step is needed.
   Lane(int size, std::function<Step(int)> make);
 
-  int size() const { return made_ + static_cast<int>(steps_.size()); }
-  Step step(int index) const { return index < made_ ? rare_->make(index) : stored(index - made_); }
+  int size() const { return generated_steps_ + static_cast<int>(steps_.size()); }
+  Step step(int index) const {
+    return index < generated_steps_ ? overflow_->make(index)
+                                    : stored_step(index - generated_steps_);
+  }
   void add(Step step);
 
  private:
-  /// A step with at most one run on each side and one wait, as nearly all are, in a third of the
-  /// room. A thousand ranks that all talk to each other have four million lanes.
-  struct Packed {
+  /// A step with at most one operand run, one store run and one wait, as nearly all steps are, in a
+  /// third of the memory. A thousand ranks that all talk to each other have four million lanes.
+  struct PackedStep {
     ConnectionId receive;
     ConnectionId send;
     Run operand{.count = 0};
     Run store{.count = 0};
     StepRef wait;
-    int unpacked = -1;  ///< if it does not fit, its index among the others that do not
+    int unpacked = -1;  ///< index in Overflow::unpacked, for a step that does not fit
   };
-  struct Rare {
+  /// The data that most lanes do not need.
+  struct Overflow {
     std::function<Step(int)> make;
     std::vector<Step> unpacked;
   };
 
-  Step stored(int index) const;
+  Step stored_step(int index) const;
 
-  boost::container::small_vector<Packed, 1> steps_;
-  std::shared_ptr<Rare> rare_;  // copies share it until one changes
-  int made_ = 0;
+  boost::container::small_vector<PackedStep, 1> steps_;
+  std::shared_ptr<Overflow> overflow_;  // shared by copies of the lane until one changes
+  int generated_steps_ = 0;
 };
 
-/// A rank's lanes, which run together.
+/// A rank's lanes, which run concurrently.
 struct Program {
   IdVector<LaneId, Lane> lanes;
   int scratch_chunks = 0;
@@ -113,33 +119,35 @@ struct Connection {
   Rank to;
   int channel = 0;
   Path path{};
-  int weight = 1;  ///< its shares of a contended link
+  int weight = 1;  ///< the connection's share of a contended link
 };
 
-/// Holds no byte sizes and no slices: executors bind those. Chunk i of any buffer has the size of
-/// chunk i % chunks_per_block of a block.
+/// The programs of all ranks. A schedule has no byte sizes and no slices: a Binding adds those.
+/// Chunk i of any buffer has the size of chunk i % chunks_per_block of a block.
 struct Schedule {
   Shape shape;
   int chunks_per_block = 1;
   IdVector<Rank, Program> programs{};
   IdVector<ConnectionId, Connection> connections{};
-  std::map<std::string, int> choices{};  ///< what the algorithm chose for options left to it
-  /// Any chunk may lie in any place, as in MSCCL, so executors pad them all to one size.
+  /// The values that the algorithm chose for automatic options.
+  std::map<std::string, int> choices{};
+  /// If true, any chunk may be stored at any index, as in MSCCL, so executors pad all chunks to one
+  /// size.
   bool equal_chunks = false;
-  /// Switches that reduce and multicast. Their programs follow the ranks', and have only scratch.
-  /// Only a simulation can run a schedule that has any.
+  /// Switches that reduce and multicast. Their programs follow those of the ranks, and have only
+  /// scratch buffers. A schedule with such switches can only be simulated.
   std::vector<NodeId> switches{};
-  /// The protocol of NCCL that it must run under, as an MSCCL file states; empty if any will do.
+  /// The NCCL protocol that the schedule requires, as an MSCCL file states; empty if any will do.
   std::string protocol{};
 
   bool is_switch(Rank rank) const { return rank.value >= shape.ranks; }
   int buffer_chunks(Rank rank, Buffer buffer) const;
-  /// Where `run` really lies, given that input and output may overlap.
+  /// Returns where `run` is stored, given that input and output overlap in an in-place collective.
   Run unaliased(Rank rank, Run run) const;
   std::int64_t step_count() const;
 };
 
-/// "rank 3, lane 0, step 7"
+/// Returns text such as "rank 3, lane 0, step 7".
 std::string describe(Rank rank, StepRef step);
 
 }  // namespace collsim

@@ -12,8 +12,8 @@
 namespace collsim {
 namespace {
 
-/// Keeps the last of the steps that are waited for in each other lane.
-void tidy_waits(Step& step, LaneId own) {
+/// Keeps only the latest awaited step of each lane, and drops waits on the step's `own` lane.
+void prune_waits(Step& step, LaneId own) {
   auto& waits = step.waits;
   if (waits.empty()) return;
   std::ranges::sort(waits, {}, [](StepRef wait) { return std::pair(wait.lane, -wait.index); });
@@ -39,7 +39,7 @@ ScheduleBuilder::ScheduleBuilder(const Problem& problem, int chunks_per_block,
   }
 }
 
-std::optional<Run> ScheduleBuilder::input_place(Rank rank, int chunk) const {
+std::optional<Run> ScheduleBuilder::input_location(Rank rank, int chunk) const {
   const int size = schedule_.buffer_chunks(rank, Buffer::input);
   const Collective collective = problem_->collective();
   if (collective == Collective::allgather || collective == Collective::alltoall) {
@@ -49,16 +49,16 @@ std::optional<Run> ScheduleBuilder::input_place(Rank rank, int chunk) const {
   return Run{Buffer::input, chunk, 1};
 }
 
-// A chunk is worked on in the output if that is where it ends up, and otherwise in scratch.
-Run ScheduleBuilder::work_place(Rank rank, int chunk) {
+// A rank works on a chunk in its output if the chunk ends up there, and otherwise in scratch.
+Run ScheduleBuilder::work_location(Rank rank, int chunk) {
   const Shape& shape = schedule_.shape;
   const int per_block = schedule_.chunks_per_block;
   const int block = chunk / per_block;
-  const bool exchange = shape.collective == Collective::alltoall;
-  if (chunk < 0 || block / shape.blocks() >= (exchange ? shape.ranks : 1)) {
+  const bool is_alltoall = shape.collective == Collective::alltoall;
+  if (chunk < 0 || block / shape.blocks() >= (is_alltoall ? shape.ranks : 1)) {
     throw RunError("the plan moves chunk {}, which the collective does not have", chunk);
   }
-  if (exchange || shape.collective == Collective::reducescatter) {
+  if (is_alltoall || shape.collective == Collective::reducescatter) {
     if (block % shape.ranks == rank.value) {
       return {Buffer::output, (block / shape.ranks * per_block) + (chunk % per_block), 1};
     }
@@ -66,18 +66,18 @@ Run ScheduleBuilder::work_place(Rank rank, int chunk) {
     return {Buffer::output, chunk, 1};
   }
   int& scratch = schedule_.programs[rank].scratch_chunks;
-  const auto [entry, fresh] = ranks_[rank].scratch_of_block.try_emplace(block, scratch);
-  if (fresh) scratch += per_block;
+  const auto [entry, inserted] = ranks_[rank].scratch_of_block.try_emplace(block, scratch);
+  if (inserted) scratch += per_block;
   return {Buffer::scratch, entry->second + (chunk % per_block), 1};
 }
 
-Chunks ScheduleBuilder::places(Rank rank, const Spans& spans, bool to_write) {
+Chunks ScheduleBuilder::locations(Rank rank, const Spans& spans, bool to_write) {
   RankState& state = ranks_[rank];
   Chunks result;
   for (const Span& span : spans) {
     for (int chunk = span.first; chunk < span.first + span.count; ++chunk) {
-      const std::optional<Run> input = to_write ? std::nullopt : input_place(rank, chunk);
-      append(result, input && !state.replaced[input->first] ? *input : work_place(rank, chunk));
+      const std::optional<Run> input = to_write ? std::nullopt : input_location(rank, chunk);
+      append(result, input && !state.replaced[input->first] ? *input : work_location(rank, chunk));
     }
   }
   return result;
@@ -114,7 +114,7 @@ StepRef ScheduleBuilder::add_step(Rank rank, LaneId lane, Step step) {
       past = {self, {}};
     }
   }
-  tidy_waits(step, lane);
+  prune_waits(step, lane);
   steps.add(std::move(step));
   return self;
 }
@@ -131,26 +131,26 @@ void ScheduleBuilder::add_move(const Move& move, ConnectionId connection, Effect
   for (RankState* state : {&sender, &receiver}) {
     const int channel = schedule_.connections[connection].channel;
     if (std::exchange(state->channel, channel) != channel)
-      state->stream_before = std::exchange(state->this_stream, {});
+      state->previous_stream = std::exchange(state->current_stream, {});
   }
 
-  Step send{.operand = places(move.from, move.chunks, false), .send = connection};
+  Step send{.operand = locations(move.from, move.chunks, false), .send = connection};
   traffic.chunks += chunk_count(send.operand);
-  if (in_turn) send.waits.assign(sender.stream_before.begin(), sender.stream_before.end());
-  sender.this_stream.push_back(add_step(move.from, traffic.send_lane, std::move(send)));
+  if (in_turn) send.waits.assign(sender.previous_stream.begin(), sender.previous_stream.end());
+  sender.current_stream.push_back(add_step(move.from, traffic.send_lane, std::move(send)));
 
-  Step receive{.receive = connection, .store = places(move.to, move.chunks, true)};
-  if (effect == Effect::combine) receive.operand = places(move.to, move.chunks, false);
-  receiver.this_stream.push_back(add_step(move.to, traffic.receive_lane, std::move(receive)));
+  Step receive{.receive = connection, .store = locations(move.to, move.chunks, true)};
+  if (effect == Effect::combine) receive.operand = locations(move.to, move.chunks, false);
+  receiver.current_stream.push_back(add_step(move.to, traffic.receive_lane, std::move(receive)));
   for (const Span& span : move.chunks) {
     for (int chunk = span.first; chunk < span.first + span.count; ++chunk) {
-      if (const auto input = input_place(move.to, chunk)) receiver.replaced[input->first] = true;
+      if (const auto input = input_location(move.to, chunk)) receiver.replaced[input->first] = true;
     }
   }
 }
 
 void ScheduleBuilder::add(const Plan& plan, Effect effect) {
-  // The first move of each connection stands for it.
+  // Each connection is identified by its first move.
   const auto hash = [](const Move* move) {
     return mix(mix(move->stream.value, move->from.value), move->to.value);
   };
@@ -199,15 +199,16 @@ void ScheduleBuilder::copy_own_data(Rank rank) {
   Spans untouched;
   for (int i = 0; i < schedule_.chunks_per_block; ++i) {
     const int chunk = (block * schedule_.chunks_per_block) + i;
-    const std::optional<Run> input = input_place(rank, chunk);
+    const std::optional<Run> input = input_location(rank, chunk);
     if (input && !ranks_[rank].replaced[input->first]) untouched.push_back({chunk});
   }
   if (untouched.empty()) return;
-  add_step(rank, new_lane(rank),
-           {.operand = places(rank, untouched, false), .store = places(rank, untouched, true)});
+  add_step(
+      rank, new_lane(rank),
+      {.operand = locations(rank, untouched, false), .store = locations(rank, untouched, true)});
 }
 
-void ScheduleBuilder::route() {
+void ScheduleBuilder::route_connections() {
   std::map<int, std::vector<ConnectionId>> rounds;
   for (const ConnectionId id : traffic_.ids()) {
     if (schedule_.connections[id].path.empty()) rounds[traffic_[id].round].push_back(id);
@@ -226,10 +227,10 @@ void ScheduleBuilder::route() {
   }
 }
 
-Schedule ScheduleBuilder::finish() && {
+Schedule ScheduleBuilder::build() && {
   for (const Rank rank : ranks_.ids()) copy_own_data(rank);
   ranks_.clear();
-  route();
+  route_connections();
   return std::move(schedule_);
 }
 

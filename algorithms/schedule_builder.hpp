@@ -1,3 +1,4 @@
+// Compiles plans into a schedule, inferring buffers, lanes, waits and paths.
 #pragma once
 
 #include <array>
@@ -8,25 +9,27 @@
 
 namespace collsim {
 
-/// Where a rank sits, or the switch that a later program is for.
+/// Returns the node that runs the program of `rank`: a GPU, or a switch that reduces.
 inline NodeId node_of(const Schedule& schedule, const Problem& problem, Rank rank) {
   return schedule.is_switch(rank) ? schedule.switches[rank.value - problem.ranks()]
                                   : problem.node(rank);
 }
 
 /// Turns plans into a schedule. A step waits for exactly the earlier steps of its rank that it
-/// conflicts with, so the plans' own order is one valid execution, and nothing can deadlock.
+/// conflicts with. So the order of the plans' moves is one valid execution, and nothing can
+/// deadlock.
 class ScheduleBuilder {
  public:
   enum class Effect : std::uint8_t { replace, combine };
 
-  /// Plans name the `switches` as ranks that follow the group's.
+  /// Plans refer to the `switches` as extra ranks, numbered after those of the group.
   ScheduleBuilder(const Problem& problem, int chunks_per_block, std::vector<NodeId> switches = {});
   void add(const Plan& plan, Effect effect);
-  /// Copies each rank's own data to its output, and routes the connections.
-  Schedule finish() &&;
+  /// Copies each rank's own data to its output, routes the connections, and returns the schedule.
+  Schedule build() &&;
 
  private:
+  /// The last step that wrote a chunk, and the steps that have read the chunk since.
   struct Accesses {
     StepRef writer;
     boost::container::small_vector<StepRef, 1> readers;
@@ -34,27 +37,29 @@ class ScheduleBuilder {
   struct RankState {
     std::array<std::vector<Accesses>, 3> buffers;
     std::unordered_map<int, int> scratch_of_block;
-    std::vector<bool> replaced;  ///< by input chunk: whether its work place has a newer value
-    int channel = -1;            ///< of the stream that it took part in last
-    std::vector<StepRef> this_stream;
-    std::vector<StepRef> stream_before;
+    /// For each input chunk, true if its work location has a newer value.
+    std::vector<bool> replaced;
+    int channel = -1;  ///< channel of the stream that the rank last took part in
+    std::vector<StepRef> current_stream;
+    std::vector<StepRef> previous_stream;
   };
+  /// The lanes and the load of one connection.
   struct Traffic {
     LaneId send_lane;
     LaneId receive_lane;
-    int round = 0;  ///< -1 if busy throughout
+    int round = 0;  ///< -1 if the connection is busy throughout
     double chunks = 0;
   };
 
-  std::optional<Run> input_place(Rank rank, int chunk) const;
-  Run work_place(Rank rank, int chunk);
-  Chunks places(Rank rank, const Spans& spans, bool to_write);
+  std::optional<Run> input_location(Rank rank, int chunk) const;
+  Run work_location(Rank rank, int chunk);
+  Chunks locations(Rank rank, const Spans& spans, bool to_write);
   Accesses& accesses(Rank rank, Buffer buffer, int chunk);
   StepRef add_step(Rank rank, LaneId lane, Step step);
   void add_move(const Move& move, ConnectionId connection, Effect effect, bool in_turn);
   LaneId new_lane(Rank rank);
   void copy_own_data(Rank rank);
-  void route();
+  void route_connections();
 
   const Problem* problem_;
   Schedule schedule_;

@@ -1,5 +1,7 @@
 #include "algorithms/selection.hpp"
 
+#include <fmt/format.h>
+
 #include "base/error.hpp"
 #include "topologies/edits.hpp"
 

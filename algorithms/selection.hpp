@@ -1,3 +1,4 @@
+// Turns the values of --ranks and --root into a group, leaving out failed GPUs.
 #pragma once
 
 #include <optional>
@@ -7,19 +8,19 @@
 
 namespace collsim {
 
-/// A group and its root, which is a position in it.
+/// A group and its root. The root is a position in the group.
 struct Selection {
   Group group;
   Rank root;
 };
 
-/// Reads a list of `ranks`, or takes all, and a `root`. Both count as they did before any GPU of
-/// the fabric failed; those that have are left out. An InputError if the root is needed and has
-/// failed.
+/// Parses `ranks`, which defaults to all, and `root`. Both use the numbering from before any GPU
+/// failed, and failed GPUs are left out. Throws an InputError if the collective needs the root and
+/// the root has failed.
 Selection select_ranks(const Fabric& fabric, Collective collective,
                        const std::optional<std::string>& ranks, const std::string& root);
 
-/// The members as Group::parse reads them: "3,1,2".
+/// Returns the members in the form that Group::parse reads: "3,1,2".
 std::string rank_list(const Group& group);
 
 }  // namespace collsim

@@ -1,4 +1,4 @@
-// How large a schedule may be, and refusals that come before the work of building it.
+// Limits on the size of a schedule, and checks that refuse one before it is built.
 #pragma once
 
 #include <cstdint>
@@ -6,23 +6,24 @@
 
 namespace collsim {
 
-/// Each takes about 1.5 GiB to build and verify.
-inline constexpr std::int64_t most_moves = 2'500'000;
-inline constexpr std::int64_t most_chunk_moves = 20'000'000;
-inline constexpr std::int64_t most_steps = 40'000'000;
+/// A schedule at any of these limits takes about 1.5 GiB to build and verify.
+inline constexpr std::int64_t max_moves = 2'500'000;
+inline constexpr std::int64_t max_chunk_moves = 20'000'000;
+inline constexpr std::int64_t max_steps = 40'000'000;
 
-/// For a count that grows with the square of the ranks. An InputError if it is above `limit`,
-/// which says how many ranks would fit.
-void require_fit(int ranks, std::int64_t count, std::int64_t limit, std::string_view what);
+/// Throws an InputError if `count` is above `limit`. The error says how many ranks would fit,
+/// assuming that `count` grows with the square of the ranks.
+void require_within_limit(int ranks, std::int64_t count, std::int64_t limit, std::string_view what);
 
-/// Where each rank sends a message of its own to each of the others.
-inline void require_room_for_pairs(int ranks) {
-  require_fit(ranks, std::int64_t{ranks} * (ranks - 1), most_moves, "messages");
+/// Checks the limit for an algorithm in which each rank sends a separate message to each other.
+inline void require_pair_messages_fit(int ranks) {
+  require_within_limit(ranks, std::int64_t{ranks} * (ranks - 1), max_moves, "messages");
 }
 
-/// Where each rank's shard reaches each of the others, many to a message.
-inline void require_room_for_shards(int ranks) {
-  require_fit(ranks, std::int64_t{ranks} * (ranks - 1), most_chunk_moves, "chunk moves");
+/// Checks the limit for an algorithm in which each rank's shard reaches each other rank, with many
+/// shards to a message.
+inline void require_shard_moves_fit(int ranks) {
+  require_within_limit(ranks, std::int64_t{ranks} * (ranks - 1), max_chunk_moves, "chunk moves");
 }
 
 }  // namespace collsim

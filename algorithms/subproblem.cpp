@@ -29,24 +29,24 @@ Subproblem::Subproblem(const Problem& whole) : whole_(&whole) {
   for (const NodeId node : whole.nodes())
     members.push_back(
         static_cast<int>(std::ranges::lower_bound(gpus, copies[node]) - gpus.begin()));
-  part_.emplace(fabric_, Group(members, static_cast<int>(gpus.size())).with_outside_relays(),
-                whole.collective(), whole.root(), whole.shape().in_place);
+  restricted_.emplace(fabric_, Group(members, static_cast<int>(gpus.size())).with_outside_relays(),
+                      whole.collective(), whole.root(), whole.shape().in_place);
   if (whole.switches_reduce() && std::ranges::any_of(fabric_.nodes(), &Node::reduces))
-    part_ = part_->with_reducing_switches();
+    restricted_ = restricted_->with_reducing_switches();
 }
 
 void Subproblem::restore(std::vector<NodeId>& nodes) const {
-  if (!part_) return;
+  if (!restricted_) return;
   for (NodeId& node : nodes) node = whole_nodes_[node];
 }
 
 void Subproblem::restore(std::vector<LinkId>& links) const {
-  if (!part_) return;
+  if (!restricted_) return;
   for (LinkId& link : links) link = whole_links_[link];
 }
 
 void Subproblem::restore(Bound& bound) const {
-  if (!part_) return;
+  if (!restricted_) return;
   const auto restore_cut = [&](Cut& cut) {
     restore(cut.nodes);
     restore(cut.links);

@@ -1,3 +1,4 @@
+// Proves a schedule correct before it is simulated, run or exported. See docs/schedules.md.
 #pragma once
 
 #include <cstdint>
@@ -28,12 +29,12 @@ class ScheduleFault : public RunError {
   Fault fault_;
 };
 
-/// Proves that the schedule computes its collective under every timing, with `slots` or more
-/// messages to a connection. Throws a ScheduleFault that names the step at fault. It shares no
-/// code with the interpreter, so that one bug cannot fool both.
+/// Proves that the schedule computes its collective under every timing, if each connection holds
+/// `slots` or more messages. Throws a ScheduleFault that names the faulty step. The verifier shares
+/// no code with the interpreter, so that one bug cannot affect both.
 void verify(const Schedule& schedule, int slots = schedule_slots);
 
-/// Also proves that the schedule is for this problem, and that each path joins its two ranks.
+/// Verifies the schedule, and also that it is for `problem` and that each path joins its ranks.
 void verify(const Schedule& schedule, const Problem& problem);
 
 }  // namespace collsim

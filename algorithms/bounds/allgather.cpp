@@ -1,12 +1,15 @@
-// A set S of nodes that leaves out a rank must send out the shard of each rank in it, so
-// algbw <= N B(S) / |ranks in S|. The method is from Zhao et al., "ForestColl", with Newton's
-// iteration on whole numbers in place of its bisection.
+// The bound of allgather and reducescatter. A set S of nodes that leaves out a rank must send out
+// the shard of each rank in S, so algbw <= N B(S) / |ranks in S|. The method is from Zhao et al.,
+// "ForestColl", with Newton's iteration on integers in place of bisection.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/pending/disjoint_sets.hpp>
 #include <numeric>
 
-#include "algorithms/bounds/cut_words.hpp"
+#include "algorithms/bounds/cut_description.hpp"
+#include "algorithms/bounds/host_aligner.hpp"
 #include "algorithms/bounds/methods.hpp"
 #include "base/error.hpp"
 #include "topologies/graph/flow_sweep.hpp"
@@ -18,9 +21,9 @@ Rate shard_rate(const Problem& problem, const Cut& cut) {
   return {Int128{cut.bandwidth.bits_per_second} * problem.ranks(), ranks_inside(problem, cut)};
 }
 
-/// Every rank can send its shard at rate x when, with a source joined to each rank at capacity x,
-/// N x can flow to each rank. Where it cannot, the minimum cut is a tighter S, which gives a new x.
-/// The flows are run the other way, from each rank to the source.
+/// Finds the tightest cut. Join a source to each rank at capacity x. Every rank can send its shard
+/// at rate x if N x can flow to each rank. If not, the minimum cut is a tighter S, which gives a
+/// new x. The flows are run in reverse, from each rank to the source.
 class ShardFlow {
  public:
   ShardFlow(const Problem& problem, Direction direction)
@@ -34,23 +37,23 @@ class ShardFlow {
       unit_ = std::gcd(unit_, link.bandwidth.bits_per_second);
     for (const NodeId node : problem.nodes()) flow_.add_arc(node, source_, 0);
 
-    NodeSet starved(fabric_.nodes().size(), false);
-    starved[std::ranges::min(problem.nodes(), {}, [&](NodeId node) {
+    NodeSet weakest(fabric_.nodes().size(), false);
+    weakest[std::ranges::min(problem.nodes(), {}, [&](NodeId node) {
       return fabric_.bandwidth_at(node, opposite(direction));
     })] = true;
-    demand_ = cut_off(std::move(starved));
-    // If no cut is narrower than that rank's, none that has more ranks behind it can bind.
+    demand_ = set_cut(std::move(weakest));
+    // If no cut is narrower than the weakest rank's, no cut with more ranks behind it is tight.
     only_single_ranks_bind_ = narrowest_split(fabric_, problem.nodes()).bandwidth == cut_.bandwidth;
     if (only_single_ranks_bind_) return;
-    // The rate only falls, so a rank that has been served stays served.
+    // The rate only falls, so a rank that has received its demand need not be checked again.
     demand_ = sweep_.lower_until_met(demand_, [&](NodeId node, MaxFlow::Amount) {
       weakest_rank_binds_ = false;
-      return cut_off(flow_.side({&node, 1}, Direction::forward));
+      return set_cut(flow_.side({&node, 1}, Direction::forward));
     });
   }
 
-  /// Of the cuts that bind: that around the weakest rank, or else the smallest around the first
-  /// rank that is behind any. So it does not depend on the order in which ranks were served.
+  /// Returns one of the tight cuts: the cut around the weakest rank, or else the smallest around
+  /// the first rank that is behind any. So the result does not depend on the order of the flows.
   Cut cut() {
     if (weakest_rank_binds_) return cut_;
     NodeSet behind(fabric_.nodes().size(), false);
@@ -59,7 +62,7 @@ class ShardFlow {
     }
     const NodeId first =
         *std::ranges::find_if(problem_.nodes(), [&](NodeId node) { return behind[node]; });
-    serve(first);
+    solve_flow_to(first);
     NodeSet inside = flow_.side({&first, 1}, Direction::forward);
     inside.flip();
     return cut_around(fabric_, inside, direction_);
@@ -67,22 +70,22 @@ class ShardFlow {
 
   Rate rate() const { return shard_rate(problem_, cut_); }
 
-  /// The smallest set around each rank whose way in is full, if it lacks another rank; but a rank
-  /// that is in the set of another may be passed over, as may one that is alone in its own. Each
-  /// has its rank first.
+  /// Returns, for each rank, the smallest set around it whose incoming links are saturated, unless
+  /// that set has every rank. A rank may be skipped if it is in another rank's set, or alone in its
+  /// own. Each set starts with its rank.
   std::vector<std::vector<NodeId>> tight_sets() {
     if (only_single_ranks_bind_) return {};
     const NodeId one = problem_.nodes().front();
     std::vector<std::vector<NodeId>> sets = sweep_.tight_sets(demand_, one);
-    NodeSet settled(flow_.nodes(), false);
+    NodeSet covered(flow_.nodes(), false);
     for (const std::vector<NodeId>& set : sets) {
-      for (const NodeId node : set) settled[node] = true;
+      for (const NodeId node : set) covered[node] = true;
     }
-    // The sets that have that one rank in them can all be read from its flow.
-    serve(one);
+    // All the sets that contain `one` can be read from the flow to `one`.
+    solve_flow_to(one);
     const IdVector<NodeId, Rank> rank_at = problem_.ranks_by_node();
     for (const NodeId rank : problem_.nodes()) {
-      if (settled[rank]) continue;
+      if (covered[rank]) continue;
       const std::array ends{rank, one};
       std::vector<NodeId> set =
           flow_.listed_side(std::span(ends).first(rank == one ? 1 : 2), Direction::forward);
@@ -91,21 +94,22 @@ class ShardFlow {
                            }) == problem_.ranks();
       if (has_all && rank == one) break;
       for (const NodeId node : has_all ? flow_.listed_side({&rank, 1}, Direction::backward) : set)
-        settled[node] = true;
+        covered[node] = true;
       if (!has_all) sets.push_back(std::move(set));
     }
     return sets;
   }
 
  private:
-  void serve(NodeId rank) {
+  void solve_flow_to(NodeId rank) {
     flow_.clear_drains();
     flow_.add_drain(source_);
     flow_.solve(rank, source_, demand_);
   }
 
-  // With x = B(S) / |ranks in S|, all capacities are multiplied by the denominator. Returns N x.
-  MaxFlow::Amount cut_off(NodeSet outside) {
+  // Makes the complement of `outside` the current cut S, and sets x = B(S) / |ranks in S|. All
+  // capacities are multiplied by that denominator to keep them integers. Returns N x.
+  MaxFlow::Amount set_cut(NodeSet outside) {
     outside.flip();
     cut_ = cut_around(fabric_, outside, direction_);
     const Int128 shards = ranks_inside(problem_, cut_);
@@ -140,7 +144,7 @@ class ShardFlow {
 }  // namespace
 
 Bound allgather(const Problem& problem, Direction direction) {
-  const Cut cut = snapped_to_hosts(problem, ShardFlow(problem, direction).cut());
+  const Cut cut = HostAligner(problem).aligned(ShardFlow(problem, direction).cut());
   return {.algbw = shard_rate(problem, cut),
           .cut = cut,
           .description = describe_cut(problem, cut),
@@ -148,7 +152,7 @@ Bound allgather(const Problem& problem, Direction direction) {
                                 problem.ranks())};
 }
 
-AllgatherPattern allgather_pattern(const Problem& problem, Direction direction) {
+AllgatherPartition allgather_partition(const Problem& problem, Direction direction) {
   ShardFlow flow(problem, direction);
   boost::disjoint_sets_with_storage<> joined(problem.ranks());
   const IdVector<NodeId, Rank> rank_at = problem.ranks_by_node();

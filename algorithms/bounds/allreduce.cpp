@@ -1,25 +1,26 @@
-// Two kinds of limit hold. The whole buffer must cross any cut that splits the ranks. And among p
-// parts, each element must be sent from one part to another 2(p-1) times, which is the least for
-// gossip by one-way messages; each of those leaves a part, and each enters one. Twice the time of
-// allgather is not a limit.
+// The bound of allreduce, which is the lower of two limits. First, the whole buffer must cross any
+// cut that splits the ranks. Second, among p parts each element must be sent from one part to
+// another 2(p-1) times, the minimum for gossip by one-way messages; each such message leaves one
+// part and enters another. Twice the time of allgather is not a limit.
 //
-// A switch that reduces and multicasts does a rank's work, so it must lie in a part too: in that of
-// its neighbours, or else in one of its own, which adds bandwidth but no messages.
-#include <fmt/core.h>
+// A switch that reduces and multicasts does a rank's work, so it must lie in a part too: that of
+// its neighbours, or else a part of its own, which adds bandwidth but no messages.
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "algorithms/bounds/cut_words.hpp"
+#include "algorithms/bounds/cut_description.hpp"
+#include "algorithms/bounds/host_aligner.hpp"
 #include "algorithms/bounds/methods.hpp"
 #include "algorithms/bounds/tiers.hpp"
 
 namespace collsim::bounds {
 namespace {
 
-/// The ranks, and then the switches that may reduce.
-std::vector<NodeId> workers(const Problem& problem) {
+/// Returns the nodes that can reduce: the ranks, followed by the switches that may.
+std::vector<NodeId> reducing_nodes(const Problem& problem) {
   std::vector<NodeId> nodes = problem.nodes();
   for (const NodeId node : problem.fabric().nodes().ids()) {
     if (problem.switches_reduce() && problem.fabric().node(node).reduces) nodes.push_back(node);
@@ -27,35 +28,37 @@ std::vector<NodeId> workers(const Problem& problem) {
   return nodes;
 }
 
-/// The bandwidth out of the parts of a partition or, backward, into them. A part is a list of
-/// positions among the workers.
+/// Measures the bandwidth out of the parts of a partition or, backward, into them. A part is a list
+/// of indices into reducing_nodes().
 class PartCuts {
  public:
   PartCuts(const Problem& problem, Direction direction, const Nesting& partitions)
       : problem_(problem),
         partitions_(partitions),
-        isolator_(problem.fabric(), direction, workers(problem)),
+        isolator_(problem.fabric(), direction, reducing_nodes(problem)),
         switches_of_(problem.ranks()) {
     const Fabric& fabric = problem.fabric();
     const IdVector<NodeId, Rank> rank_at = problem.ranks_by_node();
-    const std::vector<NodeId> nodes = workers(problem);
-    for (int worker = problem.ranks(); worker < std::ssize(nodes); ++worker) {
-      Switch& one = switches_[worker] = {isolator_.width({&worker, 1}).bits_per_second};
-      for (const LinkId link : fabric.links_at(nodes[worker], Direction::forward)) {
+    const std::vector<NodeId> nodes = reducing_nodes(problem);
+    for (int reducer = problem.ranks(); reducer < std::ssize(nodes); ++reducer) {
+      Switch& reducing_switch =
+          switches_[reducer] = {isolator_.width({&reducer, 1}).bits_per_second};
+      for (const LinkId link : fabric.links_at(nodes[reducer], Direction::forward)) {
         const Rank rank = rank_at[fabric.link(link).to];
         if (!rank.valid()) continue;
-        switches_of_[rank.value].push_back(worker);
-        ++one.links_to_ranks;
+        switches_of_[rank.value].push_back(reducer);
+        ++reducing_switch.links_to_ranks;
       }
     }
   }
 
-  /// The first level whose limit is the least and below `least`, which it lowers. No part is
-  /// narrower than `floor`, so one is measured only while its level still has a chance.
+  /// Returns the first level with the lowest limit, if that is below `least`, and lowers `least` to
+  /// it. No part is narrower than `floor`, so a part is measured only while its level can still
+  /// win.
   std::optional<int> tightest_level(Bandwidth floor, Rate& least) {
     std::optional<int> tightest;
-    Int128 total = 0;  // no more than the level's bandwidth; exact when none is unmeasured
-    for (const auto& [worker, one] : switches_) total += one.width;
+    Int128 total = 0;  // at most the level's bandwidth; exact once all parts are measured
+    for (const auto& [reducer, reducing_switch] : switches_) total += reducing_switch.width;
     std::vector<Int128> share(partitions_.part_count());
     std::set<std::pair<std::size_t, int>> unmeasured;  // smallest first
     for (int index = 0; index < std::ssize(partitions_.levels()); ++index) {
@@ -66,7 +69,7 @@ class PartCuts {
       }
       for (const int part : level.formed) {
         share[part] = floor.bits_per_second;
-        for (const int worker : switches_in(part)) share[part] -= switches_[worker].width;
+        for (const int reducer : switches_in(part)) share[part] -= switches_[reducer].width;
         total += share[part];
         unmeasured.emplace(partitions_.members(part).size(), part);
       }
@@ -77,7 +80,7 @@ class PartCuts {
         const Int128 limit =
             std::min<Int128>(enough - total + floor.bits_per_second, MaxFlow::unlimited);
         const Int128 width =
-            isolator_.width(workers_in(part), static_cast<MaxFlow::Amount>(limit)).bits_per_second;
+            isolator_.width(reducers_in(part), static_cast<MaxFlow::Amount>(limit)).bits_per_second;
         if (width == limit) break;
         share[part] += width - floor.bits_per_second;
         total += width - floor.bits_per_second;
@@ -90,21 +93,24 @@ class PartCuts {
     return tightest;
   }
 
-  /// Around each part of the level, and then around each switch that is in none.
+  /// Returns the cut around each part of the level, and then around each switch that is in no part.
   std::vector<Cut> cuts(int level) {
     std::vector<Cut> cuts;
-    std::map<int, Switch> apart = switches_;
+    std::map<int, Switch> unassigned = switches_;
     for (const int part : partitions_.parts_at(level)) {
-      cuts.push_back(isolator_.cut(workers_in(part)));
-      for (const int worker : switches_in(part)) apart.erase(worker);
+      cuts.push_back(isolator_.cut(reducers_in(part)));
+      for (const int reducer : switches_in(part)) unassigned.erase(reducer);
     }
-    for (const auto& [worker, one] : apart) cuts.push_back(isolator_.cut({&worker, 1}));
-    return snapped_to_hosts(problem_, std::move(cuts));
+    for (const auto& [reducer, reducing_switch] : unassigned)
+      cuts.push_back(isolator_.cut({&reducer, 1}));
+    const HostAligner aligner(problem_);
+    for (Cut& cut : cuts) cut = aligner.aligned(std::move(cut));
+    return cuts;
   }
 
  private:
   struct Switch {
-    MaxFlow::Amount width = 0;  ///< as a part of its own
+    MaxFlow::Amount width = 0;  ///< bandwidth of the cut around the switch alone
     int links_to_ranks = 0;
   };
 
@@ -113,14 +119,14 @@ class PartCuts {
     if (switches_.empty()) return inside;
     std::map<int, int> links;
     for (const int rank : partitions_.members(part)) {
-      for (const int worker : switches_of_[rank]) {
-        if (++links[worker] == switches_.at(worker).links_to_ranks) inside.push_back(worker);
+      for (const int reducer : switches_of_[rank]) {
+        if (++links[reducer] == switches_.at(reducer).links_to_ranks) inside.push_back(reducer);
       }
     }
     return inside;
   }
 
-  std::vector<int> workers_in(int part) const {
+  std::vector<int> reducers_in(int part) const {
     std::vector<int> inside = switches_in(part);
     inside.insert(inside.begin(), partitions_.members(part).begin(),
                   partitions_.members(part).end());
@@ -131,7 +137,7 @@ class PartCuts {
   const Nesting& partitions_;
   Isolator isolator_;
   std::map<int, Switch> switches_;
-  std::vector<std::vector<int>> switches_of_;  // each rank, once for each link
+  std::vector<std::vector<int>> switches_of_;  // each rank's switches, once for each link
 };
 
 Bound partition_bound(const Problem& problem, int parts, std::vector<Cut> cuts, Rate rate) {
@@ -147,8 +153,8 @@ Bound partition_bound(const Problem& problem, int parts, std::vector<Cut> cuts, 
   return bound;
 }
 
-/// Whether each rank can send the buffer to one switch at this rate, and get the sum back.
-bool one_switch_meets(const Problem& problem, Rate rate) {
+/// True if each rank can send the buffer to one switch at this rate, and get the sum back.
+bool one_switch_reaches(const Problem& problem, Rate rate) {
   const Fabric& fabric = problem.fabric();
   const auto serves = [&](NodeId hub, NodeId gpu) {
     Bandwidth total;
@@ -171,24 +177,25 @@ bool one_switch_meets(const Problem& problem, Rate rate) {
 }  // namespace
 
 Bound allreduce(const Problem& problem) {
-  const Cut split = snapped_to_hosts(problem, narrowest_split(problem.fabric(), problem.nodes()));
+  const Cut split =
+      HostAligner(problem).aligned(narrowest_split(problem.fabric(), problem.nodes()));
   Rate least(split.bandwidth.bits_per_second, 1);
   Bound bound{.algbw = least,
               .cut = split,
               .description = describe_cut(problem, split),
               .reason = "the whole buffer must cross there"};
-  Survey survey(problem);
-  for (const Parts& parts : tier_partitions(problem)) survey.partitions.add(parts);
+  PartitionCandidates candidates(problem);
+  for (const Parts& parts : tier_partitions(problem)) candidates.partitions.add(parts);
   for (const Direction direction : distinct_directions(problem.fabric())) {
-    PartCuts parts(problem, direction, survey.partitions);
+    PartCuts parts(problem, direction, candidates.partitions);
     if (const std::optional<int> level = parts.tightest_level(split.bandwidth, least)) {
-      bound = partition_bound(problem, survey.partitions.levels()[*level].size, parts.cuts(*level),
-                              least);
+      bound = partition_bound(problem, candidates.partitions.levels()[*level].size,
+                              parts.cuts(*level), least);
     }
   }
-  // A forest for reducescatter and then one for allgather may take exactly this long.
-  bound.exact = one_switch_meets(problem, least) ||
-                (forwarders_balanced(problem) && survey.phases_in_turn == least);
+  // The bound is exact if one switch reaches it, or a reducescatter followed by an allgather does.
+  bound.exact = one_switch_reaches(problem, least) ||
+                (forwarders_balanced(problem) && candidates.sequential_phases_rate == least);
   return bound;
 }
 

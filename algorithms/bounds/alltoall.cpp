@@ -1,17 +1,18 @@
-// Give each link any length. A block must travel at least the distance between its ranks, and the
-// links offer their bandwidth times their length, so
+// The bound of alltoall. Give each link any length. A block must travel at least the distance
+// between its ranks, and the links offer their bandwidth times their length, so
 //   algbw <= N (sum of bandwidth x length) / (sum of the distances between ranks).
-// A cut is the case of lengths 0 and 1. The LP's dual gives the best lengths; they are rounded, and
-// the limit is worked out again in whole numbers, so that the solver's error cannot make it wrong.
-#include <fmt/core.h>
+// A cut is the special case of lengths 0 and 1. The LP's dual gives the best lengths. They are
+// rounded, and the limit is recomputed in integers, so that solver error cannot make it wrong.
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <unordered_set>
 
 #include "algorithms/bounds/concurrent_flow.hpp"
-#include "algorithms/bounds/cut_words.hpp"
+#include "algorithms/bounds/cut_description.hpp"
 #include "algorithms/bounds/distances.hpp"
+#include "algorithms/bounds/host_aligner.hpp"
 #include "algorithms/bounds/methods.hpp"
 #include "algorithms/bounds/tiers.hpp"
 #include "base/hashing.hpp"
@@ -22,7 +23,7 @@ namespace {
 
 constexpr double solver_tolerance = 1e-6;
 
-struct Limit {
+struct AlltoallLimit {
   Rate rate;
   Bound bound;
 };
@@ -45,13 +46,14 @@ void add_new_sets(Parts more, Parts& sets) {
   }
 }
 
-/// Every set of a few ranks. Of more: the parts of each partition, the first half of them, and the
-/// sets of each tier.
+/// Returns the sets of ranks to find cuts around. For a few ranks, that is every set. For more, it
+/// is the parts of each partition, the union of the first half of those parts, and each tier's
+/// sets.
 Parts candidate_sets(const Problem& problem) {
-  constexpr int most_ranks_to_exhaust = 12;
+  constexpr int max_ranks_to_exhaust = 12;
   const int ranks = problem.ranks();
   Parts sets;
-  if (ranks <= most_ranks_to_exhaust) {
+  if (ranks <= max_ranks_to_exhaust) {
     for (unsigned mask = 1; mask < 1U << (ranks - 1); ++mask) {
       std::vector<int>& set = sets.emplace_back();
       for (int rank = 0; rank < ranks; ++rank) {
@@ -60,22 +62,22 @@ Parts candidate_sets(const Problem& problem) {
     }
     return sets;
   }
-  // Where thousands of bandwidths differ, so do the partitions, each by little. Then only every so
-  // many give their halves, and the parts that are about to grow by little. The last few are of
-  // other kinds.
-  constexpr std::int64_t most_members = 1 << 19;
+  // Thousands of distinct bandwidths give thousands of nearly equal partitions. Then only every
+  // `stride`th level contributes its half and the parts that are about to grow only slightly. The
+  // last few levels are not formed by bandwidth, so they always contribute.
+  constexpr std::int64_t max_members = 1 << 19;
   constexpr int last_few = 6;
-  const Nesting partitions = Survey(problem).partitions;
+  const Nesting partitions = PartitionCandidates(problem).partitions;
   const auto levels = static_cast<int>(partitions.levels().size());
-  const std::int64_t stride = 1 + (std::int64_t{levels} * ranks / most_members);
-  const std::vector<bool> passing = partitions.about_to_grow_by_little();
+  const std::int64_t stride = 1 + (std::int64_t{levels} * ranks / max_members);
+  const std::vector<bool> grows_slightly = partitions.about_to_grow_by_little();
   for (int index = 0; index < levels; ++index) {
     const Nesting::Level& level = partitions.levels()[index];
     if (level.size == 1) continue;
     const bool whole = index % stride == 0 || index + last_few >= levels;
     for (const int part : level.formed) {
       const std::span<const int> members = partitions.members(part);
-      if (whole || !passing[part]) sets.emplace_back(members.begin(), members.end());
+      if (whole || !grows_slightly[part]) sets.emplace_back(members.begin(), members.end());
     }
     if (!whole) continue;
     std::vector<int>& half = sets.emplace_back();
@@ -87,7 +89,7 @@ Parts candidate_sets(const Problem& problem) {
   return sets;
 }
 
-Limit best_cut(const Problem& problem) {
+AlltoallLimit best_cut(const Problem& problem) {
   Cut cut = narrowest_split(problem.fabric(), problem.nodes());
   const Bandwidth narrowest = cut.bandwidth;
   Rate least = rate_across(problem, narrowest, ranks_inside(problem, cut));
@@ -107,7 +109,7 @@ Limit best_cut(const Problem& problem) {
     }
     if (tightest != nullptr) cut = isolator.cut(*tightest);
   }
-  cut = snapped_to_hosts(problem, cut);
+  cut = HostAligner(problem).aligned(cut);
   const int inside = ranks_inside(problem, cut);
   return {
       least,
@@ -117,8 +119,10 @@ Limit best_cut(const Problem& problem) {
        .reason = fmt::format("{} x {} blocks must cross there", inside, problem.ranks() - inside)}};
 }
 
-std::optional<Limit> by_lengths(const Problem& problem, IdVector<LinkId, double> lengths) {
-  // Divisible by all that is small, so that simple ratios survive the rounding.
+/// Returns the limit that these link lengths prove, if they prove any.
+std::optional<AlltoallLimit> limit_from_lengths(const Problem& problem,
+                                                IdVector<LinkId, double> lengths) {
+  // This has all small divisors, so that simple ratios survive the rounding.
   constexpr double longest = 720'720.0 * 1024;
   const Fabric& fabric = problem.fabric();
   const double most = std::ranges::max(lengths);
@@ -143,29 +147,29 @@ std::optional<Limit> by_lengths(const Problem& problem, IdVector<LinkId, double>
   std::vector<std::string> senders;
   senders.reserve(cut.nodes.size());
   for (const NodeId node : cut.nodes) senders.push_back(fabric.node(node).id);
-  return Limit{
+  return AlltoallLimit{
       rate,
       {.algbw = rate,
        .cut = cut,
        .description =
            fmt::format("{} out of {{{}}} together, {} in all", describe_links(fabric, cut.links),
-                       listed(senders, 6), in_words(cut.bandwidth)),
+                       listed(senders, 6), describe_bandwidth(cut.bandwidth)),
        .reason = "blocks must take several of these hops, which binds harder than one cut"}};
 }
 
-/// Whether lengths of 1 could give less than `rate`. Mostly, wide links offer far too much.
+/// True if lengths of 1 could give a limit below `rate`. Wide links usually rule that out.
 bool hops_may_bind(const Problem& problem, const Rate& rate) {
   Int128 offered = 0;
   for (const Link& link : problem.fabric().links()) offered += link.bandwidth.bits_per_second;
-  return Rate(offered * problem.ranks(), most_total_hops(problem)) < rate;
+  return Rate(offered * problem.ranks(), max_total_hops(problem)) < rate;
 }
 
 }  // namespace
 
 Bound alltoall(const Problem& problem) {
-  Limit best = best_cut(problem);
+  AlltoallLimit best = best_cut(problem);
   const auto try_lengths = [&](IdVector<LinkId, double> lengths) {
-    std::optional<Limit> limit = by_lengths(problem, std::move(lengths));
+    std::optional<AlltoallLimit> limit = limit_from_lengths(problem, std::move(lengths));
     if (limit &&
         limit->rate.bytes_per_second() < best.rate.bytes_per_second() * (1 - solver_tolerance)) {
       best = std::move(*limit);
@@ -175,7 +179,7 @@ Bound alltoall(const Problem& problem) {
     return std::abs((pair_rate * problem.ranks() / best.rate.bytes_per_second()) - 1) <=
            solver_tolerance;
   };
-  if (const std::optional<double> pair_rate = folded_pair_rate(problem);
+  if (const std::optional<double> pair_rate = symmetric_pair_rate(problem);
       pair_rate && confirms(*pair_rate))
     return best.bound;
   const std::optional<ConcurrentFlow> flow = solve_concurrent_flow(problem);

@@ -62,16 +62,18 @@ class Components {
 
  private:
   struct Component {
-    Bandwidth leaving;  ///< on the links that are still to be added
+    Bandwidth leaving;  ///< bandwidth of the links that are still to be added
     int ranks = 0;
-    int cluster = -1;  ///< none if it has no rank, or has gained one in this stage
+    int cluster = -1;  ///< -1 if the component has no rank, or gained one in this stage
   };
 
   std::vector<Cluster>& clusters_;
   boost::disjoint_sets_with_storage<> joined_;
   std::vector<Component> components_;
-  std::vector<std::size_t> changed_;                 // nodes
-  std::vector<std::pair<int, std::size_t>> merged_;  // clusters, each with one of its nodes
+  // Nodes whose components changed in this stage.
+  std::vector<std::size_t> changed_;
+  // Clusters merged in this stage, each with one of its nodes.
+  std::vector<std::pair<int, std::size_t>> merged_;
 };
 
 }  // namespace
@@ -84,10 +86,10 @@ ClusterTree::ClusterTree(const Problem& problem, const IdVector<LinkId, int>& st
     for (const LinkId link : links) components.add(problem.fabric().link(link));
     components.end_stage();
   }
-  put_in_order(problem.ranks());
+  order_members(problem.ranks());
 }
 
-void ClusterTree::put_in_order(int ranks) {
+void ClusterTree::order_members(int ranks) {
   order_.resize(ranks);
   std::vector<int> next_free(clusters_.size());
   int next_at_top = 0;

@@ -1,3 +1,4 @@
+// Hierarchical clustering of ranks, from which the tiers of a network are found.
 #pragma once
 
 #include <span>
@@ -11,24 +12,24 @@ namespace collsim::bounds {
 class ClusterTree {
  public:
   struct Cluster {
-    int size = 1;     ///< in ranks
-    int parent = -1;  ///< none at the top
-    /// What leaves it is at most this, since one cut around it is no wider.
+    int size = 1;     ///< number of ranks
+    int parent = -1;  ///< -1 for a top-level cluster
+    /// An upper bound on the bandwidth that can leave the cluster: that of one cut around it.
     Bandwidth width{};
-    int start = 0;  ///< in `order_`
+    int start = 0;  ///< index of the first member in `order_`
   };
 
   ClusterTree(const Problem& problem, const IdVector<LinkId, int>& stages);
 
-  /// Each rank alone comes first, and every parent comes after its children.
+  /// The single ranks come first, and every parent comes after its children.
   const std::vector<Cluster>& clusters() const { return clusters_; }
-  /// Its ranks, in no order.
+  /// Returns the cluster's ranks, in no particular order.
   std::span<const int> members(const Cluster& cluster) const {
     return std::span(order_).subspan(cluster.start, cluster.size);
   }
 
  private:
-  void put_in_order(int ranks);
+  void order_members(int ranks);
 
   std::vector<Cluster> clusters_;
   std::vector<int> order_;

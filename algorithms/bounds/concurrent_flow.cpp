@@ -10,19 +10,20 @@ namespace collsim::bounds {
 namespace {
 
 bool is_small(const Problem& problem) {
-  constexpr std::int64_t most_columns = 30'000;
+  constexpr std::int64_t max_columns = 30'000;
   const Fabric& fabric = problem.fabric();
   return std::int64_t{problem.ranks()} * std::max(fabric.links().count(), fabric.nodes().count()) <=
-         most_columns;
+         max_columns;
 }
 
-/// Of bandwidth, in the program.
+/// Returns the LP's unit of bandwidth: the narrowest link, in bytes a second.
 double unit_of(const Fabric& fabric) {
   return std::ranges::min(fabric.links(), {}, &Link::bandwidth).bandwidth.bytes_per_second();
 }
 
-// Columns: the flow from each source rank on each link, and last the rate of a pair. Rows: each
-// link's capacity, then for each source and node, what it keeps: the rate if a rank, else nothing.
+// The columns are the flow from each source rank on each link, and last the rate of a pair. The
+// rows are each link's capacity, and then flow conservation for each source and node: a rank
+// absorbs the pair rate, and other nodes absorb nothing.
 LinearProgram program_of(const Problem& problem) {
   constexpr double infinite = std::numeric_limits<double>::max();
   const Fabric& fabric = problem.fabric();
@@ -69,10 +70,10 @@ std::optional<ConcurrentFlow> solve_concurrent_flow(const Problem& problem) {
   return result;
 }
 
-std::optional<double> folded_pair_rate(const Problem& problem) {
+std::optional<double> symmetric_pair_rate(const Problem& problem) {
   if (!is_small(problem)) return std::nullopt;
   const LinearProgram whole = program_of(problem);
-  const LinearProgram small = folded(whole);
+  const LinearProgram small = reduced_by_symmetry(whole);
   const std::optional<Optimum> optimum =
       2 * small.columns.size() <= whole.columns.size() ? solve(small) : std::nullopt;
   if (!optimum) return std::nullopt;

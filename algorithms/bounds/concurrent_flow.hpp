@@ -1,3 +1,4 @@
+// The maximum concurrent flow between all pairs of ranks, which is the optimum of alltoall.
 #pragma once
 
 #include <optional>
@@ -14,7 +15,8 @@ struct ConcurrentFlow {
 /// Solves the maximum concurrent flow LP in floating point, unless it is too large to do quickly.
 std::optional<ConcurrentFlow> solve_concurrent_flow(const Problem& problem);
 
-/// Its `pair_rate` alone, from a much smaller program, if the fabric is regular enough to have one.
-std::optional<double> folded_pair_rate(const Problem& problem);
+/// Returns only the LP's `pair_rate`, from a much smaller program that the fabric's symmetry gives.
+/// Empty if the fabric is too irregular or too large.
+std::optional<double> symmetric_pair_rate(const Problem& problem);
 
 }  // namespace collsim::bounds

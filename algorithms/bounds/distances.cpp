@@ -5,14 +5,13 @@
 #include <utility>
 
 #include "base/error.hpp"
-
 #include "topologies/graph/path_finder.hpp"
 
 namespace collsim::bounds {
 namespace {
 
-/// Breadth-first searches from 64 ranks at once, a bit for each, as in Then et al., "The More the
-/// Merrier". Those that reach a node together share the work from there on.
+/// Runs breadth-first searches from 64 ranks at once, with a bit for each, as in Then et al., "The
+/// More the Merrier". Searches that reach a node together share the work from there on.
 class HopCounter {
  public:
   static constexpr std::size_t width = 64;
@@ -69,8 +68,8 @@ class HopCounter {
   std::int64_t work_ = 0;
 };
 
-/// The ranks, in runs that lie close together.
-std::vector<NodeId> in_clumps(const Problem& problem) {
+/// Returns the ranks' nodes, ordered so that each run of 64 lies close together.
+std::vector<NodeId> ranks_by_locality(const Problem& problem) {
   NodeSet waiting(problem.fabric().nodes().size(), false);
   for (const NodeId node : problem.nodes()) waiting[node] = true;
   PathFinder finder(problem.fabric());
@@ -90,18 +89,18 @@ std::vector<NodeId> in_clumps(const Problem& problem) {
 }
 
 Int128 total_hops(const Problem& problem) {
-  constexpr std::int64_t most_work = 50'000'000'000;
-  const std::vector<NodeId> order = in_clumps(problem);
+  constexpr std::int64_t max_work = 50'000'000'000;
+  const std::vector<NodeId> order = ranks_by_locality(problem);
   HopCounter counter(problem);
   Int128 total = 0;
   for (std::size_t done = 0; done < order.size(); done += HopCounter::width) {
     const std::size_t count = std::min(HopCounter::width, order.size() - done);
     total += counter.hops_from(std::span(order).subspan(done, count));
-    if (done == 0 && counter.work() > most_work / (1 + (problem.ranks() / 64))) {
+    if (done == 0 && counter.work() > max_work / (1 + (problem.ranks() / 64))) {
       throw InputError(
           "the bound of alltoall needs the distances between all {} ranks, which would take over "
           "{} billion steps on this fabric; choose fewer with --ranks",
-          problem.ranks(), most_work / 1'000'000'000);
+          problem.ranks(), max_work / 1'000'000'000);
     }
   }
   return total;
@@ -122,8 +121,8 @@ Int128 total_distance(const Problem& problem, const IdVector<LinkId, double>& le
   return total;
 }
 
-// Every block can go by way of the first rank.
-Int128 most_total_hops(const Problem& problem) {
+// No shortest path is longer than the path by way of the first rank.
+Int128 max_total_hops(const Problem& problem) {
   Int128 total = 0;
   PathFinder finder(problem.fabric());
   for (const Direction direction : {Direction::forward, Direction::backward}) {

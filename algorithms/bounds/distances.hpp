@@ -1,15 +1,15 @@
-// Distances between ranks, summed over all ordered pairs. Each rank must reach each other.
+// Distances between ranks, summed over all ordered pairs. Every rank must reach every other.
 #pragma once
 
 #include "algorithms/problem.hpp"
 
 namespace collsim::bounds {
 
-/// The lengths must be whole numbers whose sum is below 2^53. An InputError if it would take too
-/// long.
+/// Returns the sum of the shortest distances. The lengths must be integers whose sum is below 2^53.
+/// Throws an InputError if the searches would take too long.
 Int128 total_distance(const Problem& problem, const IdVector<LinkId, double>& lengths);
 
-/// No less than the total with lengths of 1, from two searches.
-Int128 most_total_hops(const Problem& problem);
+/// Returns an upper bound on total_distance with lengths of 1, from only two searches.
+Int128 max_total_hops(const Problem& problem);
 
 }  // namespace collsim::bounds

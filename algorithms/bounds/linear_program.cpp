@@ -18,7 +18,7 @@ std::uint64_t bits_of(double value) {
   return std::bit_cast<std::uint64_t>(value);
 }
 
-/// Numbers the colours from 0, as they first appear, and returns how many there are.
+/// Renumbers the colours from 0 in order of first appearance, and returns how many there are.
 std::size_t renumber(Colours& colours) {
   std::unordered_map<std::uint64_t, std::uint64_t> numbers;
   for (std::uint64_t& colour : colours)
@@ -29,7 +29,7 @@ std::size_t renumber(Colours& colours) {
 }  // namespace
 
 std::optional<Optimum> solve(const LinearProgram& program) {
-  constexpr int most_iterations = 60'000;
+  constexpr int max_iterations = 60'000;
   std::vector<CoinBigIndex> starts{0};
   std::vector<int> rows;
   std::vector<double> values;
@@ -54,17 +54,17 @@ std::optional<Optimum> solve(const LinearProgram& program) {
   Clp_loadProblem(model.get(), static_cast<int>(costs.size()), static_cast<int>(lower.size()),
                   starts.data(), rows.data(), values.data(), nullptr, nullptr, costs.data(),
                   lower.data(), upper.data());
-  Clp_setMaximumIterations(model.get(), most_iterations);
+  Clp_setMaximumIterations(model.get(), max_iterations);
   Clp_primal(model.get(), 0);
   if (Clp_isProvenOptimal(model.get()) == 0) return std::nullopt;
   const double* prices = Clp_getRowPrice(model.get());
   return Optimum{Clp_getObjValue(model.get()), {prices, prices + lower.size()}};
 }
 
-// Grohe, Kersting, Mladenov and Selman, "Dimension Reduction via Colour Refinement": once rows of
-// one colour meet the columns of each colour alike, and the other way round, a solution stays one
-// when it is averaged over each colour.
-LinearProgram folded(const LinearProgram& program) {
+// From Grohe, Kersting, Mladenov and Selman, "Dimension Reduction via Colour Refinement". Refine
+// the colours until rows of one colour have the same entries in the columns of each colour, and
+// vice versa. A solution then stays feasible when it is averaged over each colour.
+LinearProgram reduced_by_symmetry(const LinearProgram& program) {
   Colours rows;
   Colours columns;
   for (const auto& row : program.rows)
@@ -88,16 +88,17 @@ LinearProgram folded(const LinearProgram& program) {
     for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = mix(rows[i], around_row[i]);
   }
 
-  std::vector<int> example(result.rows.size());
+  std::vector<int> representative(result.rows.size());
   for (int row = 0; row < std::ssize(rows); ++row) {
-    example[rows[row]] = row;
+    representative[rows[row]] = row;
     result.rows[rows[row]] = program.rows[row];
   }
   std::map<std::pair<std::uint64_t, int>, double> sums;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     result.columns[columns[i]].cost += program.columns[i].cost;
     for (const auto& [row, value] : program.columns[i].entries) {
-      if (example[rows[row]] == row) sums[{columns[i], static_cast<int>(rows[row])}] += value;
+      if (representative[rows[row]] == row)
+        sums[{columns[i], static_cast<int>(rows[row])}] += value;
     }
   }
   for (const auto& [place, sum] : sums) {

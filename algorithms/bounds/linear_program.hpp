@@ -1,3 +1,4 @@
+// Linear programs: solving them with Clp, and shrinking them by symmetry.
 #pragma once
 
 #include <optional>
@@ -5,7 +6,7 @@
 
 namespace collsim::bounds {
 
-/// The least cost of columns that are not negative, with each row's sum between its limits.
+/// Minimises the cost of non-negative columns, with each row's sum between its limits.
 struct LinearProgram {
   struct Entry {
     int row;
@@ -26,13 +27,13 @@ struct LinearProgram {
 
 struct Optimum {
   double cost = 0;
-  std::vector<double> prices;  ///< of the rows
+  std::vector<double> prices;  ///< the dual value of each row
 };
 
-/// In floating point. None if it takes too many steps.
+/// Solves the program in floating point. Empty if the solver needs too many iterations.
 std::optional<Optimum> solve(const LinearProgram& program);
 
-/// A program of the same least cost, with one row or column for all that nothing tells apart.
-LinearProgram folded(const LinearProgram& program);
+/// Returns a program with the same optimal cost, in which equivalent rows and columns are merged.
+LinearProgram reduced_by_symmetry(const LinearProgram& program);
 
 }  // namespace collsim::bounds

@@ -42,16 +42,17 @@ Int128 rounded_up(const Rate& rate) {
   return (rate.numerator() + rate.denominator() - 1) / rate.denominator();
 }
 
-Survey::Survey(const Problem& problem) : partitions(problem.fabric(), problem.nodes()) {
+PartitionCandidates::PartitionCandidates(const Problem& problem)
+    : partitions(problem.fabric(), problem.nodes()) {
   partitions.add(parts_by_host(problem.fabric(), problem.nodes()));
   partitions.add(parts_by_neighbours(problem.fabric(), problem.nodes()));
   std::vector<Rate> phases;
   for (const Direction direction : distinct_directions(problem.fabric())) {
-    const AllgatherPattern pattern = allgather_pattern(problem, direction);
+    const AllgatherPartition pattern = allgather_partition(problem, direction);
     partitions.add(pattern.parts);
     phases.push_back(pattern.algbw);
   }
-  phases_in_turn = in_turn(phases.front(), phases.back());
+  sequential_phases_rate = sequential_rate(phases.front(), phases.back());
 }
 
 std::vector<Direction> distinct_directions(const Fabric& fabric) {

@@ -1,4 +1,4 @@
-// The bound of each collective, for two ranks or more, and what they share.
+// The bound of each collective, for two ranks or more, and the helpers that the bounds share.
 #pragma once
 
 #include "algorithms/bound.hpp"
@@ -6,41 +6,42 @@
 
 namespace collsim::bounds {
 
-/// Backward, this is the bound of reducescatter.
+/// Returns the bound of allgather or, backward, of reducescatter.
 Bound allgather(const Problem& problem, Direction direction);
-struct AllgatherPattern {
+struct AllgatherPartition {
   Rate algbw;
-  /// The ranks behind each of the cuts that hold allgather to that; other ranks stand alone.
+  /// The ranks grouped by the tight cut that they lie behind. Any other rank is a part by itself.
   Parts parts;
 };
-AllgatherPattern allgather_pattern(const Problem& problem, Direction direction);
-/// Backward, this is the bound of reduce.
+AllgatherPartition allgather_partition(const Problem& problem, Direction direction);
+/// Returns the bound of broadcast or, backward, of reduce.
 Bound broadcast(const Problem& problem, Direction direction);
 Bound allreduce(const Problem& problem);
 Bound alltoall(const Problem& problem);
 
 Bound single_rank();
+/// Adds the assumptions behind the bound, and sets `attainable`.
 void state_assumptions(const Problem& problem, Bound& bound);
 
-/// Whether each node that is no rank has equal bandwidth in and out, as packing trees requires.
+/// True if each node that is not a rank has equal bandwidth in and out, as tree packing requires.
 bool forwarders_balanced(const Problem& problem);
 
 int ranks_inside(const Problem& problem, const Cut& cut);
 
-/// The least whole number of bits a second that is no less.
+/// Returns the rate in bits a second, rounded up.
 Int128 rounded_up(const Rate& rate);
 
-/// What the bounds of allreduce and alltoall both start from.
-struct Survey {
-  explicit Survey(const Problem& problem);
+/// The analysis that the bounds of allreduce and alltoall both start from.
+struct PartitionCandidates {
+  explicit PartitionCandidates(const Problem& problem);
 
-  /// Of reducescatter and then allgather, each at its bound.
-  Rate phases_in_turn{0, 1};
-  /// The ways to divide the ranks that are worth trying, but for those of one part.
+  /// The algbw of reducescatter followed by allgather, each at its bound.
+  Rate sequential_phases_rate{0, 1};
+  /// The partitions of the ranks that are worth trying. Callers skip those with only one part.
   Nesting partitions;
 };
 
-/// Only forward, where each cut is as wide both ways.
+/// Returns both directions, or only forward if every cut is equally wide both ways.
 std::vector<Direction> distinct_directions(const Fabric& fabric);
 
 }  // namespace collsim::bounds

@@ -13,7 +13,8 @@ namespace {
 using Cluster = ClusterTree::Cluster;
 using Hops = IdVector<NodeId, int>;
 
-/// Each node's hops from the nearest source, along links in either direction; -1 if it has no path.
+/// Returns each node's hops from the nearest source, along links in either direction, or -1 if
+/// there is no path.
 Hops hops_from(const Fabric& fabric, std::vector<NodeId> sources) {
   Hops hops(fabric.nodes().size(), -1);
   for (const NodeId node : sources) hops[node] = 0;
@@ -31,7 +32,7 @@ Hops hops_from(const Fabric& fabric, std::vector<NodeId> sources) {
   return hops;
 }
 
-/// The nodes that a node's links lead to, and that lie `step` higher.
+/// Returns the neighbours of `node` that lie `step` higher.
 std::vector<NodeId> neighbours(const Fabric& fabric, const Hops& height, NodeId node, int step) {
   std::vector<NodeId> found;
   for (const LinkId link : fabric.links_at(node, Direction::forward)) {
@@ -43,10 +44,10 @@ std::vector<NodeId> neighbours(const Fabric& fabric, const Hops& height, NodeId 
   return found;
 }
 
-/// From the ranks upward. Within a tier, links on a triangle come first: they join the routers of
-/// a dragonfly's group, and the others join its groups.
+/// Orders the links from the ranks upward. Within a tier, links on a triangle come first: they join
+/// the routers of a dragonfly group, and the other links join the groups.
 IdVector<LinkId, int> stages_by_height(const Fabric& fabric, const Hops& height) {
-  constexpr std::ptrdiff_t most_peers_read = 64;
+  constexpr std::ptrdiff_t max_peers_read = 64;
   IdVector<NodeId, std::vector<NodeId>> peers;
   for (const NodeId node : fabric.nodes().ids()) peers.add(neighbours(fabric, height, node, 0));
   IdVector<LinkId, int> stages(fabric.links().size());
@@ -56,7 +57,7 @@ IdVector<LinkId, int> stages_by_height(const Fabric& fabric, const Hops& height)
     for (const LinkId link : fabric.links_at(node, Direction::forward)) {
       const NodeId far = fabric.link(link).to;
       const auto read =
-          std::span(peers[far]).first(std::min(std::ssize(peers[far]), most_peers_read));
+          std::span(peers[far]).first(std::min(std::ssize(peers[far]), max_peers_read));
       const bool late = height[far] == height[node] && std::ranges::none_of(read, [&](NodeId one) {
                           return peer_of[one] == node;
                         });
@@ -66,15 +67,16 @@ IdVector<LinkId, int> stages_by_height(const Fabric& fabric, const Hops& height)
   return stages;
 }
 
-/// A host on a spine makes that spine as low as a leaf. So the other trees grow inward, toward one
-/// rank each, which finds every branch that does not hold that rank, however deep it is.
+/// Returns one tree by height, and three more. A host on a spine makes that spine as low as a leaf.
+/// So each further tree grows inward toward one rank, which finds every branch of the network that
+/// does not hold that rank, however deep the branch is.
 std::vector<ClusterTree> cluster_trees(const Problem& problem, const Hops& height) {
-  constexpr int viewpoints = 3;
+  constexpr int centres = 3;
   const Fabric& fabric = problem.fabric();
   std::vector<ClusterTree> trees;
   trees.emplace_back(problem, stages_by_height(fabric, height));
   Hops from_chosen(fabric.nodes().size(), std::numeric_limits<int>::max());
-  for (int count = 0; count < viewpoints; ++count) {
+  for (int count = 0; count < centres; ++count) {
     const NodeId farthest =
         std::ranges::max(problem.nodes(), {}, [&](NodeId node) { return from_chosen[node]; });
     const Hops hops = hops_from(fabric, {farthest});
@@ -87,11 +89,11 @@ std::vector<ClusterTree> cluster_trees(const Problem& problem, const Hops& heigh
   return trees;
 }
 
-/// The cluster whose known cut is the tightest, and all that are not about to grow by under an
-/// eighth. So a long chain of clusters gives few.
+/// Adds the cluster whose known cut is the tightest, and every cluster whose parent is at least an
+/// eighth larger. So a long chain of nested clusters adds few sets.
 void add_clusters(const ClusterTree& tree, int ranks, Parts& sets) {
   const Cluster* tightest = nullptr;
-  const auto for_each_pair = [&](const Cluster& cluster) {
+  const auto width_per_pair = [&](const Cluster& cluster) {
     return cluster.width.bytes_per_second() / cluster.size / (ranks - cluster.size);
   };
   const auto add = [&](const Cluster& cluster) {
@@ -100,17 +102,17 @@ void add_clusters(const ClusterTree& tree, int ranks, Parts& sets) {
   for (const Cluster& cluster : tree.clusters()) {
     if (cluster.size == 1 || cluster.parent < 0) continue;
     if (8 * tree.clusters()[cluster.parent].size >= 9 * cluster.size) add(cluster);
-    if (tightest == nullptr || for_each_pair(cluster) < for_each_pair(*tightest))
+    if (tightest == nullptr || width_per_pair(cluster) < width_per_pair(*tightest))
       tightest = &cluster;
   }
   if (tightest != nullptr) add(*tightest);
 }
 
-/// The ranks below each switch, in lists that several switches may share. The lists' room is
-/// limited, and the lowest switches come first.
+/// Returns the ranks below each switch, in lists that several switches may share. The total size of
+/// the lists is limited, and the lowest switches come first.
 Parts ranks_below_switches(const Problem& problem, const Hops& height) {
   const Fabric& fabric = problem.fabric();
-  std::int64_t room = (std::int64_t{32} * problem.ranks()) + (1 << 16);
+  std::int64_t budget = (std::int64_t{32} * problem.ranks()) + (1 << 16);
   Parts lists;
   IdVector<NodeId, int> list_of(fabric.nodes().size(), -1);
   for (const Rank rank : problem.nodes().ids()) {
@@ -129,11 +131,11 @@ Parts ranks_below_switches(const Problem& problem, const Hops& height) {
     children.erase(-1);
     if (children.size() == 1) list_of[node] = *children.begin();
     if (children.size() <= 1) continue;
-    const auto [entry, fresh] = made_from.emplace(children, lists.size());
+    const auto [entry, inserted] = made_from.emplace(children, lists.size());
     list_of[node] = entry->second;
-    if (!fresh) continue;
-    for (const int child : children) room -= std::ssize(lists[child]);
-    if (room < 0) break;
+    if (!inserted) continue;
+    for (const int child : children) budget -= std::ssize(lists[child]);
+    if (budget < 0) break;
     std::set<int> all;
     for (const int child : children) all.insert(lists[child].begin(), lists[child].end());
     lists.emplace_back(all.begin(), all.end());
@@ -142,8 +144,9 @@ Parts ranks_below_switches(const Problem& problem, const Hops& height) {
   return lists;
 }
 
-/// A box that is cabled to two leaves makes one cluster of them. So each switch also gives its own
-/// ranks, the boxes that have any of those, and the boxes that have most of theirs there.
+/// Adds three sets for each switch: the ranks below it, the boxes with any of those ranks, and the
+/// boxes with most of their ranks there. Clustering misses these sets, because a box that is cabled
+/// to two leaves merges the leaves into one cluster.
 void add_switches(const Problem& problem, const Hops& height, Parts& sets) {
   const Parts boxes = find_boxes(problem.fabric(), problem.nodes());
   std::vector<int> box_of(problem.ranks());
@@ -161,7 +164,7 @@ void add_switches(const Problem& problem, const Hops& height, Parts& sets) {
       if (2 * count > boxes[box].size()) mostly.push_back(box);
     }
     unions.insert({touched, mostly});
-    // A set with part of each box, such as a rail, is cut through the boxes' own wide links.
+    // Skip a set with a small part of each box, such as a rail: its cut has the boxes' wide links.
     if (touched.size() == 1 || !mostly.empty()) sets.push_back(std::move(below));
   }
   for (const std::vector<int>& some : unions) {
@@ -170,14 +173,14 @@ void add_switches(const Problem& problem, const Hops& height, Parts& sets) {
   }
 }
 
-/// Where the top tier is a ring, a mesh or a torus, the ranks that are nearer to one end of a link
-/// than to the other are a half of it, cut across that link's dimension.
+/// Adds the halves of a top tier that is a ring, a mesh or a torus. The ranks that are nearer to
+/// one end of a link than to the other form a half, cut across that link's dimension.
 void add_halves(const Problem& problem, const Hops& height, Parts& sets) {
-  constexpr std::size_t most_peers = 12;
+  constexpr std::size_t max_peers = 12;
   const Fabric& fabric = problem.fabric();
   const NodeId top(std::ranges::max_element(height) - height.begin());
   const std::vector<NodeId> peers = neighbours(fabric, height, top, 0);
-  if (peers.empty() || peers.size() > most_peers) return;
+  if (peers.empty() || peers.size() > max_peers) return;
   const Hops here = hops_from(fabric, {top});
   for (const NodeId peer : peers) {
     const Hops there = hops_from(fabric, {peer});
@@ -188,7 +191,7 @@ void add_halves(const Problem& problem, const Hops& height, Parts& sets) {
   }
 }
 
-/// The clusters that cover the ranks at the least cost, if each costs its width less `reward`.
+/// Returns the clusters that cover the ranks at least cost, if each costs its width less `reward`.
 std::vector<int> cheapest_cover(const ClusterTree& tree, double reward) {
   const std::vector<Cluster>& clusters = tree.clusters();
   const auto count = static_cast<int>(clusters.size());
@@ -213,7 +216,7 @@ std::vector<int> cheapest_cover(const ClusterTree& tree, double reward) {
   return cover;
 }
 
-/// Newton's iteration on the least (sum of widths) / (parts - 1), from each rank alone.
+/// Minimises (sum of widths) / (parts - 1) by Newton's iteration, starting from single ranks.
 Parts tightest_partition(const ClusterTree& tree, int ranks) {
   std::vector<int> best;
   for (double least = 1e30;;) {

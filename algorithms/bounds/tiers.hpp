@@ -1,5 +1,5 @@
-// The ranks under each leaf, pod or other tier of a network. They are found from the wiring alone,
-// since an uplink may be wider than the links below it and still be the bottleneck.
+// Finds the ranks under each leaf, pod or other tier of a network. Tiers come from the wiring
+// alone, since an uplink may be wider than the links below it and still be the bottleneck.
 #pragma once
 
 #include "algorithms/problem.hpp"
@@ -7,10 +7,12 @@
 
 namespace collsim::bounds {
 
-/// Sets of ranks that a narrow cut may surround. They overlap, may repeat, and are in no order.
+/// Returns sets of ranks that a narrow cut may surround. The sets overlap, may repeat, and are in
+/// no particular order.
 Parts tier_sets(const Problem& problem);
 
-/// Partitions with little bandwidth for their number of parts. A part may be of any tier.
+/// Returns partitions that have little bandwidth for their number of parts. Parts may be of any
+/// tier.
 std::vector<Parts> tier_partitions(const Problem& problem);
 
 }  // namespace collsim::bounds

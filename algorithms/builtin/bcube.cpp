@@ -15,7 +15,7 @@
 namespace collsim {
 namespace {
 
-/// Each radix is the largest factor left that is at most `base`, or else the smallest.
+/// Factors `ranks`. Each radix is the largest remaining factor up to `base`, or else the smallest.
 std::vector<int> radices(int ranks, int base) {
   std::vector<int> result;
   for (int left = ranks; left > 1; left /= result.back()) {
@@ -32,12 +32,12 @@ std::vector<int> radices(int ranks, int base) {
 
 Schedule build_bcube(const Problem& problem, const Settings& settings) {
   const int ranks = problem.ranks();
-  require_room_for_shards(ranks);
+  require_shard_moves_fit(ranks);
   std::vector<int> rounds = radices(ranks, settings.at("base"));
   std::ranges::reverse(rounds);
 
   Plan plan = Plan::sharded(problem.shape());
-  int period = ranks;  // a rank holds the shards that are equal to it modulo this
+  int period = ranks;  // a rank holds the shards congruent to its number modulo this
   int round = 0;
   for (const int radix : rounds) {
     const int distance = period / radix;

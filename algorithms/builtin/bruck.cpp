@@ -16,7 +16,8 @@
 namespace collsim {
 namespace {
 
-/// A rank holds the `distance` shards up to its own, and passes on those still missed.
+/// Returns the shards that `rank` sends: of the `distance` shards up to its own, which it holds,
+/// those that the receiver still lacks.
 Spans shards_to_pass(const Shape& shape, int rank, int distance) {
   Spans shards;
   for (int back = std::min(distance, shape.ranks - distance) - 1; back >= 0; --back) {
@@ -25,25 +26,25 @@ Spans shards_to_pass(const Shape& shape, int rank, int distance) {
   return shards;
 }
 
-/// A block travels `distance` in this round if that bit is set in the whole of its journey.
+/// Returns the alltoall blocks that `rank` sends: those whose total offset has the bit `distance`.
 Spans blocks_to_pass(const Shape& shape, int rank, int distance) {
   Spans blocks;
-  for (int journey = distance; journey < shape.ranks; ++journey) {
-    if ((journey & distance) == 0) continue;
-    const int source = rank - (journey % distance);
-    blocks.push_back(alltoall_chunk(shape, shape.wrap(source), shape.wrap(source + journey)));
+  for (int offset = distance; offset < shape.ranks; ++offset) {
+    if ((offset & distance) == 0) continue;
+    const int source = rank - (offset % distance);
+    blocks.push_back(alltoall_chunk(shape, shape.wrap(source), shape.wrap(source + offset)));
   }
   return blocks;
 }
 
 Schedule build_bruck(const Problem& problem, const Settings& /*settings*/) {
   const Shape& shape = problem.shape();
-  require_room_for_shards(shape.ranks);
+  require_shard_moves_fit(shape.ranks);
   if (shape.collective == Collective::alltoall) {
     std::int64_t hops = 0;
-    for (int journey = 1; journey < shape.ranks; ++journey)
-      hops += std::popcount(static_cast<unsigned>(journey));
-    require_fit(shape.ranks, hops * shape.ranks, most_chunk_moves, "chunk moves");
+    for (int offset = 1; offset < shape.ranks; ++offset)
+      hops += std::popcount(static_cast<unsigned>(offset));
+    require_within_limit(shape.ranks, hops * shape.ranks, max_chunk_moves, "chunk moves");
   }
   const auto to_pass = shape.collective == Collective::alltoall ? blocks_to_pass : shards_to_pass;
   Plan plan = Plan::sharded(shape);

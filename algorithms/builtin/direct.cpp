@@ -1,6 +1,6 @@
 // Direct, or all-pairs: each shard goes straight to each rank that needs it. Rank r sends to r+1,
 // r+2, ..., so no receiver is crowded. Allreduce is the two-shot kind; broadcast scatters the
-// shards and then gathers them, and reduce is its reverse.
+// shards and then allgathers them, and reduce is the reverse of broadcast.
 //
 // On a star (N ranks, size M, bandwidth B, latency a, one slice):
 //   allgather, reducescatter, alltoall   a + (N-1) M/(N B)
@@ -15,7 +15,7 @@
 namespace collsim {
 namespace {
 
-// The root keeps no shard: it would have to send that one N-1 times.
+// The root keeps no shard, since it would have to send that shard N-1 times.
 Plan scatter_and_gather(const Shape& shape, int window) {
   const int others = shape.ranks - 1;
   const auto other = [&](int i) { return shape.wrap(shape.root.value + 1 + (i % others)); };
@@ -35,8 +35,9 @@ Plan all_pairs(const Shape& shape, int window) {
   for (int distance = 1; distance < shape.ranks; ++distance) {
     for (Rank from(0); from.value < shape.ranks; ++from.value) {
       const Rank to = shape.wrap(from.value + distance);
-      const bool exchange = shape.collective == Collective::alltoall;
-      plan.move(stream, from, to, {exchange ? alltoall_chunk(shape, from, to) : Span{from.value}});
+      const bool is_alltoall = shape.collective == Collective::alltoall;
+      plan.move(stream, from, to,
+                {is_alltoall ? alltoall_chunk(shape, from, to) : Span{from.value}});
     }
   }
   return plan;
@@ -44,7 +45,7 @@ Plan all_pairs(const Shape& shape, int window) {
 
 Schedule build_direct(const Problem& problem, const Settings& settings) {
   const Shape& shape = problem.shape();
-  require_room_for_pairs(shape.ranks);
+  require_pair_messages_fit(shape.ranks);
   const int asked = settings.at("window");
   const int window = asked == automatic ? std::max(shape.ranks - 1, 1) : asked;
   Schedule schedule =

@@ -1,8 +1,8 @@
 // Double binary tree: Sanders, Speck and Träff, "Two-tree algorithms for full bandwidth broadcast,
 // reduction and scan", 2009, laid out as in NCCL. Two trees carry half the data each, and the inner
-// nodes of one are leaves of the other. The nodes are boxes: on each channel a different GPU speaks
-// for its box, so that all NICs work, and a chain runs from it through the box. Where there is only
-// one box, the nodes are the ranks.
+// nodes of one are leaves of the other. The nodes are boxes. On each channel a different GPU is its
+// box's leader, so that all NICs are used, and a chain runs from the leader through the box. If
+// there is only one box, the nodes are the ranks.
 //
 //      3                 4          the second tree is the first, one place on
 //    1   5             2   6
@@ -24,26 +24,28 @@ namespace {
 
 using Chain = std::vector<Rank>;
 
-/// Hangs `nodes` below `parent`, if there is one, in order and with the even ones as leaves.
-void grow(Plan& plan, StreamId stream, int chunk, Rank parent, std::span<const Chain> nodes) {
+/// Adds a binary tree of `nodes` below `parent`, if that is valid. The nodes are in in-order, and
+/// the even ones are leaves.
+void add_binary_tree(Plan& plan, StreamId stream, int chunk, Rank parent,
+                     std::span<const Chain> nodes) {
   if (nodes.empty()) return;
   const std::size_t top = std::bit_floor(nodes.size()) - 1;
-  const Rank speaker = nodes[top].front();
-  if (parent.valid()) plan.move(stream, parent, speaker, {{chunk}});
-  grow(plan, stream, chunk, speaker, nodes.first(top));
-  grow(plan, stream, chunk, speaker, nodes.subspan(top + 1));
+  const Rank leader = nodes[top].front();
+  if (parent.valid()) plan.move(stream, parent, leader, {{chunk}});
+  add_binary_tree(plan, stream, chunk, leader, nodes.first(top));
+  add_binary_tree(plan, stream, chunk, leader, nodes.subspan(top + 1));
 }
 
-/// Each box in the order of `ring`, from this channel's speaker.
+/// Returns each box's ranks in the order of `ring`, starting from this channel's leader.
 std::vector<Chain> chains_of(const Parts& boxes, const Ring& ring, int channel, int channels) {
   IdVector<Rank, int> position(ring.order.size());
   for (int i = 0; const Rank rank : ring.order) position[rank] = i++;
   std::vector<Chain> chains;
   for (const std::vector<int>& box : boxes) {
     Chain& chain = chains.emplace_back(box.begin(), box.end());
-    const Rank speaker = chain[channel * box.size() / channels];
+    const Rank leader = chain[channel * box.size() / channels];
     std::ranges::sort(chain, {}, [&](Rank rank) { return position[rank]; });
-    std::ranges::rotate(chain, std::ranges::find(chain, speaker));
+    std::ranges::rotate(chain, std::ranges::find(chain, leader));
   }
   return chains;
 }
@@ -56,7 +58,7 @@ void add_channel(Plan& plan, const Shape& shape, int channel, std::vector<Chain>
     }
   };
   Rank top;
-  if (is_rooted(shape.collective)) {  // the root's box stands above the trees
+  if (is_rooted(shape.collective)) {  // the root's box is the parent of both trees
     const auto holds_root = [&](const Chain& chain) {
       return std::ranges::count(chain, shape.root) > 0;
     };
@@ -68,7 +70,7 @@ void add_channel(Plan& plan, const Shape& shape, int channel, std::vector<Chain>
     nodes.erase(nodes.begin());
   }
   for (int tree = 0; tree < 2 && !nodes.empty(); ++tree) {
-    grow(plan, plan.stream(), (2 * channel) + tree, top, nodes);
+    add_binary_tree(plan, plan.stream(), (2 * channel) + tree, top, nodes);
     std::ranges::rotate(nodes, nodes.begin() + 1);
   }
   for (const Chain& chain : nodes) pass_along(chain);

@@ -16,18 +16,19 @@
 namespace collsim {
 namespace {
 
-double gigabytes_with(const Problem& problem, TreeCount trees) {
+double forest_gigabytes(const Problem& problem, TreeCount trees) {
   return forest_rate(problem, trees).gigabytes_per_second();
 }
 
-/// The fewest trees that come near what any number gives: more mean more and smaller messages.
+/// Returns the fewest trees that come near the best rate of any count. More trees mean more and
+/// smaller messages.
 int enough_trees(const Problem& problem) {
   constexpr int most = 32;
   if (problem.ranks() == 1) return 1;
-  const double wanted = 0.98 * gigabytes_with(problem, 1'000'000);
+  const double wanted = 0.98 * forest_gigabytes(problem, 1'000'000);
   std::pair best(0.0, 0);
   for (int trees = 1; trees <= most && best.first < wanted; ++trees) {
-    best = std::max(best, {gigabytes_with(problem, trees), -trees});
+    best = std::max(best, {forest_gigabytes(problem, trees), -trees});
   }
   return -best.second;
 }
@@ -47,16 +48,16 @@ void add_forest(Plan& plan, const Forest& forest) {
   }
 }
 
-constexpr int together = 2;  // a value of `phases`
+constexpr int balanced_phases = 2;  // the value of the `phases` option that balances them
 
 Schedule build_forest(const Problem& problem, const Settings& settings) {
   const auto roots = static_cast<int>(forest_roots(problem).size());
-  if (roots > 1) require_room_for_pairs(problem.ranks());
+  if (roots > 1) require_pair_messages_fit(problem.ranks());
   const int trees = settings.at("k") == automatic ? enough_trees(problem) : settings.at("k");
   ForestRequest request{trees};
   if (settings.at("height") != automatic) request.max_height = settings.at("height");
   Synthesis synthesis = synthesise(problem, request);
-  if (settings.at("phases") == together && problem.collective() == Collective::allreduce &&
+  if (settings.at("phases") == balanced_phases && problem.collective() == Collective::allreduce &&
       problem.ranks() > 2 &&
       (!request.max_height || *request.max_height >= least_height(problem))) {
     balance_phases(problem, synthesis.forests, request.max_height.value_or(synthesis.height() + 1));
@@ -73,13 +74,13 @@ Schedule build_forest(const Problem& problem, const Settings& settings) {
   return schedule;
 }
 
-/// Smaller sizes do better on fewer trees, and the smallest on the shallowest.
-std::vector<Settings> alternatives(const Problem& problem, Settings settings) {
+/// Smaller sizes do better on fewer trees, and the smallest sizes on the shallowest forest.
+std::vector<Settings> forest_alternatives(const Problem& problem, Settings settings) {
   std::vector<Settings> result;
-  constexpr int most_ranks_to_balance = 128;
+  constexpr int max_ranks_to_balance = 128;
   if (settings.at("phases") == automatic && problem.collective() == Collective::allreduce &&
-      problem.ranks() <= most_ranks_to_balance) {
-    settings["phases"] = together;
+      problem.ranks() <= max_ranks_to_balance) {
+    settings["phases"] = balanced_phases;
     result.push_back(settings);
   }
   if (settings.at("k") == automatic) {
@@ -87,16 +88,16 @@ std::vector<Settings> alternatives(const Problem& problem, Settings settings) {
       settings["k"] = std::min(problem.ranks() - 1, 64);
       result.push_back(settings);
     }
-    constexpr int most_ranks_for_more_counts = 12;
+    constexpr int max_ranks_for_more_counts = 12;
     for (const int trees : {8, 4, 3, 2, 1}) {
       settings["k"] = trees;
-      if (trees == 1 || problem.ranks() <= most_ranks_for_more_counts) result.push_back(settings);
+      if (trees == 1 || problem.ranks() <= max_ranks_for_more_counts) result.push_back(settings);
     }
   }
-  // On a large fabric the shallowest forest is all pairs again, which `direct` builds much sooner.
-  constexpr int most_ranks_to_flatten = 548;
+  // On a large fabric the shallowest forest is all-pairs, which `direct` builds much faster.
+  constexpr int max_ranks_to_flatten = 548;
   const bool affordable =
-      is_rooted(problem.collective()) || problem.ranks() <= most_ranks_to_flatten;
+      is_rooted(problem.collective()) || problem.ranks() <= max_ranks_to_flatten;
   if (settings.at("height") == automatic && problem.ranks() > 1 && affordable) {
     settings["height"] = least_height(problem);
     result.push_back(settings);
@@ -114,10 +115,10 @@ Algorithm forest_algorithm() {
       {allreduce, allgather, reducescatter, broadcast, reduce},
       {{"k", automatic, 1, 4096, "trees a root; auto chooses for the size"},
        {"height", automatic, 1, 65'536, "of the tallest tree allowed; auto chooses for the size"},
-       {"phases", automatic, 1, together,
+       {"phases", automatic, 1, balanced_phases,
         "1 packs an allreduce's two forests apart, 2 balances them"}},
       build_forest,
-      alternatives};
+      forest_alternatives};
 }
 
 }  // namespace collsim

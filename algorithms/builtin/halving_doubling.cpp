@@ -17,10 +17,11 @@ namespace {
 
 Schedule build_halving_doubling(const Problem& problem, const Settings& /*settings*/) {
   const int ranks = problem.ranks();
-  require_room_for_shards(ranks);
+  require_shard_moves_fit(ranks);
   const auto core = static_cast<int>(std::bit_floor(static_cast<unsigned>(ranks)));
   const int pairs = ranks - core;
-  // Member i of the core is the first of pair i, or one of the ranks after the pairs.
+  // The core is the power of two of ranks that remain after folding. Member i of the core is the
+  // first rank of pair i, or one of the ranks after the pairs.
   const auto member = [&](int i) { return Rank(i < pairs ? 2 * i : i + pairs); };
   // An allreduce is free to cut its buffer evenly over the core.
   const bool even = problem.collective() == Collective::allreduce;

@@ -1,14 +1,14 @@
-// Hierarchical: each shard has an agent in every box, and only agents use the network, so a shard
-// enters a box once. It goes from agent to agent round the ring of boxes, and each agent spreads it
-// through its box: straight across a switch, or by relay where GPUs are wired to each other. With
-// equal boxes, a shard's agents share a rail; boxes may also differ in size. Alltoall gathers
-// inside each box, then sends one message along the rail to each other box.
+// Hierarchical: each shard has a leader in every box, and only leaders use the network, so a shard
+// enters a box once. The shard goes from leader to leader round the ring of boxes, and each leader
+// spreads it through its box: straight across a switch, or by relay where GPUs are wired to each
+// other. With equal boxes, a shard's leaders share a rail; boxes may also differ in size. Alltoall
+// gathers inside each box, then sends one message along the rail to each other box.
 //
 // On a star (N ranks, size M, bandwidth B, latency a, one slice), where each rank is a box:
 //   allgather, reducescatter   (N-1) (a + M/(N B))
 //   allreduce                  twice that
 //   alltoall                   a + (N-1) M/(N B)
-// Where all are in one box, those four take the times of `direct`.
+// If all ranks are in one box, these four take the times of `direct`.
 #include <numeric>
 
 #include "algorithms/algorithm.hpp"
@@ -34,11 +34,12 @@ class Boxes {
   }
 
   int count() const { return static_cast<int>(members_.size()); }
-  /// The box `hops` on from the rank's own.
+  /// Returns the ranks of the box that is `hops` after the rank's own.
   const std::vector<int>& box(int rank, int hops = 0) const {
     return members_[(box_of_[rank] + hops) % count()];
   }
-  Rank agent(int rank, const std::vector<int>& in) const {
+  /// Returns the leader for the shard of `rank` in the box `in`.
+  Rank leader(int rank, const std::vector<int>& in) const {
     return Rank(&in == &box(rank) ? rank : in[rail_[rank] % in.size()]);
   }
 
@@ -48,7 +49,7 @@ class Boxes {
   std::vector<int> rail_;
 };
 
-// In a broadcast, the shards are first dealt to the ranks of the root's box.
+// In a broadcast, the shards are first scattered to the ranks of the root's box.
 Plan spread_shards(const Problem& problem, const Boxes& boxes) {
   const Shape& shape = problem.shape();
   const Rank root = is_rooted(shape.collective) ? shape.root : Rank();
@@ -64,47 +65,50 @@ Plan spread_shards(const Problem& problem, const Boxes& boxes) {
   }
 
   Plan plan(shards / shape.blocks());
-  const StreamId deal = plan.stream();
+  const StreamId scatter = plan.stream();
   const StreamId across = plan.stream();
-  IdVector<Rank, StreamId> inside;  // one for each agent, so that no tree waits for another
+  // One for each leader, so that no tree waits for another.
+  IdVector<Rank, StreamId> inside;
   for (int rank = 0; rank < shape.ranks; ++rank) inside.add(plan.stream());
-  for (int i = 0; i < shards && root.valid(); ++i) plan.move(deal, root, Rank(owners[i]), {{i}});
+  for (int i = 0; i < shards && root.valid(); ++i) plan.move(scatter, root, Rank(owners[i]), {{i}});
   for (int hops = 0; hops < boxes.count(); ++hops) {
     for (int i = 0; i < shards; ++i) {
-      const auto agent = [&](int box) { return boxes.agent(owners[i], boxes.box(owners[i], box)); };
-      if (hops + 1 < boxes.count()) plan.move(across, agent(hops), agent(hops + 1), {{i}});
-      for (const TreeEdge& edge : trees[agent(hops)]) {
-        if (edge.to != root) plan.move(inside[agent(hops)], edge.from, edge.to, {{i}}, edge.path);
+      const auto leader = [&](int box) {
+        return boxes.leader(owners[i], boxes.box(owners[i], box));
+      };
+      if (hops + 1 < boxes.count()) plan.move(across, leader(hops), leader(hops + 1), {{i}});
+      for (const TreeEdge& edge : trees[leader(hops)]) {
+        if (edge.to != root) plan.move(inside[leader(hops)], edge.from, edge.to, {{i}}, edge.path);
       }
     }
   }
   return plan;
 }
 
-Plan exchange(const Shape& shape, const Boxes& boxes) {
+Plan alltoall_plan(const Shape& shape, const Boxes& boxes) {
   Plan plan(1);
   const StreamId inside = plan.stream();
   const StreamId across = plan.stream();
   for (int hops = 1; hops <= boxes.count(); ++hops) {
     for (int to = 0; to < shape.ranks; ++to) {
       const std::vector<int>& senders = boxes.box(to, hops);
-      const Rank agent = boxes.agent(to, senders);
+      const Rank leader = boxes.leader(to, senders);
       Spans bundle;
       for (const int from : senders) {
         bundle.push_back(alltoall_chunk(shape, Rank(from), Rank(to)));
-        plan.move(inside, Rank(from), agent, {bundle.back()});
+        plan.move(inside, Rank(from), leader, {bundle.back()});
       }
-      plan.move(across, agent, Rank(to), std::move(bundle));
+      plan.move(across, leader, Rank(to), std::move(bundle));
     }
   }
   return plan;
 }
 
 Schedule build_hierarchical(const Problem& problem, const Settings& /*settings*/) {
-  if (!is_rooted(problem.collective())) require_room_for_pairs(problem.ranks());
+  if (!is_rooted(problem.collective())) require_pair_messages_fit(problem.ranks());
   const Boxes boxes(problem);
   return build_schedule(problem, problem.collective() == Collective::alltoall
-                                     ? exchange(problem.shape(), boxes)
+                                     ? alltoall_plan(problem.shape(), boxes)
                                      : spread_shards(problem, boxes));
 }
 

@@ -1,7 +1,8 @@
-// NVLS, as in NCCL: a box's switch reduces and multicasts. Each shard has an agent in every box.
-// The box's GPUs, the agent too, send the shard to the switch, which hands the agent their sum. The
-// agents reduce it round the ring of boxes onto its owner, and the result goes back the same way,
-// to be multicast by each switch. A box with several switches stripes its shards over them.
+// NVLS, as in NCCL: a box's switch reduces and multicasts. Each shard has a leader in every box.
+// The box's GPUs, the leader included, send the shard to the switch, which hands the leader their
+// sum. The leaders reduce the shard round the ring of boxes onto its owner, and the result goes
+// back the same way, to be multicast by each switch. A box with several switches stripes its shards
+// over them.
 //
 // On one such switch (N ranks, size M, bandwidth B), as slices grow many:
 //   allreduce       (N+1) M/(N B)
@@ -20,7 +21,7 @@ namespace {
 
 struct Box {
   std::vector<Rank> members;
-  std::vector<Rank> switches;  ///< as the schedule numbers their programs
+  std::vector<Rank> switches;  ///< the ranks that the schedule gives the switches' programs
 };
 
 std::vector<Box> boxes_of(const Problem& problem, std::vector<NodeId>& switches) {
@@ -36,8 +37,8 @@ std::vector<Box> boxes_of(const Problem& problem, std::vector<NodeId>& switches)
     if (own.empty())
       throw InputError("{} has no link to a switch that reduces",
                        fabric.node(problem.node(rank)).id);
-    const auto [entry, fresh] = box_of.emplace(own, boxes.size());
-    if (fresh) {
+    const auto [entry, inserted] = box_of.emplace(own, boxes.size());
+    if (inserted) {
       Box& box = boxes.emplace_back();
       for (const NodeId node : own) {
         box.switches.emplace_back(problem.ranks() + std::ssize(switches));
@@ -51,10 +52,10 @@ std::vector<Box> boxes_of(const Problem& problem, std::vector<NodeId>& switches)
 
 /// The moves of each phase, in the order in which they run.
 struct Phases {
-  Plan first_in;  ///< a switch has nothing to combine the first part with
+  Plan first_in;  ///< a copy, since the switch has no value to combine with yet
   Plan rest_in;
   Plan sums_out;
-  Plan across;  ///< from the owners; backwards, it reduces onto them
+  Plan across;  ///< from each owner round the ring; reversed, reduces onto the owner
   Plan results_in;
   Plan results_out;
 };
@@ -66,20 +67,20 @@ void add_shard(Phases& phases, const std::vector<Box>& boxes, std::size_t home, 
   Rank before;
   for (std::size_t distance = 0; distance < boxes.size(); ++distance) {
     const Box& box = boxes[(home + distance) % boxes.size()];
-    const Rank agent = box.members[place % box.members.size()];
+    const Rank leader = box.members[place % box.members.size()];
     if (before.valid())
-      phases.across.move(StreamId(distance - 1), before, agent, {{first, stripes}});
-    before = agent;
+      phases.across.move(StreamId(distance - 1), before, leader, {{first, stripes}});
+    before = leader;
     for (int stripe = 0; stripe < stripes && box.members.size() > 1; ++stripe) {
       const Rank hub = box.switches[stripe % box.switches.size()];
       const Spans chunk{{first + stripe}};
       for (const Rank member : box.members) {
         (member == box.members.front() ? phases.first_in : phases.rest_in)
             .move(stream, member, hub, chunk);
-        if (member != agent) phases.results_out.move(stream, hub, member, chunk);
+        if (member != leader) phases.results_out.move(stream, hub, member, chunk);
       }
-      phases.sums_out.move(stream, hub, agent, chunk);
-      phases.results_in.move(stream, agent, hub, chunk);
+      phases.sums_out.move(stream, hub, leader, chunk);
+      phases.results_in.move(stream, leader, hub, chunk);
     }
   }
 }
@@ -113,7 +114,7 @@ Schedule build_nvls(const Problem& problem, const Settings& /*settings*/) {
     for (const Plan* plan : {&phases.across, &phases.results_in, &phases.results_out})
       builder.add(*plan, replace);
   }
-  return std::move(builder).finish();
+  return std::move(builder).build();
 }
 
 }  // namespace

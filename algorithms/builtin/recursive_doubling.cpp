@@ -24,7 +24,8 @@ class Rounds {
         schedule_{problem.shape()},
         steps_(problem.ranks()) {}
 
-  /// Each pair's first rank sends what it holds to the second, which combines it or takes it.
+  /// Adds a round in which each pair's first rank sends its value to the second. The second
+  /// combines that with its own value or, without `combine`, overwrites its own.
   void add(const Pairs& pairs, bool combine) {
     std::vector<Demand> demands;
     demands.reserve(pairs.size());
@@ -46,7 +47,7 @@ class Rounds {
     }
   }
 
-  Schedule finish() {
+  Schedule build() {
     for (std::vector<Step>& steps : steps_) {
       if (steps.empty())
         steps.push_back({.operand = {{Buffer::input}}, .store = {{Buffer::output}}});
@@ -81,7 +82,7 @@ Schedule build_recursive_doubling(const Problem& problem, const Settings& /*sett
     rounds.add(swaps, true);
   }
   rounds.add(unfold, false);
-  return rounds.finish();
+  return rounds.build();
 }
 
 }  // namespace

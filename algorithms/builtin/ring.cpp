@@ -16,74 +16,77 @@
 namespace collsim {
 namespace {
 
-/// A rank's place on one ring.
-struct Seat {
+/// A rank's position on one ring.
+struct RingPosition {
   Shape shape;
   std::shared_ptr<const std::vector<Rank>> order;
   int channels;
   int channel;
   int position;
 
-  ConnectionId leaving(int at) const {
-    return ConnectionId((channel * shape.ranks) + shape.wrap(at).value);
+  /// Returns the connection that leaves position `from` of this ring.
+  ConnectionId leaving(int from) const {
+    return ConnectionId((channel * shape.ranks) + shape.wrap(from).value);
   }
 };
 
-// An allreduce has turns 0 to 2N-2. Its first N are a reducescatter, and its last N an allgather.
-// There are N^2 steps to a channel, so they are made on demand.
-Lane circulate(const Seat& seat) {
-  const int own_turn = seat.shape.ranks - 1;
-  const bool gathers = seat.shape.collective == Collective::allgather;
-  const bool scatters = seat.shape.collective == Collective::reducescatter;
+// Returns the lane for allreduce, allgather or reducescatter. An allreduce has turns 0 to 2N-2: the
+// first N are a reducescatter, and the last N an allgather. A channel has N^2 steps, so they are
+// made on demand.
+Lane ring_lane(const RingPosition& at) {
+  const int own_turn = at.shape.ranks - 1;
+  const bool gathers = at.shape.collective == Collective::allgather;
+  const bool scatters = at.shape.collective == Collective::reducescatter;
   const int first = gathers ? own_turn : 0;
   const int last = scatters ? own_turn : 2 * own_turn;
-  const ConnectionId in = seat.leaving(seat.position - 1);
-  const ConnectionId out = seat.leaving(seat.position);
+  const ConnectionId in = at.leaving(at.position - 1);
+  const ConnectionId out = at.leaving(at.position);
   return {last - first + 1, [=](int index) {
             const int turn = first + index;
-            int place = seat.position - 1 - turn;
-            while (place < 0) place += seat.shape.ranks;  // cheaper than a division
-            const int chunk = ((*seat.order)[place].value * seat.channels) + seat.channel;
+            int place = at.position - 1 - turn;
+            while (place < 0) place += at.shape.ranks;  // cheaper than a division
+            const int chunk = ((*at.order)[place].value * at.channels) + at.channel;
             Step step;
             if (turn > first) step.receive = in;
             if (turn <= own_turn)
-              step.operand.emplace_back() = {Buffer::input, gathers ? seat.channel : chunk};
+              step.operand.emplace_back() = {Buffer::input, gathers ? at.channel : chunk};
             if (turn >= own_turn)
-              step.store.emplace_back() = {Buffer::output, scatters ? seat.channel : chunk};
+              step.store.emplace_back() = {Buffer::output, scatters ? at.channel : chunk};
             if (turn < last) step.send = out;
             return step;
           }};
 }
 
-Lane chain(const Seat& seat, int root_position) {
-  const bool reduces = seat.shape.collective == Collective::reduce;
-  const int place = seat.shape.wrap(seat.position - root_position - (reduces ? 1 : 0)).value;
-  const bool last = place == seat.shape.ranks - 1;
+/// Returns the lane for broadcast or reduce, which use the ring as a chain.
+Lane chain_lane(const RingPosition& at, int root_position) {
+  const bool reduces = at.shape.collective == Collective::reduce;
+  const int place = at.shape.wrap(at.position - root_position - (reduces ? 1 : 0)).value;
+  const bool last = place == at.shape.ranks - 1;
   Step step;
-  if (place > 0) step.receive = seat.leaving(seat.position - 1);
-  if (reduces || place == 0) step.operand = {{Buffer::input, seat.channel}};
-  if (!reduces || last) step.store = {{Buffer::output, seat.channel}};
-  if (!last) step.send = seat.leaving(seat.position);
+  if (place > 0) step.receive = at.leaving(at.position - 1);
+  if (reduces || place == 0) step.operand = {{Buffer::input, at.channel}};
+  if (!reduces || last) step.store = {{Buffer::output, at.channel}};
+  if (!last) step.send = at.leaving(at.position);
   return Lane({step});
 }
 
-void require_room(const Shape& shape, int channels) {
+void require_steps_fit(const Shape& shape, int channels) {
   if (is_rooted(shape.collective)) return;
   const int turns = shape.collective == Collective::allreduce ? (2 * shape.ranks) - 1 : shape.ranks;
   const std::int64_t steps = std::int64_t{shape.ranks} * turns;
-  if (steps > most_steps) require_fit(shape.ranks, steps * channels, most_steps, "steps");
-  if (steps * channels > most_steps) {
+  if (steps > max_steps) require_within_limit(shape.ranks, steps * channels, max_steps, "steps");
+  if (steps * channels > max_steps) {
     throw InputError("it has {} steps, above the limit of {}; ring:channels={} would fit",
-                     steps * channels, most_steps, most_steps / steps);
+                     steps * channels, max_steps, max_steps / steps);
   }
 }
 
 Schedule build_ring(const Problem& problem, const Settings& settings) {
   const Shape& shape = problem.shape();
-  require_room(shape, std::max(settings.at("channels"), 1));
+  require_steps_fit(shape, std::max(settings.at("channels"), 1));
   const std::vector<Ring> rings = lay_rings(problem, settings.at("channels"));
   const auto channels = static_cast<int>(rings.size());
-  require_room(shape, channels);
+  require_steps_fit(shape, channels);
   Schedule schedule{
       .shape = shape,
       .chunks_per_block = channels * (shape.collective == Collective::allreduce ? shape.ranks : 1),
@@ -98,9 +101,9 @@ Schedule build_ring(const Problem& problem, const Settings& settings) {
         schedule.connections.add({rank, (*order)[(position + 1) % shape.ranks], channel,
                                   rings[channel].paths[position]});
       }
-      const Seat seat{shape, order, channels, channel, position};
-      schedule.programs[rank].lanes.add(is_rooted(shape.collective) ? chain(seat, root)
-                                                                    : circulate(seat));
+      const RingPosition at{shape, order, channels, channel, position};
+      schedule.programs[rank].lanes.add(is_rooted(shape.collective) ? chain_lane(at, root)
+                                                                    : ring_lane(at));
     }
   }
   return schedule;

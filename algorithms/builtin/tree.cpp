@@ -1,6 +1,6 @@
-// Tree and star, after ruCCL. The ranks stand with the root first and the rest ascending, and
-// position i has the parent (i-1)/arity. Arity 1 is a chain; a star hangs all on the root. A parent
-// sends to all its children at once.
+// Tree and star, after ruCCL. The ranks are ordered with the root first and the rest ascending, and
+// position i has the parent (i-1)/arity. Arity 1 is a chain; in a star, every rank is a child of
+// the root. A parent sends to all its children at once.
 //
 // On a star fabric (size M, bandwidth B, latency a), for a full tree of arity k and height h:
 //   broadcast, reduce, one slice   h (a + k M/B), so a + (N-1) M/B for `star`

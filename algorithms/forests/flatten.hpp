@@ -1,11 +1,12 @@
+// Lowers a packed forest by swapping branches between its trees.
 #pragma once
 
-#include "algorithms/forests/cut_ledger.hpp"
+#include "algorithms/forests/cut_slack.hpp"
 
 namespace collsim::forests {
 
-/// Lowers the forest's height as far as local changes can, keeping its links' loads within `room`.
-/// No forest that does is lower than `floor`.
-void flatten(Forest& forest, Room room, int floor);
+/// Lowers the forest's height as far as local changes can, keeping link loads within `capacity`.
+/// Stops at `floor`, a lower bound on the height.
+void flatten(Forest& forest, TreeCapacities capacity, int floor);
 
 }  // namespace collsim::forests

@@ -9,7 +9,7 @@
 namespace collsim {
 namespace {
 
-void require(bool condition, std::string_view fault) {
+void require_valid(bool condition, std::string_view fault) {
   if (!condition) throw RunError("the forest is not valid: {}", fault);
 }
 
@@ -17,17 +17,18 @@ void check_tree(const Problem& problem, Direction direction, const Tree& tree) {
   IdVector<Rank, bool> reached(problem.ranks(), false);
   reached[tree.root] = true;
   for (const Branch& branch : tree.branches) {
-    require(reached[branch.parent] && !reached[branch.child], "a branch does not extend its tree");
+    require_valid(reached[branch.parent] && !reached[branch.child],
+                  "a branch does not extend its tree");
     reached[branch.child] = true;
     NodeId start = problem.node(branch.parent);
     NodeId end = problem.node(branch.child);
     if (direction == Direction::backward) std::swap(start, end);
     const NodeId reached_node = end_of_path(problem.fabric(), start, branch.path);
-    require(reached_node.valid(), "a path is broken");
-    require(reached_node == end, "a path leads elsewhere");
+    require_valid(reached_node.valid(), "a path is broken");
+    require_valid(reached_node == end, "a path leads elsewhere");
   }
-  require(std::ssize(tree.branches) == problem.ranks() - 1, "a tree misses a rank");
-  require(tree.weight > 0, "a tree has no weight");
+  require_valid(std::ssize(tree.branches) == problem.ranks() - 1, "a tree misses a rank");
+  require_valid(tree.weight > 0, "a tree has no weight");
 }
 
 }  // namespace
@@ -52,7 +53,7 @@ std::vector<Rank> forest_roots(const Problem& problem) {
   return roots;
 }
 
-Forest mirrored(const Fabric& fabric, Forest forest) {
+Forest reversed_forest(const Fabric& fabric, Forest forest) {
   forest.direction = opposite(forest.direction);
   for (Tree& tree : forest.trees) {
     for (Branch& branch : tree.branches) {
@@ -76,7 +77,7 @@ Rate checked_algbw(const Problem& problem, const Forest& forest) {
   }
   std::map<Rank, TreeCount> wanted;
   for (const Rank root : forest_roots(problem)) wanted[root] = forest.trees_per_root;
-  require(found == wanted, "a root has the wrong number of trees");
+  require_valid(found == wanted, "a root has the wrong number of trees");
 
   Rate tree_rate(max_bandwidth.bits_per_second, 1);
   for (const LinkId link : load.ids()) {

@@ -9,13 +9,14 @@
 
 namespace collsim {
 
-/// A number of trees, or the number that a link has room for.
+/// A number of trees, or a link's capacity measured in trees.
 using TreeCount = std::int64_t;
 
+/// An edge of a tree. Its path may cross several switches.
 struct Branch {
   Rank parent;
   Rank child;
-  Path path;  ///< in the order in which the data crosses it
+  Path path;  ///< in the order in which the data crosses the links
 };
 
 /// `weight` trees of one shape.
@@ -27,8 +28,8 @@ struct Tree {
   int height() const;
 };
 
-/// Each root's data is cut evenly over its trees. It flows away from the root or, backward, is
-/// reduced towards it.
+/// Spanning trees over which each root's data is split evenly. Forward, data flows away from the
+/// root; backward, it is reduced towards the root.
 struct Forest {
   Direction direction = Direction::forward;
   TreeCount trees_per_root = 1;
@@ -37,14 +38,15 @@ struct Forest {
   int height() const;
 };
 
-/// The root of a broadcast or a reduce; otherwise every rank.
+/// Returns the root of a broadcast or a reduce, and otherwise every rank.
 std::vector<Rank> forest_roots(const Problem& problem);
 
-/// The same trees for the opposite direction. Each of their links must have a reverse.
-Forest mirrored(const Fabric& fabric, Forest forest);
+/// Returns the same trees for the opposite direction. Every link that they use must be duplex.
+Forest reversed_forest(const Fabric& fabric, Forest forest);
 
-/// The algbw that the forest's busiest link allows, worked out from its paths alone. A RunError
-/// unless each root has its number of spanning trees, on real paths. It needs two ranks or more.
+/// Returns the algbw that the forest's busiest link allows, computed from the paths alone. Throws a
+/// RunError unless each root has `trees_per_root` spanning trees on real paths. The problem must
+/// have two ranks or more.
 Rate checked_algbw(const Problem& problem, const Forest& forest);
 
 }  // namespace collsim

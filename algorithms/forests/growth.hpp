@@ -1,68 +1,74 @@
-// All trees grow together, a level at a time and in turns, so that none takes the links that
+// Grows all trees together, a level at a time and in turns, so that no tree takes the links that
 // another needs to stay shallow. A branch is a whole path through the switches.
 #pragma once
 
 #include <cstdint>
 
-#include "algorithms/forests/cut_ledger.hpp"
+#include "algorithms/forests/cut_slack.hpp"
 #include "topologies/graph/path_finder.hpp"
 
 namespace collsim::forests {
 
-/// What a batch takes in a turn.
-enum class Pace : std::uint8_t {
-  branch,  ///< the roomiest branch, at the cost of a search for each
-  sheaf,   ///< many branches from one search
-  /// A sheaf that enters no scarce set twice, which leaves their slack to trees that cannot do
-  /// without. It counts no levels, so it takes no limit on height.
-  thrifty_sheaf,
+/// How many branches a partial tree gains in one turn.
+enum class GrowthMode : std::uint8_t {
+  single_branch,  ///< the branch with the most spare capacity; each costs a search
+  batch,          ///< many branches from one search
+  /// Like `batch`, but a tree enters no scarce set twice, which leaves the slack to trees that need
+  /// it. This mode does not count levels, so it cannot take a height limit.
+  batch_without_reentry,
 };
 
-struct Grove {
-  Room room;
-  std::vector<Batch> batches;
-  int depth = 1;      ///< of the ranks that are being added
-  int most_uses = 1;  ///< of a shared link by one sheaf
+struct GrowthState {
+  TreeCapacities capacity;
+  std::vector<PartialTree> partials;
+  int depth = 1;     ///< depth of the ranks that are being added
+  int max_uses = 1;  ///< how often one batch of branches may use a shared link
 
+  /// True if every tree spans the ranks.
   bool complete() const;
+  /// True if some unfinished tree has no rank left to grow from.
   bool stuck() const;
 };
 
-class Growth {
+class TreeGrower {
  public:
-  Growth(const Problem& problem, Direction direction, CutLedger& ledger, Pace pace, Grove start);
+  TreeGrower(const Problem& problem, Direction direction, CutSlackTracker& tracker, GrowthMode mode,
+             GrowthState start);
 
-  /// Gives each batch a turn. When none grows, the level is done. It breaks off once there are
-  /// more batches than `most_shapes`.
-  void round(TreeCount most_shapes);
+  /// Gives each partial tree a turn, and moves to the next level if none grows. Stops early once
+  /// there are more than `max_shapes` partial trees.
+  void grow_round(TreeCount max_shapes);
 
-  Grove grove;
+  GrowthState state;
 
  private:
-  struct Uses {
+  /// How often a link was used in the latest turn that used it.
+  struct LinkUses {
     std::int64_t turn = 0;
     int count = 0;
   };
 
-  Rank end_of(const Path& path) const { return rank_at_[fabric_.far_end(path.back(), direction_)]; }
-  bool open(const Batch& batch, LinkId link) const;
-  TreeCount room_on(const Path& path, TreeCount wanted) const;
-  TreeCount fit(const Batch& batch, const Path& path);
-  bool any_that_fits(const Batch& batch, NodeId from, Path& path, int& budget);
-  void take(std::size_t index, Path path, TreeCount count);
-  bool take_any(std::size_t index);
-  bool share_out(const Path& path);
+  Rank child_of(const Path& path) const {
+    return rank_at_[fabric_.far_end(path.back(), direction_)];
+  }
+  bool can_use(const PartialTree& partial, LinkId link) const;
+  TreeCount capacity_on(const Path& path, TreeCount wanted) const;
+  TreeCount trees_that_fit(const PartialTree& partial, const Path& path);
+  bool find_any_path(const PartialTree& partial, NodeId from, Path& path, int& budget);
+  void add_branch(std::size_t index, Path path, TreeCount count);
+  bool add_any_branch(std::size_t index);
+  bool take_fair_share(const Path& path);
   bool take_turn(std::size_t index);
 
   const Problem& problem_;
   const Fabric& fabric_;
   Direction direction_;
-  CutLedger& ledger_;
-  Pace pace_;
-  bool steers_;  // away from crowded sets, as trees of one root would all go the same way
+  CutSlackTracker& tracker_;
+  GrowthMode mode_;
+  bool avoids_congestion_;  // for a single root, whose trees would otherwise all go the same way
   PathFinder finder_;
   IdVector<NodeId, Rank> rank_at_;
-  IdVector<LinkId, Uses> uses_;
+  IdVector<LinkId, LinkUses> uses_;
   std::int64_t turn_ = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "algorithms/forests/outline.hpp"
+#include "algorithms/forests/editable_tree.hpp"
 #include "algorithms/forests/synthesis.hpp"
 #include "algorithms/subproblem.hpp"
 #include "topologies/graph/path_finder.hpp"
@@ -19,9 +19,10 @@ void add_loads(LinkLoads& loads, const Forest& forest) {
   }
 }
 
-class Rehanger {
+/// Moves each subtree in turn to the parent and path that are cheapest under the current loads.
+class SubtreeMover {
  public:
-  Rehanger(const Problem& problem, Forest& forest, int max_height, bool relay)
+  SubtreeMover(const Problem& problem, Forest& forest, int max_height, bool relay)
       : problem_(problem),
         fabric_(problem.fabric()),
         forest_(forest),
@@ -49,23 +50,23 @@ class Rehanger {
   void pass() {
     const double scale = loads_.busiest();
     for (Tree& tree : forest_.trees) {
-      Outline outline(tree);
+      EditableTree editable(tree);
       for (Branch& branch : tree.branches) {
-        move(outline, branch, scale);
-        outline.measure();
+        move_subtree(editable, branch, scale);
+        editable.update_depths();
       }
-      tree = outline.tree();
+      tree = editable.tree();
     }
   }
 
  private:
-  void move(const Outline& outline, Branch& branch, double scale) {
-    constexpr double toll = 1e-6;  // makes the shorter of two idle paths the cheaper
-    const auto weight = static_cast<double>(outline.weight);
+  void move_subtree(const EditableTree& editable, Branch& branch, double scale) {
+    constexpr double hop_cost = 1e-6;  // makes the shorter of two idle paths the cheaper
+    const auto weight = static_cast<double>(editable.weight);
     const NodeId child = problem_.node(branch.child);
     std::vector<NodeId> parents;
     for (const Rank rank : problem_.nodes().ids()) {
-      if (outline.reach_with(rank, branch.child) <= max_height_)
+      if (editable.depth_if_moved(rank, branch.child) <= max_height_)
         parents.push_back(problem_.node(rank));
     }
     loads_.add(branch.path, -weight);
@@ -75,7 +76,7 @@ class Rehanger {
           const NodeId next = fabric_.far_end(link, forest_.direction);
           const bool open =
               problem_.may_use(link) && (relay_ || next == child || !rank_at_[next].valid());
-          return open ? cost + toll + loads_.price(link, weight, scale) : PathFinder::barred;
+          return open ? cost + hop_cost + loads_.price(link, weight, scale) : PathFinder::barred;
         },
         [&](NodeId node) { return node == child; });
     branch.path = finder_.path_to(child);
@@ -103,7 +104,7 @@ int least_height(const Problem& whole) {
   const IdVector<NodeId, Rank> rank_at = problem.ranks_by_node();
   PathFinder finder(fabric);
   double height = 0;
-  // Where there are two phases every rank is a root, so both have the same pairs to join.
+  // With two phases every rank is a root, so both phases join the same pairs of ranks.
   const Direction direction = forest_phases(problem.collective()).front();
   for (const Rank root : forest_roots(problem)) {
     const auto& depth =
@@ -115,18 +116,18 @@ int least_height(const Problem& whole) {
   return static_cast<int>(height);
 }
 
-void rehang(const Problem& problem, Forest& forest, int max_height, bool relay) {
-  constexpr int most_passes = 8;
-  constexpr std::uint64_t most_work = 5'000'000;
-  Rehanger rehanger(problem, forest, max_height, relay);
-  for (int pass = 0; pass < most_passes && rehanger.work() < most_work; ++pass) rehanger.pass();
+void move_subtrees(const Problem& problem, Forest& forest, int max_height, bool relay) {
+  constexpr int max_passes = 8;
+  constexpr std::uint64_t max_work = 5'000'000;
+  SubtreeMover mover(problem, forest, max_height, relay);
+  for (int pass = 0; pass < max_passes && mover.work() < max_work; ++pass) mover.pass();
 }
 
 void balance_phases(const Problem& problem, std::vector<Forest>& phases, int max_height) {
-  constexpr int most_passes = 16;
-  constexpr int patience = 4;
-  constexpr std::uint64_t most_work = 2'000'000;
-  constexpr double worthwhile = 0.98;
+  constexpr int max_passes = 16;
+  constexpr int max_idle_passes = 4;
+  constexpr std::uint64_t max_work = 2'000'000;
+  constexpr double required_ratio = 0.98;
   const auto busiest = [&](const std::vector<Forest>& forests) {
     LinkLoads loads(problem.fabric());
     for (const Forest& forest : forests) add_loads(loads, forest);
@@ -134,14 +135,15 @@ void balance_phases(const Problem& problem, std::vector<Forest>& phases, int max
   };
   const std::uint64_t work_of_a_pass =
       phases.front().trees.size() * problem.ranks() * problem.fabric().links().size();
-  if (work_of_a_pass > most_work) return;
-  double to_beat = busiest(phases) * worthwhile;
+  if (work_of_a_pass > max_work) return;
+  double to_beat = busiest(phases) * required_ratio;
   std::vector<Forest> moved = phases;
   for (int pass = 0, idle = 0;
-       pass < most_passes && idle < patience && pass * work_of_a_pass < most_work; ++pass, ++idle) {
-    Rehanger rehanger(problem, moved[pass % 2], max_height, false);
-    rehanger.share_with(moved[1 - (pass % 2)]);
-    rehanger.pass();
+       pass < max_passes && idle < max_idle_passes && pass * work_of_a_pass < max_work;
+       ++pass, ++idle) {
+    SubtreeMover mover(problem, moved[pass % 2], max_height, false);
+    mover.share_with(moved[1 - (pass % 2)]);
+    mover.pass();
     if (const double load = busiest(moved); load < to_beat) {
       phases = moved;
       to_beat = load * (1 - 1e-9);

@@ -1,23 +1,32 @@
-// ForestColl splits the switches off first, and runs a max-flow for each edge to be sure that the
-// trees can still be completed. Here a ledger of a few cuts stands in for that, and max-flows only
-// audit it now and then. If an audit finds a starved set, the ledger takes it in, and growth
-// resumes from the last state that passed. From such a state some branch always fits, by the
-// splitting-off theorem of Bang-Jensen, Frank and Jackson, so the method is exact.
+// ForestColl splits off the switches first, and runs a max-flow for each edge to be sure that the
+// trees can still be completed. Here the slack of a few tracked cuts replaces that test, and
+// max-flows only check the state now and then. If a check finds a violated cut, that cut is tracked
+// too, and growth resumes from the last state that passed. From such a state some branch always
+// fits, by the splitting-off theorem of Bang-Jensen, Frank and Jackson, so the method is exact.
 #include "algorithms/forests/packing.hpp"
 
 #include <algorithm>
 #include <random>
 #include <utility>
 
-#include "algorithms/forests/effort.hpp"
+#include "algorithms/forests/work_limits.hpp"
 #include "topologies/graph/min_cut.hpp"
 #include "topologies/graph/nesting.hpp"
 
 namespace collsim::forests {
 namespace {
 
-/// The most nodes around these ranks that have as narrow a way in as the fewest.
-NodeSet largest_around(const Problem& problem, std::span<const int> part, MaxFlow& flow) {
+std::vector<NodeId> nodes_in(const NodeSet& set) {
+  std::vector<NodeId> nodes;
+  for (const NodeId node : set.ids()) {
+    if (set[node]) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+/// Returns the largest node set that contains just the ranks of `part` and whose incoming links are
+/// a minimum cut.
+NodeSet largest_min_cut_side(const Problem& problem, std::span<const int> part, MaxFlow& flow) {
   IdVector<Rank, bool> is_inside(problem.ranks(), false);
   for (const int rank : part) is_inside[Rank(rank)] = true;
   std::vector<NodeId> inside;
@@ -32,77 +41,83 @@ NodeSet largest_around(const Problem& problem, std::span<const int> part, MaxFlo
 
 }  // namespace
 
-// The cuts that bind most often are around the islands of wide links, so those are watched at once.
+// The cuts around clusters joined by wide links are tight most often, so track them from the start.
 TreePacker::TreePacker(const Problem& problem, Direction direction)
-    : problem_(&problem), direction_(direction), ledger_(problem, direction) {
-  constexpr int most_ranks_for_all = 600;
-  constexpr int most_ranks_for_largest = 4096;  // each costs a search of the whole fabric
+    : problem_(&problem), direction_(direction), tracker_(problem, direction) {
+  constexpr int max_ranks_for_all = 600;
+  constexpr int max_ranks_for_largest = 4096;  // each costs a search of the whole fabric
   const Fabric& fabric = problem.fabric();
   Nesting partitions(fabric, problem.nodes());
   partitions.add(parts_by_neighbours(fabric, problem.nodes()));
-  const std::vector<bool> passing = partitions.about_to_grow_by_little();
+  const std::vector<bool> grows_slightly = partitions.about_to_grow_by_little();
   Isolator isolator(fabric, opposite(direction), problem.nodes());
   MaxFlow flow(fabric, direction);
   for (int part = 0; part < partitions.part_count(); ++part) {
     const std::span<const int> ranks = partitions.members(part);
     if (std::ssize(ranks) == problem.ranks() ||
-        (passing[part] && problem.ranks() > most_ranks_for_all))
+        (grows_slightly[part] && problem.ranks() > max_ranks_for_all))
       continue;
-    ledger_.watch(isolator.cut(ranks).nodes);
-    if (problem.ranks() <= most_ranks_for_largest)
-      ledger_.watch(largest_around(problem, ranks, flow));
+    tracker_.track(isolator.cut(ranks).nodes);
+    if (problem.ranks() <= max_ranks_for_largest)
+      tracker_.track(nodes_in(largest_min_cut_side(problem, ranks, flow)));
   }
-  ledger_.call_natural();
+  tracker_.mark_structural();
 }
 
-std::optional<std::vector<Batch>> TreePacker::pack(TreeCount trees_per_root, const Room& room,
-                                                   const Attempt& attempt) {
-  Grove sound{room, seedlings(*problem_, trees_per_root)};
-  if (!starved_sets(*problem_, direction_, room, sound.batches, 1).empty()) return std::nullopt;
-  for (Batch& batch : sound.batches) batch.thrifty = attempt.pace == Pace::thrifty_sheaf;
-  if (sound.batches.size() == 1) {
-    const Batch whole = sound.batches.front();
-    const TreeCount parts = first_batches(*problem_, trees_per_root);
-    sound.batches.assign(parts, whole);
-    for (TreeCount i = 0; i < parts; ++i)
-      sound.batches[i].tree.weight = (trees_per_root + i) / parts;
+std::optional<std::vector<PartialTree>> TreePacker::pack(TreeCount trees_per_root,
+                                                         const TreeCapacities& capacity,
+                                                         const Attempt& attempt) {
+  GrowthState checkpoint{capacity, initial_trees(*problem_, trees_per_root)};
+  if (!violated_cuts(*problem_, direction_, capacity, checkpoint.partials, 1).empty())
+    return std::nullopt;
+  for (PartialTree& partial : checkpoint.partials)
+    partial.avoids_reentry = attempt.mode == GrowthMode::batch_without_reentry;
+  if (checkpoint.partials.size() == 1) {
+    const PartialTree whole = checkpoint.partials.front();
+    const TreeCount shapes = initial_shapes(*problem_, trees_per_root);
+    checkpoint.partials.assign(shapes, whole);
+    for (TreeCount i = 0; i < shapes; ++i)
+      checkpoint.partials[i].tree.weight = (trees_per_root + i) / shapes;
   }
   std::mt19937 random(attempt.order);
-  for (std::size_t i = 1; attempt.order > 0 && i < sound.batches.size(); ++i) {
-    std::swap(sound.batches[i], sound.batches[random() % (i + 1)]);
+  for (std::size_t i = 1; attempt.order > 0 && i < checkpoint.partials.size(); ++i) {
+    std::swap(checkpoint.partials[i], checkpoint.partials[random() % (i + 1)]);
   }
-  return grow(std::move(sound), attempt);
+  return grow(std::move(checkpoint), attempt);
 }
 
-std::optional<std::vector<Batch>> TreePacker::grow(Grove sound, const Attempt& attempt) {
-  constexpr TreeCount most_edges_to_audit = 1 << 18;  // in an optional attempt
-  const TreeCount first_shapes = std::ssize(sound.batches);
-  const bool audits = !attempt.optional || first_shapes * problem_->ranks() <= most_edges_to_audit;
+std::optional<std::vector<PartialTree>> TreePacker::grow(GrowthState checkpoint,
+                                                         const Attempt& attempt) {
+  constexpr TreeCount max_edges_to_check = 1 << 18;  // in an optional attempt
+  const TreeCount first_shapes = std::ssize(checkpoint.partials);
+  const bool may_check =
+      !attempt.optional || first_shapes * problem_->ranks() <= max_edges_to_check;
   const TreeCount shapes =
-      std::min(most_shapes(*problem_), attempt.optional ? (2 * first_shapes) + 256 : any_height);
-  // With few trees on many ranks, a set for every rank would slow the ledger more than it helped.
-  const int lessons =
-      attempt.pace == Pace::branch ? problem_->ranks() : static_cast<int>(first_shapes);
-  for (std::int64_t between_audits = any_height;;) {
-    Growth growth(*problem_, direction_, ledger_, attempt.pace, sound);
-    Grove& grove = growth.grove;
+      std::min(max_shapes(*problem_), attempt.optional ? (2 * first_shapes) + 256 : any_height);
+  // With few trees on many ranks, tracking a cut for every rank would cost more than it saves.
+  const int max_violated_ranks = attempt.mode == GrowthMode::single_branch
+                                     ? problem_->ranks()
+                                     : static_cast<int>(first_shapes);
+  for (std::int64_t rounds_per_check = any_height;;) {
+    TreeGrower grower(*problem_, direction_, tracker_, attempt.mode, checkpoint);
+    GrowthState& state = grower.state;
     std::int64_t rounds = 0;
-    for (; rounds < between_audits && !grove.stuck() && std::ssize(grove.batches) <= shapes;
+    for (; rounds < rounds_per_check && !state.stuck() && std::ssize(state.partials) <= shapes;
          ++rounds) {
-      if (grove.complete() || grove.depth > attempt.max_height) return std::move(grove.batches);
-      growth.round(shapes);
+      if (state.complete() || state.depth > attempt.max_height) return std::move(state.partials);
+      grower.grow_round(shapes);
     }
-    if (!attempt.optional) require_room_for_shapes(*problem_, std::ssize(grove.batches));
-    if (!audits || std::ssize(grove.batches) > shapes) return std::nullopt;
-    const std::vector<NodeSet> starved =
-        starved_sets(*problem_, direction_, grove.room, grove.batches, lessons);
-    if (starved.empty()) {
-      if (grove.stuck()) return std::nullopt;
-      sound = std::move(grove);
-      between_audits *= 2;
+    if (!attempt.optional) require_shapes_fit(*problem_, std::ssize(state.partials));
+    if (!may_check || std::ssize(state.partials) > shapes) return std::nullopt;
+    const std::vector<NodeSet> violated =
+        violated_cuts(*problem_, direction_, state.capacity, state.partials, max_violated_ranks);
+    if (violated.empty()) {
+      if (state.stuck()) return std::nullopt;
+      checkpoint = std::move(state);
+      rounds_per_check *= 2;
     } else {
-      for (const NodeSet& set : starved) ledger_.watch(set);
-      between_audits = std::max<std::int64_t>(1, rounds / 2);
+      for (const NodeSet& set : violated) tracker_.track(nodes_in(set));
+      rounds_per_check = std::max<std::int64_t>(1, rounds / 2);
     }
   }
 }

@@ -1,3 +1,4 @@
+// Packs a given number of spanning trees for each root into given link capacities.
 #pragma once
 
 #include <limits>
@@ -7,8 +8,8 @@
 
 namespace collsim::forests {
 
-/// Packs spanning trees into whole-number capacities, as shallow as a greedy order makes them.
-/// What it learns of the fabric's cuts speeds up later calls.
+/// Packs spanning trees into integer capacities, as shallow as a greedy order makes them. A packer
+/// remembers the violated cuts that it finds, which speeds up later calls.
 class TreePacker {
  public:
   static constexpr int any_height = std::numeric_limits<int>::max();
@@ -16,26 +17,27 @@ class TreePacker {
   TreePacker(const Problem& problem, Direction direction);
 
   struct Attempt {
-    Pace pace = Pace::branch;
-    int max_height = any_height;  ///< at which it stops, and the trees may be unfinished
-    unsigned order = 0;           ///< each has the roots take their turns differently
-    /// Whether it is only a try at a lower forest, to be given up if it turns costly.
+    GrowthMode mode = GrowthMode::single_branch;
+    int max_height = any_height;  ///< growth stops here, even if trees are unfinished
+    unsigned order = 0;           ///< seed for the order in which the trees take turns
+    /// True if this attempt only seeks a lower forest, and should be abandoned if it turns costly.
     bool optional = false;
   };
 
-  /// It succeeds if Edmonds' condition holds, and no node that only forwards has more room out than
-  /// in. An InputError if the trees split into too many shapes.
-  std::optional<std::vector<Batch>> pack(TreeCount trees_per_root, const Room& room,
-                                         const Attempt& attempt);
+  /// Returns the trees. Succeeds if Edmonds' condition holds and no forwarding node has more
+  /// capacity out than in. Throws an InputError if the trees split into too many shapes.
+  std::optional<std::vector<PartialTree>> pack(TreeCount trees_per_root,
+                                               const TreeCapacities& capacity,
+                                               const Attempt& attempt);
 
-  const CutLedger& ledger() const { return ledger_; }
+  const CutSlackTracker& tracker() const { return tracker_; }
 
  private:
-  std::optional<std::vector<Batch>> grow(Grove sound, const Attempt& attempt);
+  std::optional<std::vector<PartialTree>> grow(GrowthState checkpoint, const Attempt& attempt);
 
   const Problem* problem_;
   Direction direction_;
-  CutLedger ledger_;
+  CutSlackTracker tracker_;
 };
 
 }  // namespace collsim::forests

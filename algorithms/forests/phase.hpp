@@ -1,3 +1,4 @@
+// Searches over tree counts and rates for the best forest of one phase of a collective.
 #pragma once
 
 #include "algorithms/forests/synthesis.hpp"
@@ -7,10 +8,11 @@ namespace collsim::forests {
 struct PhaseForest {
   Forest forest;
   Rate algbw;
-  Rate limit;  ///< with any number of trees of any height
+  Rate limit;  ///< the bound for any number of trees of any height
 };
 
-/// The search for one phase's forest, on two ranks or more. An InputError if it is too large.
+/// Returns the best forest found for one phase. The problem must have two ranks or more. Throws an
+/// InputError if the search is too large.
 PhaseForest best_forest(const Problem& problem, Direction direction, const ForestRequest& request);
 
 }  // namespace collsim::forests

@@ -1,8 +1,10 @@
 #include "algorithms/forests/synthesis.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "algorithms/bounds/cut_words.hpp"
+#include "algorithms/bounds/cut_description.hpp"
 #include "algorithms/bounds/methods.hpp"
 #include "algorithms/forests/phase.hpp"
 #include "algorithms/forests/tree_rate.hpp"
@@ -15,19 +17,19 @@ namespace {
 
 using namespace forests;
 
-/// Whether one phase's forest, reversed, serves for the other.
+/// True if every link is duplex, so that one phase's forest, reversed, serves for the other.
 bool is_duplex(const Fabric& fabric) {
   return std::ranges::all_of(fabric.links(), [](const Link& link) { return link.reverse.valid(); });
 }
 
-/// The algbw of one phase in whole trees, and the cut that sets it.
-std::pair<Rate, Cut> phase_with(const Problem& problem, Direction direction, TreeCount trees) {
+/// Returns the algbw of one phase with `trees` whole trees a root, and the cut that limits it.
+std::pair<Rate, Cut> phase_rate(const Problem& problem, Direction direction, TreeCount trees) {
   const TreeRate best = best_tree_rate(problem, direction, trees, phase_bound(problem, direction));
   return {best.rate.times(trees * std::ssize(forest_roots(problem))), best.cut};
 }
 
-Rate after(const std::optional<Rate>& before, const Rate& phase) {
-  return before ? in_turn(*before, phase) : phase;
+Rate append_phase(const std::optional<Rate>& before, const Rate& phase) {
+  return before ? sequential_rate(*before, phase) : phase;
 }
 
 }  // namespace
@@ -59,14 +61,14 @@ Synthesis synthesise(const Problem& whole, const ForestRequest& request) {
       continue;
     }
     if (result.algbw && result.limit && is_duplex(problem.fabric())) {
-      result.forests.push_back(mirrored(problem.fabric(), result.forests.front()));
-      result.algbw = in_turn(*result.algbw, checked_algbw(problem, result.forests.back()));
-      result.limit = in_turn(*result.limit, *result.limit);
+      result.forests.push_back(reversed_forest(problem.fabric(), result.forests.front()));
+      result.algbw = sequential_rate(*result.algbw, checked_algbw(problem, result.forests.back()));
+      result.limit = sequential_rate(*result.limit, *result.limit);
       continue;
     }
     PhaseForest best = best_forest(problem, direction, request);
-    result.algbw = after(result.algbw, best.algbw);
-    result.limit = after(result.limit, best.limit);
+    result.algbw = append_phase(result.algbw, best.algbw);
+    result.limit = append_phase(result.limit, best.limit);
     result.forests.push_back(std::move(best.forest));
   }
   for (Forest& forest : result.forests) {
@@ -83,7 +85,8 @@ Rate forest_rate(const Problem& whole, TreeCount trees_per_root) {
   std::optional<Rate> rate;
   for (const Direction direction : forest_phases(problem.collective())) {
     const bool same_again = rate && is_duplex(problem.fabric());
-    rate = after(rate, same_again ? *rate : phase_with(problem, direction, trees_per_root).first);
+    rate = append_phase(rate,
+                        same_again ? *rate : phase_rate(problem, direction, trees_per_root).first);
   }
   return rate.value_or(Rate(0, 1));
 }
@@ -97,8 +100,8 @@ Bound forest_bound(const Problem& whole, TreeCount trees_per_root) {
   Bound bound = phases.size() > 1 ? bounds::allreduce(problem) : Bound();
   std::optional<Rate> reached;
   for (const Direction direction : phases) {
-    const auto [rate, cut] = phase_with(problem, direction, trees_per_root);
-    reached = after(reached, rate);
+    const auto [rate, cut] = phase_rate(problem, direction, trees_per_root);
+    reached = append_phase(reached, rate);
     if (bound.algbw && *bound.algbw < rate) continue;
     bound = {.algbw = rate,
              .cut = cut,

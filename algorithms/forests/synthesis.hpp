@@ -1,3 +1,4 @@
+// Builds forests of spanning trees that reach the bound. See docs/forests.md.
 #pragma once
 
 #include <optional>
@@ -8,33 +9,34 @@
 namespace collsim {
 
 struct ForestRequest {
-  /// If empty, as many as the bound needs.
+  /// If empty, as many trees as are needed to reach the bound.
   std::optional<TreeCount> trees_per_root{};
   std::optional<int> max_height{};
 };
 
 struct Synthesis {
-  /// One for each phase: allreduce has a backward forest and then a forward one.
+  /// One forest for each phase: allreduce has a backward forest and then a forward one.
   std::vector<Forest> forests{};
-  /// What they reach, checked against the capacities. A single rank has none.
+  /// The algbw that the forests reach, checked against the capacities. Empty for a single rank.
   std::optional<Rate> algbw{};
-  /// What the cuts allow those phases, with any number of trees of any height.
+  /// The cut bound of the same phases, for any number of trees of any height.
   std::optional<Rate> limit{};
 
   int height() const;
 };
 
-/// The directions of a collective's phases. An InputError for alltoall, which trees do not suit.
+/// Returns the direction of each phase of a collective. Throws an InputError for alltoall, which
+/// trees do not suit.
 std::vector<Direction> forest_phases(Collective collective);
 
-/// The fastest forests that can be found for the request and, among those, shallow ones.
+/// Returns the fastest forests that can be found for the request, preferring shallow ones.
 Synthesis synthesise(const Problem& whole, const ForestRequest& request);
 
-/// What the cuts allow forests of equal trees, with their phases run in turn. It needs two ranks or
-/// more.
+/// Returns the algbw that the cuts allow forests of `trees_per_root` equal trees, with the phases
+/// run one after the other. The problem must have two ranks or more.
 Rate forest_rate(const Problem& whole, TreeCount trees_per_root);
 
-/// The most that forests of `trees_per_root` equal trees a root can reach.
+/// Returns the bound for forests with `trees_per_root` equal trees for each root.
 Bound forest_bound(const Problem& whole, TreeCount trees_per_root);
 
 }  // namespace collsim

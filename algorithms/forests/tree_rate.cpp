@@ -11,8 +11,9 @@ Int128 trees_on(Bandwidth bandwidth, const Rate& tree_rate) {
   return bandwidth.bits_per_second * tree_rate.denominator() / tree_rate.numerator();
 }
 
-/// The highest rate at which `trees` fit across the links, each on one link. It starts from an even
-/// split, and gives each tree that rounding left out to the link that loses least by it.
+/// Returns the highest rate at which `trees` trees fit across the links, each tree on one link.
+/// Starts from an even split, and gives each tree that rounding left out to the link that loses
+/// least by taking it.
 Rate rate_across(const Fabric& fabric, const std::vector<LinkId>& links, Int128 trees) {
   Bandwidth total;
   for (const LinkId link : links) total += fabric.link(link).bandwidth;
@@ -37,44 +38,45 @@ Bound phase_bound(const Problem& problem, Direction direction) {
                                          : bounds::allgather(problem, direction);
 }
 
-Room room_at(const Fabric& fabric, const Rate& tree_rate, TreeCount most) {
-  Room room;
+TreeCapacities capacities_at(const Fabric& fabric, const Rate& tree_rate, TreeCount most) {
+  TreeCapacities capacity;
   for (const Link& link : fabric.links()) {
-    room.add(static_cast<TreeCount>(std::min<Int128>(trees_on(link.bandwidth, tree_rate), most)));
+    capacity.add(
+        static_cast<TreeCount>(std::min<Int128>(trees_on(link.bandwidth, tree_rate), most)));
   }
-  return room;
+  return capacity;
 }
 
 TreeRate best_tree_rate(const Problem& problem, Direction direction, TreeCount trees_per_root,
                         const Bound& bound) {
   const Fabric& fabric = problem.fabric();
-  const std::vector<Batch> batches = seedlings(problem, trees_per_root);
+  const std::vector<PartialTree> partials = initial_trees(problem, trees_per_root);
   for (Cut cut = bound.cut;;) {
     const int roots = is_rooted(problem.collective()) ? 1 : bounds::ranks_inside(problem, cut);
     const Rate rate = rate_across(fabric, cut.links, Int128{trees_per_root} * roots);
-    std::vector<NodeSet> starved =
-        starved_sets(problem, direction,
-                     room_at(fabric, rate, trees_per_root * std::ssize(batches)), batches, 1);
-    if (starved.empty()) return {rate, cut};
-    starved.front().flip();
-    cut = cut_around(fabric, starved.front(), direction);
+    std::vector<NodeSet> violated = violated_cuts(
+        problem, direction, capacities_at(fabric, rate, trees_per_root * std::ssize(partials)),
+        partials, 1);
+    if (violated.empty()) return {rate, cut};
+    violated.front().flip();
+    cut = cut_around(fabric, violated.front(), direction);
   }
 }
 
-Rate flat_tree_rate(const Problem& problem, TreeCount trees_per_root, const CutLedger& ledger,
-                    Rate most) {
+Rate height_one_tree_rate(const Problem& problem, TreeCount trees_per_root,
+                          const CutSlackTracker& tracker, Rate most) {
   const Fabric& fabric = problem.fabric();
-  const auto make_room = [&](const std::vector<LinkId>& links, Int128 crossings) {
-    Int128 room = 0;
-    for (const LinkId link : links) room += trees_on(fabric.link(link).bandwidth, most);
-    if (room < crossings) most = rate_across(fabric, links, crossings);
+  const auto lower_to_fit = [&](const std::vector<LinkId>& links, Int128 crossings) {
+    Int128 capacity = 0;
+    for (const LinkId link : links) capacity += trees_on(fabric.link(link).bandwidth, most);
+    if (capacity < crossings) most = rate_across(fabric, links, crossings);
   };
   const bool rooted = is_rooted(problem.collective());
-  for (const CutLedger::Watched& set : ledger.sets()) {
+  for (const CutSlackTracker::TrackedCut& set : tracker.sets()) {
     const Int128 ranks = std::ssize(set.ranks);
     const Int128 roots = rooted ? std::ranges::count(set.ranks, problem.root()) : ranks;
-    make_room(set.entering, trees_per_root * ((rooted ? 1 : problem.ranks()) - roots) * ranks);
-    make_room(set.leaving, trees_per_root * roots * (problem.ranks() - ranks));
+    lower_to_fit(set.entering, trees_per_root * ((rooted ? 1 : problem.ranks()) - roots) * ranks);
+    lower_to_fit(set.leaving, trees_per_root * roots * (problem.ranks() - ranks));
   }
   return most;
 }

@@ -1,6 +1,8 @@
-// Builds an algorithm's schedules. Each is laid out by a heuristic, which a small change of one
-// link can throw far, so several are made for a simulation to choose from.
+// Defines make_schedule and make_schedules. Layouts come from heuristics whose result a small
+// change in one link can upset, so several are built for the simulation to choose from.
 #include "algorithms/layout/layouts.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -25,6 +27,7 @@ constexpr int levelled_layout = 2;
 constexpr int rounded_layout = 3;
 constexpr int usable_layout = 4;
 
+/// Returns the bandwidths that a layout shows the algorithm; an empty function for the real ones.
 WidthOf widths_of(int layout, const Fabric& fabric, const WidthOf& usable) {
   if (layout == levelled_layout)
     return [census = BandwidthCensus(fabric)](const Link& link) { return census.levelled(link); };
@@ -39,16 +42,16 @@ WidthOf widths_of(int layout, const Fabric& fabric, const WidthOf& usable) {
 
 /// True if some links lose a much larger share of their bandwidth than others do.
 bool is_uneven(const Fabric& fabric, const WidthOf& usable) {
-  constexpr double much = 1.3;
+  constexpr double max_ratio = 1.3;
   if (!usable || fabric.links().empty()) return false;
   const auto share = [&](const Link& link) {
     return usable(link).bytes_per_second() / link.bandwidth.bytes_per_second();
   };
   const auto [least, most] = std::ranges::minmax_element(fabric.links(), {}, share);
-  return share(*most) > much * share(*least);
+  return share(*most) > max_ratio * share(*least);
 }
 
-/// A problem as one layout shows it.
+/// A problem on the view of the fabric that one value of the `layout` option selects.
 class Layout {
  public:
   Layout(const Algorithm& algorithm, const Problem& real, int number, const WidthOf& usable = {})
@@ -61,21 +64,22 @@ class Layout {
       view_ = view_of(real.fabric(), widths_of(number, real.fabric(), usable));
     differs_ = view_.has_value();
     if (!view_ && number > 1) view_ = view_of(real.fabric());
-    if (view_) shown_ = real.on(view_->fabric);
+    if (view_) view_problem_ = real.on(view_->fabric);
   }
   Layout(const Layout&) = delete;
   Layout& operator=(const Layout&) = delete;
   ~Layout() = default;
 
+  /// True if the layout changes the bandwidth of some link.
   bool differs() const { return differs_; }
-  const Problem& problem() const { return shown_ ? *shown_ : real_; }
+  const Problem& problem() const { return view_problem_ ? *view_problem_ : real_; }
 
-  /// With paths on the real fabric.
+  /// Builds the schedule on the view, and maps its paths back to the real fabric.
   Schedule build(const Settings& settings) const {
     Schedule schedule = algorithm_.build(problem(), settings);
-    if (schedule.step_count() > most_steps) {
+    if (schedule.step_count() > max_steps) {
       throw InputError("it has {} steps, above the limit of {}; use fewer ranks or channels",
-                       schedule.step_count(), most_steps);
+                       schedule.step_count(), max_steps);
     }
     if (number_ > 1) schedule.choices[layout_key] = number_;
     if (!view_) return schedule;
@@ -91,19 +95,21 @@ class Layout {
   int number_;
   bool differs_ = false;
   std::optional<FabricView> view_;
-  std::optional<Problem> shown_;  // points into view_
+  std::optional<Problem> view_problem_;  // points into view_
 };
 
-/// False if no path moves.
+/// Reroutes the schedule for `size` KiB, and records that choice. Returns false if no path moves.
 bool route_for(Schedule& schedule, const Problem& problem, int size) {
   schedule.choices[route_for_key] = size;
   return route_for_size(schedule, problem, kibibytes(size));
 }
 
-Schedule finished(Schedule schedule, const AlgorithmChoice& choice, const Problem& problem) {
+Schedule routed_and_verified(Schedule schedule, const AlgorithmChoice& choice,
+                             const Problem& problem) {
   if (choice.route_for_kibibytes != automatic)
     route_for(schedule, problem, choice.route_for_kibibytes);
-  follow_ecmp(schedule, problem.fabric());
+  EcmpFlows flows;
+  follow_ecmp(schedule, problem.fabric(), flows);
   try {
     verify(schedule, problem);
   } catch (const ScheduleFault& fault) {
@@ -120,44 +126,45 @@ bool have_same_paths(const Schedule& a, const Schedule& b) {
          std::ranges::equal(a.connections, b.connections, {}, route, route);
 }
 
-class Candidates {
+/// Collects verified schedules, dropping an adaptable algorithm's duplicates.
+class CandidateSchedules {
  public:
-  Candidates(const AlgorithmChoice& choice, const Problem& problem)
+  CandidateSchedules(const AlgorithmChoice& choice, const Problem& problem)
       : choice_(choice), problem_(problem) {}
 
-  /// The algorithm's own settings, and its alternatives.
+  /// Adds the schedules for the chosen settings and for the algorithm's alternatives.
   void add_built(const Layout& layout) {
-    Schedule usual = layout.build(choice_.settings);
-    std::vector<Settings> made{usual.choices};
-    add(finished(std::move(usual), choice_, problem_));
+    Schedule primary = layout.build(choice_.settings);
+    std::vector<Settings> made{primary.choices};
+    add(routed_and_verified(std::move(primary), choice_, problem_));
     if (!choice_.algorithm.alternatives) return;
     for (const Settings& settings :
          choice_.algorithm.alternatives(layout.problem(), choice_.settings)) {
-      const auto is_usual = [&](const auto& setting) {
+      const auto matches_primary = [&](const auto& setting) {
         const auto chosen = made.front().find(setting.first);
         return setting.second == choice_.settings.at(setting.first) ||
                (chosen != made.front().end() && chosen->second == setting.second);
       };
-      if (std::ranges::all_of(settings, is_usual)) continue;
+      if (std::ranges::all_of(settings, matches_primary)) continue;
       Schedule other = layout.build(settings);
       if (std::ranges::count(made, other.choices) > 0) continue;
       made.push_back(other.choices);
-      add(finished(std::move(other), choice_, problem_));
+      add(routed_and_verified(std::move(other), choice_, problem_));
     }
   }
 
-  /// Those so far, with the paths that suit small sizes, where a search for them is cheap.
+  /// Adds copies of the schedules so far, rerouted for small sizes, where that search is cheap.
   void add_rerouted() {
-    constexpr std::size_t most_work = 100'000;
+    constexpr std::size_t max_work = 100'000;
     std::vector<Schedule> rerouted;
     for (const Schedule& built : all_) {
-      if (built.connections.size() * problem_.fabric().links().size() > most_work) continue;
+      if (built.connections.size() * problem_.fabric().links().size() > max_work) continue;
       for (const int size : {1024, 64, 1}) {
         Schedule moved = built;
         if (route_for(moved, problem_, size)) rerouted.push_back(std::move(moved));
       }
     }
-    for (Schedule& moved : rerouted) add(finished(std::move(moved), choice_, problem_));
+    for (Schedule& moved : rerouted) add(routed_and_verified(std::move(moved), choice_, problem_));
   }
 
   std::vector<Schedule> take() && { return std::move(all_); }
@@ -178,34 +185,35 @@ class Candidates {
 
 Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem) {
   const Layout layout(choice.algorithm, problem, std::max(choice.layout, 1));
-  return finished(layout.build(choice.settings), choice, problem);
+  return routed_and_verified(layout.build(choice.settings), choice, problem);
 }
 
 std::vector<Schedule> make_schedules(const AlgorithmChoice& choice, const Problem& problem,
                                      const WidthOf& usable) {
-  constexpr int most_ranks_to_round = 12;
+  constexpr int max_ranks_to_round = 12;
   const Algorithm& algorithm = choice.algorithm;
   const Fabric& fabric = problem.fabric();
-  Candidates candidates(choice, problem);
+  CandidateSchedules candidates(choice, problem);
   candidates.add_built(Layout(algorithm, problem, std::max(choice.layout, 1), usable));
   if (!algorithm.adaptable) return std::move(candidates).take();
-  const auto also = [&](int number) {
+  const auto add_layout = [&](int number) {
     const Layout layout(algorithm, problem, number, usable);
     if (layout.differs()) candidates.add_built(layout);
   };
   if (choice.layout == automatic) {
-    also(levelled_layout);
-    if (problem.ranks() <= most_ranks_to_round) also(rounded_layout);
-    if (is_uneven(fabric, usable)) also(usable_layout);
+    add_layout(levelled_layout);
+    if (problem.ranks() <= max_ranks_to_round) add_layout(rounded_layout);
+    if (is_uneven(fabric, usable)) add_layout(usable_layout);
   }
   if (choice.route_for_kibibytes == automatic && !fabric.ecmp_seed) candidates.add_rerouted();
   return std::move(candidates).take();
 }
 
 bool suits(const Schedule& candidate, Bytes size) {
-  constexpr int reach = 64;
+  constexpr int max_size_ratio = 64;
   const auto routed = candidate.choices.find(route_for_key);
-  return routed == candidate.choices.end() || size.count <= kibibytes(routed->second).count * reach;
+  return routed == candidate.choices.end() ||
+         size.count <= kibibytes(routed->second).count * max_size_ratio;
 }
 
 }  // namespace collsim

@@ -1,4 +1,4 @@
-// The names of the options that make_schedule and make_schedules give an adaptable algorithm.
+// The options that make_schedule and make_schedules add to an adaptable algorithm.
 #pragma once
 
 namespace collsim {

@@ -10,13 +10,13 @@ namespace collsim {
 std::vector<std::vector<TreeEdge>> relay_trees(const Problem& problem,
                                                const std::vector<int>& members) {
   constexpr int passes = 4;
-  constexpr double toll = 1e-3;  // makes the shorter of two idle paths the cheaper
+  constexpr double hop_cost = 1e-3;  // makes the shorter of two idle paths the cheaper
   const Fabric& fabric = problem.fabric();
   IdVector<NodeId, Rank> member_at(fabric.nodes().size());
   for (const int member : members) member_at[problem.node(Rank(member))] = Rank(member);
   LinkLoads loads(fabric);
   PathFinder finder(fabric);
-  // About the time that a member needs to take in all the trees.
+  // Roughly the time that a member needs to receive the data of all the trees.
   const double scale =
       static_cast<double>(members.size()) /
       std::max(1.0, fabric.bandwidth_at(problem.node(Rank(members.front())), Direction::backward)
@@ -25,7 +25,7 @@ std::vector<std::vector<TreeEdge>> relay_trees(const Problem& problem,
   const auto grow = [&](Rank root) {
     std::vector<TreeEdge> tree;
     const auto extend = [&](double cost, LinkId link) {
-      return member_at[fabric.link(link).to].valid() ? cost + toll + loads.price(link, 1, scale)
+      return member_at[fabric.link(link).to].valid() ? cost + hop_cost + loads.price(link, 1, scale)
                                                      : PathFinder::barred;
     };
     finder.search(problem.node(root), Direction::forward, extend, [&](NodeId node) {

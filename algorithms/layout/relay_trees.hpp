@@ -1,3 +1,4 @@
+// Trees that spread data inside a box whose GPUs are wired directly to each other.
 #pragma once
 
 #include <vector>
@@ -9,12 +10,13 @@ namespace collsim {
 struct TreeEdge {
   Rank from;
   Rank to;
-  Path path{};  ///< empty leaves it to the router
+  Path path{};  ///< if empty, the router chooses
 };
 
-/// For each of `members`, a tree that takes its data to the others, parents before children.
-/// Where members are wired to each other they relay, so that all the trees together load those
-/// links evenly. A member that such links do not reach, one behind a switch say, hangs on the root.
+/// Returns a tree for each of `members` that takes its data to the others, parents before children.
+/// Members that are wired to each other relay, so that all the trees together load those links
+/// evenly. A member that such links do not reach, such as one behind a switch, is a child of the
+/// root.
 std::vector<std::vector<TreeEdge>> relay_trees(const Problem& problem,
                                                const std::vector<int>& members);
 

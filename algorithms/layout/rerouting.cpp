@@ -7,11 +7,6 @@
 
 namespace collsim {
 
-void follow_ecmp(Schedule& schedule, const Fabric& fabric) {
-  EcmpFlows flows;
-  follow_ecmp(schedule, fabric, flows);
-}
-
 void follow_ecmp(Schedule& schedule, const Fabric& fabric, EcmpFlows& flows) {
   if (!fabric.ecmp_seed) return;
   EcmpRouter router(fabric, *fabric.ecmp_seed);
@@ -66,7 +61,8 @@ Schedule carried_over(Schedule schedule, const Problem& edited,
   }
   std::vector<Path> paths = Router(edited.fabric(), edited.barred()).route(demands, staying);
   for (std::size_t i = 0; i < paths.size(); ++i) *broken[i] = std::move(paths[i]);
-  follow_ecmp(schedule, edited.fabric());
+  EcmpFlows flows;
+  follow_ecmp(schedule, edited.fabric(), flows);
   return schedule;
 }
 

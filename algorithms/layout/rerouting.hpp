@@ -1,29 +1,28 @@
-// New paths for a schedule whose steps stay as they are.
+// Changes the paths of a schedule without changing its steps.
 #pragma once
 
 #include <map>
+#include <utility>
 
 #include "algorithms/problem.hpp"
 #include "algorithms/schedule.hpp"
 
 namespace collsim {
 
-/// If the fabric's switches route by ECMP, gives each connection the path that they would.
-void follow_ecmp(Schedule& schedule, const Fabric& fabric);
-
-/// How many flows each node has opened to each other.
+/// The number of flows that each node has opened to each other node.
 using EcmpFlows = std::map<std::pair<NodeId, NodeId>, int>;
-/// The same for connections that are opened after the `flows`, and are added to them.
+/// If the fabric's switches route by ECMP, gives each connection the path that they would choose.
+/// The connections count as opened after `flows`, and are added to `flows`.
 void follow_ecmp(Schedule& schedule, const Fabric& fabric, EcmpFlows& flows);
 
-/// The chunks that each connection carries.
+/// Returns the number of chunks that each connection carries.
 IdVector<ConnectionId, double> chunks_sent(const Schedule& schedule);
-/// Their bytes at this size, if all chunks were equal.
+/// Returns the bytes that each connection carries at this size, taking all chunks to be equal.
 IdVector<ConnectionId, double> bytes_sent(const Schedule& schedule, Bytes size);
 
-/// Moves a schedule to an edited fabric with the same ranks. `links` says what each of the old
-/// fabric's links has become. Paths that have lost a link, or the use of one, are routed afresh,
-/// round those that stay.
+/// Moves a schedule to an edited fabric with the same ranks. `links` maps each old link to its new
+/// id. A path that has lost a link, or may no longer use one, is routed again, avoiding the load of
+/// the paths that stay.
 Schedule carried_over(Schedule schedule, const Problem& edited,
                       const IdVector<LinkId, LinkId>& links);
 

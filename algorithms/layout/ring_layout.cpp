@@ -1,6 +1,6 @@
-// Packing rings is a travelling salesman's problem with shared roads. Each ring in turn is taken up
-// and laid again at the links' present prices, and links that stay overfull grow dearer: the
-// negotiation of McMurchie and Ebeling's PathFinder, 1995.
+// Packing rings is a travelling salesman problem with shared links. Each ring in turn is ripped up
+// and rerouted at the links' current prices, and links that stay overloaded grow more expensive.
+// This is the negotiated congestion of McMurchie and Ebeling's PathFinder, 1995.
 #include "algorithms/layout/ring_layout.hpp"
 
 #include <algorithm>
@@ -19,16 +19,16 @@
 namespace collsim {
 namespace {
 
-constexpr int most_channels = 32;
+constexpr int max_channels = 32;
 
 struct RingSet {
   std::vector<Ring> rings;
-  double rate = 0;  ///< bytes a second round all rings together
+  double rate = 0;  ///< bytes a second, summed over the rings
 };
 
 class RingSearch {
  public:
-  /// No layout can beat `ceiling`.
+  /// `ceiling` is an upper bound on the total rate. The search stops if it gets there.
   RingSearch(const Problem& problem, int channels, double ceiling)
       : problem_(problem),
         fabric_(problem.fabric()),
@@ -37,30 +37,32 @@ class RingSearch {
         rings_(channels),
         loads_(fabric_),
         finder_(fabric_),
-        grudge_(fabric_.links().size(), 1.0),
+        history_cost_(fabric_.links().size(), 1.0),
         rank_at_(problem.ranks_by_node()) {
     double slowest = 1e-12;
     for (const Link& link : fabric_.links()) slowest = std::max(slowest, link.latency.count());
-    for (const Link& link : fabric_.links()) toll_.add(1e-3 * (1 + link.latency.count() / slowest));
+    for (const Link& link : fabric_.links())
+      hop_cost_.add(1e-3 * (1 + link.latency.count() / slowest));
   }
 
   RingSet run() {
-    constexpr int patience = 500;
-    constexpr std::uint64_t most_work = 30'000'000;
+    constexpr int max_idle_rounds = 500;
+    constexpr std::uint64_t max_work = 30'000'000;
     RingSet best;
-    for (int idle = 0; idle < patience && best.rate < ceiling_ * (1 - 1e-9); ++idle) {
-      for (Ring& ring : rings_) lay(ring);
+    for (int idle = 0; idle < max_idle_rounds && best.rate < ceiling_ * (1 - 1e-9); ++idle) {
+      for (Ring& ring : rings_) reroute_ring(ring);
       const double busiest = loads_.busiest();
       const double rate = static_cast<double>(rings_.size()) / busiest;
       if (rate > best.rate * (1 + 1e-9)) {
         best = {rings_, rate};
         idle = 0;
       }
-      if (finder_.work() + tour_work_ > most_work) break;
-      for (const LinkId link : grudge_.ids()) {
-        const bool in_the_way =
+      if (finder_.work() + tour_work_ > max_work) break;
+      for (const LinkId link : history_cost_.ids()) {
+        const bool overloaded =
             loads_.busy(link) * best.rate >= static_cast<double>(rings_.size()) * 0.999;
-        grudge_[link] = in_the_way ? grudge_[link] * 1.5 : 1 + ((grudge_[link] - 1) * 0.95);
+        history_cost_[link] =
+            overloaded ? history_cost_[link] * 1.5 : 1 + ((history_cost_[link] - 1) * 0.95);
       }
     }
     return best;
@@ -68,14 +70,14 @@ class RingSearch {
 
  private:
   double price(LinkId link) const {
-    return toll_[link] + (grudge_[link] * loads_.price(link, 1, scale_));
+    return hop_cost_[link] + (history_cost_[link] * loads_.price(link, 1, scale_));
   }
 
   auto extend() const {
     return [this](double cost, LinkId link) { return cost + price(link); };
   }
 
-  /// Goes to the cheapest rank not yet visited, again and again.
+  /// Returns the nearest-neighbour tour from `start`.
   std::vector<Rank> greedy_tour(Rank start) {
     std::vector<Rank> tour{start};
     IdVector<Rank, bool> visited(problem_.ranks(), false);
@@ -99,20 +101,20 @@ class RingSearch {
     return costs;
   }
 
-  /// The tour with a random stretch reversed, which improve_tour cannot do or undo.
-  std::vector<Rank> kicked(std::vector<Rank> tour) {
+  /// Returns the tour with a random segment reversed, which improve_tour can neither do nor undo.
+  std::vector<Rank> perturbed(std::vector<Rank> tour) {
     std::ranges::rotate(tour, tour.begin() + static_cast<int>(random_() % tour.size()));
     std::reverse(tour.begin(), tour.begin() + 1 + static_cast<int>(random_() % tour.size()));
     return tour;
   }
 
-  void lay(Ring& ring) {
-    constexpr int most_ranks_to_improve = 128;
-    constexpr int kicks = 4;
+  void reroute_ring(Ring& ring) {
+    constexpr int max_ranks_to_improve = 128;
+    constexpr int perturbations = 4;
     const int ranks = problem_.ranks();
     for (const Path& path : ring.paths) loads_.add(path, -1);
     std::vector<Rank> tour = greedy_tour(Rank(ring.order.empty() ? 0 : random_() % ranks));
-    if (ranks <= most_ranks_to_improve) {
+    if (ranks <= max_ranks_to_improve) {
       const TourCosts costs = tour_costs();
       double least = improve_tour(tour, costs);
       const auto try_tour = [&](std::vector<Rank> other) {
@@ -125,10 +127,11 @@ class RingSearch {
       };
       try_tour(ring.order);
       if (!ring.order.empty()) {
-        // On duplex links, a ring leaves room for its own reverse.
+        // On duplex links, a ring leaves the capacity for its own reverse unused.
         const std::vector<Rank>& other = rings_[random_() % rings_.size()].order;
         try_tour({other.rbegin(), other.rend()});
-        for (int kick = 0; kick < kicks; ++kick) try_tour(kicked(tour));
+        for (int perturbation = 0; perturbation < perturbations; ++perturbation)
+          try_tour(perturbed(tour));
       }
     }
     ring = {std::move(tour), {}};
@@ -147,29 +150,30 @@ class RingSearch {
   std::vector<Ring> rings_;
   LinkLoads loads_;
   PathFinder finder_;
-  IdVector<LinkId, double> grudge_;
-  IdVector<LinkId, double> toll_;  // makes the shorter of two idle paths the cheaper
+  IdVector<LinkId, double> history_cost_;
+  IdVector<LinkId, double> hop_cost_;  // makes the shorter of two idle paths the cheaper
   IdVector<NodeId, Rank> rank_at_;
   std::mt19937 random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): layouts must be repeatable
   std::uint64_t tour_work_ = 0;
 };
 
-/// The most that one ring can carry: the width of the widest links that join all the ranks.
+/// Returns the most that one ring can carry: the bottleneck of the widest links that join all
+/// ranks.
 double widest_ring(const Problem& problem) {
   const Fabric& fabric = problem.fabric();
   PathFinder finder(fabric);
-  double slowness = 0;
+  double time_per_byte = 0;
   for (const Direction direction : {Direction::forward, Direction::backward}) {
     const auto& costs =
         finder.costs_from(problem.node(Rank(0)), direction, [&](double cost, LinkId link) {
           return std::max(cost, 1 / fabric.link(link).bandwidth.bytes_per_second());
         });
-    for (const NodeId node : problem.nodes()) slowness = std::max(slowness, costs[node]);
+    for (const NodeId node : problem.nodes()) time_per_byte = std::max(time_per_byte, costs[node]);
   }
-  return 1 / slowness;
+  return 1 / time_per_byte;
 }
 
-/// Counts of rings that fill the narrowest cut, or some kind of link, with little left over.
+/// Returns ring counts that fill the narrowest cut, or some kind of link, with little left over.
 std::set<int, std::greater<>> promising_counts(const Fabric& fabric, const Cut& narrowest,
                                                double widest) {
   std::set<double> widths{widest};
@@ -184,13 +188,14 @@ std::set<int, std::greater<>> promising_counts(const Fabric& fabric, const Cut& 
   for (const double width : widths) {
     const double count = narrowest.bandwidth.bytes_per_second() / width;
     for (const double whole : {std::floor(count + 1e-6), std::ceil(count - 1e-6)}) {
-      counts.insert(static_cast<int>(std::clamp<double>(whole, 1, most_channels)));
+      counts.insert(static_cast<int>(std::clamp<double>(whole, 1, max_channels)));
     }
   }
   return counts;
 }
 
-/// The rate at which `channels` equal rings would just fit across the cut, each on one link.
+/// Returns the total rate at which `channels` equal rings just fit across the cut, each on one
+/// link.
 double rate_across(const Fabric& fabric, const Cut& cut, int channels) {
   std::vector<double> shares;
   for (const LinkId link : cut.links) {
@@ -213,11 +218,11 @@ std::vector<Ring> best_rings(const Problem& problem, int channels) {
   if (channels > 0) return RingSearch(problem, channels, ceiling(channels)).run().rings;
 
   constexpr double near_enough = 0.97;
-  constexpr int most_tries = 12;
+  constexpr int max_tries = 12;
   RingSet chosen;
   double best = 0;
   auto counts = promising_counts(fabric, narrowest, widest);
-  for (int tries = 0; !counts.empty() && tries < most_tries;) {
+  for (int tries = 0; !counts.empty() && tries < max_tries;) {
     const int count = counts.extract(counts.begin()).value();
     if (ceiling(count) < best * near_enough) continue;
     ++tries;

@@ -1,3 +1,4 @@
+// Searches for rings through a group's ranks that make good use of the fabric.
 #pragma once
 
 #include <vector>
@@ -8,12 +9,13 @@ namespace collsim {
 
 struct Ring {
   std::vector<Rank> order;
-  std::vector<Path> paths;  ///< from each rank of `order` to the next; none for a single rank
+  /// From each rank of `order` to the next; empty for a single rank.
+  std::vector<Path> paths;
 };
 
-/// Lays rings through all the ranks so that, with equal traffic on each, the busiest link has as
-/// little as the search can manage. With 0 for `channels`, it takes the fewest rings that come
-/// within 3% of the best rate found. It looks only at the graph, and is deterministic.
+/// Returns rings through all the ranks, chosen to minimise the busiest link's load when each ring
+/// has equal traffic. With 0 for `channels`, returns the fewest rings that come within 3% of the
+/// best rate found. The search looks only at the graph, and is deterministic.
 std::vector<Ring> lay_rings(const Problem& problem, int channels);
 
 }  // namespace collsim

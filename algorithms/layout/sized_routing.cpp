@@ -9,8 +9,8 @@
 namespace collsim {
 namespace {
 
-/// A connection takes its path's latency, and the time that its busiest link needs for all its
-/// load.
+/// Models a connection's time as its path's latency, plus the time that the path's busiest link
+/// needs for its whole load.
 class SizedRouter {
  public:
   explicit SizedRouter(const Problem& problem)
@@ -23,12 +23,13 @@ class SizedRouter {
       widths_.add(striping_.pooled(link).bandwidth.bytes_per_second());
   }
 
-  /// A negative number takes bytes off.
+  /// Adds load to a path. A negative `bytes` removes load.
   void add(const Path& path, double bytes) {
     for (const LinkId link : path) bytes_[striping_.lead(link)] += bytes;
   }
 
-  /// Goes from the shortest path to ever less busy ones, until latency alone rules them out.
+  /// Tries the lowest-latency path and then ever less busy ones, until latency alone rules them
+  /// out. Returns true if `path` changed.
   bool improve(Path& path, double bytes) {
     constexpr double worth_a_move = 0.98;
     const NodeId from = fabric_.link(path.front()).from;
@@ -73,18 +74,19 @@ class SizedRouter {
   Striping striping_;
   PathFinder finder_;
   IdVector<LinkId, double> widths_;
-  IdVector<LinkId, double> bytes_;  // by the lead of each pool
+  // Load of each pool of parallel links, stored at its lead link.
+  IdVector<LinkId, double> bytes_;
 };
 
 }  // namespace
 
 bool route_for_size(Schedule& schedule, const Problem& problem, Bytes size) {
-  constexpr int most_passes = 8;
+  constexpr int max_passes = 8;
   const IdVector<ConnectionId, double> bytes = bytes_sent(schedule, size);
   SizedRouter router(problem);
   for (const ConnectionId id : bytes.ids()) router.add(schedule.connections[id].path, bytes[id]);
   int passes = 0;
-  for (; passes < most_passes; ++passes) {
+  for (; passes < max_passes; ++passes) {
     bool moved = false;
     for (const ConnectionId id : bytes.ids()) {
       Path& path = schedule.connections[id].path;

@@ -1,3 +1,4 @@
+// Routing for one message size, which weighs latency against bandwidth.
 #pragma once
 
 #include "algorithms/problem.hpp"
@@ -5,8 +6,8 @@
 
 namespace collsim {
 
-/// Moves each connection to the path on which it would end soonest at this size, where latency may
-/// count for more than bandwidth. False if none moves.
+/// Moves each connection to the path on which it would finish soonest at this size, where latency
+/// may matter more than bandwidth. Returns false if no connection moves.
 bool route_for_size(Schedule& schedule, const Problem& problem, Bytes size);
 
 }  // namespace collsim

@@ -1,3 +1,4 @@
+// Local search for the asymmetric travelling salesman problem.
 #pragma once
 
 #include <vector>
@@ -6,10 +7,10 @@
 
 namespace collsim {
 
-/// The cost of going from one rank to another. It need not be symmetric.
+/// The cost of going from each rank to each other. Costs need not be symmetric.
 using TourCosts = IdVector<Rank, IdVector<Rank, double>>;
 
-/// Swaps adjacent stretches of a closed tour while that makes it cheaper, and returns its cost.
+/// Swaps adjacent segments of a closed tour while that makes it cheaper, and returns its cost.
 double improve_tour(std::vector<Rank>& tour, const TourCosts& costs);
 
 }  // namespace collsim

@@ -1,3 +1,4 @@
+// Tests of the built-in algorithms, of groups, and of the ring search.
 #include <set>
 
 #include "algorithms/layout/ring_layout.hpp"
@@ -63,7 +64,7 @@ TEST(Algorithms, BadChoicesAreNamed) {
                          "not defined for alltoall"));
 }
 
-TEST(Groups, KeepTheCallersOrderAndRefuseRepeats) {
+TEST(Groups, KeepTheCallersOrderAndRefuseDuplicates) {
   const Group group = Group::parse("5-3, 12", 16);
   EXPECT_EQ(group.global(Rank(0)), GlobalRank(5));
   EXPECT_EQ(group.local(GlobalRank(12)), Rank(3));

@@ -1,3 +1,4 @@
+// Tests of the bounds, against known figures and brute force.
 #include "algorithms/bound.hpp"
 
 #include "algorithms/tests/support.hpp"
@@ -21,7 +22,8 @@ Bound bound_on(const std::string& preset, Collective collective) {
   return compute_bound(Problem(fabric, collective));
 }
 
-// Allgather is from ForestColl's code, broadcast by max-flow, and allreduce by partitions.
+// The allgather figures are from ForestColl's code, broadcast from max-flow, and allreduce from
+// partitions.
 TEST(Bounds, MeetTheKnownFiguresToSixDigits) {
   struct Known {
     const char* preset;
@@ -53,7 +55,7 @@ TEST(Bounds, MeetTheKnownFiguresToSixDigits) {
   }
 }
 
-/// What the cut around `mask` allows, if it limits the collective at all.
+/// Returns the algbw that the cut around `mask` allows, if that cut limits the collective at all.
 std::optional<Rate> allowed_by(const Problem& problem, unsigned mask, Direction direction) {
   const int ranks = problem.ranks();
   const auto has = [&](NodeId node) { return (mask >> node.value & 1U) != 0; };
@@ -101,18 +103,18 @@ TEST(Bounds, AllreduceAndAlltoallLieBetweenAKnownScheduleAndEveryCut) {
       const Problem problem(fabric, collective);
       EXPECT_FALSE(brute_force(problem) < rate_of(problem)) << seed;
     }
-    const double in_turn =
+    const double sequential =
         1 / (1 / gigabytes(fabric, reducescatter) + 1 / gigabytes(fabric, allgather));
-    EXPECT_GE(gigabytes(fabric, allreduce), in_turn * (1 - 1e-12)) << seed;
+    EXPECT_GE(gigabytes(fabric, allreduce), sequential * (1 - 1e-12)) << seed;
     // Scattering from one rank after another is an alltoall.
     const auto ranks = static_cast<int>(fabric.gpus().size());
-    double slowness = 0;
+    double total_time = 0;
     for (int root = 0; root < ranks; ++root) {
-      slowness +=
+      total_time +=
           (ranks - 1.0) / ranks /
           rate_of({fabric, Group::everyone(ranks), broadcast, Rank(root)}).gigabytes_per_second();
     }
-    EXPECT_GE(gigabytes(fabric, alltoall) * slowness, 1 - 1e-12) << seed;
+    EXPECT_GE(gigabytes(fabric, alltoall) * total_time, 1 - 1e-12) << seed;
   }
 }
 

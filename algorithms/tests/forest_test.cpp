@@ -1,3 +1,4 @@
+// Tests of forest synthesis, against known figures and the bounds.
 #include <map>
 #include <set>
 
@@ -10,8 +11,9 @@ namespace {
 
 using enum Collective;
 
-/// The algbw of real spanning trees, in GB/s, by a count that shares nothing with the synthesis.
-double audited(const Problem& problem, const Forest& forest) {
+/// Checks that the trees span the ranks and returns their algbw in GB/s, sharing no code with the
+/// synthesis.
+double recomputed_gigabytes(const Problem& problem, const Forest& forest) {
   const Fabric& fabric = problem.fabric();
   std::map<LinkId, double> load;
   std::map<Rank, TreeCount> trees;
@@ -49,7 +51,7 @@ struct Found {
 Found allgather_forest(const Fabric& fabric, const ForestRequest& request = {}) {
   const Problem problem(fabric, allgather);
   const Synthesis synthesis = synthesise(problem, request);
-  const double gigabytes = audited(problem, synthesis.forests.at(0));
+  const double gigabytes = recomputed_gigabytes(problem, synthesis.forests.at(0));
   EXPECT_NEAR(synthesis.algbw.value_or(Rate(0, 1)).gigabytes_per_second() / gigabytes, 1, 1e-12);
   return {gigabytes, synthesis.height(), synthesis.forests.at(0).trees_per_root};
 }
@@ -104,7 +106,7 @@ TEST(Forests, UnequalBoxesGetShallowTreesToo) {
   }
 }
 
-// The bound is held to brute force on these fabrics in bound_test.cpp.
+// bound_test.cpp checks the bound against brute force on these fabrics.
 TEST(Forests, MeetTheBoundOnRandomFabrics) {
   for (unsigned seed = 0; seed < 400; ++seed) {
     Random random(seed);
@@ -121,8 +123,9 @@ TEST(Forests, MeetTheBoundOnRandomFabrics) {
       const Rate bound = compute_bound(problem).algbw.value_or(Rate(0, 1));
       const Synthesis synthesis = synthesise(problem, {});
       EXPECT_TRUE(synthesis.algbw == bound) << seed << " " << to_string(collective);
-      EXPECT_NEAR(audited(problem, synthesis.forests.at(0)) / bound.gigabytes_per_second(), 1,
-                  1e-12)
+      EXPECT_NEAR(
+          recomputed_gigabytes(problem, synthesis.forests.at(0)) / bound.gigabytes_per_second(), 1,
+          1e-12)
           << seed;
       if (seed % 2 == 0) continue;
       const TreeCount trees = random.between(1, 4);
@@ -152,7 +155,7 @@ TEST(Forests, AreValidWhereSwitchesAreUnbalanced) {
   EXPECT_FALSE(compute_bound(Problem(fork, broadcast)).attainable);
 }
 
-TEST(Forests, AHeightLimitIsKeptAtAPrice) {
+TEST(Forests, AHeightLimitIsKeptAndCostsBandwidth) {
   const Fabric boxes = load_fabric("a100:2");
   // At height 1, each of 8 shards crosses the network 8 times, over 200 GB/s.
   EXPECT_NEAR(allgather_forest(boxes, {.max_height = 1}).gigabytes, 16 * 200.0 / 64, 1e-9);

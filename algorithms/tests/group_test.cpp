@@ -1,4 +1,4 @@
-// What a group may take from the GPUs outside it.
+// Tests of groups, and of how they may use the GPUs and NICs outside them.
 #include <set>
 
 #include "algorithms/bound.hpp"
@@ -37,7 +37,7 @@ std::vector<int> members_of(std::string_view text) {
   return members;
 }
 
-/// Whether the first of `members` reaches the others through no GPU but those and the `relays`.
+/// True if the first of `members` reaches the others through no GPUs but `members` and `relays`.
 bool joined_by(const Fabric& fabric, const std::vector<NodeId>& members,
                const std::vector<NodeId>& relays) {
   std::set<NodeId> seen{members.front()};
@@ -53,7 +53,7 @@ bool joined_by(const Fabric& fabric, const std::vector<NodeId>& members,
   return std::ranges::all_of(members, [&](NodeId member) { return seen.contains(member); });
 }
 
-/// Two boxes, each of two GPUs that have a 10 GB/s NIC on their own PCIe switch, below one CPU.
+/// Returns two boxes of one CPU and two GPUs. Each GPU has a 10 GB/s NIC on its own PCIe switch.
 Fabric pcie_boxes(bool name_hosts) {
   using enum NodeKind;
   Fabric fabric;

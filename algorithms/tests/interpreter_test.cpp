@@ -1,3 +1,4 @@
+// Runs schedules through the interpreter on real numbers, under random timing.
 #include "algorithms/interpreter.hpp"
 
 #include <array>
@@ -57,9 +58,9 @@ class MemoryTransport : public Transport {
 
   void perform(const Operation& operation) override {
     if (random_.one_in(3)) {
-      carry_out(operation);
+      execute(operation);
     } else {
-      pending_.emplace_back([this, operation] { carry_out(operation); });
+      pending_.emplace_back([this, operation] { execute(operation); });
     }
   }
 
@@ -70,7 +71,7 @@ class MemoryTransport : public Transport {
   }
 
  private:
-  void carry_out(const Operation& operation) {
+  void execute(const Operation& operation) {
     const Step& step = *operation.step;
     Numbers values(binding_.elements(step.payload(), operation.slice));
     if (step.receive.valid()) {

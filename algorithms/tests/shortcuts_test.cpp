@@ -1,16 +1,17 @@
-// Each shortcut of the bounds and the forests, against the plain way to the same answer.
+// Tests each shortcut of the bounds and the forests against a plain method with the same answer.
 #include <map>
 #include <set>
 
 #include "algorithms/bounds/concurrent_flow.hpp"
-#include "algorithms/bounds/cut_words.hpp"
+#include "algorithms/bounds/cut_description.hpp"
 #include "algorithms/bounds/distances.hpp"
+#include "algorithms/bounds/host_aligner.hpp"
 #include "algorithms/bounds/methods.hpp"
 #include "algorithms/bounds/tiers.hpp"
-#include "algorithms/forests/effort.hpp"
 #include "algorithms/forests/packing.hpp"
 #include "algorithms/forests/phase.hpp"
 #include "algorithms/forests/tree_rate.hpp"
+#include "algorithms/forests/work_limits.hpp"
 #include "algorithms/subproblem.hpp"
 #include "algorithms/tests/support.hpp"
 #include "topologies/edits.hpp"
@@ -24,8 +25,8 @@ using namespace forests;
 
 constexpr std::array both{Direction::forward, Direction::backward};
 
-/// The same fabric, with a few cables slower.
-Fabric broken(const Fabric& fabric, Random& random, int cables) {
+/// Returns a copy of the fabric in which a few cables are slower.
+Fabric with_slow_cables(const Fabric& fabric, Random& random, int cables) {
   std::map<int, double> factors;
   for (int i = 0; i < cables; ++i)
     factors[random.between(0, fabric.links().count() - 1) & ~1] = random.between(1, 7) / 8.0;
@@ -39,7 +40,8 @@ Fabric broken(const Fabric& fabric, Random& random, int cables) {
   return result;
 }
 
-/// Random for an odd seed; else symmetric but for up to three cables, and perhaps disguised.
+/// Returns a random fabric for an odd seed. Otherwise returns a preset with up to three slow
+/// cables, sometimes with its names and order scrambled.
 Fabric fabric_for(unsigned seed, Random& random, bool one_way = true) {
   static const std::vector<std::string> presets{
       "a100:3",
@@ -54,14 +56,15 @@ Fabric fabric_for(unsigned seed, Random& random, bool one_way = true) {
       "dragonfly",
       "h100:6,gpus=2,nodes-per-leaf=2,oversubscription=4"};
   if (seed % 2 == 1) return random_fabric(random, 24, one_way && random.one_in(2));
-  const Fabric fabric =
-      broken(load_fabric(presets[seed / 2 % presets.size()]), random, random.between(0, 3));
+  const Fabric fabric = with_slow_cables(load_fabric(presets[seed / 2 % presets.size()]), random,
+                                         random.between(0, 3));
   return one_way && random.one_in(3) ? disguised(fabric, seed) : fabric;
 }
 
 /// Runs `check` on all or some of the GPUs of each of many fabrics, in a random order.
 template <class Check>
-void on_many(unsigned seeds, Collective collective, const Check& check, bool one_way = true) {
+void on_many_fabrics(unsigned seeds, Collective collective, const Check& check,
+                     bool one_way = true) {
   for (unsigned seed = 0; seed < seeds; ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
@@ -74,14 +77,14 @@ void on_many(unsigned seeds, Collective collective, const Check& check, bool one
   }
 }
 
-/// Newton's iteration with a whole flow to each rank in turn.
+/// Finds allgather's cut and parts by Newton's iteration, with a full max-flow to each rank.
 std::pair<Cut, Parts> plain_allgather(const Problem& problem, Direction direction) {
   const Fabric& fabric = problem.fabric();
   MaxFlow flow(fabric, direction);
   const NodeId source = flow.add_node();
   for (const NodeId node : problem.nodes()) flow.add_arc(source, node, 0);
   Cut cut;
-  const auto cut_off = [&](NodeSet outside) {
+  const auto set_cut = [&](NodeSet outside) {
     outside.flip();
     cut = cut_around(fabric, outside, direction);
     for (const LinkId link : fabric.links().ids())
@@ -94,10 +97,10 @@ std::pair<Cut, Parts> plain_allgather(const Problem& problem, Direction directio
   weakest[std::ranges::min(problem.nodes(), {}, [&](NodeId node) {
     return fabric.bandwidth_at(node, opposite(direction));
   })] = true;
-  cut_off(weakest);
+  set_cut(weakest);
   for (const NodeId node : problem.nodes()) {
     while (flow.solve(source, node) < cut.bandwidth.bits_per_second * problem.ranks())
-      cut_off(flow.side({&node, 1}, Direction::backward));
+      set_cut(flow.side({&node, 1}, Direction::backward));
   }
   std::vector<int> labels(problem.ranks());
   std::iota(labels.begin(), labels.end(), 0);
@@ -114,7 +117,7 @@ std::pair<Cut, Parts> plain_allgather(const Problem& problem, Direction directio
   return {cut, parts_by_label(labels)};
 }
 
-/// The islands of the pairs of nodes at least so wide, for each width.
+/// Returns, for each width, the connected components of the node pairs that are at least so wide.
 std::vector<Parts> plain_parts_by_width(const Problem& problem) {
   std::map<std::pair<int, int>, Bandwidth> pairs;
   for (const Link& link : problem.fabric().links())
@@ -133,6 +136,19 @@ std::vector<Parts> plain_parts_by_width(const Problem& problem) {
     for (const NodeId node : problem.nodes()) labels.push_back(island[node.value]);
     if (levels.empty() || levels.back() != parts_by_label(labels))
       levels.push_back(parts_by_label(labels));
+  }
+  return levels;
+}
+
+/// Returns the same partitions as the bounds find them.
+std::vector<Parts> nested_parts_by_width(const Problem& problem) {
+  const Nesting nesting(problem.fabric(), problem.nodes());
+  std::vector<Parts> levels(nesting.levels().size());
+  for (int level = 0; level < std::ssize(levels); ++level) {
+    for (const int part : nesting.parts_at(level)) {
+      const std::span<const int> members = nesting.members(part);
+      std::ranges::sort(levels[level].emplace_back(members.begin(), members.end()));
+    }
   }
   return levels;
 }
@@ -163,7 +179,7 @@ Cut plain_split(const Problem& problem) {
 }
 
 TEST(Shortcuts, SweepsFindTheCutsOfAWholeFlowToEachRank) {
-  on_many(300, allgather, [](const Problem& problem, Random&) {
+  on_many_fabrics(300, allgather, [](const Problem& problem, Random&) {
     const NodeId root = problem.node(problem.root());
     std::vector<std::pair<NodeId, NodeId>> pairs;
     for (const NodeId node : problem.nodes()) {
@@ -172,8 +188,8 @@ TEST(Shortcuts, SweepsFindTheCutsOfAWholeFlowToEachRank) {
     for (const Direction direction : both) {
       const auto [cut, pattern] = plain_allgather(problem, direction);
       EXPECT_EQ(bounds::allgather(problem, direction).cut.nodes,
-                bounds::snapped_to_hosts(problem, cut).nodes);
-      EXPECT_EQ(bounds::allgather_pattern(problem, direction).parts, pattern);
+                bounds::HostAligner(problem).aligned(cut).nodes);
+      EXPECT_EQ(bounds::allgather_partition(problem, direction).parts, pattern);
       EXPECT_EQ(narrowest_from(problem.fabric(), direction, root, problem.nodes()).nodes,
                 CutFinder(problem.fabric(), direction).narrowest(pairs).nodes);
     }
@@ -182,8 +198,8 @@ TEST(Shortcuts, SweepsFindTheCutsOfAWholeFlowToEachRank) {
 }
 
 TEST(Shortcuts, AllreduceEqualsTheBestOfAllItsPartitionsMeasuredInFull) {
-  on_many(130, allreduce, [](const Problem& problem, Random&) {
-    EXPECT_EQ(parts_by_width(problem.fabric(), problem.nodes()), plain_parts_by_width(problem));
+  on_many_fabrics(130, allreduce, [](const Problem& problem, Random&) {
+    EXPECT_EQ(nested_parts_by_width(problem), plain_parts_by_width(problem));
     Rate least(plain_split(problem).bandwidth.bits_per_second, 1);
     std::vector<std::vector<NodeId>> expected;
     const std::vector<Parts> partitions = plain_partitions(problem);
@@ -197,8 +213,8 @@ TEST(Shortcuts, AllreduceEqualsTheBestOfAllItsPartitionsMeasuredInFull) {
         if (!(Rate(total, 2 * (std::ssize(parts) - 1)) < least)) continue;
         least = Rate(total, 2 * (std::ssize(parts) - 1));
         expected.clear();
-        for (const Cut& cut : bounds::snapped_to_hosts(problem, cuts))
-          expected.push_back(cut.nodes);
+        const bounds::HostAligner aligner(problem);
+        for (const Cut& cut : cuts) expected.push_back(aligner.aligned(cut).nodes);
       }
     }
     const Bound bound = compute_bound(problem);
@@ -219,35 +235,35 @@ TEST(Shortcuts, HopsCountedFromManyRanksAtOnceEqualThoseFromEach) {
     EXPECT_TRUE(bounds::total_distance(
                     problem, IdVector<LinkId, double>(problem.fabric().links().size(), 3.0)) ==
                 3 * total);
-    EXPECT_TRUE(bounds::most_total_hops(problem) >= total);
+    EXPECT_TRUE(bounds::max_total_hops(problem) >= total);
   };
-  on_many(60, alltoall, check);
+  on_many_fabrics(60, alltoall, check);
   Random random(1);
   const Fabric several_runs = disguised(load_fabric("torus:15x11"), 1);
   check(Problem(several_runs, alltoall), random);
 }
 
-TEST(Shortcuts, TheFoldedFlowProgramHasTheOptimumOfTheWhole) {
-  int folds = 0;
-  on_many(66, alltoall, [&](const Problem& problem, Random&) {
-    const std::optional<double> quick = bounds::folded_pair_rate(problem);
+TEST(Shortcuts, TheFlowProgramReducedBySymmetryHasTheOptimumOfTheWhole) {
+  int reductions = 0;
+  on_many_fabrics(66, alltoall, [&](const Problem& problem, Random&) {
+    const std::optional<double> quick = bounds::symmetric_pair_rate(problem);
     if (!quick) return;
-    ++folds;
+    ++reductions;
     EXPECT_NEAR(
         *quick /
             bounds::solve_concurrent_flow(problem).value_or(bounds::ConcurrentFlow()).pair_rate,
         1, 1e-7);
   });
-  EXPECT_GE(folds, 10);
+  EXPECT_GE(reductions, 10);
 }
 
-TEST(Shortcuts, StarvedSetsAreThoseOfAWholeFlowToEachRank) {
-  on_many(100, allgather, [](const Problem& problem, Random& random) {
+TEST(Shortcuts, ViolatedCutsAreThoseOfAWholeFlowToEachRank) {
+  on_many_fabrics(100, allgather, [](const Problem& problem, Random& random) {
     MaxFlow flow(problem.fabric(), Direction::forward);
-    Room room;
+    TreeCapacities capacity;
     for (const LinkId link : problem.fabric().links().ids()) {
-      room.add(random.between(0, problem.ranks()));
-      flow.set_capacity(link.value, room.back());
+      capacity.add(random.between(0, problem.ranks()));
+      flow.set_capacity(link.value, capacity.back());
     }
     const NodeId source = flow.add_node();
     for (const NodeId node : problem.nodes()) flow.add_arc(source, node, 1);
@@ -259,39 +275,40 @@ TEST(Shortcuts, StarvedSetsAreThoseOfAWholeFlowToEachRank) {
       expected.back().flip();
     }
     for (NodeSet& set : expected) set.pop_back();
-    EXPECT_EQ(
-        starved_sets(problem, Direction::forward, room, seedlings(problem, 1), problem.ranks()),
-        expected);
+    EXPECT_EQ(violated_cuts(problem, Direction::forward, capacity, initial_trees(problem, 1),
+                            problem.ranks()),
+              expected);
   });
 }
 
-TEST(Shortcuts, EveryPacePacksAtTheBestRateAndNoneIsFlatAboveTheFlatRate) {
+TEST(Shortcuts, EveryGrowthModePacksAtTheBestRateAndHeightOneStaysWithinItsRate) {
   for (const Collective collective : {reducescatter, broadcast}) {
-    on_many(
+    on_many_fabrics(
         66, collective,
         [](const Problem& problem, Random& random) {
           const Direction direction = forest_phases(problem.collective()).front();
           const TreeCount count = random.between(1, 5);
           const Rate rate =
               best_tree_rate(problem, direction, count, phase_bound(problem, direction)).rate;
-          for (const Pace pace : {Pace::branch, Pace::sheaf, Pace::thrifty_sheaf}) {
+          for (const GrowthMode mode :
+               {GrowthMode::single_branch, GrowthMode::batch, GrowthMode::batch_without_reentry}) {
             TreePacker packer(problem, direction);
             Forest forest{direction, count};
-            for (const Batch& batch :
-                 packer.pack(count, room_at(problem.fabric(), rate, 1 << 20), {pace})
-                     .value_or(std::vector<Batch>()))
-              forest.trees.push_back(batch.tree);
+            for (const PartialTree& partial :
+                 packer.pack(count, capacities_at(problem.fabric(), rate, 1 << 20), {mode})
+                     .value_or(std::vector<PartialTree>()))
+              forest.trees.push_back(partial.tree);
             EXPECT_TRUE(checked_algbw(problem, forest) == forest_rate(problem, count));
             EXPECT_TRUE(forest.height() > 1 ||
-                        flat_tree_rate(problem, count, packer.ledger(), rate) == rate);
+                        height_one_tree_rate(problem, count, packer.tracker(), rate) == rate);
           }
         },
         false);
   }
 }
 
-TEST(Shortcuts, TheMirrorOfOnePhaseIsTheForestPackedForTheOther) {
-  on_many(
+TEST(Shortcuts, TheReverseOfOnePhaseIsTheForestPackedForTheOther) {
+  on_many_fabrics(
       30, allreduce,
       [](const Problem& problem, Random& random) {
         const ForestRequest request{random.between(1, 3)};
@@ -341,11 +358,11 @@ TEST(LargeFabrics, GetShallowForestsAtTheBestRate) {
   EXPECT_DOUBLE_EQ(flat.algbw.value_or(Rate(0, 1)).gigabytes_per_second(), 50.0 * 560 / 552);
 }
 
-TEST(LargeFabrics, WorkThatCannotFinishIsRefusedWithItsRemedy) {
+TEST(LargeFabrics, WorkThatCannotFinishIsRefusedWithAdvice) {
   const auto refused = [](const std::string& preset, const ForestRequest& request,
-                          const char* remedy) {
+                          const char* advice) {
     const Fabric fabric = load_fabric(preset);
-    return fails_with([&] { synthesise(Problem(fabric, allgather), request); }, remedy);
+    return fails_with([&] { synthesise(Problem(fabric, allgather), request); }, advice);
   };
   EXPECT_TRUE(refused("star:4097", {}, "up to 4096 with --ranks"));
   EXPECT_TRUE(refused("a100:64", {.max_height = 1}, "raise --max-height to 2"));

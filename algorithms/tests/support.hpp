@@ -1,3 +1,4 @@
+// Algorithm specs and random problems that several tests share.
 #pragma once
 
 #include <numeric>
@@ -7,7 +8,7 @@
 
 namespace collsim::test {
 
-/// Every registered algorithm that any fabric can run, and the options that change its shape.
+/// Returns every built-in algorithm that any fabric can run, and variants that change its shape.
 inline std::vector<std::string> algorithm_specs() {
   std::vector<std::string> specs{"ring:channels=3",
                                  "bcube:base=3",
@@ -29,7 +30,7 @@ inline Schedule schedule_of(const std::string& spec, const Problem& problem) {
   return make_schedule(choose_algorithm(spec), problem);
 }
 
-/// Some of the fabric's GPUs, in any order and with any root.
+/// Returns a problem on `ranks` random GPUs of the fabric, in random order and with a random root.
 inline Problem random_problem(Random& random, const Fabric& fabric, Collective collective,
                               int ranks, bool in_place = false) {
   std::vector<int> members(fabric.gpus().size());
@@ -40,7 +41,7 @@ inline Problem random_problem(Random& random, const Fabric& fabric, Collective c
           Rank(random.between(0, ranks - 1)), in_place && collective != Collective::alltoall};
 }
 
-/// A test's name from an algorithm's spec.
+/// Returns a test name made from an algorithm's spec.
 inline std::string test_name(const testing::TestParamInfo<std::string>& info) {
   std::string name = info.param;
   std::ranges::replace_if(

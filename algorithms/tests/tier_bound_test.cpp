@@ -1,4 +1,5 @@
-// These fabrics are too large for the flow LP, so the right cut has to be found.
+// Tests of bounds on tiered fabrics. These are too large for the flow LP, so the tier search must
+// find the right cut.
 #include "algorithms/bound.hpp"
 #include "algorithms/tests/support.hpp"
 #include "topologies/load_fabric.hpp"
@@ -14,7 +15,7 @@ double bound_gigabytes(const Fabric& fabric, Collective collective) {
       .gigabytes_per_second();
 }
 
-/// The algbw of an alltoall that a cut of `width` GB/s around some of the ranks allows.
+/// Returns the alltoall algbw that a cut of `width` GB/s around `inside` of the ranks allows.
 double allowed(double width, int inside, int ranks) {
   return width * ranks / inside / (ranks - inside);
 }
@@ -59,7 +60,7 @@ Fabric clos(double leaf_uplink, double spine_uplink) {
   return fabric;
 }
 
-TEST(TierBounds, AlltoallIsHeldByAnOversubscribedLeaf) {
+TEST(TierBounds, AlltoallIsLimitedByAnOversubscribedLeaf) {
   const Fabric fabric = load_fabric("b200:128,oversubscription=2,nodes-per-leaf=4");
   EXPECT_NEAR(bound_gigabytes(fabric, alltoall), 25.806, 0.001);
   EXPECT_NEAR(bound_gigabytes(disguised(fabric, 1), alltoall), 25.806, 0.001);
@@ -67,7 +68,7 @@ TEST(TierBounds, AlltoallIsHeldByAnOversubscribedLeaf) {
 }
 
 // The uplinks that bind are wider than the links below them.
-TEST(TierBounds, AlltoallIsHeldByWhicheverTierIsNarrowest) {
+TEST(TierBounds, AlltoallIsLimitedByWhicheverTierIsNarrowest) {
   for (const auto& [leaf, spine, limit] : {std::tuple(100, 600, allowed(4 * 50, 4, 192)),
                                            {60, 600, allowed(8 * 60, 16, 192)},
                                            {100, 150, allowed(4 * 150, 48, 192)}}) {
@@ -79,7 +80,7 @@ TEST(TierBounds, AlltoallIsHeldByWhicheverTierIsNarrowest) {
 }
 
 // Four pods must pass the buffer 6 times, over 4 x 240 GB/s. One pod alone would allow 240.
-TEST(TierBounds, AllreduceIsHeldByThePodsTogether) {
+TEST(TierBounds, AllreduceIsLimitedByThePodsTogether) {
   Fabric fabric;
   const NodeId core = add_node(fabric);
   for (const NodeId spine : add_switches(fabric, 4)) {
@@ -112,7 +113,7 @@ int grow(Fabric& fabric, NodeId parent, int depth, Random& random, std::vector<B
   return gpus;
 }
 
-// A tree has one route for each block, so its busiest link gives the very optimum.
+// A tree has one route for each block, so its busiest link gives the exact optimum.
 TEST(TierBounds, AlltoallIsTheOptimumOnUnevenTrees) {
   for (unsigned seed = 0; seed < 60; ++seed) {
     Random random(seed);

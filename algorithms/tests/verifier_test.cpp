@@ -1,3 +1,4 @@
+// Tests that the verifier accepts correct schedules, and names the fault in broken ones.
 #include "algorithms/verifier.hpp"
 
 #include "algorithms/tests/support.hpp"
@@ -13,7 +14,7 @@ constexpr collsim::Run output{Buffer::output};
 constexpr collsim::Run scratch{Buffer::scratch};
 using Lanes = std::vector<std::vector<Step>>;
 
-/// An allreduce of one chunk between two ranks.
+/// Returns an allreduce of one chunk between two ranks that have these lanes.
 Schedule pair_of(const Lanes& first, const Lanes& second) {
   Schedule schedule{.shape = {Collective::allreduce, 2}};
   schedule.connections = {{Rank(0), Rank(1)}, {Rank(1), Rank(0)}};

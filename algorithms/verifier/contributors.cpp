@@ -33,16 +33,16 @@ SetId Contributors::merge(SetId a, SetId b) {
   return set;
 }
 
-SetId Contributors::unite(SetId a, SetId b) {
+SetId Contributors::disjoint_union(SetId a, SetId b) {
   if (a != last_a_ || b != last_b_) {
     const SetId both = merge(a, b);
     if (!both.valid()) return {};
-    for (const SetId set : {a, b, both}) hold(set);
+    for (const SetId set : {a, b, both}) retain(set);
     release(std::exchange(last_a_, a));
     release(std::exchange(last_b_, b));
     release(std::exchange(last_union_, both));
   }
-  hold(last_union_);
+  retain(last_union_);
   return last_union_;
 }
 

@@ -1,3 +1,4 @@
+// The sets of ranks whose inputs have been combined into a value.
 #pragma once
 
 #include <boost/container/small_vector.hpp>
@@ -10,26 +11,26 @@ namespace collsim::verifier {
 
 using SetId = Id<struct SetTag>;
 
-/// Immutable sets of ranks, held as intervals: bitsets would cost N^3 bits in all. A ring makes
-/// N^2 of them, so each is counted, and forgotten when its last holder lets go.
+/// Immutable sets of ranks, stored as intervals, since bitsets would cost N^3 bits in all. A ring
+/// makes N^2 sets, so they are reference counted.
 class Contributors {
  public:
   explicit Contributors(int ranks);
 
-  /// These sets, and that of all ranks, last for ever.
+  /// Returns the set of one rank. Such sets, and the set of all ranks, are never freed.
   static SetId only(Rank rank) { return SetId(rank.value); }
-  /// The union of disjoint sets, which the caller holds, or no set if they share a rank.
-  SetId unite(SetId a, SetId b);
-  void hold(SetId set) {
-    if (set > all_) ++sets_[set].holders;
+  /// Returns a new reference to the union of `a` and `b`, or an invalid id if they share a rank.
+  SetId disjoint_union(SetId a, SetId b);
+  void retain(SetId set) {
+    if (set > all_) ++sets_[set].references;
   }
   void release(SetId set) {
-    if (set > all_ && --sets_[set].holders == 0) free_.push_back(set);
+    if (set > all_ && --sets_[set].references == 0) free_.push_back(set);
   }
 
-  /// The lowest rank that is in both sets.
+  /// Returns the lowest rank that is in both sets.
   Rank first_shared(SetId a, SetId b) const;
-  /// The lowest rank that is not in the set, if there is one.
+  /// Returns the lowest rank that is not in the set, if there is one.
   std::optional<Rank> first_missing(SetId set) const;
 
  private:
@@ -39,7 +40,7 @@ class Contributors {
   };
   struct Set {
     boost::container::small_vector<Interval, 2> intervals;
-    int holders = 0;
+    int references = 0;
   };
 
   SetId merge(SetId a, SetId b);
@@ -47,7 +48,8 @@ class Contributors {
   SetId all_;
   IdVector<SetId, Set> sets_;
   std::vector<SetId> free_;
-  // The chunks of one step mostly have the same contributors. These three are held.
+  // A cache of the last union, since the chunks of one step mostly have the same contributors. The
+  // cache holds a reference to each of its three sets.
   SetId last_a_;
   SetId last_b_;
   SetId last_union_;

@@ -1,14 +1,16 @@
 #include "algorithms/verifier/memory.hpp"
 
+#include <fmt/format.h>
+
 #include <utility>
 
 #include "algorithms/verifier/structure.hpp"
 
 namespace collsim::verifier {
 
-Memory::Memory(const Schedule& schedule, History& history)
+Memory::Memory(const Schedule& schedule, HappensBefore& order)
     : schedule_(&schedule),
-      history_(&history),
+      order_(&order),
       contributors_(schedule.shape.ranks),
       cells_(schedule.programs.size()) {
   for (const Rank rank : cells_.ids()) {
@@ -32,9 +34,9 @@ Memory::Cell& Memory::cell(Rank rank, Buffer buffer, int chunk) {
 }
 
 void Memory::require_order(Event earlier, Event event, Buffer buffer, int chunk) {
-  if (!earlier.valid() || history_->precedes_current(earlier)) return;
+  if (!earlier.valid() || order_->precedes_current(earlier)) return;
   fail(Fault::race, "{} races with {} on {}: one writes it, and nothing orders them",
-       history_->describe(event), history_->describe(earlier), describe(buffer, chunk));
+       order_->describe(event), order_->describe(earlier), describe(buffer, chunk));
 }
 
 void Memory::check_size(const Value& value, Buffer buffer, int chunk, Event event) const {
@@ -43,7 +45,7 @@ void Memory::check_size(const Value& value, Buffer buffer, int chunk, Event even
       value.chunk % per_block == chunk % per_block)
     return;
   fail(Fault::wrong_result, "{} puts chunk {} of a block in {}, which is the place of chunk {}",
-       history_->describe(event), value.chunk % per_block, describe(buffer, chunk),
+       order_->describe(event), value.chunk % per_block, describe(buffer, chunk),
        chunk % per_block);
 }
 
@@ -53,7 +55,7 @@ Value Memory::read(Rank rank, Buffer buffer, int chunk, Event event) {
   if (found.value.chunk < 0) {
     fail(Fault::undefined_read,
          "{} reads {}, which is undefined: nothing must have written it by then",
-         history_->describe(event), describe(buffer, chunk));
+         order_->describe(event), describe(buffer, chunk));
   }
   require_order(found.writer, event, buffer, chunk);
   reads_.push_back({event, found.readers});
@@ -61,14 +63,14 @@ Value Memory::read(Rank rank, Buffer buffer, int chunk, Event event) {
   return found.value;
 }
 
-void Memory::take_in(Rank rank, const Chunks& chunks, Values& values, Event event) {
+void Memory::combine_into(Rank rank, const Chunks& chunks, Values& values, Event event) {
   const bool first = values.empty();
   std::size_t next = 0;
   for (const Run& run : chunks) {
     for (int chunk = run.first; chunk < run.first + run.count; ++chunk) {
       const Value value = read(rank, run.buffer, chunk, event);
       if (first) {
-        contributors_.hold(value.from);
+        contributors_.retain(value.from);
         values.push_back(value);
       } else {
         combine(values[next++], value, event);
@@ -92,7 +94,7 @@ void Memory::write(Rank rank, const Chunks& chunks, const Values& values, Event 
         require_order(reads_[read].reader, event, run.buffer, chunk);
       }
       check_size(*value, run.buffer, chunk, event);
-      contributors_.hold(value->from);
+      contributors_.retain(value->from);
       contributors_.release(found.value.from);
       found = {*value, event};
     }
@@ -101,29 +103,29 @@ void Memory::write(Rank rank, const Chunks& chunks, const Values& values, Event 
 
 void Memory::combine(Value& value, Value more, Event event) {
   if (!is_reducing(schedule_->shape.collective)) {
-    fail(Fault::wrong_result, "{} combines values, which {} never does", history_->describe(event),
+    fail(Fault::wrong_result, "{} combines values, which {} never does", order_->describe(event),
          to_string(schedule_->shape.collective));
   }
   if (value.chunk != more.chunk) {
     fail(Fault::wrong_result, "{} combines input chunk {} with input chunk {}",
-         history_->describe(event), value.chunk, more.chunk);
+         order_->describe(event), value.chunk, more.chunk);
   }
-  const SetId both = contributors_.unite(value.from, more.from);
+  const SetId both = contributors_.disjoint_union(value.from, more.from);
   if (!both.valid()) {
     fail(Fault::doubled, "{} counts the contribution of rank {} to chunk {} twice",
-         history_->describe(event), contributors_.first_shared(value.from, more.from).value,
+         order_->describe(event), contributors_.first_shared(value.from, more.from).value,
          value.chunk);
   }
   contributors_.release(std::exchange(value.from, both));
 }
 
-// `wanted` is from no set where it must be from all ranks.
+// An invalid `wanted.from` means that all ranks must have contributed.
 void Memory::check_output(Rank rank, int chunk, Value wanted) {
   const Cell& found = cell(rank, Buffer::output, chunk);
   const auto wrong = [&](const std::string& what) {
-    fail(
-        Fault::wrong_result, "rank {}'s {} {}{}", rank.value, describe(Buffer::output, chunk), what,
-        found.writer.valid() ? "; it was last written by " + history_->describe(found.writer) : "");
+    fail(Fault::wrong_result, "rank {}'s {} {}{}", rank.value, describe(Buffer::output, chunk),
+         what,
+         found.writer.valid() ? "; it was last written by " + order_->describe(found.writer) : "");
   };
   if (found.value.chunk < 0) wrong("is never written");
   if (found.value.chunk != wanted.chunk) {

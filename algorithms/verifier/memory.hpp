@@ -1,48 +1,50 @@
+// The symbolic buffers on which the verifier executes a schedule.
 #pragma once
 
 #include <array>
 #include <vector>
 
 #include "algorithms/verifier/contributors.hpp"
-#include "algorithms/verifier/history.hpp"
+#include "algorithms/verifier/happens_before.hpp"
 
 namespace collsim::verifier {
 
 /// The combination of one input chunk over a set of ranks.
 struct Value {
-  int chunk = -1;  ///< its index in the input; -1 if undefined
+  int chunk = -1;  ///< index in the input buffer; -1 if undefined
   SetId from{};
 };
 
-/// What a step or a message carries. It holds each value's set of contributors.
+/// The data of a step or a message. It holds a reference to each value's set of contributors.
 using Values = std::vector<Value>;
 
 /// Every rank's buffers, holding symbols in place of numbers. Each access is checked for races.
 class Memory {
  public:
-  Memory(const Schedule& schedule, History& history);
+  Memory(const Schedule& schedule, HappensBefore& order);
 
-  // `event` must be the history's current step.
-  /// Combines what `chunks` hold with `values` or, if there are none yet, puts it there.
-  void take_in(Rank rank, const Chunks& chunks, Values& values, Event event);
+  // In these functions, `event` must be the current step of the HappensBefore.
+  /// Combines the contents of `chunks` into `values`, or copies them if `values` is empty.
+  void combine_into(Rank rank, const Chunks& chunks, Values& values, Event event);
   void write(Rank rank, const Chunks& chunks, const Values& values, Event event);
-  /// Empties `values`.
+  /// Empties `values`, and releases their sets of contributors.
   void discard(Values& values);
 
+  /// Throws a ScheduleFault unless every output chunk holds what the collective requires.
   void check_outputs();
 
  private:
   struct Cell {
     Value value;
     Event writer;
-    int readers = -1;  ///< since the last write: the head of a list in reads_
+    int readers = -1;  ///< head of a list in reads_ of the reads since the last write
   };
   struct Read {
     Event reader;
     int next;
   };
 
-  /// An input that is apart from the output never changes, so it needs no cells.
+  /// An out-of-place input never changes, so it needs no cells.
   bool has_cells(Buffer buffer) const {
     return buffer != Buffer::input || schedule_->shape.in_place;
   }
@@ -54,7 +56,7 @@ class Memory {
   void check_output(Rank rank, int chunk, Value wanted);
 
   const Schedule* schedule_;
-  History* history_;
+  HappensBefore* order_;
   Contributors contributors_;
   IdVector<Rank, std::array<std::vector<Cell>, 3>> cells_;
   std::vector<Read> reads_;

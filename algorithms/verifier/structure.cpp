@@ -1,5 +1,7 @@
 #include "algorithms/verifier/structure.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -10,7 +12,7 @@ namespace collsim::verifier {
 namespace {
 
 /// How one end of a connection is used.
-struct End {
+struct EndpointUse {
   LaneId lane;
   int messages = 0;
   int last_step = 0;
@@ -24,7 +26,7 @@ class StructureCheck {
         receivers_(schedule.connections.size()) {}
 
   void run() {
-    for (const ConnectionId id : schedule_.connections.ids()) check_ends(id);
+    for (const ConnectionId id : schedule_.connections.ids()) check_endpoints(id);
     for (const Rank rank : schedule_.programs.ids()) {
       const auto& lanes = schedule_.programs[rank].lanes;
       rank_ = rank;
@@ -44,7 +46,7 @@ class StructureCheck {
     fail(Fault::malformed, "{} {}", describe(rank_, at_), what);
   }
 
-  void check_ends(ConnectionId id) const {
+  void check_endpoints(ConnectionId id) const {
     const Connection& connection = schedule_.connections[id];
     const auto in_group = [&](Rank rank) {
       return rank.valid() && rank.value < schedule_.programs.count();
@@ -58,14 +60,14 @@ class StructureCheck {
 
   void check_counts(ConnectionId id) const {
     const Connection& connection = schedule_.connections[id];
-    const End& sender = senders_[id];
-    const End& receiver = receivers_[id];
+    const EndpointUse& sender = senders_[id];
+    const EndpointUse& receiver = receivers_[id];
     if (sender.messages == receiver.messages) return;
     const bool surplus = sender.messages > receiver.messages;
-    const End& odd = surplus ? sender : receiver;
+    const EndpointUse& unmatched = surplus ? sender : receiver;
     fail(Fault::unmatched,
          "{} has no matching {}: on channel {}, rank {} sends {} and rank {} receives {}",
-         describe(surplus ? connection.from : connection.to, {odd.lane, odd.last_step}),
+         describe(surplus ? connection.from : connection.to, {unmatched.lane, unmatched.last_step}),
          surplus ? "receive" : "send", connection.channel, connection.from.value, sender.messages,
          connection.to.value, receiver.messages);
   }
@@ -80,12 +82,13 @@ class StructureCheck {
     }
   }
 
-  void use(ConnectionId id, Rank Connection::* side, IdVector<ConnectionId, End>& ends) const {
+  void record_use(ConnectionId id, Rank Connection::* side,
+                  IdVector<ConnectionId, EndpointUse>& ends) const {
     if (!id.valid()) return;
     if (id.value >= schedule_.connections.count() || schedule_.connections[id].*side != rank_) {
       malformed(fmt::format("uses an end of connection {} that is not its rank's", id.value));
     }
-    End& end = ends[id];
+    EndpointUse& end = ends[id];
     if (end.lane.valid() && end.lane != at_.lane) {
       malformed(fmt::format("shares a connection with lane {}, so their messages have no order",
                             end.lane.value));
@@ -96,8 +99,8 @@ class StructureCheck {
   void check_step(const Step& step) {
     check_chunks(step.operand);
     check_chunks(step.store);
-    use(step.send, &Connection::from, senders_);
-    use(step.receive, &Connection::to, receivers_);
+    record_use(step.send, &Connection::from, senders_);
+    record_use(step.receive, &Connection::to, receivers_);
     if ((step.inputs() > 0) != (step.send.valid() || !step.store.empty())) {
       malformed("must have both a source and a destination, or neither");
     }
@@ -121,10 +124,10 @@ class StructureCheck {
   }
 
   const Schedule& schedule_;
-  IdVector<ConnectionId, End> senders_;
-  IdVector<ConnectionId, End> receivers_;
+  IdVector<ConnectionId, EndpointUse> senders_;
+  IdVector<ConnectionId, EndpointUse> receivers_;
   Rank rank_;
-  std::array<int, 3> sizes_{};  // of its buffers
+  std::array<int, 3> sizes_{};  // chunks in each buffer of rank_
   StepRef at_;
 };
 

@@ -1,4 +1,4 @@
-#include "algorithms/forests/effort.hpp"
+#include "algorithms/forests/work_limits.hpp"
 
 #include <algorithm>
 
@@ -7,17 +7,17 @@
 namespace collsim::forests {
 namespace {
 
-constexpr TreeCount most_branches = TreeCount{1} << 24;  // about 1.2 GiB
-/// Of a lone root's first batches, which are a matter of choice.
-constexpr TreeCount most_chosen_branches = TreeCount{1} << 22;
+constexpr TreeCount max_branches = TreeCount{1} << 24;  // about 1.2 GiB
+/// The limit on a single root's initial shapes times their branches. Fewer shapes will do too.
+constexpr TreeCount max_chosen_branches = TreeCount{1} << 22;
 
 Int128 branches_of(const Problem& problem, TreeCount trees_per_root) {
-  return Int128{first_batches(problem, trees_per_root)} * (problem.ranks() - 1);
+  return Int128{initial_shapes(problem, trees_per_root)} * (problem.ranks() - 1);
 }
 
-// A lone root's trees fill a link with nearly every branch, which ends the sheaf, and the next
-// search reads all the ports of a switch again.
-void require_time_for_one_root(const Problem& problem) {
+// A single root's trees fill a link with nearly every branch. That ends the batch of branches, and
+// the next search reads all the ports of a switch again.
+void require_single_root_feasible(const Problem& problem) {
   constexpr std::size_t most = std::size_t{1} << 26;
   std::size_t ports = 0;
   for (const NodeId node : problem.fabric().nodes().ids())
@@ -32,7 +32,7 @@ void require_time_for_one_root(const Problem& problem) {
 }  // namespace
 
 Scale scale_of(const Problem& problem, TreeCount trees_per_root) {
-  // The trees of a lone root get in each other's way, and are grown over and over.
+  // The trees of a single root compete for the same links, and are regrown many times.
   const Int128 work = branches_of(problem, trees_per_root) * problem.fabric().links().count() *
                       (is_rooted(problem.collective()) ? 16 : 1);
 
@@ -40,35 +40,36 @@ Scale scale_of(const Problem& problem, TreeCount trees_per_root) {
                                                                                  : Scale::large;
 }
 
-TreeCount first_batches(const Problem& problem, TreeCount trees_per_root) {
+TreeCount initial_shapes(const Problem& problem, TreeCount trees_per_root) {
   if (!is_rooted(problem.collective())) return problem.ranks();
   const TreeCount others = problem.ranks() - 1;
-  return std::min({trees_per_root, others, most_chosen_branches / others});
+  return std::min({trees_per_root, others, max_chosen_branches / others});
 }
 
 bool can_fan_out_fully(const Problem& problem) {
-  return first_batches(problem, problem.ranks()) == problem.ranks() - 1;
+  return initial_shapes(problem, problem.ranks()) == problem.ranks() - 1;
 }
 
-TreeCount most_shapes(const Problem& problem) {
-  return most_branches / (problem.ranks() - 1);
+TreeCount max_shapes(const Problem& problem) {
+  return max_branches / (problem.ranks() - 1);
 }
 
-void require_room_for_shapes(const Problem& problem, TreeCount shapes) {
+void require_shapes_fit(const Problem& problem, TreeCount shapes) {
   const TreeCount branches = shapes * (problem.ranks() - 1);
-  if (branches <= most_branches) return;
-  const bool split = shapes > first_batches(problem, 1);
+  if (branches <= max_branches) return;
+  const bool split = shapes > initial_shapes(problem, 1);
   throw InputError(
       "a forest on these {} ranks needs {}{} tree edges, and the limit is {}; {}", problem.ranks(),
-      split ? "at least " : "", branches, most_branches,
+      split ? "at least " : "", branches, max_branches,
       split ? "allow fewer trees, as with --trees-per-root 1"
             : "choose up to 4096 with --ranks, or ask `collsim bound` what forests reach");
 }
 
-// Under a limit on height, a dozen rates may be tried for each of seven numbers of trees. Paths
-// that pass through ranks are laid by a search each.
-void require_time_for(const Problem& problem, const ForestRequest& request, int least_height) {
-  if (request.trees_per_root != 1) require_time_for_one_root(problem);
+// Under a height limit, a dozen rates may be tried for each of seven tree counts. Each path that
+// passes through ranks needs a search of its own.
+void require_search_feasible(const Problem& problem, const ForestRequest& request,
+                             int least_height) {
+  if (request.trees_per_root != 1) require_single_root_feasible(problem);
   if (!request.max_height) return;
   const TreeCount trees = request.trees_per_root.value_or(problem.ranks());
   const Int128 branches = branches_of(problem, trees) * (request.trees_per_root ? 1 : 7);

@@ -1,3 +1,4 @@
+// The happens-before relation between steps, which the verifier uses to find races.
 #pragma once
 
 #include <exception>
@@ -12,25 +13,25 @@ namespace collsim::verifier {
 /// A step of any rank.
 using Event = Id<struct EventTag>;
 
-/// Only a history that is traced can tell whether two steps are ordered.
+/// Thrown when only a full trace can tell whether two steps are ordered.
 struct NeedsTrace : std::exception {};
 
-/// Which steps must come before which, under every timing: by lane order, waits and messages.
+/// Tells which steps precede which under every timing, through lane order, waits and messages.
 /// Order that only a full connection would force does not count, as executors have more slots.
-class History {
+class HappensBefore {
  public:
-  /// Most order shows in a step's own lane and waits. To find the rest, it must be `traced`, which
-  /// takes memory for every step.
-  History(const Schedule& schedule, bool traced);
+  /// Most ordering shows in a step's own lane and waits. The rest is found only if `traced` is
+  /// true, which takes memory for every step.
+  HappensBefore(const Schedule& schedule, bool traced);
 
-  /// Numbers the lanes of all ranks.
+  /// Returns the lane's index among the lanes of all ranks.
   int lane(Rank rank, LaneId own) const { return first_lane_[rank] + own.value; }
   Event event(Rank rank, StepRef step) const {
     return Event(lanes_[lane(rank, step.lane)].first.value + step.index);
   }
-  /// `step` starts now. `sender` is the step whose message it receives, if any.
-  void begin(Rank rank, StepRef at, const Step& step, Event sender);
-  /// Whether `earlier` always ends before the step that began last. May throw NeedsTrace.
+  /// Makes `step` the current step. `sender` is the step whose message it receives, if any.
+  void begin_step(Rank rank, StepRef at, const Step& step, Event sender);
+  /// True if `earlier` always ends before the current step. May throw NeedsTrace.
   bool precedes_current(Event earlier);
   std::string describe(Event event) const;
 
@@ -39,15 +40,15 @@ class History {
     Rank rank;
     Event first;
   };
-  /// Steps of one lane, from its first.
-  struct Stretch {
+  /// The steps of one lane, from the lane's first step up to `last`.
+  struct LanePrefix {
     Event first;
     Event last;
   };
 
   int lane_of(Event event) const;
   StepRef step_of(Event event, int lane) const;
-  /// The latest step of `lane` that the current lane knows to be over.
+  /// The latest step of `lane` that is known to precede the current lane's step.
   Event& known(int lane);
   bool search_back(Event earlier, int lane);
 
@@ -57,9 +58,9 @@ class History {
   IdVector<Rank, int> first_lane_;
   Event current_;
   int current_lane_ = 0;
-  std::vector<Stretch> awaited_;  // by the current step, ascending
+  std::vector<LanePrefix> awaited_;  // what the current step waits for, ascending
 
-  // The trace.
+  // The trace, which is filled only if `traced_` is true.
   IdVector<Event, int> sequence_;
   IdVector<Event, Event> sender_;
   IdVector<Event, int> visit_;

@@ -1,6 +1,6 @@
-#include "algorithms/bounds/cut_words.hpp"
+#include "algorithms/bounds/cut_description.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -12,7 +12,7 @@
 namespace collsim::bounds {
 namespace {
 
-/// The side of a cut that has fewer ranks, which is the one to name.
+/// The side of a cut that has fewer ranks, which is the side that descriptions name.
 struct NamedSide {
   NodeSet nodes;
   bool is_inside;
@@ -25,7 +25,7 @@ NamedSide smaller_side(const Problem& problem, const Cut& cut) {
   return {std::move(nodes), is_inside};
 }
 
-/// Whole hosts by their names, and other GPUs by their ids.
+/// Names the GPUs of `side`: whole hosts by their names, and other GPUs by their ids.
 std::string name_of(const Fabric& fabric, const NodeSet& side) {
   std::set<std::string> split_hosts{""};
   for (const NodeId gpu : fabric.gpus()) {
@@ -41,65 +41,9 @@ std::string name_of(const Fabric& fabric, const NodeSet& side) {
   return names.size() == 1 ? names.front() : fmt::format("{{{}}}", listed(names, 6));
 }
 
-/// Snaps cuts, each at a cost that goes by its own size.
-class HostWalls {
- public:
-  explicit HostWalls(const Problem& problem)
-      : problem_(problem), fabric_(problem.fabric()), rank_at_(problem.ranks_by_node()) {
-    for (const NodeId node : fabric_.nodes().ids())
-      nodes_of_[fabric_.node(node).host].push_back(node);
-  }
-
-  void snap(Cut& cut) const {
-    const std::ptrdiff_t ranks = ranks_among(cut.nodes);
-    const bool is_inside = 2 * ranks <= problem_.ranks();
-    std::set<std::string_view> hosts;
-    for (const NodeId node : is_inside ? cut.nodes : all_but(cut.nodes)) {
-      if (rank_at_[node].valid()) hosts.insert(fabric_.node(node).host);
-    }
-    if (hosts.contains("")) return;
-    std::vector<NodeId> nodes;
-    for (const std::string_view host : hosts)
-      std::ranges::copy(nodes_of_.at(host), std::back_inserter(nodes));
-    Cut snapped = cut_around(fabric_, is_inside ? nodes : all_but(nodes), cut.direction);
-    if (snapped.bandwidth == cut.bandwidth && ranks_among(snapped.nodes) == ranks)
-      cut = std::move(snapped);
-  }
-
- private:
-  std::ptrdiff_t ranks_among(const std::vector<NodeId>& nodes) const {
-    return std::ranges::count_if(nodes, [&](NodeId node) { return rank_at_[node].valid(); });
-  }
-
-  std::vector<NodeId> all_but(const std::vector<NodeId>& nodes) const {
-    NodeSet left_out(fabric_.nodes().size(), false);
-    for (const NodeId node : nodes) left_out[node] = true;
-    std::vector<NodeId> rest;
-    for (const NodeId node : left_out.ids()) {
-      if (!left_out[node]) rest.push_back(node);
-    }
-    return rest;
-  }
-
-  const Problem& problem_;
-  const Fabric& fabric_;
-  IdVector<NodeId, Rank> rank_at_;
-  std::unordered_map<std::string_view, std::vector<NodeId>> nodes_of_;
-};
-
 }  // namespace
 
-Cut snapped_to_hosts(const Problem& problem, const Cut& cut) {
-  return snapped_to_hosts(problem, std::vector{cut}).front();
-}
-
-std::vector<Cut> snapped_to_hosts(const Problem& problem, std::vector<Cut> cuts) {
-  const HostWalls walls(problem);
-  for (Cut& cut : cuts) walls.snap(cut);
-  return cuts;
-}
-
-std::string in_words(Bandwidth bandwidth) {
+std::string describe_bandwidth(Bandwidth bandwidth) {
   return fmt::format("{:.6g} GB/s", bandwidth.gigabytes_per_second());
 }
 
@@ -127,10 +71,11 @@ std::string describe_cut(const Problem& problem, const Cut& cut) {
   if (cut.links.size() == 1) {
     const Link& link = fabric.link(cut.links.front());
     return fmt::format("{} {} ({} to {}), {}", describe_links(fabric, cut.links), where,
-                       fabric.node(link.from).id, fabric.node(link.to).id, in_words(cut.bandwidth));
+                       fabric.node(link.from).id, fabric.node(link.to).id,
+                       describe_bandwidth(cut.bandwidth));
   }
   return fmt::format("{} {}, {} in all", describe_links(fabric, cut.links), where,
-                     in_words(cut.bandwidth));
+                     describe_bandwidth(cut.bandwidth));
 }
 
 }  // namespace collsim::bounds
