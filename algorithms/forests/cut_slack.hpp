@@ -46,9 +46,10 @@ class CutSlackTracker {
     TreeCount slack = 0;
     TreeCount capacity_in = 0;  ///< kept up to date only for a scarce set, as is capacity_out
     TreeCount capacity_out = 0;
-    /// True if taken from the fabric's structure, not from violated_cuts.
+    /// True if the set comes from the fabric's structure, and not from violated_cuts.
     bool structural = false;
-    /// Structural, and the trees outside cannot all enter once for each rank inside.
+    /// True if the set is structural, and too narrow for each tree outside to enter it once for
+    /// each rank inside.
     bool scarce = false;
     int entries = 0;  ///< scratch for slack_costs()
   };
@@ -68,10 +69,10 @@ class CutSlackTracker {
   /// Returns a penalty for entering the scarce sets that other trees have used most. Without it, a
   /// tree that follows the others finds the outgoing links full.
   double congestion_cost(LinkId link) const;
-  /// Returns how many of the partial's trees, up to `wanted`, can take `path` to `child`.
+  /// Returns how many of the trees of `partial`, up to `wanted`, can take `path` to `child`.
   TreeCount trees_allowed(const PartialTree& partial, const Path& path, Rank child,
                           TreeCount wanted);
-  /// Updates the slacks for all the partial's trees taking `path`. `child` must not be a member
+  /// Updates the slacks for all the trees of `partial` taking `path`. `child` must not be a member
   /// yet.
   void record_branch(PartialTree& partial, const Path& path, Rank child);
 

@@ -21,7 +21,7 @@ struct EditableTree {
   TreeCount weight;
   IdVector<Rank, const Branch*> branch;  ///< into each rank; null for the root
   IdVector<Rank, int> depth;
-  IdVector<Rank, int> subtree_height;  ///<
+  IdVector<Rank, int> subtree_height;
 };
 
 }  // namespace collsim

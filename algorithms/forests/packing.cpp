@@ -44,8 +44,8 @@ NodeSet largest_min_cut_side(const Problem& problem, std::span<const int> part, 
 // The cuts around clusters joined by wide links are tight most often, so track them from the start.
 TreePacker::TreePacker(const Problem& problem, Direction direction)
     : problem_(&problem), direction_(direction), tracker_(problem, direction) {
-  constexpr int max_ranks_for_all = 600;
-  constexpr int max_ranks_for_largest = 4096;  // each costs a search of the whole fabric
+  constexpr int max_ranks_to_track_all = 600;
+  constexpr int max_ranks_to_track_largest = 4096;  // each costs a search of the whole fabric
   const Fabric& fabric = problem.fabric();
   Nesting partitions(fabric, problem.nodes());
   partitions.add(parts_by_neighbours(fabric, problem.nodes()));
@@ -55,10 +55,10 @@ TreePacker::TreePacker(const Problem& problem, Direction direction)
   for (int part = 0; part < partitions.part_count(); ++part) {
     const std::span<const int> ranks = partitions.members(part);
     if (std::ssize(ranks) == problem.ranks() ||
-        (grows_slightly[part] && problem.ranks() > max_ranks_for_all))
+        (grows_slightly[part] && problem.ranks() > max_ranks_to_track_all))
       continue;
     tracker_.track(isolator.cut(ranks).nodes);
-    if (problem.ranks() <= max_ranks_for_largest)
+    if (problem.ranks() <= max_ranks_to_track_largest)
       tracker_.track(nodes_in(largest_min_cut_side(problem, ranks, flow)));
   }
   tracker_.mark_structural();

@@ -109,11 +109,11 @@ class PhaseSearch {
   /// Tries multiples of the tree count. A single root's trees are lower if there are enough of them
   /// for many ranks to share the fan-out.
   Candidate with_more_trees(Candidate best, const Rate& root_rate) {
-    constexpr TreeCount max_to_multiply = TreeCount{1} << 32;
+    constexpr TreeCount max_count_to_multiply = TreeCount{1} << 32;
     const TreeCount count = best.forest.trees_per_root;
     const TreeCount others = problem_.ranks() - 1;
     for (const TreeCount times : {TreeCount{2}, TreeCount{4}, others}) {
-      if (best.height <= 2 || count > max_to_multiply ||
+      if (best.height <= 2 || count > max_count_to_multiply ||
           (times == others && !can_fan_out_fully(problem_)))
         break;
       const TreeCount more = times == others ? std::lcm(count, times) : count * times;
@@ -157,7 +157,7 @@ class PhaseSearch {
     return best;
   }
 
-  /// Packs at one rate, without retrying in other orders.
+  /// Makes one attempt at this rate.
   std::optional<Candidate> pack(TreeCount count, const Rate& tree_rate, int max_height,
                                 bool relay = false) {
     const bool large = scale_of(problem_, count) == Scale::large;
@@ -249,7 +249,7 @@ class PhaseSearch {
   Bound bound_;
   TreeCount roots_;
   TreePacker packer_;
-  // Separate, since the cuts that a packer has found shape its trees.
+  // A second packer, since the cuts that a packer has found shape its trees.
   TreePacker batch_packer_;
   int least_height_;  // 0 until it is needed
 };
