@@ -1,5 +1,7 @@
 #include "sim/compare.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <limits>
 #include <span>
@@ -11,101 +13,106 @@
 namespace collsim {
 namespace {
 
-struct Entrant {
+/// One algorithm of a comparison, with its candidate schedules.
+struct AlgorithmEntry {
   AlgorithmChoice choice;
   std::vector<Schedule> schedules;
-  std::optional<std::string> refusal{};  ///< of a simulation that would be too much work
+  std::optional<std::string> skip_reason{};  ///< set if simulating it would be too much work
 };
 
-std::vector<Entrant> enter(const Problem& problem, const CompareRequest& request,
-                           std::vector<Skipped>& skipped) {
-  constexpr std::int64_t most_operations = 2'000'000'000;
+/// Builds the requested algorithms or, if none is named, all that apply. Adds the rest to
+/// `skipped`.
+std::vector<AlgorithmEntry> build_entries(const Problem& problem, const CompareRequest& request,
+                                          std::vector<Skipped>& skipped) {
+  constexpr std::int64_t max_operations = 2'000'000'000;
   const auto usable = [&](const Link& link) { return request.profile.usable_bandwidth(link); };
-  std::vector<Entrant> entrants;
+  std::vector<AlgorithmEntry> entries;
   for (const AlgorithmChoice& choice : request.algorithms) {
-    if (std::ranges::any_of(
-            entrants, [&](const Entrant& other) { return other.choice.label == choice.label; })) {
+    if (std::ranges::any_of(entries, [&](const AlgorithmEntry& other) {
+          return other.choice.label == choice.label;
+        })) {
       continue;
     }
-    entrants.push_back(
+    entries.push_back(
         {choice, at_place(choice.label, [&] { return make_schedules(choice, problem, usable); })});
-    const std::int64_t steps = entrants.back().schedules.front().step_count();
-    if (steps * choice.slices > most_operations) {
+    const std::int64_t steps = entries.back().schedules.front().step_count();
+    if (steps * choice.slices > max_operations) {
       throw InputError(
           "{}: that is over {} slices of steps to simulate; use fewer slices: slices={} would fit",
-          choice.label, most_operations, most_operations / steps);
+          choice.label, max_operations, max_operations / steps);
     }
   }
-  if (!entrants.empty()) return entrants;
+  if (!entries.empty()) return entries;
 
   for (const Algorithm& algorithm : algorithms()) {
     const AlgorithmChoice choice = configure(algorithm, algorithm.name);
     try {
       std::vector<Schedule> schedules = make_schedules(choice, problem, usable);
-      entrants.push_back({choice, std::move(schedules)});
+      entries.push_back({choice, std::move(schedules)});
     } catch (const InputError& error) {
       skipped.push_back({algorithm.name, error.what()});
     }
   }
-  if (entrants.empty()) {
+  if (entries.empty()) {
     std::string reasons;
     for (const Skipped& one : skipped)
       reasons += fmt::format("\n  {}: {}", one.algorithm, one.reason);
     throw InputError("no algorithm applies:{}", reasons);
   }
-  return entrants;
+  return entries;
 }
 
-Timing time_of(const Entrant& entrant, const Tuner& tuner, Bytes size) {
+Timing best_timing(const AlgorithmEntry& entry, const Tuner& tuner, Bytes size) {
   try {
-    return tuner.best(size, entrant.choice.slices);
+    return tuner.best(size, entry.choice.slices);
   } catch (const RunError& error) {
-    throw RunError("{} at {}: {}", entrant.choice.label, to_string(size), error.what());
+    throw RunError("{} at {}: {}", entry.choice.label, to_string(size), error.what());
   }
 }
 
-// The first byte of a reply says which follows: a Timing, or why the entrant is refused.
-constexpr char timed = 't';
-constexpr char refused = 'r';
+// A worker's reply starts with one of these tags, followed by a Timing or by a reason for skipping.
+constexpr char timing_tag = 't';
+constexpr char skipped_tag = 'r';
 
-std::string reply_of(const Entrant& entrant, const Tuner& tuner, Bytes size, bool may_skip) {
-  if (entrant.refusal) return refused + *entrant.refusal;
+std::string simulate_and_serialise(const AlgorithmEntry& entry, const Tuner& tuner, Bytes size,
+                                   bool may_skip) {
+  if (entry.skip_reason) return skipped_tag + *entry.skip_reason;
   try {
-    return timed + to_bytes(time_of(entrant, tuner, size));
+    return timing_tag + to_bytes(best_timing(entry, tuner, size));
   } catch (const InputError& error) {
-    if (may_skip) return refused + std::string(error.what());
-    throw InputError("{}: {}", entrant.choice.label, error.what());
+    if (may_skip) return skipped_tag + std::string(error.what());
+    throw InputError("{}: {}", entry.choice.label, error.what());
   }
 }
 
-/// Moves the entrants into the comparison, and takes out the results of those that were refused.
-void take_finishers(Comparison& comparison, std::vector<Entrant>& entrants) {
+/// Moves the algorithms into `comparison`, and removes the results of the skipped algorithms.
+void move_entries_into(Comparison& comparison, std::vector<AlgorithmEntry>& entries) {
   std::vector<Result> results;
   for (std::size_t point = 0; point < comparison.results.size(); ++point) {
-    if (!entrants[point % entrants.size()].refusal)
+    if (!entries[point % entries.size()].skip_reason)
       results.push_back(std::move(comparison.results[point]));
   }
   comparison.results = std::move(results);
-  for (Entrant& entrant : entrants) {
-    if (entrant.refusal) {
-      comparison.skipped.push_back({entrant.choice.label, *entrant.refusal});
+  for (AlgorithmEntry& entry : entries) {
+    if (entry.skip_reason) {
+      comparison.skipped.push_back({entry.choice.label, *entry.skip_reason});
     } else {
-      comparison.algorithms.push_back(entrant.choice.label);
-      comparison.schedules.push_back(std::move(entrant.schedules));
+      comparison.algorithms.push_back(entry.choice.label);
+      comparison.schedules.push_back(std::move(entry.schedules));
     }
   }
   if (comparison.algorithms.empty()) throw InputError("{}", comparison.skipped.back().reason);
 }
 
-Result result_of(const Entrant& entrant, const Bound& bound, Bytes size, Timing timing) {
-  Result result{entrant.choice.label, entrant.choice.settings, size, timing.time};
-  for (const auto& [key, value] : entrant.schedules[timing.schedule].choices)
+Result make_result(const AlgorithmEntry& entry, const Bound& bound, Bytes size, Timing timing) {
+  Result result{entry.choice.label, entry.choice.settings, size, timing.time};
+  for (const auto& [key, value] : entry.schedules[timing.schedule].choices)
     result.settings[key] = value;
   result.settings["slices"] = timing.slices;
   result.timing = timing;
   result.search_cut_short = timing.search_cut_short;
   if (timing.time <= Seconds{}) return result;
-  const Shape& shape = entrant.schedules.front().shape;
+  const Shape& shape = entry.schedules.front().shape;
   const double algbw = static_cast<double>(size.count) / timing.time.count() / 1e9;
   result.algbw_gigabytes = algbw;
   result.busbw_gigabytes = algbw * bus_factor(shape.collective, shape.ranks);
@@ -122,56 +129,59 @@ Result result_of(const Entrant& entrant, const Bound& bound, Bytes size, Timing 
 }  // namespace
 
 Comparison compare(const Problem& problem, const CompareRequest& request) {
-  // Asking for such an algorithm is assuming that switches reduce, which has a bound of its own.
-  const bool assumes_more =
+  // Requesting an algorithm that needs reducing switches assumes them, which changes the bound.
+  const bool assumes_reducing_switches =
       !problem.switches_reduce() &&
       std::ranges::any_of(request.algorithms, [](const AlgorithmChoice& choice) {
         return choice.algorithm.needs_reducing_switches;
       });
-  const Problem posed = assumes_more ? problem.with_reducing_switches() : problem;
+  const Problem effective_problem =
+      assumes_reducing_switches ? problem.with_reducing_switches() : problem;
   Comparison comparison;
-  std::vector<Entrant> entrants = enter(posed, request, comparison.skipped);
+  std::vector<AlgorithmEntry> entries =
+      build_entries(effective_problem, request, comparison.skipped);
 
-  const bool bound_known = request.bound && !(assumes_more && request.bound->algbw);
-  comparison.bound = bound_known ? *request.bound : compute_bound(posed);
+  const bool bound_known = request.bound && !(assumes_reducing_switches && request.bound->algbw);
+  comparison.bound = bound_known ? *request.bound : compute_bound(effective_problem);
 
   std::vector<Tuner> tuners;
-  tuners.reserve(entrants.size());
-  for (const Entrant& entrant : entrants)
-    tuners.emplace_back(entrant.schedules, posed.fabric(), request.profile, request.driver);
+  tuners.reserve(entries.size());
+  for (const AlgorithmEntry& entry : entries)
+    tuners.emplace_back(entry.schedules, effective_problem.fabric(), request.profile,
+                        request.driver);
 
-  const std::size_t width = entrants.size();
-  const auto total = static_cast<int>(width * request.sizes.size());
+  const std::size_t entry_count = entries.size();
+  const auto total = static_cast<int>(entry_count * request.sizes.size());
   comparison.results.resize(total);
   int done = 0;
   Watchers watchers;
   if (request.failed) {
     watchers.failed = [&](int point, const std::string& reason) {
-      comparison.results[point] = {.algorithm = entrants[point % width].choice.label,
-                                   .settings = entrants[point % width].choice.settings,
-                                   .size = request.sizes[point / width],
+      comparison.results[point] = {.algorithm = entries[point % entry_count].choice.label,
+                                   .settings = entries[point % entry_count].choice.settings,
+                                   .size = request.sizes[point / entry_count],
                                    .failed = true};
       if (request.progress) request.progress(++done, total);
-      request.failed(request.sizes[point / width], reason);
+      request.failed(request.sizes[point / entry_count], reason);
     };
   }
   run_in_processes(
       total, request.jobs,
       [&](int point) {
-        return reply_of(entrants[point % width], tuners[point % width],
-                        request.sizes[point / width],
-                        request.algorithms.empty() && !request.failed);
+        return simulate_and_serialise(entries[point % entry_count], tuners[point % entry_count],
+                                      request.sizes[point / entry_count],
+                                      request.algorithms.empty() && !request.failed);
       },
       [&](int point, const std::string& reply) {
         if (request.progress) request.progress(++done, total);
         const std::string bytes = reply.substr(1);
-        if (reply.front() == refused) {
-          entrants[point % width].refusal = bytes;
+        if (reply.front() == skipped_tag) {
+          entries[point % entry_count].skip_reason = bytes;
           return;
         }
         comparison.results[point] =
-            result_of(entrants[point % width], comparison.bound, request.sizes[point / width],
-                      from_bytes<Timing>(bytes));
+            make_result(entries[point % entry_count], comparison.bound,
+                        request.sizes[point / entry_count], from_bytes<Timing>(bytes));
         if (!request.profile.protocols.empty()) {
           Result& result = comparison.results[point];
           result.protocol = request.profile.under(result.timing.protocol).name;
@@ -179,7 +189,7 @@ Comparison compare(const Problem& problem, const CompareRequest& request) {
         if (request.finished) request.finished(comparison.results[point]);
       },
       watchers);
-  take_finishers(comparison, entrants);
+  move_entries_into(comparison, entries);
   mark_winners(comparison);
   return comparison;
 }
@@ -194,9 +204,9 @@ Job job_of(const Comparison& comparison, std::size_t result) {
 }
 
 void mark_winners(Comparison& comparison) {
-  const std::size_t width = comparison.algorithms.size();
-  for (std::size_t first = 0; first < comparison.results.size(); first += width) {
-    const std::span<Result> results = std::span(comparison.results).subspan(first, width);
+  const std::size_t entry_count = comparison.algorithms.size();
+  for (std::size_t first = 0; first < comparison.results.size(); first += entry_count) {
+    const std::span<Result> results = std::span(comparison.results).subspan(first, entry_count);
     double fastest = std::numeric_limits<double>::infinity();
     for (const Result& result : results) {
       if (!result.failed) fastest = std::min(fastest, result.time.count());

@@ -1,3 +1,4 @@
+// Simulates several algorithms at several sizes, and compares their times with the bound.
 #pragma once
 
 #include <functional>
@@ -16,22 +17,24 @@ namespace collsim {
 inline constexpr const char* default_sizes =
     "1KiB, 8KiB, 64KiB, 256KiB, 1MiB, 4MiB, 16MiB, 64MiB, 256MiB, 1GiB";
 
+/// One algorithm at one size.
 struct Result {
   std::string algorithm;
   Settings settings;  ///< every option as it was resolved, `slices` too
   Bytes size;
   Seconds time{};
-  bool winner = false;            ///< none is faster at this size
-  bool search_cut_short = false;  ///< more slices may pay, but would take too long to try
-  // Empty where there is nothing to divide by: with a single rank, say.
+  bool winner = false;            ///< no algorithm is faster at this size
+  bool search_cut_short = false;  ///< more slices may be faster, but are too slow to simulate
+  // These three are empty if the divisor is zero or missing, as with a single rank.
   std::optional<double> algbw_gigabytes{};
   std::optional<double> busbw_gigabytes{};
   std::optional<double> fraction_of_bound{};
-  Timing timing{};         ///< what the search chose
-  std::string protocol{};  ///< the name of that, where the profile has several
+  Timing timing{};         ///< the schedule, slices and protocol that tuning chose
+  std::string protocol{};  ///< the chosen protocol's name, if the profile has several
   bool failed = false;     ///< see CompareRequest::failed
 };
 
+/// An algorithm that was left out of a comparison.
 struct Skipped {
   std::string algorithm;
   std::string reason;
@@ -42,32 +45,33 @@ struct Comparison {
   std::vector<std::string> algorithms{};
   std::vector<Result> results{};  ///< by size, then in the order of `algorithms`
   std::vector<Skipped> skipped{};
-  std::vector<std::vector<Schedule>> schedules{};  ///< the candidates of each of `algorithms`
+  std::vector<std::vector<Schedule>> schedules{};  ///< the candidate schedules of each algorithm
 };
 
 struct CompareRequest {
   std::vector<Bytes> sizes;
-  /// One that does not apply is an InputError. If empty, all that apply are run.
+  /// Naming an algorithm that does not apply is an InputError. If empty, all that apply are run.
   std::vector<AlgorithmChoice> algorithms{};
   Profile profile{};
-  int jobs = 1;
+  int jobs = 1;  ///< how many processes simulate at once
   std::function<void(int done, int total)> progress{};
-  std::optional<Bound> bound{};  ///< the problem's, if it is known already
-  /// Hears of each result as it ends, before winners are known.
+  std::optional<Bound> bound{};  ///< the problem's bound, if it is known already
+  /// Called with each result as it finishes, before the winners are known.
   std::function<void(const Result&)> finished{};
-  /// If set, hears of each simulation that fails, and the rest go on. Its result is marked
-  /// `failed`, has no figures, and never wins.
+  /// If set, called for each simulation that fails, and the others continue. The failed
+  /// simulation's result is marked `failed`, has no figures, and never wins.
   std::function<void(Bytes size, const std::string& reason)> failed{};
   SimGridDriver driver = SimGridDriver::fastest;
 };
 
-/// Builds, verifies and simulates each algorithm at each size, and holds it against the bound.
+/// Builds, verifies and simulates each algorithm at each size, and compares it with the bound.
 Comparison compare(const Problem& problem, const CompareRequest& request);
 
-/// The job that, simulated alone, gives that one of the results. It points into `comparison`.
+/// The job that reproduces `comparison.results[result]` when simulated alone. The job points into
+/// `comparison`.
 Job job_of(const Comparison& comparison, std::size_t result);
 
-/// Sets `winner` in each result, from their times.
+/// Sets `winner` in the fastest results at each size.
 void mark_winners(Comparison& comparison);
 
 }  // namespace collsim

@@ -62,18 +62,19 @@ Bandwidth Profile::usable_bandwidth(const Link& link) const {
 }
 
 Seconds Profile::per_message(const Fabric& fabric, const Path& path) const {
-  Seconds dearest{};
-  for (const LinkId link : path) dearest = std::max(dearest, costs(fabric.link(link)).per_message);
-  return dearest;
+  Seconds most_expensive{};
+  for (const LinkId link : path)
+    most_expensive = std::max(most_expensive, costs(fabric.link(link)).per_message);
+  return most_expensive;
 }
 
 Seconds Profile::latency(const Fabric& fabric, const Path& path) const {
   if (path.empty()) return {};
-  const LinkId dearest = std::ranges::max(path, {}, [&](LinkId link) {
+  const LinkId most_expensive = std::ranges::max(path, {}, [&](LinkId link) {
     const ClassCosts& own = costs(fabric.link(link));
     return own.per_message + own.latency;
   });
-  return std::max(fabric.latency(path) + costs(fabric.link(dearest)).latency, Seconds{});
+  return std::max(fabric.latency(path) + costs(fabric.link(most_expensive)).latency, Seconds{});
 }
 
 Profile read_profile(std::string_view text) {

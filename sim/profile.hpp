@@ -13,51 +13,57 @@
 
 namespace collsim {
 
+/// The software costs of one class of links.
 struct ClassCosts {
-  Seconds per_message{};  ///< holds the sending lane before each message
+  Seconds per_message{};  ///< time for which the sending lane is busy before each message
   double efficiency = 1;  ///< the share of a link's bandwidth that data gets
-  Seconds latency{};      ///< added to that of a path
+  Seconds latency{};      ///< added to a path's latency
 };
 
 struct NcclCosts;
 
-/// By default, the ideal profile: no costs at all.
+/// A set of software costs. The default is the ideal profile, which has no costs.
 struct Profile {
   std::string name = "ideal";
-  Seconds launch{};
+  Seconds launch{};                        ///< paid once by each collective
   std::optional<Bandwidth> reduce_rate{};  ///< of one GPU, shared by its lanes; free if empty
-  std::optional<Bandwidth> copy_rate{};    ///< likewise
+  std::optional<Bandwidth> copy_rate{};    ///< of one GPU, shared by its lanes; free if empty
   std::map<std::string, ClassCosts> classes{};
-  ClassCosts other_classes{};
-  bool for_switches = false;  ///< one of `protocols` that is for schedules whose switches reduce
-  std::string source{};       ///< where the figures come from
+  ClassCosts other_classes{};  ///< for the link classes that `classes` lacks
+  bool for_switches =
+      false;             ///< marks the entry of `protocols` for schedules whose switches reduce
+  std::string source{};  ///< where the figures come from
   std::shared_ptr<const NcclCosts> nccl{};  ///< for predicting NCCL itself; see nccl/costs.hpp
-  /// Other sets of costs, of which tuning takes the fastest. The profile's own are the first's.
+  /// The costs under each protocol, of which tuning picks the fastest. The profile's own costs are
+  /// those of the first protocol.
   std::vector<Profile> protocols{};
-  /// For a class that the fabric has both inside hosts and between them, its costs between them.
+  /// The inter-host costs of each link class that the fabric has both inside and between hosts.
   std::map<std::string, ClassCosts> classes_between_hosts{};
-  IdVector<NodeId, int> hosts{};  ///< a number for each node's host, or -1; only for such a fabric
+  /// Each node's host number, or -1. Set only if `classes_between_hosts` is not empty.
+  IdVector<NodeId, int> hosts{};
 
-  /// One of `protocols`, or the profile itself if it has none.
+  /// The entry of `protocols` at this index, or the profile itself if it has no protocols.
   const Profile& under(int protocol) const {
     return protocols.empty() ? *this : protocols.at(protocol);
   }
-  /// Whether it charges anything, apart from its model of NCCL.
+  /// True if the profile has any cost apart from its model of NCCL.
   bool has_plain_costs() const;
   const ClassCosts& costs(const Link& link) const;
   Bandwidth usable_bandwidth(const Link& link) const;
-  /// That of the dearest class on the path.
+  /// The largest per-message cost among the path's link classes.
   Seconds per_message(const Fabric& fabric, const Path& path) const;
-  /// The path's own, and that of its dearest class.
+  /// The path's own latency plus the added latency of its most expensive link class.
   Seconds latency(const Fabric& fabric, const Path& path) const;
 };
 
-/// "ideal", or the path of a file.
+/// Loads the profile "ideal", or the profile in a file.
 Profile load_profile(const std::string& name_or_path);
-/// What --profile means on a fabric: also "nccl", and "auto" for default_profile.
+/// Resolves a value of --profile for `fabric`: "nccl", "auto" for default_profile, or anything that
+/// load_profile takes.
 Profile resolve_profile(const std::string& name_or_path, const Fabric& fabric);
 /// The model of NCCL where the fabric names its GPUs' model, and otherwise the ideal profile.
 Profile default_profile(const Fabric& fabric);
+/// Parses the JSON text of a profile.
 Profile read_profile(std::string_view text);
 nlohmann::ordered_json profile_to_json(const Profile& profile);
 

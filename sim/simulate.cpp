@@ -1,5 +1,7 @@
 #include "sim/simulate.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <deque>
@@ -9,41 +11,42 @@
 #include "base/os/isolation.hpp"
 #include "base/text.hpp"
 #include "sim/model/longest_path.hpp"
-#include "sim/model/machine.hpp"
 #include "sim/model/path_costs.hpp"
 #include "sim/model/schedule_protocols.hpp"
+#include "sim/model/simulated_cluster.hpp"
 #include "sim/model/step_work.hpp"
 
 namespace collsim {
 namespace {
 
-/// The transport of all a job's ranks at once. An operation reduces or copies, pays for its
-/// message, and pushes the bytes out, in that order. Its lane is then free, and the message arrives
-/// one latency later: SimGrid's links have none, since it would skew their shares.
+/// The transport for all ranks of one job. An operation reduces or copies, pays the per-message
+/// overhead, and sends its bytes, in that order. Its lane is then free, and the message arrives one
+/// latency later. Latency is a timer, because latency on SimGrid's links would skew their sharing.
 class SimulatedTransport : public Transport {
  public:
   SimulatedTransport(const Job& job, int number, const Fabric& fabric, const Profile& profile,
-                     Machine& machine)
-      : schedule_(*job.schedule), work_(job, profile), job_(number), machine_(machine) {
+                     SimulatedCluster& cluster)
+      : schedule_(*job.schedule), work_(job, profile), job_(number), cluster_(cluster) {
     const PathKinds kinds(schedule_, fabric);
     costs_ = kinds.costs(profile);
-    wires_.reserve(schedule_.connections.size());
+    connections_.reserve(schedule_.connections.size());
     for (const ConnectionId id : schedule_.connections.ids()) {
       const Connection& connection = schedule_.connections[id];
-      const Machine::Stripes stripes = machine.add_connection(job_, id);
-      wires_.add({stripes.front().route, kinds.of(id), connection.weight, connection.from,
-                  connection.to, stripes.size() > 1 ? static_cast<int>(striped_.size()) : -1});
+      const SimulatedCluster::Stripes stripes = cluster.add_connection(job_, id);
+      connections_.add({stripes.front().route, kinds.of(id), connection.weight, connection.from,
+                        connection.to,
+                        stripes.size() > 1 ? static_cast<int>(striped_.size()) : -1});
       if (stripes.size() > 1) striped_.push_back(stripes);
     }
     std::size_t lanes = 0;
     for (const Rank rank : schedule_.programs.ids()) {
-      const auto unit = [&](ActivityKind work, std::optional<Bandwidth> rate) {
-        return schedule_.is_switch(rank) ? RouteId() : machine.gpu_unit(job_, rank, work, rate);
+      const auto engine = [&](ActivityKind work, std::optional<Bandwidth> rate) {
+        return schedule_.is_switch(rank) ? RouteId() : cluster.gpu_engine(job_, rank, work, rate);
       };
       gpus_.add({gpus_.empty() ? Interpreter(schedule_, rank, job.slices, *this)
                                : Interpreter(gpus_.front().interpreter, rank),
-                 lanes, unit(ActivityKind::reduction, profile.reduce_rate),
-                 unit(ActivityKind::copy, profile.copy_rate)});
+                 lanes, engine(ActivityKind::reduction, profile.reduce_rate),
+                 engine(ActivityKind::copy, profile.copy_rate)});
       lanes += schedule_.programs[rank].lanes.size();
     }
     pending_.resize(lanes);
@@ -53,7 +56,9 @@ class SimulatedTransport : public Transport {
     for (Gpu& gpu : gpus_) gpu.interpreter.start();
   }
 
-  void ended(Machine::Token token) { resume(static_cast<Stage>(token % stages), token / stages); }
+  void on_end(SimulatedCluster::Token token) {
+    resume(static_cast<Stage>(token % stage_count), token / stage_count);
+  }
 
   void require_finished() const {
     std::vector<std::string> waiting;
@@ -69,24 +74,25 @@ class SimulatedTransport : public Transport {
     const Gpu& gpu = gpus_[operation.rank];
     const std::size_t index = gpu.first_operation + operation.at.lane.value;
     const Step& step = *operation.step;
-    Pending& pending = pending_[index];
+    PendingOperation& pending = pending_[index];
     pending = {operation.rank, operation.at, operation.slice, step.send};
     if (step.send.valid()) pending.size = work_.size(step, operation.slice);
     if (const auto work = work_.computation(operation.rank, step, operation.slice)) {
-      machine_.start_flow(work->kind == ActivityKind::copy ? gpu.copier : gpu.reducer, work->size,
-                          1, token(Stage::computed, index), doing(work->kind, pending));
+      cluster_.start_flow(work->kind == ActivityKind::copy ? gpu.copier : gpu.reducer, work->size,
+                          1, token(Stage::computed, index), make_activity(work->kind, pending));
     } else {
       resume(Stage::computed, index);
     }
   }
 
   void release(ConnectionId connection) override {
-    gpus_[wires_[connection].from].interpreter.slot_freed(connection);
+    gpus_[connections_[connection].from].interpreter.slot_freed(connection);
   }
 
  private:
-  enum class Stage : std::uint8_t { computed, prepared, sent, arrived };
-  static constexpr std::uint64_t stages = 4;
+  /// The stage of an operation that has just ended.
+  enum class Stage : std::uint8_t { computed, overhead_paid, sent, arrived };
+  static constexpr std::uint64_t stage_count = 4;
 
   struct Gpu {
     Interpreter interpreter;
@@ -94,97 +100,102 @@ class SimulatedTransport : public Transport {
     RouteId reducer;
     RouteId copier;
   };
-  /// All that an operation's later stages need, so that they do not go back to its step.
-  struct Pending {
+  /// What an operation's later stages need, cached so that they need not decode its step again.
+  struct PendingOperation {
     Rank rank;
     StepRef at;
     int slice = 0;
     ConnectionId send;
-    int stripes_under_way = 0;  ///< 0 for a message that is one flow
+    int stripes_in_flight = 0;  ///< 0 for a message that is one flow
     Bytes size{};
   };
-  struct Wiring {
+  struct ConnectionRoute {
     RouteId route;
-    int kind;
+    int kind;  ///< the kind of its path; see PathKinds
     int weight;
     Rank from;
     Rank to;
-    int striped;  ///< an index in striped_, or -1 if `route` is its only one
+    int striped;  ///< an index into striped_, or -1 if `route` is its only route
   };
 
-  static Machine::Token token(Stage stage, std::uint64_t index) {
-    return (index * stages) + static_cast<std::uint64_t>(stage);
+  static SimulatedCluster::Token token(Stage stage, std::uint64_t index) {
+    return (index * stage_count) + static_cast<std::uint64_t>(stage);
   }
 
-  Activity doing(ActivityKind kind, const Pending& operation) const {
+  Activity make_activity(ActivityKind kind, const PendingOperation& operation) const {
     return {kind, operation.rank, operation.at, operation.slice, operation.send, job_};
   }
 
-  /// `index` is a connection where a message has arrived, and otherwise an operation.
+  /// Continues after `stage`. `index` is a connection for Stage::arrived, and otherwise an index
+  /// into pending_.
   void resume(Stage stage, std::uint64_t index) {
     if (stage == Stage::arrived) {
       const ConnectionId connection(index);
-      gpus_[wires_[connection].to].interpreter.message_arrived(connection);
+      gpus_[connections_[connection].to].interpreter.message_arrived(connection);
       return;
     }
-    Pending& operation = pending_[index];
-    if (operation.stripes_under_way > 0 && --operation.stripes_under_way > 0) return;
+    PendingOperation& operation = pending_[index];
+    if (operation.stripes_in_flight > 0 && --operation.stripes_in_flight > 0) return;
     const ConnectionId send = operation.send;
     if (!send.valid() || stage == Stage::sent) {
       if (send.valid()) {
-        machine_.start_timer(costs_[wires_[send].kind].latency, token(Stage::arrived, send.value),
-                             doing(ActivityKind::flight, operation));
+        cluster_.start_timer(costs_[connections_[send].kind].latency,
+                             token(Stage::arrived, send.value),
+                             make_activity(ActivityKind::flight, operation));
       }
-      machine_.mark_progress(job_);
+      cluster_.mark_progress(job_);
       gpus_[operation.rank].interpreter.finished(operation.at.lane);
-    } else if (stage == Stage::computed && costs_[wires_[send].kind].per_message > Seconds{}) {
-      machine_.start_timer(costs_[wires_[send].kind].per_message, token(Stage::prepared, index),
-                           doing(ActivityKind::overhead, operation));
+    } else if (stage == Stage::computed &&
+               costs_[connections_[send].kind].per_message > Seconds{}) {
+      cluster_.start_timer(costs_[connections_[send].kind].per_message,
+                           token(Stage::overhead_paid, index),
+                           make_activity(ActivityKind::overhead, operation));
     } else {
       start_transfer(operation, token(Stage::sent, index));
     }
   }
 
-  void start_transfer(Pending& operation, Machine::Token sent) {
-    const Wiring& wiring = wires_[operation.send];
-    const Activity transfer = doing(ActivityKind::transfer, operation);
-    if (wiring.striped < 0)
-      return machine_.start_flow(wiring.route, operation.size, wiring.weight, sent, transfer);
+  void start_transfer(PendingOperation& operation, SimulatedCluster::Token sent) {
+    const ConnectionRoute& connection = connections_[operation.send];
+    const Activity transfer = make_activity(ActivityKind::transfer, operation);
+    if (connection.striped < 0)
+      return cluster_.start_flow(connection.route, operation.size, connection.weight, sent,
+                                 transfer);
     double share = 0;
-    std::uint64_t given = 0;
-    for (const Machine::RouteShare& stripe : striped_[wiring.striped]) {
+    std::uint64_t bytes_assigned = 0;
+    for (const SimulatedCluster::RouteShare& stripe : striped_[connection.striped]) {
       share += stripe.share;
       const std::uint64_t end = std::llround(share * static_cast<double>(operation.size.count));
-      machine_.start_flow(stripe.route, {end - given}, wiring.weight, sent, transfer);
-      given = end;
-      ++operation.stripes_under_way;
+      cluster_.start_flow(stripe.route, {end - bytes_assigned}, connection.weight, sent, transfer);
+      bytes_assigned = end;
+      ++operation.stripes_in_flight;
     }
   }
 
   const Schedule& schedule_;
   StepWork work_;
   int job_;
-  Machine& machine_;
-  std::vector<PathCosts> costs_;  // by kind
-  IdVector<ConnectionId, Wiring> wires_;
-  std::vector<Machine::Stripes> striped_;
+  SimulatedCluster& cluster_;
+  std::vector<PathCosts> costs_;  // by path kind
+  IdVector<ConnectionId, ConnectionRoute> connections_;
+  std::vector<SimulatedCluster::Stripes> striped_;
   IdVector<Rank, Gpu> gpus_;
-  std::vector<Pending> pending_;  // the current one of each lane
+  std::vector<PendingOperation> pending_;  // each lane's current operation
 };
 
 Timeline run_jobs(std::span<const Job> jobs, const Fabric& fabric, const Profile& profile,
                   bool record, SimGridDriver driver) {
-  Machine machine(jobs, fabric, profile, driver, record);
+  SimulatedCluster cluster(jobs, fabric, profile, driver, record);
   std::deque<SimulatedTransport> transports;
   for (const Job& job : jobs) {
     transports.emplace_back(job, static_cast<int>(transports.size()), fabric,
-                            profile.under(job.protocol), machine);
+                            profile.under(job.protocol), cluster);
   }
-  Timeline timeline = machine.run(
+  Timeline timeline = cluster.run(
       [&] {
         for (SimulatedTransport& transport : transports) transport.start();
       },
-      [&](int job, Machine::Token token) { transports[job].ended(token); });
+      [&](int job, SimulatedCluster::Token token) { transports[job].on_end(token); });
   for (const SimulatedTransport& transport : transports) transport.require_finished();
   for (std::size_t i = 0; JobEnd & end : timeline.jobs) {
     end.launch = profile.under(jobs[i++].protocol).launch;
@@ -204,8 +215,9 @@ Timeline simulate_together(std::span<const Job> jobs, const Fabric& fabric, cons
   run_in_processes(
       1, 1,
       [&](int /*index*/) {
-        const Timeline made = run_jobs(jobs, fabric, profile, record, driver);
-        return to_bytes(made.effort) + list_to_bytes(made.jobs) + list_to_bytes(made.activities);
+        const Timeline result = run_jobs(jobs, fabric, profile, record, driver);
+        return to_bytes(result.effort) + list_to_bytes(result.jobs) +
+               list_to_bytes(result.activities);
       },
       [&](int /*index*/, const std::string& bytes) {
         const std::string_view lists = std::string_view(bytes).substr(sizeof timeline.effort);
@@ -221,7 +233,8 @@ Simulation simulate_here(const Job& job, const Fabric& fabric, const Profile& pr
                          SimGridDriver driver) {
   const Profile& costs = profile.under(job.protocol);
   if (driver == SimGridDriver::fastest && has_long_lanes(*job.schedule)) {
-    if (const std::optional<Simulation> alone = longest_path(job, fabric, costs)) return *alone;
+    if (const std::optional<Simulation> shortcut = longest_path(job, fabric, costs))
+      return *shortcut;
   }
   const auto run = [&] {
     const Timeline timeline = run_jobs({&job, 1}, fabric, profile, false, driver);

@@ -1,3 +1,4 @@
+// Simulates schedules on a fabric, alone or together. See docs/model.md.
 #pragma once
 
 #include <span>
@@ -14,18 +15,18 @@ struct Simulation {
   std::uint64_t effort = 0;  ///< see FlowNetwork::effort
 };
 
-/// `size` is as in nccl-tests, and the schedule's paths must be those of `fabric`. A schedule that
-/// cannot finish is a RunError that names the steps that wait. Each call runs in its own process.
+/// Simulates one schedule in a forked process. `size` is as in nccl-tests, and the schedule's paths
+/// must be those of `fabric`. Throws a RunError that names the waiting steps if it deadlocks.
 Simulation simulate(const Schedule& schedule, const Fabric& fabric, const Profile& profile,
                     Bytes size, int slices, SimGridDriver driver = SimGridDriver::fastest);
 
-/// The same without a process of its own, where the driver allows. It may start SimGrid, so call it
+/// Simulates one job in this process, if the driver allows that. This may start SimGrid, so call it
 /// inside run_isolated.
 Simulation simulate_here(const Job& job, const Fabric& fabric, const Profile& profile,
                          SimGridDriver driver);
 
-/// The same for jobs that all start together and share the fabric. With `record`, the timeline
-/// holds all that they did.
+/// Simulates jobs that start together and share the fabric. With `record`, the timeline holds every
+/// activity.
 Timeline simulate_together(std::span<const Job> jobs, const Fabric& fabric, const Profile& profile,
                            bool record, SimGridDriver driver = SimGridDriver::fastest);
 

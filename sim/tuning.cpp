@@ -11,6 +11,7 @@
 namespace collsim {
 namespace {
 
+/// The slice search for one schedule under one protocol.
 struct Trial {
   std::size_t schedule;
   int protocol;
@@ -18,12 +19,14 @@ struct Trial {
   bool done = false;
 };
 
-/// The one with the lowest floor, of those that are not done and may gain over `rival`.
-Trial* most_promising(std::vector<Trial>& trials, Seconds rival) {
+/// The unfinished trial with the least lower bound, or null if no trial can improve on `incumbent`.
+Trial* most_promising(std::vector<Trial>& trials, Seconds incumbent) {
   Trial* found = nullptr;
   for (Trial& trial : trials) {
-    if (trial.done || !trial.search.gains(trial.search.floor(), rival)) continue;
-    if (found == nullptr || trial.search.floor() < found->search.floor()) found = &trial;
+    if (trial.done || !trial.search.is_worth_trying(trial.search.lower_bound(), incumbent))
+      continue;
+    if (found == nullptr || trial.search.lower_bound() < found->search.lower_bound())
+      found = &trial;
   }
   return found;
 }
@@ -49,7 +52,7 @@ Timing Tuner::best(Bytes size, int slices) const {
   const bool has_choice = trials.size() > 1 || trials.front().search.has_choice();
   Timing best{Seconds::max()};
   while (Trial* trial = most_promising(trials, best.time)) {
-    if (has_choice && trial->search.sharpen()) continue;
+    if (has_choice && trial->search.refine_lower_bound()) continue;
     trial->done = true;
     const SliceSearch::Outcome outcome = trial->search.run(best.time);
     if (outcome.time < best.time * (1 - rounding_error))

@@ -1,3 +1,4 @@
+// Chooses the fastest schedule, protocol and number of slices for a size.
 #pragma once
 
 #include <span>
@@ -9,27 +10,29 @@
 
 namespace collsim {
 
+/// The best time that tuning found, and the choices that give it.
 struct Timing {
   Seconds time{};
   int slices = 1;
-  bool search_cut_short = false;  ///< more slices may pay, but would take too long to try
-  std::size_t schedule = 0;       ///< which of the candidates it is
+  bool search_cut_short = false;  ///< more slices may be faster, but are too slow to simulate
+  std::size_t schedule = 0;       ///< an index into the candidates
   int protocol = 0;               ///< see Profile::under
 };
 
-/// The fastest of `candidates` at this size, under the fastest protocol that it can use. With
-/// `automatic` for `slices`, the best of 1, 2, 4, ... slices is sought too; see docs/model.md.
+/// The fastest of `candidates` at this size, under the fastest protocol that it can use. If
+/// `slices` is `automatic`, 1, 2, 4, ... slices are searched too; see docs/model.md.
 Timing simulate_best(std::span<const Schedule> candidates, const Fabric& fabric,
                      const Profile& profile, Bytes size, int slices);
 
-/// The same for many sizes, which share their preparation.
+/// Does what simulate_best does for many sizes, counting each schedule's traffic only once.
 class Tuner {
  public:
-  /// All that it is given must outlive it.
+  /// The arguments must outlive the tuner.
   Tuner(std::span<const Schedule> candidates, const Fabric& fabric, const Profile& profile,
         SimGridDriver driver = SimGridDriver::fastest);
 
-  /// It may start SimGrid in this process, so call it inside run_isolated.
+  /// The best timing at `size`. This may start SimGrid in this process, so call it inside
+  /// run_isolated.
   Timing best(Bytes size, int slices) const;
 
  private:

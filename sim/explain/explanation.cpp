@@ -20,24 +20,24 @@ CriticalPath critical_path(const Timeline& timeline, int job) {
   CriticalPath path{.software = timeline.jobs[job].launch};
   for (const int index : critical_chain(timeline, job)) {
     const Activity& activity = timeline.activities[index];
-    const Seconds taken = activity.end - activity.start;
+    const Seconds elapsed = activity.end - activity.start;
     switch (activity.kind) {
       case ActivityKind::reduction:
       case ActivityKind::copy:
-        path.reduction += taken;
+        path.reduction += elapsed;
         break;
       case ActivityKind::overhead:
-        path.software += taken;
+        path.software += elapsed;
         break;
       case ActivityKind::flight:
-        path.latency += taken;
+        path.latency += elapsed;
         break;
       case ActivityKind::transfer: {
-        // The clock's rounding is not contention.
-        const bool hindered = taken - activity.unhindered > activity.end * 1e-11;
-        const Seconds own = hindered ? activity.unhindered : taken;
-        path.transfer += own;
-        path.contention += taken - own;
+        // A delay as small as the clock's rounding error is not contention.
+        const bool contended = elapsed - activity.unhindered > activity.end * 1e-11;
+        const Seconds uncontended = contended ? activity.unhindered : elapsed;
+        path.transfer += uncontended;
+        path.contention += elapsed - uncontended;
         ++path.messages;
       }
     }

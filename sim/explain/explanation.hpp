@@ -10,15 +10,15 @@ namespace collsim {
 
 /// The chain of activities that ends last. Its first four parts add up to the job's time.
 struct CriticalPath {
-  Seconds latency{};     ///< of links and of software
-  Seconds transfer{};    ///< what its messages would take with their paths to themselves
-  Seconds contention{};  ///< what they took beyond that
+  Seconds latency{};     ///< the latency of links and of software
+  Seconds transfer{};    ///< the time that its messages would take without contention
+  Seconds contention{};  ///< the further time that they took
   Seconds reduction{};   ///< reducing and copying on GPUs
-  Seconds software{};    ///< the part of `latency` that is the launch and the costs of messages
+  Seconds software{};    ///< the part of `latency` that is launch and per-message costs
   int messages = 0;
 };
 
-/// Positions in the timeline's activities, from the first to the last.
+/// The critical path's activities, as indices into `timeline.activities`, from first to last.
 std::vector<int> critical_chain(const Timeline& timeline, int job);
 CriticalPath critical_path(const Timeline& timeline, int job);
 
@@ -27,12 +27,12 @@ struct LinkTraffic {
   IdVector<LinkId, Bytes> bytes;
   Seconds duration{};  ///< until the last job ends
 
-  /// The share of what the link could have carried in that time.
+  /// The link's bytes as a fraction of what it could have carried in `duration`.
   double utilisation(const Fabric& fabric, LinkId link) const;
   /// The links that carry anything, the most utilised first.
   std::vector<LinkId> busiest(const Fabric& fabric) const;
   std::vector<LinkId> idle_links() const;
-  /// Nodes of this kind that nothing enters or leaves.
+  /// The nodes of this kind that no traffic enters or leaves.
   std::vector<NodeId> idle_nodes(const Fabric& fabric, NodeKind kind) const;
 };
 

@@ -12,7 +12,7 @@
 namespace collsim {
 namespace {
 
-/// Bytes that a flow sends at an even rate.
+/// An interval in which a flow sends at a constant rate.
 struct Burst {
   std::size_t flow;
   double start;
@@ -20,13 +20,13 @@ struct Burst {
   double bytes;
 };
 
-/// Adds what the group sends when it runs alone. Its connections are the flows from `first_flow`
-/// on. A schedule too long to record is taken to keep all its connections evenly busy.
+/// Adds the bursts that the group sends when it runs alone. Its connections are the flows from
+/// `first_flow` on. A schedule too long to record is assumed to send at constant rates throughout.
 void add_bursts(std::vector<Burst>& bursts, std::size_t first_flow, const GroupJob& group,
-                std::int64_t most_steps, const Profile& profile, SimGridDriver driver) {
+                std::int64_t max_steps, const Profile& profile, SimGridDriver driver) {
   Job job = group.job;
   job.slices = static_cast<int>(std::min<std::int64_t>(
-      job.slices, most_steps / std::max<std::int64_t>(job.schedule->step_count(), 1)));
+      job.slices, max_steps / std::max<std::int64_t>(job.schedule->step_count(), 1)));
   if (job.slices == 0) {
     for (std::size_t flow = first_flow; const double bytes : bytes_sent(*job.schedule, job.size))
       bursts.push_back({flow++, 0, group.alone.count(), bytes});
@@ -41,40 +41,41 @@ void add_bursts(std::vector<Burst>& bursts, std::size_t first_flow, const GroupJ
   }
 }
 
-/// The times that divide the run into periods: those at which bursts start and end or, if they are
-/// many, an even sample of them.
-std::vector<double> period_edges(const std::vector<Burst>& bursts) {
-  constexpr std::size_t most_periods = 128;
+/// The times that divide the run into periods: all starts and ends of bursts or, if there are many,
+/// an even sample of them.
+std::vector<double> period_boundaries(const std::vector<Burst>& bursts) {
+  constexpr std::size_t max_periods = 128;
   std::vector<double> times;
   times.reserve(2 * bursts.size());
   for (const Burst& burst : bursts) times.insert(times.end(), {burst.start, burst.end});
   std::ranges::sort(times);
-  const double same_moment = times.back() * 1e-12;
+  const double tolerance = times.back() * 1e-12;
   times.erase(
-      std::ranges::unique(times, [&](double a, double b) { return b - a < same_moment; }).begin(),
+      std::ranges::unique(times, [&](double a, double b) { return b - a < tolerance; }).begin(),
       times.end());
-  const std::size_t periods = std::clamp<std::size_t>(times.size() - 1, 1, most_periods);
-  std::vector<double> edges;
+  const std::size_t periods = std::clamp<std::size_t>(times.size() - 1, 1, max_periods);
+  std::vector<double> boundaries;
   for (std::size_t i = 0; i <= periods; ++i)
-    edges.push_back(times[i * (times.size() - 1) / periods]);
-  return edges;
+    boundaries.push_back(times[i * (times.size() - 1) / periods]);
+  return boundaries;
 }
 
 /// Gives each flow its mean rate in each period. A flow's bursts come in the order of their starts.
 void add_rates(std::vector<TimedFlow>& flows, const std::vector<Burst>& bursts,
-               const std::vector<double>& edges) {
+               const std::vector<double>& boundaries) {
   for (const Burst& burst : bursts) {
     TimedFlow& flow = flows[burst.flow];
     auto period =
-        static_cast<int>(std::ranges::upper_bound(edges, burst.start) - edges.begin()) - 1;
+        static_cast<int>(std::ranges::upper_bound(boundaries, burst.start) - boundaries.begin()) -
+        1;
     if (flow.rates.empty()) flow.first_period = period;
-    for (; period + 1 < std::ssize(edges) && edges[period] < burst.end; ++period) {
+    for (; period + 1 < std::ssize(boundaries) && boundaries[period] < burst.end; ++period) {
       const double overlap =
-          std::min(burst.end, edges[period + 1]) - std::max(burst.start, edges[period]);
+          std::min(burst.end, boundaries[period + 1]) - std::max(burst.start, boundaries[period]);
       const std::size_t index = period - flow.first_period;
       if (index >= flow.rates.size()) flow.rates.resize(index + 1);
-      flow.rates[index] +=
-          burst.bytes * (overlap / (burst.end - burst.start)) / (edges[period + 1] - edges[period]);
+      flow.rates[index] += burst.bytes * (overlap / (burst.end - burst.start)) /
+                           (boundaries[period + 1] - boundaries[period]);
     }
   }
 }
@@ -94,10 +95,10 @@ JointRouter::JointRouter(std::span<const GroupJob> groups, const Profile& profil
     std::ranges::copy(bytes_sent(*group.job.schedule, group.job.size), std::back_inserter(bytes_));
   }
   tried_.insert(own_paths_);
-  least_busiest_ = busiest_link(own_paths_);
+  best_peak_load_ = peak_link_load(own_paths_);
 }
 
-double JointRouter::busiest_link(const std::vector<Path>& paths) const {
+double JointRouter::peak_link_load(const std::vector<Path>& paths) const {
   LinkLoads loads(fabric_);
   for (std::size_t i = 0; i < paths.size(); ++i) loads.add(paths[i], bytes_[i]);
   return loads.busiest();
@@ -122,8 +123,8 @@ std::vector<Path> JointRouter::port_paths(Direction direction) {
   return paths;
 }
 
-// Each group first goes round those before it. A second pass lets it go round all the others.
-std::vector<Path> JointRouter::fresh_paths() const {
+// The first pass routes each group around the groups before it, and the second around all others.
+std::vector<Path> JointRouter::rerouted_paths() const {
   constexpr int passes = 2;
   std::vector<Path> paths(own_paths_.size());
   LinkLoads loads(fabric_);
@@ -151,18 +152,19 @@ std::vector<Path> JointRouter::fresh_paths() const {
 }
 
 void JointRouter::record_rates() {
-  constexpr std::int64_t most_recorded_steps = 1'000'000;
+  constexpr std::int64_t max_recorded_steps = 1'000'000;
   flows_.resize(own_paths_.size());
   std::vector<Burst> bursts;
   for (std::size_t first_flow = 0; const GroupJob& group : groups_) {
-    add_bursts(bursts, first_flow, group, most_recorded_steps / std::ssize(groups_), profile_,
+    add_bursts(bursts, first_flow, group, max_recorded_steps / std::ssize(groups_), profile_,
                driver_);
     first_flow += group.job.schedule->connections.size();
   }
   if (bursts.empty()) return;
-  const std::vector<double> edges = period_edges(bursts);
-  add_rates(flows_, bursts, edges);
-  for (std::size_t i = 1; i < edges.size(); ++i) periods_.push_back(edges[i] - edges[i - 1]);
+  const std::vector<double> boundaries = period_boundaries(bursts);
+  add_rates(flows_, bursts, boundaries);
+  for (std::size_t i = 1; i < boundaries.size(); ++i)
+    periods_.push_back(boundaries[i] - boundaries[i - 1]);
 }
 
 std::vector<PathChoices> JointRouter::choices_of(const std::vector<Path>& paths) {
@@ -187,28 +189,28 @@ std::vector<Path> JointRouter::balanced(std::vector<Path> paths) {
   return paths;
 }
 
-/// The groups' own paths, where the routing promises no gain.
+/// Returns the groups' own paths if the routing promises no gain.
 std::vector<Path> JointRouter::paths_of(Routing routing) {
-  constexpr double worth_a_detour = 0.98;
+  constexpr double detour_threshold = 0.98;
   if (routing == Routing::own) return balanced(own_paths_);
   if (routing == Routing::minimal) {
     std::vector<Path> paths = minimal_paths();
     return paths == own_paths_ ? paths : balanced(std::move(paths));
   }
-  if (routing == Routing::fresh) {
-    std::vector<Path> paths = fresh_paths();
-    return busiest_link(paths) < least_busiest_ * worth_a_detour ? balanced(std::move(paths))
-                                                                 : own_paths_;
+  if (routing == Routing::rerouted) {
+    std::vector<Path> paths = rerouted_paths();
+    return peak_link_load(paths) < best_peak_load_ * detour_threshold ? balanced(std::move(paths))
+                                                                      : own_paths_;
   }
   const std::vector<Path> paths =
       port_paths(routing == Routing::by_destination ? Direction::forward : Direction::backward);
-  return busiest_link(paths) <= least_busiest_ * (1 + rounding_error) ? paths : own_paths_;
+  return peak_link_load(paths) <= best_peak_load_ * (1 + rounding_error) ? paths : own_paths_;
 }
 
 std::vector<Schedule> JointRouter::route(Routing routing) {
   std::vector<Path> paths = paths_of(routing);
   if (!tried_.insert(paths).second) return {};
-  least_busiest_ = std::min(least_busiest_, busiest_link(paths));
+  best_peak_load_ = std::min(best_peak_load_, peak_link_load(paths));
   std::vector<Schedule> schedules;
   for (std::size_t flow = 0; const GroupJob& group : groups_) {
     for (Connection& connection : schedules.emplace_back(*group.job.schedule).connections)
@@ -217,7 +219,7 @@ std::vector<Schedule> JointRouter::route(Routing routing) {
   return schedules;
 }
 
-std::vector<Schedule> hashed_together(std::span<const GroupJob> groups) {
+std::vector<Schedule> rehash_shared_flows(std::span<const GroupJob> groups) {
   EcmpFlows flows;
   std::vector<Schedule> schedules;
   bool moved = false;

@@ -20,30 +20,31 @@ struct GroupJob {
   Seconds alone;
 };
 
+/// A strategy for routing the groups together.
 enum class Routing : std::uint8_t {
-  own,             ///< the paths that each group takes alone, spread over their equals
-  minimal,         ///< the same, with no detour among switches, as under ECMP
-  by_destination,  ///< minimal paths, chosen by the port at their end
-  by_source,       ///< minimal paths, chosen by the port at their start
-  fresh,           ///< each group's laid again round the traffic of the others, and spread
+  own,             ///< the paths that each group takes alone, balanced over equal-cost paths
+  minimal,         ///< like `own`, but with no detour among switches, as under ECMP
+  by_destination,  ///< minimal paths, chosen by the destination's port
+  by_source,       ///< minimal paths, chosen by the source's port
+  rerouted,        ///< each group rerouted around the others' traffic, and then balanced
 };
 
-/// Moves the connections of groups out of each other's way. It simulates each group alone, so as
-/// to know when each connection is busy.
+/// Reroutes the connections of concurrent groups to reduce contention. It simulates each group
+/// alone to learn when each connection is busy.
 class JointRouter {
  public:
-  /// The arguments must outlive it.
+  /// The arguments must outlive the router.
   JointRouter(std::span<const GroupJob> groups, const Profile& profile, SimGridDriver driver);
 
-  /// The jobs' schedules with those paths. Empty if they promise no gain over the routings so far.
+  /// The jobs' schedules, rerouted. Empty if the routing promises no gain over earlier routings.
   std::vector<Schedule> route(Routing routing);
 
  private:
   std::vector<Path> minimal_paths() const;
   std::vector<Path> port_paths(Direction direction);
-  std::vector<Path> fresh_paths() const;
+  std::vector<Path> rerouted_paths() const;
   std::vector<Path> paths_of(Routing routing);
-  double busiest_link(const std::vector<Path>& paths) const;
+  double peak_link_load(const std::vector<Path>& paths) const;
   std::vector<PathChoices> choices_of(const std::vector<Path>& paths);
   std::vector<Path> balanced(std::vector<Path> paths);
   void record_rates();
@@ -57,13 +58,13 @@ class JointRouter {
   std::vector<Path> own_paths_;
   std::vector<double> bytes_;
   std::vector<TimedFlow> flows_;  // empty until their rates are recorded
-  std::vector<double> periods_;
+  std::vector<double> periods_;   ///< the length of each period of the flows' rates
   std::set<std::vector<Path>> tried_;
-  double least_busiest_;  // of those
+  double best_peak_load_;  // the lowest peak link load among `tried_`
 };
 
-/// For a fabric that routes by ECMP: the schedules, where flows of different groups between the
-/// same two GPUs have hashes of their own. Empty if there are no such flows.
-std::vector<Schedule> hashed_together(std::span<const GroupJob> groups);
+/// For a fabric that routes by ECMP: the schedules, rehashed so that flows of different groups
+/// between the same two GPUs hash independently. Empty if that moves no flow.
+std::vector<Schedule> rehash_shared_flows(std::span<const GroupJob> groups);
 
 }  // namespace collsim

@@ -1,5 +1,7 @@
 #include "sim/explain/together.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -12,8 +14,8 @@
 namespace collsim {
 namespace {
 
-/// Leaves out the algorithms that `other` lacks.
-void keep_common(Comparison& comparison, const Comparison& other) {
+/// Removes from `comparison` the algorithms that `other` skipped.
+void remove_skipped_by(Comparison& comparison, const Comparison& other) {
   for (const Skipped& skipped : other.skipped) {
     const auto found = std::ranges::find(comparison.algorithms, skipped.algorithm);
     if (found == comparison.algorithms.end()) continue;
@@ -27,7 +29,7 @@ void keep_common(Comparison& comparison, const Comparison& other) {
   if (comparison.algorithms.empty()) throw InputError("no algorithm applies to all the groups");
 }
 
-/// One result of all the groups, routed together and simulated.
+/// One algorithm and size for all the groups, routed together and simulated.
 class JointRun {
  public:
   JointRun(const JointComparison& joint, std::size_t result, const CompareRequest& request,
@@ -40,7 +42,7 @@ class JointRun {
       jobs_.push_back(std::move(job));
     }
     if (fabric_.ecmp_seed) {
-      rerouted_ = hashed_together(groups_);
+      rerouted_ = rehash_shared_flows(groups_);
       jobs_ = jobs_with(rerouted_);
     }
     if (jobs_.size() > 1 && !rerouted_.empty()) {
@@ -56,8 +58,8 @@ class JointRun {
   Seconds alone(std::size_t group) const { return groups_[group].alone; }
 
  private:
-  /// Lower is better. The last group to end counts most, but every group counts.
-  static double cost_of(const Timeline& timeline) {
+  /// The makespan plus the mean finishing time, so that the last group counts most but all count.
+  static double objective(const Timeline& timeline) {
     Seconds last{};
     Seconds total{};
     for (const JobEnd& end : timeline.jobs) {
@@ -84,22 +86,22 @@ class JointRun {
     return jobs;
   }
 
-  /// Balancing goes by the times that groups keep alone, so only a simulation shows if it helps.
+  /// Balancing uses each group's timing when alone, so only a joint simulation shows if it helps.
   void try_balancing(bool record) {
     JointRouter router(groups_, request_.profile, request_.driver);
     using enum Routing;
-    for (const Routing routing : {own, minimal, by_destination, by_source, fresh}) {
+    for (const Routing routing : {own, minimal, by_destination, by_source, rerouted}) {
       std::vector<Schedule> schedules = router.route(routing);
       if (schedules.empty()) continue;
       std::vector<Job> jobs = jobs_with(schedules);
       Timeline timeline = simulate(jobs, record);
-      if (cost_of(timeline) >= cost_of(timeline_) * (1 - rounding_error)) continue;
+      if (objective(timeline) >= objective(timeline_) * (1 - rounding_error)) continue;
       rerouted_ = std::move(schedules);
       jobs_ = std::move(jobs);
       timeline_ = std::move(timeline);
       if (!is_slowed()) break;
     }
-    // A group that has found better paths would have them alone too.
+    // A group that found better paths could use them alone too, so update its time alone.
     for (std::size_t i = 0; i < rerouted_.size(); ++i) {
       if (timeline_.jobs[i].time < alone(i) * (1 - rounding_error))
         groups_[i].alone = std::min(alone(i), simulate({&jobs_[i], 1}, false).jobs.front().time);
@@ -114,6 +116,7 @@ class JointRun {
   Timeline timeline_;
 };
 
+/// Sets the result's time, and rescales its bandwidths to match.
 void set_time(Result& result, Seconds time) {
   for (auto* rate : {&result.algbw_gigabytes, &result.busbw_gigabytes, &result.fraction_of_bound}) {
     if (*rate) **rate *= result.time / time;
@@ -179,7 +182,7 @@ JointComparison compare_together(std::span<const Problem> problems, const Compar
   }
   for (GroupComparison& group : joint.groups) {
     for (const GroupComparison& other : joint.groups) {
-      if (&other != &group) keep_common(group.comparison, other.comparison);
+      if (&other != &group) remove_skipped_by(group.comparison, other.comparison);
     }
     for (const Result& result : group.comparison.results) group.alone.push_back(result.time);
     if (explain) group.paths.resize(group.alone.size());

@@ -1,4 +1,4 @@
-// Comparisons that go further: of several groups that run at once, and with explanations.
+// Compares algorithms for several groups that run at once, and optionally explains the results.
 #pragma once
 
 #include <span>
@@ -12,12 +12,12 @@ namespace collsim {
 
 struct GroupComparison {
   Problem problem;
-  /// Its times are those with the other groups running. All groups have the same algorithms.
+  /// The times are with the other groups running. All groups have the same algorithms.
   Comparison comparison;
-  std::vector<Seconds> alone{};       ///< for each result
+  std::vector<Seconds> alone{};       ///< each result's time with no other group running
   std::vector<CriticalPath> paths{};  ///< for each result, if explained
 
-  /// Empty where the group takes no time.
+  /// The result's time divided by its time alone. Empty if the group takes no time.
   std::optional<double> slowdown(std::size_t result) const;
 };
 
@@ -27,15 +27,15 @@ struct JointComparison {
 };
 
 /// Lays out and tunes each group's schedules as if it were alone, as a library would. Then routes
-/// the groups together and runs them at once, with the same algorithm and size. An InputError
-/// unless there is a group, and all share one fabric.
+/// the groups together and runs them at once, with the same algorithm and size. Throws an
+/// InputError if there is no group, or if the groups do not share one Fabric object.
 JointComparison compare_together(std::span<const Problem> problems, const CompareRequest& request,
                                  bool explain);
 
-/// The position of the result at the largest size whose slowest group ends first.
+/// The index of the best result at the largest size, judged by its slowest group.
 std::size_t headline_result(const JointComparison& joint);
 
-/// `request` is the one that made `joint`.
+/// The Perfetto trace of one result. `request` must be the request that produced `joint`.
 std::string trace_of(const JointComparison& joint, std::size_t result,
                      const CompareRequest& request);
 

@@ -1,5 +1,7 @@
 #include "sim/explain/trace.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -16,13 +18,13 @@ namespace {
 
 constexpr int overview_process = 1;
 constexpr int links_process = 2;
-constexpr int samples = 200;
+constexpr int sample_count = 200;
 
 std::string json_string(const std::string& text) {
   return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-/// The lane that takes each connection's messages.
+/// The lane that receives each connection's messages.
 IdVector<ConnectionId, LaneId> receiving_lanes(const Schedule& schedule) {
   IdVector<ConnectionId, LaneId> lanes(schedule.connections.size());
   for (const Program& program : schedule.programs) {
@@ -55,7 +57,8 @@ class TraceWriter {
   }
 
  private:
-  /// Thread ids are those of the whole trace, as in an operating system.
+  /// A rank's process and first lane. As in an operating system, thread ids are unique across
+  /// processes.
   struct Tracks {
     int process;
     int first_thread;
@@ -79,8 +82,8 @@ class TraceWriter {
     return next_id_++;
   }
 
-  /// Whole nanoseconds, which is what Perfetto keeps: slices that touch must not come to overlap.
-  double stamp(int job, Seconds time) const {
+  /// Microseconds, rounded to Perfetto's resolution of 1 ns so that adjacent slices never overlap.
+  double timestamp(int job, Seconds time) const {
     return std::round(microseconds(timeline_.jobs[job].launch + time) * 1e3) / 1e3;
   }
 
@@ -113,16 +116,16 @@ class TraceWriter {
     static constexpr std::array names{"reduce", "copy", "prepare", "send", "latency"};
     const std::string_view kind = names.at(static_cast<std::size_t>(activity.kind));
     const bool sends = activity.kind >= ActivityKind::overhead && activity.connection.valid();
-    const double start = stamp(activity.job, activity.start);
+    const double start = timestamp(activity.job, activity.start);
     event(R"("ph":"X","name":"{}{}","cat":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},)"
           R"("args":{{"rank":{},"step":{},"slice":{},"bytes":{},"unhindered_us":{:.3f}}})",
           kind, sends ? fmt::format(" to rank {}", connection_of(activity).to.value) : "", kind,
-          process, thread, start, stamp(activity.job, activity.end) - start, activity.rank.value,
-          activity.at.index, activity.slice, activity.bytes.count,
+          process, thread, start, timestamp(activity.job, activity.end) - start,
+          activity.rank.value, activity.at.index, activity.slice, activity.bytes.count,
           microseconds(activity.unhindered));
   }
 
-  // A message in flight does not hold its lane, so it shows as its arrival.
+  // A message in flight does not occupy its lane, so only its arrival is shown.
   void add_activity(const Activity& activity) {
     if (activity.kind != ActivityKind::flight) {
       const Tracks& tracks = tracks_[activity.job][activity.rank];
@@ -133,12 +136,12 @@ class TraceWriter {
     event(R"("ph":"i","s":"t","name":"arrival from rank {}","pid":{},"tid":{},"ts":{:.3f})",
           activity.rank.value, tracks.process,
           tracks.first_thread + receiving_[activity.job][activity.connection].value,
-          stamp(activity.job, activity.end));
+          timestamp(activity.job, activity.end));
   }
 
   struct Sample {
-    double flows = 0;  ///< the mean over the interval
-    double bytes = 0;  ///< of the messages that ended in it
+    double flows = 0;  ///< the mean number of flows over the interval
+    double bytes = 0;  ///< the bytes of the messages that ended in the interval
   };
 
   IdVector<LinkId, std::vector<Sample>> sample_links(double interval_us) const {
@@ -149,9 +152,9 @@ class TraceWriter {
       const Seconds launch = timeline_.jobs[activity.job].launch;
       const double from = microseconds(launch + activity.start) / interval_us;
       const double to = microseconds(launch + activity.end) / interval_us;
-      const int last = std::min(static_cast<int>(to), samples - 1);
+      const int last = std::min(static_cast<int>(to), sample_count - 1);
       for (const auto [link, share] : striping.link_shares(connection_of(activity).path)) {
-        links[link].resize(samples + 1);
+        links[link].resize(sample_count + 1);
         links[link][last].bytes += share * static_cast<double>(activity.bytes.count);
         for (int i = static_cast<int>(from); i <= last; ++i)
           links[link][i].flows += std::min(to, i + 1.0) - std::max<double>(from, i);
@@ -162,7 +165,7 @@ class TraceWriter {
 
   void add_counters() {
     const double interval_us =
-        microseconds(std::ranges::max(timeline_.jobs, {}, &JobEnd::time).time) / samples;
+        microseconds(std::ranges::max(timeline_.jobs, {}, &JobEnd::time).time) / sample_count;
     if (interval_us <= 0) return;
     const IdVector<LinkId, std::vector<Sample>> links = sample_links(interval_us);
     const std::vector<Cable> cables = cables_of(fabric_);
@@ -173,16 +176,16 @@ class TraceWriter {
           json_string(fmt::format("{} -> {}{}", fabric_.node(fabric_.link(link).from).id,
                                   fabric_.node(fabric_.link(link).to).id,
                                   cable.siblings > 1 ? fmt::format(" #{}", cable.number) : ""));
-      std::string shown;
+      std::string previous_values;
       double sent = 0;
       for (int i = 0; i < std::ssize(links[link]); ++i) {
         std::string values =
             fmt::format(R"("flows":{:.3f},"MB sent":{:.6f})", links[link][i].flows, sent / 1e6);
         sent += links[link][i].bytes;
-        if (values == shown) continue;
-        shown = std::move(values);
+        if (values == previous_values) continue;
+        previous_values = std::move(values);
         event(R"("ph":"C","name":{},"pid":{},"ts":{:.3f},"args":{{{}}})", name, links_process,
-              i * interval_us, shown);
+              i * interval_us, previous_values);
       }
     }
   }
@@ -200,10 +203,10 @@ class TraceWriter {
 
 std::string perfetto_trace(const std::string& title, const Timeline& timeline,
                            std::span<const Job> jobs, const Fabric& fabric) {
-  constexpr std::size_t most_events = 4'000'000;
-  if (timeline.activities.size() > most_events) {
+  constexpr std::size_t max_events = 4'000'000;
+  if (timeline.activities.size() > max_events) {
     throw InputError("{} events are too many for a trace, whose limit is {}; use fewer slices",
-                     timeline.activities.size(), most_events);
+                     timeline.activities.size(), max_events);
   }
   return TraceWriter(timeline, jobs, fabric).write(title);
 }

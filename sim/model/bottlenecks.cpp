@@ -13,8 +13,8 @@ IdVector<LinkId, Bandwidth> usable_bandwidths(const Fabric& fabric, const Stripi
   return capacity;
 }
 
-// A link never limits if all its paths also cross a few other links that together carry no
-// more than it does. Links are dropped one at a time, so those that vouch for one still bind.
+// A link is redundant if all its paths also cross other links whose total capacity is at most its
+// own. Links are removed one at a time, so the links that cover a removed link still constrain.
 std::vector<Path> possible_bottlenecks(std::vector<Path> paths,
                                        const IdVector<LinkId, Bandwidth>& capacity) {
   IdVector<LinkId, std::vector<int>> users(capacity.size());
@@ -22,8 +22,9 @@ std::vector<Path> possible_bottlenecks(std::vector<Path> paths,
     for (const LinkId link : paths[user]) users[link].push_back(user);
   }
 
-  IdVector<LinkId, LinkId> covering(capacity.size());  // the last link that each has vouched for
-  const auto covered = [&](LinkId link) {
+  IdVector<LinkId, LinkId> covering(
+      capacity.size());  // for each link, the last link that it covered
+  const auto is_redundant = [&](LinkId link) {
     if (std::ranges::adjacent_find(users[link]) != users[link].end()) return false;  // a loop
     Bandwidth total;
     for (const int user : users[link]) {
@@ -31,7 +32,7 @@ std::vector<Path> possible_bottlenecks(std::vector<Path> paths,
       if (std::ranges::any_of(path, [&](LinkId other) { return covering[other] == link; }))
         continue;
       if (path.size() == 1) return false;
-      // The narrowest and, of those, the one that covers the most.
+      // Take the narrowest link, and break ties by the number of paths that it covers.
       const LinkId other = std::ranges::min(path, {}, [&](LinkId candidate) {
         return std::tuple(candidate == link, capacity[candidate], -std::ssize(users[candidate]));
       });
@@ -42,7 +43,7 @@ std::vector<Path> possible_bottlenecks(std::vector<Path> paths,
     return true;
   };
   for (const LinkId link : users.ids()) {
-    if (!covered(link)) continue;
+    if (!is_redundant(link)) continue;
     for (const int user : users[link]) std::erase(paths[user], link);
   }
   return paths;

@@ -8,33 +8,35 @@
 
 namespace collsim {
 
-/// Simulated times within this share of each other count as equal.
+/// Simulated times whose relative difference is below this count as equal.
 inline constexpr double rounding_error = 1e-9;
 
+/// One collective to simulate: a schedule at one size.
 struct Job {
   const Schedule* schedule = nullptr;
   Bytes size;
   int slices = 1;
-  /// Where its ranks sit, so that jobs on one GPU share that GPU. If empty, its paths tell.
+  /// Each rank's GPU, so that jobs on the same GPU share it. If empty, inferred from the paths.
   IdVector<Rank, NodeId> gpus{};
   int protocol = 0;  ///< see Profile::under
 };
 
+/// `overhead` is the per-message cost, and `flight` is the latency after a transfer.
 enum class ActivityKind : std::uint8_t { reduction, copy, overhead, transfer, flight };
 
-/// One flow or one timer of a simulation. Its times do not count the launch.
+/// One flow or one timer of a simulation. Its times exclude the launch.
 struct Activity {
   ActivityKind kind = ActivityKind::transfer;
   Rank rank;
   StepRef at;
   int slice = 0;
-  ConnectionId connection;  ///< on which its step sends, if it does
+  ConnectionId connection;  ///< the connection on which its step sends, if any
   int job = 0;
-  int cause = -1;  ///< the activity whose end let it begin; none for those at the start
+  int cause = -1;  ///< the activity whose end started this one; -1 at the start of the run
   Bytes bytes{};
   Seconds start{};
   Seconds end{};
-  Seconds unhindered{};  ///< what it would take with nothing else running
+  Seconds unhindered{};  ///< its duration if nothing else were running
 };
 
 struct JobEnd {

@@ -8,7 +8,7 @@
 namespace collsim {
 namespace {
 
-/// For each lead link, the bytes that each protocol sends over it.
+/// For the lead link of each pool (see Striping), the bytes that each protocol sends over the pool.
 using Loads = std::map<LinkId, std::map<int, double>>;
 
 Loads loads_of(std::span<const Job> jobs, const Striping& striping) {
@@ -32,20 +32,22 @@ LinkCapacities::LinkCapacities(std::span<const Job> jobs, const Fabric& fabric,
   if (std::ranges::count(jobs, jobs.front().protocol, &Job::protocol) == std::ssize(jobs)) return;
   for (const auto& [link, by_protocol] : loads_of(jobs, striping)) {
     const Link pool = striping.pooled(link);
-    const auto own = [&](int protocol) { return profile.under(protocol).usable_bandwidth(pool); };
-    capacities_[link] = own(by_protocol.begin()->first);
+    const auto bandwidth_alone = [&](int protocol) {
+      return profile.under(protocol).usable_bandwidth(pool);
+    };
+    capacities_[link] = bandwidth_alone(by_protocol.begin()->first);
     if (by_protocol.size() == 1) continue;
     // The link is busy for as long as it would be if the protocols took turns.
     double all_bytes = 0;
     double busy = 0;
     for (const auto& [protocol, bytes] : by_protocol) {
       all_bytes += bytes;
-      busy += bytes / own(protocol).gigabytes_per_second();
+      busy += bytes / bandwidth_alone(protocol).gigabytes_per_second();
     }
     capacities_[link] = gigabytes_per_second(all_bytes / busy);
     for (const auto& [protocol, bytes] : by_protocol) {
-      if (own(protocol) < capacities_[link])
-        caps_[{link, protocol}] = capacities_.add(own(protocol));
+      if (bandwidth_alone(protocol) < capacities_[link])
+        caps_[{link, protocol}] = capacities_.add(bandwidth_alone(protocol));
     }
   }
 }

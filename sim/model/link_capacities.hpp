@@ -1,5 +1,5 @@
-// Links that carry jobs under different protocols, each of which gets another share of a link's
-// bandwidth. See "Profiles" in docs/model.md.
+// Link capacities for jobs under different protocols, each of which uses a link with a different
+// efficiency. See "Profiles" in docs/model.md.
 #pragma once
 
 #include <span>
@@ -10,16 +10,16 @@
 
 namespace collsim {
 
-/// The capacities that a simulation of some jobs shares out.
+/// The capacity constraints of one simulation.
 class LinkCapacities {
  public:
   LinkCapacities(std::span<const Job> jobs, const Fabric& fabric, const Striping& striping,
                  const Profile& profile);
 
-  /// Those of the fabric's links. After them come caps, each of which holds one protocol to its own
-  /// share of a link.
+  /// The capacities of the fabric's links, followed by caps. A cap is a virtual link that limits
+  /// one protocol to the bandwidth that it would get from a real link alone.
   const IdVector<LinkId, Bandwidth>& all() const { return capacities_; }
-  /// A path of lead links, and then the caps that this protocol meets on it.
+  /// Appends this protocol's caps to a path of lead links.
   Path with_caps(Path path, int protocol) const;
 
  private:

@@ -12,108 +12,112 @@
 namespace collsim {
 namespace {
 
-/// Takes each lane as far as it can go, in the interpreter's order, on a clock of its own.
-class Walk {
+/// Advances each lane as far as it can go, in the interpreter's order, with a clock for each lane.
+class LongestPathSolver {
  public:
-  Walk(const Job& job, const Fabric& fabric, const Profile& profile)
+  LongestPathSolver(const Job& job, const Fabric& fabric, const Profile& profile)
       : schedule_(*job.schedule), profile_(profile), slices_(job.slices), work_(job, profile) {
     const PathKinds kinds(schedule_, fabric);
     const std::vector<PathCosts> costs = kinds.costs(profile);
     for (const ConnectionId id : schedule_.connections.ids()) {
       const PathCosts& own = costs[kinds.of(id)];
-      queues_.add({own.per_message.count(), own.latency.count(), own.narrowest.bytes_per_second()});
+      queues_.add(
+          {own.per_message.count(), own.latency.count(), own.bottleneck.bytes_per_second()});
     }
     for (const Rank rank : schedule_.programs.ids()) {
       for (const Lane& lane : schedule_.programs[rank].lanes) {
-        if (lane.size() > 0) walkers_.push_back({&lane, rank});
+        if (lane.size() > 0) cursors_.push_back({&lane, rank});
       }
     }
   }
 
   std::optional<Simulation> run() {
-    for (Walker& walker : walkers_) ready_.push_back(&walker);
+    for (LaneCursor& cursor : cursors_) ready_.push_back(&cursor);
     for (; !ready_.empty(); ready_.pop_front()) {
       if (!advance(*ready_.front())) return std::nullopt;
     }
     double last = 0;
-    for (const Walker& walker : walkers_) {
-      if (walker.slice < slices_) return std::nullopt;
-      last = std::max(last, walker.clock);
+    for (const LaneCursor& cursor : cursors_) {
+      if (cursor.slice < slices_) return std::nullopt;
+      last = std::max(last, cursor.clock);
     }
     return Simulation{Seconds(last) + profile_.launch, flows_};
   }
 
  private:
-  struct Walker {
+  struct LaneCursor {
     const Lane* lane;
     Rank rank;
     int index = 0;
     int slice = 0;
     double clock = 0;
   };
+  /// The FIFO of one connection. Times are in seconds, and the bandwidth is in bytes per second.
   struct Queue {
     double per_message;
     double latency;
-    double width;
+    double bandwidth;
     std::uint64_t sent = 0;
-    std::uint64_t used = 0;
-    Walker* sleeper = nullptr;  ///< the receiver if it is empty, the sender if it is full
-    /// When each slot's message arrives or, once that is used, when the slot was freed.
-    std::array<double, connection_slots> dates{};
+    std::uint64_t consumed = 0;
+    LaneCursor* blocked_lane =
+        nullptr;  ///< the receiver if the queue is empty, the sender if it is full
+    /// For each slot, when its message arrives or, once that is consumed, when the slot was freed.
+    std::array<double, connection_slots> slot_times{};
 
-    double& slot(std::uint64_t message) { return dates.at(message % connection_slots); }
+    double& slot(std::uint64_t message) { return slot_times.at(message % connection_slots); }
   };
 
-  /// False if it meets a wait.
-  bool advance(Walker& walker) {
-    while (walker.slice < slices_) {
-      const Step step = walker.lane->step(walker.index);
+  /// Runs the lane until it blocks or ends. Returns false at a step that waits for another lane,
+  /// which this shortcut cannot handle.
+  bool advance(LaneCursor& cursor) {
+    while (cursor.slice < slices_) {
+      const Step step = cursor.lane->step(cursor.index);
       if (!step.waits.empty()) return false;
-      const int batch_start = walker.slice - (walker.slice % slices_per_batch);
+      const int batch_start = cursor.slice - (cursor.slice % slices_per_batch);
       const int batch_end = std::min(batch_start + slices_per_batch, slices_);
-      for (; walker.slice < batch_end; ++walker.slice) {
-        if (!perform(walker, step)) return true;
+      for (; cursor.slice < batch_end; ++cursor.slice) {
+        if (!perform(cursor, step)) return true;
       }
-      if (++walker.index < walker.lane->size()) {
-        walker.slice = batch_start;
+      if (++cursor.index < cursor.lane->size()) {
+        cursor.slice = batch_start;
       } else {
-        walker.index = 0;
+        cursor.index = 0;
       }
     }
     return true;
   }
 
-  /// False if it must sleep.
-  bool perform(Walker& walker, const Step& step) {
+  /// Performs one slice of a step. Returns false if the lane blocks on an empty or a full queue.
+  bool perform(LaneCursor& cursor, const Step& step) {
     Queue* in = step.receive.valid() ? &queues_[step.receive] : nullptr;
     Queue* out = step.send.valid() ? &queues_[step.send] : nullptr;
-    const bool starved = in != nullptr && in->used == in->sent;
-    if (starved || (out != nullptr && out->sent == out->used + connection_slots)) {
-      (starved ? in : out)->sleeper = &walker;
+    const bool input_empty = in != nullptr && in->consumed == in->sent;
+    if (input_empty || (out != nullptr && out->sent == out->consumed + connection_slots)) {
+      (input_empty ? in : out)->blocked_lane = &cursor;
       return false;
     }
-    double clock = walker.clock;
-    if (in != nullptr) clock = std::max(clock, in->slot(in->used));
+    double clock = cursor.clock;
+    if (in != nullptr) clock = std::max(clock, in->slot(in->consumed));
     if (out != nullptr) clock = std::max(clock, out->slot(out->sent));
-    if (const auto work = work_.computation(walker.rank, step, walker.slice))
+    if (const auto work = work_.computation(cursor.rank, step, cursor.slice))
       clock += (work->size / work->rate).count();
     if (out != nullptr) {
       clock += out->per_message;
-      clock += static_cast<double>(work_.size(step, walker.slice).count) / out->width;
+      clock += static_cast<double>(work_.size(step, cursor.slice).count) / out->bandwidth;
       out->slot(out->sent++) = clock + out->latency;
       wake(*out);
       ++flows_;
     }
     if (in != nullptr) {
-      in->slot(in->used++) = clock;
+      in->slot(in->consumed++) = clock;
       wake(*in);
     }
-    walker.clock = clock;
+    cursor.clock = clock;
     return true;
   }
 
   void wake(Queue& queue) {
-    if (queue.sleeper != nullptr) ready_.push_back(std::exchange(queue.sleeper, nullptr));
+    if (queue.blocked_lane != nullptr) ready_.push_back(std::exchange(queue.blocked_lane, nullptr));
   }
 
   const Schedule& schedule_;
@@ -121,16 +125,16 @@ class Walk {
   int slices_;
   StepWork work_;
   IdVector<ConnectionId, Queue> queues_;
-  std::vector<Walker> walkers_;
-  std::deque<Walker*> ready_;
+  std::vector<LaneCursor> cursors_;
+  std::deque<LaneCursor*> ready_;
   std::uint64_t flows_ = 0;
 };
 
-/// Whether two flows could ever hold each other back, on a link or on a GPU.
-bool may_share(const Schedule& schedule, const Fabric& fabric, const Profile& profile) {
-  const auto has_lanes = [](const Program& program) { return program.lanes.size() > 1; };
+/// True if two flows could ever contend for a link or a GPU.
+bool may_contend(const Schedule& schedule, const Fabric& fabric, const Profile& profile) {
+  const auto has_several_lanes = [](const Program& program) { return program.lanes.size() > 1; };
   if ((profile.reduce_rate || profile.copy_rate) &&
-      std::ranges::any_of(schedule.programs, has_lanes))
+      std::ranges::any_of(schedule.programs, has_several_lanes))
     return true;
   const Striping striping(fabric);
   if (striping.any()) return true;
@@ -151,14 +155,14 @@ bool may_share(const Schedule& schedule, const Fabric& fabric, const Profile& pr
 }  // namespace
 
 bool has_long_lanes(const Schedule& schedule) {
-  constexpr int long_lane = 4;
-  return schedule.step_count() > std::ssize(schedule.connections) * long_lane;
+  constexpr int min_steps_per_connection = 4;
+  return schedule.step_count() > std::ssize(schedule.connections) * min_steps_per_connection;
 }
 
 std::optional<Simulation> longest_path(const Job& job, const Fabric& fabric,
                                        const Profile& profile) {
-  if (may_share(*job.schedule, fabric, profile)) return std::nullopt;
-  return Walk(job, fabric, profile).run();
+  if (may_contend(*job.schedule, fabric, profile)) return std::nullopt;
+  return LongestPathSolver(job, fabric, profile).run();
 }
 
 }  // namespace collsim

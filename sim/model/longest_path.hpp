@@ -1,3 +1,4 @@
+// A shortcut that times a job without contention as the longest path through its steps.
 #pragma once
 
 #include <optional>
@@ -6,12 +7,12 @@
 
 namespace collsim {
 
-/// Whether there are enough steps to a connection to repay what follows.
+/// True if the schedule has enough steps per connection for longest_path to be worth trying.
 bool has_long_lanes(const Schedule& schedule);
 
-/// Where no two flows can ever share a link or a GPU, each takes a time that is known beforehand,
-/// and the job takes as long as its longest chain of steps. That needs no solver and no sorting of
-/// events. Nothing if flows may share, if steps wait for other lanes, or if the job cannot finish.
+/// If no two flows can share a link or a GPU, each flow's duration is known in advance, and the job
+/// takes as long as its longest chain of steps. That needs no solver and no event queue. Returns
+/// nothing if flows may contend, if steps wait for other lanes, or if the job deadlocks.
 std::optional<Simulation> longest_path(const Job& job, const Fabric& fabric,
                                        const Profile& profile);
 

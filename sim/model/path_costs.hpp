@@ -1,3 +1,4 @@
+// The costs of sending a message on each of a schedule's paths.
 #pragma once
 
 #include <vector>
@@ -8,30 +9,33 @@
 
 namespace collsim {
 
-/// What a message pays on a path, with nothing else running.
+/// True if both ends of the link are in the same named host.
+bool is_intra_host(const Fabric& fabric, const Link& link);
+
+/// The costs of one message on a path, with nothing else running.
 struct PathCosts {
   Seconds per_message{};
   Seconds latency{};
-  Bandwidth narrowest;  ///< over all its stripes
+  Bandwidth bottleneck;  ///< the bottleneck bandwidth, over all the path's stripes
 };
 
-/// Sorts a schedule's connections by the wires that their paths are made of. Millions of
-/// connections have a handful of kinds, and a profile need price only those.
+/// Groups a schedule's connections into kinds, whose paths consist of the same types of link.
+/// Millions of connections have only a few kinds, so costs are computed once for each kind.
 class PathKinds {
  public:
-  /// Both must outlive it.
+  /// The arguments must outlive this object.
   PathKinds(const Schedule& schedule, const Fabric& fabric);
 
   int of(ConnectionId connection) const { return kinds_[connection]; }
   const Striping& striping() const { return striping_; }
-  /// By kind.
+  /// The costs of each kind.
   std::vector<PathCosts> costs(const Profile& profile) const;
 
  private:
   const Fabric* fabric_;
   Striping striping_;
   IdVector<ConnectionId, int> kinds_;
-  std::vector<const Path*> examples_;
+  std::vector<const Path*> representatives_;
 };
 
 }  // namespace collsim

@@ -1,3 +1,4 @@
+// Which of a profile's protocols a schedule may use.
 #pragma once
 
 #include <vector>
@@ -7,7 +8,7 @@
 
 namespace collsim {
 
-/// Those of the profile's protocols that the schedule can run under; see Profile::under. An
+/// The indices (see Profile::under) of the protocols that the schedule can run under. Throws an
 /// InputError if there is none.
 std::vector<int> protocols_for(const Schedule& schedule, const Profile& profile);
 

@@ -1,3 +1,4 @@
+// The amount of work in each step of a job.
 #pragma once
 
 #include <algorithm>
@@ -25,6 +26,7 @@ class StepWork {
     }
   }
 
+  /// The bytes of the step's payload in this slice.
   Bytes size(const Step& step, int slice) const {
     return {even_chunks_[slice] > 0 ? even_chunks_[slice] * chunk_count(step.payload())
                                     : binding_.elements(step.payload(), slice)};
@@ -36,8 +38,8 @@ class StepWork {
     Bandwidth rate;
   };
 
-  /// What the rank does before it sends, if that takes time. A switch reduces at the speed of its
-  /// links.
+  /// The reduction or copy that the rank does before it sends, if that takes time. A switch reduces
+  /// at the speed of its links.
   std::optional<Computation> computation(Rank rank, const Step& step, int slice) const {
     if ((!reduce_rate_ && !copy_rate_) || schedule_.is_switch(rank)) return std::nullopt;
     if (reduce_rate_ && step.inputs() > 1) {
@@ -60,7 +62,7 @@ class StepWork {
   std::optional<Bandwidth> reduce_rate_;
   std::optional<Bandwidth> copy_rate_;
   Binding binding_;
-  std::vector<std::uint64_t> even_chunks_;  // their size in each slice, or 0 where they differ
+  std::vector<std::uint64_t> even_chunks_;  // chunk size by slice; 0 if chunks differ
 };
 
 }  // namespace collsim

@@ -1,6 +1,6 @@
-// NCCL takes the method whose latency + size / bandwidth is least by its own figures, which do not
-// change when the machine is faster or slower than they say. So real curves have steps, and to
-// place them we need those figures: they are from NCCL 2.30.7, src/graph/tuning.cc.
+// NCCL's choice of algorithm and protocol. NCCL minimises latency + size / bandwidth by its own
+// constants, however fast the machine really is, so measured curves have steps. Placing the steps
+// needs those constants: they are from NCCL 2.30.7, src/graph/tuning.cc.
 #include <algorithm>
 #include <cmath>
 
@@ -11,23 +11,23 @@ namespace {
 
 using ByProtocol = std::array<double, 3>;
 
-double of(const ByProtocol& figures, Protocol protocol) {
+double for_protocol(const ByProtocol& figures, Protocol protocol) {
   return figures.at(static_cast<std::size_t>(protocol));
 }
 
-/// A figure by generation, and then for one box, two, and more.
-double of(const std::array<ByProtocol, 4>& figures, const Layout& layout) {
+/// Looks up a table by GPU generation, and then by the number of boxes: one, two, or more.
+double for_layout(const std::array<std::array<double, 3>, 4>& figures, const Layout& layout) {
   return figures.at(static_cast<std::size_t>(layout.generation)).at(std::min(layout.boxes, 3) - 1);
 }
 
-double expected_rate(const Tier& tier, const Layout& layout) {
+double tier_rate(const Tier& tier, const Layout& layout) {
   return tier.rate * default_link_costs(tier.kind, layout.generation).efficiency;
 }
 
+/// The GB/s that NCCL expects from all its rings together.
 double expected_rate(const Layout& layout) {
-  return std::min(
-      layout.inside ? expected_rate(*layout.inside, layout) / layout.share_inside() : 1e9,
-      layout.across ? expected_rate(*layout.across, layout) : 1e9);
+  return std::min(layout.inside ? tier_rate(*layout.inside, layout) / layout.share_inside() : 1e9,
+                  layout.across ? tier_rate(*layout.across, layout) : 1e9);
 }
 
 double ll_limit(const Layout& layout) {
@@ -40,18 +40,21 @@ struct Estimate {
   double algbw;    ///< GB/s
 };
 
-Estimate of_ring(const Layout& layout, const Call& call, Protocol protocol) {
+Estimate estimate_ring(const Layout& layout, const Call& call, Protocol protocol) {
   const bool pcie = layout.inside && layout.inside->kind != LinkKind::gpu_link;
-  const double near = of(pcie ? ByProtocol{1, 2.5, 5.7} : ByProtocol{0.6, 1.9, 3.4}, protocol);
-  const double far =
-      of(layout.box_ranks == 1 ? ByProtocol{5, 8.5, 14} : ByProtocol{2.7, 4, 14}, protocol);
+  const double intra_latency =
+      for_protocol(pcie ? ByProtocol{1, 2.5, 5.7} : ByProtocol{0.6, 1.9, 3.4}, protocol);
+  const double inter_latency = for_protocol(
+      layout.box_ranks == 1 ? ByProtocol{5, 8.5, 14} : ByProtocol{2.7, 4, 14}, protocol);
   const double passes = call.collective == Collective::allreduce ? 2 : 1;
-  double latency = of({6.6, 14, 8.4}, protocol);
+  double latency = for_protocol({6.6, 14, 8.4}, protocol);
   if (is_rooted(call.collective)) {
-    latency += layout.across ? far : near;
+    latency += layout.across ? inter_latency : intra_latency;
   } else {
-    latency += passes * (((layout.boxes - 1) * far) + ((layout.ranks - layout.boxes) *
-                                                       std::max(near, layout.across ? 1.0 : 0.0)));
+    latency +=
+        passes *
+        (((layout.boxes - 1) * inter_latency) +
+         ((layout.ranks - layout.boxes) * std::max(intra_latency, layout.across ? 1.0 : 0.0)));
   }
   if (protocol == Protocol::simple && layout.across && passes == 2)
     latency *= layout.generation == Generation::volta ? 1.9 : 1.4;
@@ -59,16 +62,16 @@ Estimate of_ring(const Layout& layout, const Call& call, Protocol protocol) {
   const double ll128_limit =
       ring_count(layout) * (layout.generation >= Generation::hopper ? 36.7 : 20);
   const double busbw =
-      of({std::min(rate / 2, ll_limit(layout)),
-          layout.generation == Generation::blackwell ? rate * 0.92
-                                                     : std::min(rate * 0.92, ll128_limit),
-          rate},
-         protocol);
+      for_protocol({std::min(rate / 2, ll_limit(layout)),
+                    layout.generation == Generation::blackwell ? rate * 0.92
+                                                               : std::min(rate * 0.92, ll128_limit),
+                    rate},
+                   protocol);
   return {latency, busbw / bus_factor(call.collective, layout.ranks)};
 }
 
-/// NCCL marks trees down at middling sizes. This follows its corrections at a few corners.
-double tree_dip(Protocol protocol, Bytes size) {
+/// A piecewise-linear fit to NCCL's correction factors, which penalise trees at medium sizes.
+double tree_correction(Protocol protocol, Bytes size) {
   using Corners = std::array<std::pair<double, double>, 5>;  // log2 of the size, and the factor
   constexpr std::array<Corners, 3> curves{
       {{{{9, 1}, {15, 0.7}, {18, 0.4}, {19, 0.4}, {25, 1}}},
@@ -85,43 +88,50 @@ double tree_dip(Protocol protocol, Bytes size) {
   return factor;
 }
 
-Estimate of_tree(const Layout& layout, const Call& call, Protocol protocol) {
+Estimate estimate_tree(const Layout& layout, const Call& call, Protocol protocol) {
   const bool pcie = layout.inside && layout.inside->kind != LinkKind::gpu_link;
-  const double near = of(pcie ? ByProtocol{1, 1.9, 4} : ByProtocol{0.6, 1.25, 4}, protocol);
+  const double intra_latency =
+      for_protocol(pcie ? ByProtocol{1, 1.9, 4} : ByProtocol{0.6, 1.25, 4}, protocol);
   const double depth = std::floor(std::log2(layout.boxes));
-  const double latency =
-      of({6.8, 14, 8.4}, protocol) +
-      (2 * (((layout.box_ranks - 1) * near) + (depth * of({5, 8.5, 14}, protocol))));
+  const double latency = for_protocol({6.8, 14, 8.4}, protocol) +
+                         (2 * (((layout.box_ranks - 1) * intra_latency) +
+                               (depth * for_protocol({5, 8.5, 14}, protocol))));
   double rate = expected_rate(layout);
   if (layout.boxes == 2)
-    rate = std::min(2 * rate, layout.inside ? expected_rate(*layout.inside, layout) : 1e9);
+    rate = std::min(2 * rate, layout.inside ? tier_rate(*layout.inside, layout) : 1e9);
   const double rings = ring_count(layout);
   const double simple = std::min(
       rate * 0.92,
-      rings * of({{{26.5, 18.5, 10}, {24, 23.6, 17.8}, {38.7, 41.4, 36}, {70, 42.8, 24}}}, layout));
+      rings * for_layout({{{26.5, 18.5, 10}, {24, 23.6, 17.8}, {38.7, 41.4, 36}, {70, 42.8, 24}}},
+                         layout));
   const double ll128 = std::min(
       simple * (layout.across ? 0.9375 : 0.78),
-      rings * of({{{20, 20, 20}, {20, 20, 20}, {36.7, 36.7, 29}, {55.6, 31.67, 20}}}, layout));
-  return {latency, of({std::min(simple / 3.8, ll_limit(layout)), ll128, simple}, protocol) / 2 *
-                       tree_dip(protocol, call.size)};
+      rings *
+          for_layout({{{20, 20, 20}, {20, 20, 20}, {36.7, 36.7, 29}, {55.6, 31.67, 20}}}, layout));
+  return {latency,
+          for_protocol({std::min(simple / 3.8, ll_limit(layout)), ll128, simple}, protocol) / 2 *
+              tree_correction(protocol, call.size)};
 }
 
-Estimate of_nvls(const Layout& layout, const Tier& inside) {
+Estimate estimate_nvls(const Layout& layout, const Tier& inside) {
   const double heads = layout.box_ranks;
-  const double each = std::min(expected_rate(inside, layout) / heads,
-                               layout.generation == Generation::blackwell ? 90.0 : 60.0);
-  double busbw = 2 * each * (heads - 1) * default_nccl_costs(layout.generation).nvls_efficiency;
+  const double channel_rate = std::min(tier_rate(inside, layout) / heads,
+                                       layout.generation == Generation::blackwell ? 90.0 : 60.0);
+  double busbw =
+      2 * channel_rate * (heads - 1) * default_nccl_costs(layout.generation).nvls_efficiency;
   if (layout.across)
     busbw = std::min(busbw, layout.across->rate * (layout.boxes == 2 ? 1.9 : 0.91));
   return {25 + (2 * std::floor(std::log2(layout.boxes)) * 20.9),
           busbw / bus_factor(Collective::allreduce, layout.ranks)};
 }
 
-double estimate(const Layout& layout, const Call& call, Method method) {
-  Estimate own = of_ring(layout, call, method.protocol);
-  if (method.algorithm == NcclAlgorithm::tree) own = of_tree(layout, call, method.protocol);
-  if (layout.inside && method.uses_switch()) own = of_nvls(layout, *layout.inside);
-  return own.latency + (static_cast<double>(call.size.count) / 1e3 / own.algbw);
+/// NCCL's own estimate of the call's time, in us.
+double estimated_time(const Layout& layout, const Call& call, Method method) {
+  Estimate result = estimate_ring(layout, call, method.protocol);
+  if (method.algorithm == NcclAlgorithm::tree)
+    result = estimate_tree(layout, call, method.protocol);
+  if (layout.inside && method.uses_switch()) result = estimate_nvls(layout, *layout.inside);
+  return result.latency + (static_cast<double>(call.size.count) / 1e3 / result.algbw);
 }
 
 }  // namespace
@@ -129,22 +139,22 @@ double estimate(const Layout& layout, const Call& call, Method method) {
 int ring_count(const Layout& layout) {
   constexpr std::array<double, 4> ring_inside{20, 20, 30, 45};
   constexpr std::array<double, 4> ring_across{12, 24, 48, 48};
-  const double each =
+  const double channel_rate =
       (layout.across ? ring_across : ring_inside).at(static_cast<std::size_t>(layout.generation));
   const auto rings =
-      static_cast<int>(std::min(std::ceil((expected_rate(layout) / each) - 0.05), 16.0));
+      static_cast<int>(std::min(std::ceil((expected_rate(layout) / channel_rate) - 0.05), 16.0));
   return std::clamp(std::max(rings, layout.across ? layout.across->ports : 1), 1, 16);
 }
 
 std::vector<Method> methods_for(const Layout& layout, const Call& call, const Choices& choices) {
   using enum NcclAlgorithm;
   if (call.collective == Collective::alltoall) {
-    constexpr std::uint64_t most_under_ll = 16 << 10;  // for each peer
-    const bool small = call.size.count <= most_under_ll * layout.ranks && choices.protocols[0];
+    constexpr std::uint64_t max_ll_bytes = 16 << 10;  // for each peer
+    const bool small = call.size.count <= max_ll_bytes * layout.ranks && choices.protocols[0];
     return {{pairs, small ? Protocol::ll : Protocol::simple}};
   }
   const bool allreduce = call.collective == Collective::allreduce;
-  // LL128 counts on stores of 128 bytes arriving whole, so over PCIe it has to be asked for.
+  // LL128 relies on atomic 128-byte stores, so over PCIe it is used only on request.
   const bool ll128_safe = !layout.inside || layout.inside->kind == LinkKind::gpu_link ||
                           !(choices.protocols[0] || choices.protocols[2]);
   std::vector<Method> methods;
@@ -159,13 +169,13 @@ std::vector<Method> methods_for(const Layout& layout, const Call& call, const Ch
       methods.push_back({layout.across ? nvls_tree : nvls, protocol});
   }
   if (methods.empty()) return {{ring, Protocol::simple}};
-  const auto barred = [&](Method method) {
+  const auto is_excluded = [&](Method method) {
     return !choices.algorithms.at(static_cast<std::size_t>(method.algorithm));
   };
-  if (std::ranges::all_of(methods, barred)) {
+  if (std::ranges::all_of(methods, is_excluded)) {
     std::erase_if(methods, [](Method method) { return method.algorithm != ring; });
   } else {
-    std::erase_if(methods, barred);
+    std::erase_if(methods, is_excluded);
   }
   return methods;
 }
@@ -173,7 +183,7 @@ std::vector<Method> methods_for(const Layout& layout, const Call& call, const Ch
 Method nccl_favourite(const Layout& layout, const Call& call, const std::vector<Method>& methods) {
   if (methods.size() == 1 || layout.ranks == 1) return methods.front();
   return std::ranges::min(methods, {},
-                          [&](Method method) { return estimate(layout, call, method); });
+                          [&](Method method) { return estimated_time(layout, call, method); });
 }
 
 bool nccl_favours_pat(const Layout& layout, const Call& call, const std::vector<Method>& methods) {
@@ -181,9 +191,9 @@ bool nccl_favours_pat(const Layout& layout, const Call& call, const std::vector<
       call.collective == Collective::allgather || call.collective == Collective::reducescatter;
   if (!has_pat || layout.box_ranks != 1) return false;
   const double latency = 8 + (4 * std::floor(std::log2(layout.boxes))) + (2.8 * layout.ranks);
-  const double algbw = 0.75 * of_ring(layout, call, Protocol::simple).algbw;
+  const double algbw = 0.75 * estimate_ring(layout, call, Protocol::simple).algbw;
   return latency + (static_cast<double>(call.size.count) / 1e3 / algbw) <
-         estimate(layout, call, nccl_favourite(layout, call, methods));
+         estimated_time(layout, call, nccl_favourite(layout, call, methods));
 }
 
 }  // namespace collsim

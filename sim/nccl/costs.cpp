@@ -1,5 +1,7 @@
 #include "sim/nccl/costs.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <span>
 
@@ -21,7 +23,8 @@ const std::vector<std::string>& algorithm_names() {
   return names;
 }
 
-void restrict_to(std::span<bool> allowed, std::vector<std::string> names, std::string list) {
+/// Applies a list in the syntax of NCCL_ALGO or NCCL_PROTO to `allowed`.
+void apply_name_list(std::span<bool> allowed, std::vector<std::string> names, std::string list) {
   if (list.empty()) return;
   names.resize(allowed.size());
   const bool excludes = list.starts_with('^');
@@ -38,7 +41,7 @@ void restrict_to(std::span<bool> allowed, std::vector<std::string> names, std::s
   }
 }
 
-std::string list_of(std::span<const bool> allowed, const std::vector<std::string>& names) {
+std::string allowed_names(std::span<const bool> allowed, const std::vector<std::string>& names) {
   std::string list;
   for (std::size_t i = 0; i < allowed.size(); ++i) {
     if (allowed[i]) list += fmt::format("{}{}", list.empty() ? "" : ",", names[i]);
@@ -58,9 +61,9 @@ void read_parameters(const Json& object, const std::string& link_class, NcclCost
     *parameter.value = at_place(parameter.key, [&] {
       if (parameter.unit == "us") return microseconds(parse_time(text));
       if (parameter.unit == "GB/s") return parse_bandwidth(text).gigabytes_per_second();
-      const bool divides =
+      const bool is_divisor =
           parameter.key.ends_with("share") || parameter.key.ends_with("efficiency");
-      return parse_number(text, divides ? 1e-6 : 0, parameter.most);
+      return parse_number(text, is_divisor ? 1e-6 : 0, parameter.most);
     });
   }
 }
@@ -89,23 +92,23 @@ double NcclCosts::launch_under(Protocol protocol) const {
 }
 
 void Choices::restrict_algorithms(const std::string& list) {
-  restrict_to(algorithms, algorithm_names(), list);
+  apply_name_list(algorithms, algorithm_names(), list);
 }
 
 void Choices::restrict_protocols(const std::string& list) {
-  restrict_to(protocols, protocol_names(), list);
+  apply_name_list(protocols, protocol_names(), list);
 }
 
 std::string Choices::algorithm_list() const {
-  return list_of(algorithms, algorithm_names());
+  return allowed_names(algorithms, algorithm_names());
 }
 
 std::string Choices::protocol_list() const {
-  return list_of(protocols, protocol_names());
+  return allowed_names(protocols, protocol_names());
 }
 
-// Latencies, shares and limits are NCCL 2.30.7's (src/graph/tuning.cc and topo.h). The others are
-// round figures from public logs; docs/nccl.md says which.
+// Latencies, shares and limits are from NCCL 2.30.7 (src/graph/tuning.cc and topo.h). The other
+// defaults are round figures from public logs; docs/nccl.md says which.
 NcclCosts default_nccl_costs(Generation generation) {
   const bool newer = generation >= Generation::hopper;
   return {.launch = newer ? 5.0 : 6.6,
@@ -143,7 +146,7 @@ LinkCosts default_link_costs(LinkKind kind, Generation generation) {
     costs.ll128_hops = 2.5;
     costs.simple_hops = 5.7;
   } else if (kind == LinkKind::network) {
-    // NCCL's tree pays for a whole hop, and its ring only for the step.
+    // NCCL charges a tree for a whole hop, but a ring only for the sender's part of it.
     costs = {.efficiency = 0.95,
              .pairs_share = 0.92,
              .tree_share = 0.92,
@@ -173,9 +176,11 @@ LinkKind kind_of_class(const std::string& name, LinkKind otherwise) {
 const LinkCosts* NcclCosts::find_class(const std::string& name, LinkKind kind) const {
   if (const auto own = classes.find(name); own != classes.end()) return &own->second;
   const LinkKind other = kind == LinkKind::network ? LinkKind::pcie : LinkKind::network;
-  const auto alike = [&](const auto& entry) { return kind_of_class(entry.first, other) == kind; };
-  if (std::ranges::count_if(classes, alike) != 1) return nullptr;
-  return &std::ranges::find_if(classes, alike)->second;
+  const auto has_kind = [&](const auto& entry) {
+    return kind_of_class(entry.first, other) == kind;
+  };
+  if (std::ranges::count_if(classes, has_kind) != 1) return nullptr;
+  return &std::ranges::find_if(classes, has_kind)->second;
 }
 
 std::string Parameter::text() const {
@@ -183,24 +188,27 @@ std::string Parameter::text() const {
 }
 
 std::vector<Parameter> parameters_of(NcclCosts& costs) {
-  constexpr double any = 1e6;
+  constexpr double unbounded = 1e6;
   std::vector<Parameter> all{
-      {"", "launch", &costs.launch, "us", 0.5, any, "to start a collective under LL"},
-      {"", "ll128_launches", &costs.ll128_launches, "", 0.3, any, "LL128's launch, in those"},
-      {"", "simple_launches", &costs.simple_launches, "", 0.3, any, "Simple's launch, in those"},
-      {"", "pairs_launches", &costs.pairs_launches, "", 0.7, any, "an alltoall's launch, in those"},
-      {"", "nvls_latency", &costs.nvls_latency, "us", 0.5, any,
+      {"", "launch", &costs.launch, "us", 0.5, unbounded, "to start a collective under LL"},
+      {"", "ll128_launches", &costs.ll128_launches, "", 0.3, unbounded, "LL128's launch, in those"},
+      {"", "simple_launches", &costs.simple_launches, "", 0.3, unbounded,
+       "Simple's launch, in those"},
+      {"", "pairs_launches", &costs.pairs_launches, "", 0.7, unbounded,
+       "an alltoall's launch, in those"},
+      {"", "nvls_latency", &costs.nvls_latency, "us", 0.5, unbounded,
        "to launch NVLS and pass the switch"},
-      {"", "enqueue", &costs.enqueue, "us", 0.5, any,
+      {"", "enqueue", &costs.enqueue, "us", 0.5, unbounded,
        "for each GPU, where one thread drives several"},
       {"", "ll_crowding", &costs.ll_crowding, "", 0.5, 10,
        "growth of LL's latencies as channels fill"},
       {"", "crowding", &costs.crowding, "", 0.7, 10, "the same for LL128 and Simple"},
-      {"", "channel_rate", &costs.channel_rate, "GB/s", 0.3, any,
+      {"", "channel_rate", &costs.channel_rate, "GB/s", 0.3, unbounded,
        "the most that one channel moves"},
-      {"", "ll128_channel_rate", &costs.ll128_channel_rate, "GB/s", 0.3, any,
+      {"", "ll128_channel_rate", &costs.ll128_channel_rate, "GB/s", 0.3, unbounded,
        "the same under LL128"},
-      {"", "copy_rate", &costs.copy_rate, "GB/s", 0.7, any, "of a rank's own block to its output"},
+      {"", "copy_rate", &costs.copy_rate, "GB/s", 0.7, unbounded,
+       "of a rank's own block to its output"},
       {"", "drain", &costs.drain, "", 1, 100, "chunks' times to empty a ring"},
       {"", "fill", &costs.fill, "", 0.7, 100, "chunks' times to fill a stage of a tree or chain"},
       {"", "nvls_efficiency", &costs.nvls_efficiency, "", 0.15, 1,
@@ -213,14 +221,14 @@ std::vector<Parameter> parameters_of(NcclCosts& costs) {
          {name, "pairs_share", &link.pairs_share, "", 0.3, 2, "of that, for alltoall"},
          {name, "tree_share", &link.tree_share, "", 0.25, 2, "of that, for trees"},
          {name, "ll128_share", &link.ll128_share, "", 0.15, 1, "of that, under LL128"},
-         {name, "ll_limit", &link.ll_limit, "GB/s", 0.7, any, "the most that LL moves"},
-         {name, "hop", &link.hop, "us", 0.8, any, "from one rank to the next under LL"},
-         {name, "ll128_hops", &link.ll128_hops, "", 0.3, any, "an LL128 hop, in those"},
-         {name, "simple_hops", &link.simple_hops, "", 0.3, any, "a Simple hop, in those"},
+         {name, "ll_limit", &link.ll_limit, "GB/s", 0.7, unbounded, "the most that LL moves"},
+         {name, "hop", &link.hop, "us", 0.8, unbounded, "from one rank to the next under LL"},
+         {name, "ll128_hops", &link.ll128_hops, "", 0.3, unbounded, "an LL128 hop, in those"},
+         {name, "simple_hops", &link.simple_hops, "", 0.3, unbounded, "a Simple hop, in those"},
          {name, "ll_step", &link.ll_step, "", 0.7, 1,
           "the part of an LL or LL128 hop that holds the sender"},
          {name, "simple_step", &link.simple_step, "", 0.7, 1, "the same for Simple"},
-         {name, "per_peer", &link.per_peer, "us", 1, any, "for each peer of an alltoall"},
+         {name, "per_peer", &link.per_peer, "us", 1, unbounded, "for each peer of an alltoall"},
          {name, "overlap", &link.overlap, "", 1, 1, "the part of hops that long transfers hide"}});
   }
   return all;
@@ -256,6 +264,8 @@ Json nccl_costs_to_json(NcclCosts costs) {
               {"choice", costs.choices.fastest ? "fastest" : "nccl"}};
   for (const Parameter& parameter : parameters_of(costs)) {
     Json& place = parameter.link_class.empty() ? object : object["classes"][parameter.link_class];
+    // A plain number goes through its text too, which rounds it to five digits exactly as it is
+    // printed and keeps whole numbers as integers.
     place[parameter.key] =
         parameter.unit.empty() ? Json::parse(parameter.text()) : Json(parameter.text());
   }

@@ -1,4 +1,4 @@
-// The figures of the model of NCCL. See docs/nccl.md.
+// The parameters of the model of NCCL. See "Parameters" in docs/nccl.md.
 #pragma once
 
 #include <array>
@@ -18,14 +18,15 @@ inline constexpr std::array all_protocols{Protocol::ll, Protocol::ll128, Protoco
 /// `pairs` is what NCCL does for alltoall: a send and a receive for each peer.
 enum class NcclAlgorithm : std::uint8_t { ring, tree, nvls, nvls_tree, pairs };
 
-/// As NCCL's tuner spells them.
+/// The names that NCCL's tuner uses.
 std::string to_string(Protocol protocol);
 std::string to_string(NcclAlgorithm algorithm);
 
 /// How NCCL treats a class of links.
 enum class LinkKind : std::uint8_t { gpu_link, pcie, network };
 
-/// Times are in us, and rates in GB/s.
+/// The parameters of one link class, which parameters_of describes. Times are in us, and rates in
+/// GB/s.
 struct LinkCosts {
   double efficiency = 1;
   double pairs_share = 1;
@@ -40,9 +41,9 @@ struct LinkCosts {
   double per_peer = 0;
   double overlap = 0;
 
-  /// From the start of a send until its first byte can be used.
+  /// The time from the start of a send until its first byte can be used.
   double hop_under(Protocol protocol) const;
-  /// The part of that for which the sender can start no other.
+  /// The part of a hop during which the sender cannot start another send.
   double step_under(Protocol protocol) const;
 };
 
@@ -50,10 +51,10 @@ struct LinkCosts {
 struct Choices {
   std::array<bool, 3> protocols{true, true, true};
   std::array<bool, 4> algorithms{true, true, true, true};
-  bool fastest = false;  ///< takes what is in fact fastest, not what NCCL's own estimate favours
+  bool fastest = false;  ///< choose the fastest method, and not the best by NCCL's own estimate
 
-  /// Lists as those variables take them, such as "ring,tree" or "^ll128". An empty one changes
-  /// nothing.
+  /// Each takes a list in those variables' syntax, such as "ring,tree" or "^ll128". An empty list
+  /// changes nothing.
   void restrict_algorithms(const std::string& list);
   void restrict_protocols(const std::string& list);
   std::string algorithm_list() const;
@@ -61,6 +62,7 @@ struct Choices {
   bool operator==(const Choices&) const = default;
 };
 
+/// All the model's parameters, which parameters_of describes. Times are in us, and rates in GB/s.
 struct NcclCosts {
   double launch = 0;
   double ll128_launches = 1;
@@ -76,33 +78,35 @@ struct NcclCosts {
   double drain = 0;
   double fill = 0;
   double nvls_efficiency = 1;
-  std::map<std::string, LinkCosts> classes{};  ///< one that is absent has default_link_costs
+  std::map<std::string, LinkCosts> classes{};  ///< a missing class has default_link_costs
   Choices choices{};
 
   double launch_under(Protocol protocol) const;
-  /// The class of that name or else the only one of that kind, so that what was fitted as "net"
-  /// serves a fabric that says "ib". Null if there is neither.
+  /// The costs of the class with this name or else of the only class of this kind, so that costs
+  /// fitted as "net" apply to a fabric that says "ib". Null if there is neither.
   const LinkCosts* find_class(const std::string& name, LinkKind kind) const;
 };
 
 NcclCosts default_nccl_costs(Generation generation);
 LinkCosts default_link_costs(LinkKind kind, Generation generation);
-/// The kind that a class's name tells; `otherwise` if it tells none.
+/// The kind of link that a class's name implies, or `otherwise` if the name is not recognised.
 LinkKind kind_of_class(const std::string& name, LinkKind otherwise);
 
-/// One figure of a profile, for files and for fitting.
+/// One number in an NcclCosts, described for profile files and for fitting.
 struct Parameter {
-  std::string link_class;  ///< empty for one that holds for all
+  std::string link_class;  ///< empty for a parameter that belongs to no link class
   std::string key;
   double* value = nullptr;
   std::string unit;   ///< "us", "GB/s" or none
-  double spread = 0;  ///< how far machines differ in it: the standard deviation of its logarithm
-  double most = 0;
+  double spread = 0;  ///< its variation between machines: the standard deviation of its logarithm
+  double most = 0;    ///< its largest allowed value
   std::string meaning;
 
   std::string name() const { return link_class.empty() ? key : link_class + "." + key; }
+  /// The value to five significant digits, with its unit.
   std::string text() const;
 };
+/// Every parameter of `costs`. The results point into `costs`.
 std::vector<Parameter> parameters_of(NcclCosts& costs);
 
 NcclCosts read_nccl_costs(const nlohmann::ordered_json& object);

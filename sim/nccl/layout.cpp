@@ -1,5 +1,7 @@
 #include "sim/nccl/layout.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
 #include <cmath>
@@ -26,16 +28,17 @@ bool is_kind(const Link& link, LinkKind kind) {
                        kind == LinkKind::network ? LinkKind::pcie : LinkKind::network) == kind;
 }
 
-/// Hosts, joined where NVLink joins them. With no hosts, what the network does not divide.
+/// Groups the ranks' GPUs into boxes: hosts, merged where NVLink joins them. If the fabric names no
+/// hosts, a box is a set of GPUs that are connected without the network.
 std::vector<Box> boxes_of(const Problem& problem) {
   const Fabric& fabric = problem.fabric();
-  const bool named = std::ranges::none_of(
+  const bool hosts_named = std::ranges::none_of(
       problem.nodes(), [&](NodeId gpu) { return fabric.node(gpu).host.empty(); });
   const auto is_known = [](const Link& link) {
     return kind_of_class(link.link_class, LinkKind::network) ==
            kind_of_class(link.link_class, LinkKind::pcie);
   };
-  const bool classed =
+  const bool has_known_classes =
       std::ranges::any_of(fabric.links(),
                           [](const Link& link) { return is_kind(link, LinkKind::gpu_link); }) ||
       (std::ranges::all_of(fabric.links(), is_known) &&
@@ -43,10 +46,10 @@ std::vector<Box> boxes_of(const Problem& problem) {
                            [](const Link& link) { return is_kind(link, LinkKind::pcie); }));
   boost::disjoint_sets_with_storage<> joined(fabric.nodes().size());
   for (const Link& link : fabric.links()) {
-    if (is_kind(link, LinkKind::gpu_link) || (!named && is_kind(link, LinkKind::pcie)))
+    if (is_kind(link, LinkKind::gpu_link) || (!hosts_named && is_kind(link, LinkKind::pcie)))
       joined.union_set(link.from.value, link.to.value);
   }
-  if (named || !classed) {
+  if (hosts_named || !has_known_classes) {
     for (const std::vector<int>& part : find_boxes(fabric, problem.nodes())) {
       for (const int rank : part)
         joined.union_set(problem.node(Rank(part.front())).value, problem.node(Rank(rank)).value);
@@ -62,9 +65,11 @@ std::vector<Box> boxes_of(const Problem& problem) {
   return boxes;
 }
 
-/// What `box` reaches over `usable` links, if that is all of it. Its own GPUs alone are ranks.
+/// The subgraph that `box` reaches over `usable` links, with only the box's GPUs as ranks. Empty
+/// unless those GPUs are strongly connected in it.
 template <class Usable>
-std::optional<Fabric> part_of(const Fabric& fabric, const Box& box, const Usable& usable) {
+std::optional<Fabric> reachable_subgraph(const Fabric& fabric, const Box& box,
+                                         const Usable& usable) {
   std::map<NodeId, NodeId> copies;
   Fabric part;
   std::vector<NodeId> open = box;
@@ -92,22 +97,23 @@ std::optional<Fabric> part_of(const Fabric& fabric, const Box& box, const Usable
   return part;
 }
 
-/// NCCL keeps to NVLink where that joins a box, and stays off the network inside one.
-Fabric inside_of(const Fabric& fabric, const Box& box) {
-  const auto stays = [&](const Link& link) {
+/// The links that NCCL uses inside a box: NVLink if that connects the box, and otherwise anything
+/// but the network, if possible.
+Fabric intra_box_fabric(const Fabric& fabric, const Box& box) {
+  const auto stays_in_box = [&](const Link& link) {
     return fabric.node(link.to).kind != NodeKind::gpu || std::ranges::count(box, link.to) > 0;
   };
-  const auto fast = [](const Link& link) { return is_kind(link, LinkKind::gpu_link); };
-  std::optional<Fabric> part =
-      part_of(fabric, box, [&](const Link& link) { return fast(link) && stays(link); });
-  if (!part) part = part_of(fabric, box, fast);
+  const auto is_gpu_link = [](const Link& link) { return is_kind(link, LinkKind::gpu_link); };
+  std::optional<Fabric> part = reachable_subgraph(
+      fabric, box, [&](const Link& link) { return is_gpu_link(link) && stays_in_box(link); });
+  if (!part) part = reachable_subgraph(fabric, box, is_gpu_link);
   if (!part) {
-    part = part_of(fabric, box, [&](const Link& link) {
-      return stays(link) && !is_kind(link, LinkKind::network) &&
+    part = reachable_subgraph(fabric, box, [&](const Link& link) {
+      return stays_in_box(link) && !is_kind(link, LinkKind::network) &&
              fabric.node(link.to).kind != NodeKind::nic;
     });
   }
-  if (!part) part = part_of(fabric, box, [](const Link&) { return true; });
+  if (!part) part = reachable_subgraph(fabric, box, [](const Link&) { return true; });
   if (!part)
     throw InputError("NCCL needs a path each way between any two GPUs, and links here are one-way");
   return *std::move(part);
@@ -130,22 +136,22 @@ Tier tier_inside(const Fabric& box, int ranks) {
   const std::string& name = box.link(busiest).link_class;
   const double rate = static_cast<double>(rings.size()) / loads.busiest() / 1e9;
   const Bound pairs = compute_bound(Problem(box, Collective::alltoall));
-  constexpr double beyond_pcie = 64;
+  constexpr double max_pcie_rate = 64;
   return {.link_class = name.empty() ? "box" : name,
-          .kind = kind_of_class(name, rate > beyond_pcie ? LinkKind::gpu_link : LinkKind::pcie),
+          .kind = kind_of_class(name, rate > max_pcie_rate ? LinkKind::gpu_link : LinkKind::pcie),
           .rate = rate,
           .pairs_rate = pairs.algbw.value_or(Rate(1, 1)).gigabytes_per_second() * ranks /
                         static_cast<double>(box.gpus().size()),
           .latency = microseconds(latency)};
 }
 
-/// The slowest box sets the pace. Boxes with the same links are worked out once.
-void add_inside(Layout& layout, const Fabric& fabric, const std::vector<Box>& boxes) {
-  std::set<std::vector<std::tuple<NodeId, NodeId, Bandwidth>>> known;
+/// Sets the intra-box tier from the slowest box. Boxes with identical links are analysed once.
+void add_inside_tier(Layout& layout, const Fabric& fabric, const std::vector<Box>& boxes) {
+  std::set<std::vector<std::tuple<NodeId, NodeId, Bandwidth>>> analysed;
   bool switched = true;
   for (const Box& box : boxes) {
     if (box.size() == 1) continue;
-    const Fabric part = inside_of(fabric, box);
+    const Fabric part = intra_box_fabric(fabric, box);
     const Node& last = part.nodes().back();
     switched = switched && last.kind == NodeKind::network_switch &&
                std::ranges::none_of(part.links(), [&](const Link& link) {
@@ -156,7 +162,7 @@ void add_inside(Layout& layout, const Fabric& fabric, const std::vector<Box>& bo
     }
     std::vector<std::tuple<NodeId, NodeId, Bandwidth>> links;
     for (const Link& link : part.links()) links.emplace_back(link.from, link.to, link.bandwidth);
-    if (!known.insert(std::move(links)).second) continue;
+    if (!analysed.insert(std::move(links)).second) continue;
     const Tier tier = tier_inside(part, layout.ranks);
     if (!layout.inside || tier.rate < layout.inside->rate) layout.inside = tier;
   }
@@ -200,22 +206,22 @@ Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
   const auto idle = [&](NodeId node) {
     return fabric.node(node).kind == NodeKind::gpu && !rank_at[node].valid();
   };
-  // A GPU outside the group lends no NIC, unless there is no other way.
+  // A GPU outside the group does not lend its NIC, unless there is no other path.
   for (const LinkId link : fabric.links().ids()) {
     if (idle(fabric.link(link).to)) flow.set_capacity(link.value, 0);
   }
   MaxFlow with_idle(fabric, Direction::forward);
-  const auto width = [&](const Box& from, const Box& to) {
+  const auto max_flow_rate = [&](const Box& from, const Box& to) {
     const MaxFlow::Amount own = flow.solve(from, to);
     return Bandwidth{own > 0 ? own : with_idle.solve(from, to)}.gigabytes_per_second();
   };
   Tier tier{.link_class = "net", .kind = LinkKind::network, .rate = 1e18};
   for (std::size_t i = 0; i < boxes.size(); ++i)
-    tier.rate = std::min(tier.rate, width(boxes[i], boxes[(i + 1) % boxes.size()]));
+    tier.rate = std::min(tier.rate, max_flow_rate(boxes[i], boxes[(i + 1) % boxes.size()]));
   if (tier.rate == 0)
     throw InputError("NCCL needs a path each way between any two GPUs, and links here are one-way");
 
-  // The uplinks of the first few boxes may hold an alltoall too, as at the bisection.
+  // A cut around the first few boxes, such as the bisection, may limit an alltoall too.
   tier.pairs_rate = pairs_rate_of_tiers(problem, boxes);
   const auto ranks = static_cast<double>(problem.ranks());
   for (std::size_t first = 1; first < boxes.size(); first += (first + 7) / 8) {
@@ -225,8 +231,8 @@ Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
       side.insert(side.end(), boxes[i].begin(), boxes[i].end());
     }
     const auto inside = static_cast<double>(sides[0].size());
-    tier.pairs_rate =
-        std::min(tier.pairs_rate, width(sides[0], sides[1]) * ranks / (inside * (ranks - inside)));
+    tier.pairs_rate = std::min(
+        tier.pairs_rate, max_flow_rate(sides[0], sides[1]) * ranks / (inside * (ranks - inside)));
   }
 
   PathFinder finder(fabric);
@@ -246,7 +252,8 @@ Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
   return tier;
 }
 
-void add_model(Layout& layout, const Problem& problem, const std::string& gpu_name) {
+/// Sets the GPU generation and whether NVLS is available, and notes what had to be assumed.
+void add_gpu_generation(Layout& layout, const Problem& problem, const std::string& gpu_name) {
   const Fabric& fabric = problem.fabric();
   const GpuModel* stated = recognise_gpu(fabric.node(problem.node(Rank(0))).model);
   const GpuModel* model = stated != nullptr ? stated : recognise_gpu(gpu_name);
@@ -282,12 +289,12 @@ Layout find_layout(const Problem& whole, const std::string& gpu_name) {
       .ranks = problem.ranks(),
       .boxes = static_cast<int>(boxes.size()),
       .box_ranks = static_cast<int>(std::ranges::max_element(boxes, {}, &Box::size)->size())};
-  add_inside(layout, problem.fabric(), boxes);
+  add_inside_tier(layout, problem.fabric(), boxes);
   if (boxes.size() > 1) layout.across = tier_across(problem, boxes);
-  // The two tiers have costs of their own, even if the fabric gives their links one name.
+  // The two tiers have separate costs, even if the fabric gives their links the same class.
   if (layout.inside && layout.across && layout.inside->link_class == layout.across->link_class)
     layout.across->link_class += "-across";
-  add_model(layout, problem, gpu_name);
+  add_gpu_generation(layout, problem, gpu_name);
   usable.restore(layout.switches);
   if (const auto note = whole.relay_note()) layout.assumptions.push_back(*note);
   return layout;

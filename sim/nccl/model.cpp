@@ -7,26 +7,30 @@
 namespace collsim {
 namespace {
 
-/// What an algorithm asks of one tier.
-struct Demand {
-  double volume = 0;  ///< over its rings' rate
+const LinkCosts& tier_costs(const NcclCosts& costs, const Tier& tier) {
+  return costs.classes.at(tier.link_class);
+}
+
+/// The load that an algorithm puts on one tier.
+struct TierLoad {
+  double volume = 0;  ///< kB, to be divided by the tier's rate
   double hops = 0;    ///< on the longest path
-  double stages = 0;  ///< that a chunk must pass before the pipeline is full
+  double stages = 0;  ///< how many a chunk passes before the pipeline is full
 };
 
-struct Demands {
-  Demand inside;
-  Demand across;
+struct TierLoads {
+  TierLoad inside;
+  TierLoad across;
   double steps = 0;   ///< messages that a sender starts one after another
-  double copied = 0;  ///< of a rank's own block, while its links idle
+  double copied = 0;  ///< kB of a rank's own block, copied while its links are idle
 };
 
-Demands ring_demands(const Layout& layout, Collective collective, double size) {
+TierLoads ring_loads(const Layout& layout, Collective collective, double size) {
   const double ranks = layout.ranks;
   const double crossings = layout.across ? std::min<double>(layout.boxes, ranks - 1) : 0;
   const double volume = size * bus_factor(collective, layout.ranks);
   if (is_rooted(collective)) {
-    // nccl-tests starts each call as the last one leaves the rank, which hides all but one hop.
+    // nccl-tests starts each call as the previous one leaves the rank, which hides all but one hop.
     return {
         .inside = {volume * layout.share_inside(), layout.across ? 0.0 : 1.0, ranks - layout.boxes},
         .across = {volume, 1, layout.boxes - 1.0}};
@@ -38,15 +42,15 @@ Demands ring_demands(const Layout& layout, Collective collective, double size) {
           .copied = size / ranks};
 }
 
-Demands demands_of(const Layout& layout, const Call& call, NcclAlgorithm algorithm) {
+TierLoads tier_loads(const Layout& layout, const Call& call, NcclAlgorithm algorithm) {
   const double size = static_cast<double>(call.size.count) / 1e3;
   const double box = layout.box_ranks;
   const double depth = 2 * std::ceil(std::log2(layout.boxes));
-  // In a double binary tree a box sends the buffer twice, or less with under four boxes.
-  const Demand tree_across{size * std::min(layout.boxes / 2.0, 2.0), depth, depth};
+  // In a double binary tree a box sends the buffer twice, or less with fewer than four boxes.
+  const TierLoad tree_across{size * std::min(layout.boxes / 2.0, 2.0), depth, depth};
   switch (algorithm) {
     case NcclAlgorithm::ring:
-      return ring_demands(layout, call.collective, size);
+      return ring_loads(layout, call.collective, size);
     case NcclAlgorithm::tree:
       return {{2 * size * (layout.across ? (box - 1) / box : 1), 2 * (box - 1), 2 * (box - 1)},
               tree_across};
@@ -61,24 +65,25 @@ Demands demands_of(const Layout& layout, const Call& call, NcclAlgorithm algorit
   }
 }
 
-class Reckoning {
+/// The time of one call under one method: launch + hops + transfer + pipeline.
+class CostModel {
  public:
-  Reckoning(const Layout& layout, const NcclCosts& costs, const Call& call, Method method)
+  CostModel(const Layout& layout, const NcclCosts& costs, const Call& call, Method method)
       : layout_(layout),
         costs_(costs),
         call_(call),
         method_(method),
         size_(static_cast<double>(call.size.count) / 1e3) {
-    // NCCL opens a channel for each so many bytes.
+    // NCCL opens one channel per fixed number of bytes, which depends on the protocol.
     const double ll_bytes =
         4.096 *
         (method.algorithm == NcclAlgorithm::tree || is_rooted(call.collective) ? 1 : layout.ranks);
     wanted_channels_ =
         size_ / std::array{ll_bytes, 5.12, 32.768}.at(static_cast<std::size_t>(method.protocol));
-    double most = std::max({2 * ring_count(layout), 4, call.least_channels});
-    if (call.most_channels > 0) most = std::min<double>(most, call.most_channels);
-    channels_ = std::clamp(wanted_channels_, 1.0, most);
-    // Its chunks grow about as the root of a channel's share, up to its buffers' size.
+    double channel_limit = std::max({2 * ring_count(layout), 4, call.least_channels});
+    if (call.most_channels > 0) channel_limit = std::min<double>(channel_limit, call.most_channels);
+    channels_ = std::clamp(wanted_channels_, 1.0, channel_limit);
+    // Chunks grow roughly as the square root of a channel's bytes, up to NCCL's buffer size.
     const double share = size_ / channels_;
     const double largest =
         std::array{32.768, 576.0, 524.288}.at(static_cast<std::size_t>(method.protocol));
@@ -86,7 +91,7 @@ class Reckoning {
   }
 
   Prediction result() const {
-    const Demands demands = demands_of(layout_, call_, method_.algorithm);
+    const TierLoads loads = tier_loads(layout_, call_, method_.algorithm);
     Prediction prediction{.method = method_, .channels = static_cast<int>(channels_)};
     double path = 0;
     double serial = 0;
@@ -99,35 +104,35 @@ class Reckoning {
     for (const bool across : {false, true}) {
       const std::optional<Tier>& tier = across ? layout_.across : layout_.inside;
       if (!tier) continue;
-      const Demand& demand = across ? demands.across : demands.inside;
-      const LinkCosts& link = costs_of(costs_, *tier);
+      const TierLoad& load = across ? loads.across : loads.inside;
+      const LinkCosts& link = tier_costs(costs_, *tier);
       const double rate = rate_of(*tier, link, across);
-      path += demand.hops * std::max(link.hop_under(method_.protocol), tier->latency);
+      path += load.hops * std::max(link.hop_under(method_.protocol), tier->latency);
       if (method_.algorithm == NcclAlgorithm::pairs)
         path +=
             link.per_peer * (across ? layout_.ranks - layout_.box_ranks : layout_.box_ranks - 1);
-      if (across) serial = demands.steps * link.step_under(method_.protocol);
-      prediction.held_by_network = across && demand.volume / rate >= transfer;
-      transfer = std::max(transfer, demand.volume / rate);
+      if (across) serial = loads.steps * link.step_under(method_.protocol);
+      prediction.held_by_network = across && load.volume / rate >= transfer;
+      transfer = std::max(transfer, load.volume / rate);
       chunk_time = std::max(chunk_time, chunk_ * channels_ / rate);
-      pipeline += costs_.fill * demand.stages * chunk_ * channels_ / rate;
-      // A ring keeps several chunks in flight, but a tree has to wait for its last one.
-      if (demands.steps > 0) overlap = link.overlap;
-      ideal_transfer = std::max(ideal_transfer, demand.volume / tier->rate);
-      ideal_path += demand.hops * tier->latency;
+      pipeline += costs_.fill * load.stages * chunk_ * channels_ / rate;
+      // A ring keeps several chunks in flight, but a tree has to wait for its last chunk.
+      if (loads.steps > 0) overlap = link.overlap;
+      ideal_transfer = std::max(ideal_transfer, load.volume / tier->rate);
+      ideal_path += load.hops * tier->latency;
     }
-    transfer += demands.copied / costs_.copy_rate;
+    transfer += loads.copied / costs_.copy_rate;
     if (pipeline == 0)
       pipeline = costs_.drain * chunk_time * transfer / (transfer + (8 * chunk_time));
     const double hops = std::max(path, serial) * crowding();
     const double time = (launch() * crowding()) +
                         (hops * (1 - (overlap * transfer / (transfer + hops)))) + transfer +
                         pipeline;
-    // One thread may not launch on its GPUs as fast as they finish.
+    // A thread that drives several GPUs may enqueue calls more slowly than they finish.
     const double launches = method_.algorithm == NcclAlgorithm::pairs ? costs_.pairs_launches : 1;
-    const double floor =
+    const double enqueue_time =
         call_.gpus_per_thread > 1 ? costs_.enqueue * call_.gpus_per_thread * launches : 0;
-    prediction.time = Seconds(std::max(time, floor) * 1e-6);
+    prediction.time = Seconds(std::max(time, enqueue_time) * 1e-6);
     prediction.ideal = Seconds(std::max(ideal_transfer, ideal_path) * 1e-6);
     prediction.transfer = Seconds(transfer * 1e-6);
     return prediction;
@@ -151,7 +156,8 @@ class Reckoning {
     return costs_.launch_under(method_.protocol);
   }
 
-  /// A step ends with the slowest of its threads, so latencies grow as more of them have work.
+  /// The factor by which latencies grow as more threads have work, since a step ends with its
+  /// slowest thread.
   double crowding() const {
     if (method_.protocol == Protocol::ll)
       return 1 + (costs_.ll_crowding * wanted_channels_ / (wanted_channels_ + 1));
@@ -175,10 +181,6 @@ std::string to_string(Method method) {
   return to_string(method.algorithm) + "/" + to_string(method.protocol);
 }
 
-const LinkCosts& costs_of(const NcclCosts& costs, const Tier& tier) {
-  return costs.classes.at(tier.link_class);
-}
-
 void add_default_classes(NcclCosts& costs, const Layout& layout) {
   for (const std::optional<Tier>& tier : {layout.inside, layout.across}) {
     if (tier)
@@ -187,7 +189,7 @@ void add_default_classes(NcclCosts& costs, const Layout& layout) {
 }
 
 Prediction predict(const Layout& layout, const NcclCosts& costs, const Call& call, Method method) {
-  if (layout.ranks > 1) return Reckoning(layout, costs, call, method).result();
+  if (layout.ranks > 1) return CostModel(layout, costs, call, method).result();
   const double copy = static_cast<double>(call.size.count) / 1e3 / costs.copy_rate;
   return {.method = method,
           .time = Seconds((costs.launch + copy) * 1e-6),

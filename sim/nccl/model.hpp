@@ -1,11 +1,12 @@
-// The time of NCCL's collectives in closed form, so that it costs nothing at any scale. Its rings
-// are those of the simulator, which the tests hold it to. See docs/nccl.md.
+// The time of NCCL's collectives in closed form, which is cheap at any scale. Its rings are those
+// of the simulator, and tests check that the two agree. See docs/nccl.md.
 #pragma once
 
 #include "sim/nccl/layout.hpp"
 
 namespace collsim {
 
+/// One of NCCL's algorithms under one of its protocols.
 struct Method {
   NcclAlgorithm algorithm = NcclAlgorithm::ring;
   Protocol protocol = Protocol::simple;
@@ -15,43 +16,43 @@ struct Method {
   }
   bool operator==(const Method&) const = default;
 };
-/// "ring/ll128"
+/// For example, "ring/ll128".
 std::string to_string(Method method);
 
+/// One call of an NCCL collective.
 struct Call {
   Collective collective = Collective::allreduce;
   Bytes size{};
   bool switch_can_reduce = true;  ///< false for types and operators that NVLS lacks
   int gpus_per_thread = 1;
   int least_channels = 0;  ///< NCCL_MIN_NCHANNELS; 0 if not set
-  int most_channels = 0;   ///< NCCL_MAX_NCHANNELS, likewise
+  int most_channels = 0;   ///< NCCL_MAX_NCHANNELS; 0 if not set
 };
 
 struct Prediction {
   Method method;
   int channels = 1;
   Seconds time{};
-  Seconds ideal{};     ///< of the same algorithm on nominal links, with no software costs
-  Seconds transfer{};  ///< the part of `time` that grows in step with the size
-  bool held_by_network = false;
+  Seconds ideal{};     ///< the same algorithm's time on nominal links, with no software costs
+  Seconds transfer{};  ///< the part of `time` that is proportional to the size
+  bool held_by_network = false;  ///< the network, and not a box's links, limits the transfer
 };
 
-const LinkCosts& costs_of(const NcclCosts& costs, const Tier& tier);
-/// Gives the layout's classes their default costs, where they have none.
+/// Adds default costs for each of the layout's link classes that `costs` lacks.
 void add_default_classes(NcclCosts& costs, const Layout& layout);
 
-/// The methods that NCCL has for this call, within `choices` if that leaves any.
+/// The methods that NCCL has for this call, restricted by `choices` unless that would leave none.
 std::vector<Method> methods_for(const Layout& layout, const Call& call, const Choices& choices);
-/// The one of them that NCCL's own estimate favours.
+/// The best of `methods` by NCCL's own estimate.
 Method nccl_favourite(const Layout& layout, const Call& call, const std::vector<Method>& methods);
-/// Whether that estimate favours PAT, whose time is not modelled, over all of `methods`.
+/// True if NCCL's estimate prefers PAT, whose time is not modelled, to all of `methods`.
 bool nccl_favours_pat(const Layout& layout, const Call& call, const std::vector<Method>& methods);
-/// The rings that NCCL's search would lay. Each becomes two channels.
+/// The number of rings that NCCL's search would find. Each ring becomes two channels.
 int ring_count(const Layout& layout);
 
-/// `costs` must have the layout's classes.
+/// Predicts the call's time under `method`. `costs` must have the layout's link classes.
 Prediction predict(const Layout& layout, const NcclCosts& costs, const Call& call, Method method);
-/// With the method that `choices` leads to.
+/// Predicts the call's time under the method that NCCL would select, given `choices`.
 Prediction predict(const Layout& layout, const NcclCosts& costs, const Call& call,
                    const Choices& choices);
 

@@ -4,17 +4,18 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "sim/model/path_costs.hpp"
 #include "topologies/bandwidth_census.hpp"
 
 namespace collsim {
 namespace {
 
-/// What the fabric has of one class.
-struct ClassFacts {
+/// The kind, costs and typical figures of one link class in a fabric.
+struct LinkClassInfo {
   LinkKind kind = LinkKind::network;
   LinkCosts costs{};
-  double path_latency = 0;  ///< us, of a usual path of this class
-  double rate = 0;          ///< GB/s out of a usual GPU or, for a network, a host
+  double path_latency = 0;  ///< us, on a typical path of this class
+  double rate = 0;          ///< GB/s out of a typical GPU or, for a network, a typical host
 };
 
 Generation generation_of(const Fabric& fabric) {
@@ -22,20 +23,15 @@ Generation generation_of(const Fabric& fabric) {
   return model != nullptr ? model->generation : Generation::ampere;
 }
 
-/// A class, and whether these are its links between hosts, where it has others inside them.
+/// A class's name, and true for the inter-host links of a class that also has intra-host links.
 using ClassKey = std::pair<std::string, bool>;
-using Classes = std::map<ClassKey, ClassFacts>;
+using Classes = std::map<ClassKey, LinkClassInfo>;
 
-bool is_in_host(const Fabric& fabric, const Link& link) {
-  const std::string& host = fabric.node(link.from).host;
-  return !host.empty() && host == fabric.node(link.to).host;
-}
-
-/// The profile's costs for such a link, under the name that `calibrate` gives them.
-ClassFacts facts_of(const Fabric& fabric, const Link& link, bool also_inside,
-                    const NcclCosts& costs) {
-  const bool in_host = is_in_host(fabric, link);
-  ClassFacts facts{
+/// Describes the link's class, looking its costs up under the name that `calibrate` would use.
+LinkClassInfo describe_class(const Fabric& fabric, const Link& link, bool also_inside,
+                             const NcclCosts& costs) {
+  const bool in_host = is_intra_host(fabric, link);
+  LinkClassInfo info{
       kind_of_class(link.link_class, in_host ? LinkKind::gpu_link : LinkKind::network)};
   std::string name = link.link_class + (also_inside ? "-across" : "");
   if (link.link_class.empty()) {
@@ -43,35 +39,35 @@ ClassFacts facts_of(const Fabric& fabric, const Link& link, bool also_inside,
     const bool one_box = costs.classes.size() == 1 && costs.classes.contains("box");
     name = in_host || (!hosts_known && one_box) ? "box" : "net";
   }
-  const LinkCosts* own = costs.find_class(name, facts.kind);
-  facts.costs = own != nullptr ? *own : default_link_costs(facts.kind, generation_of(fabric));
+  const LinkCosts* own = costs.find_class(name, info.kind);
+  info.costs = own != nullptr ? *own : default_link_costs(info.kind, generation_of(fabric));
   const bool direct =
       fabric.node(link.from).kind == NodeKind::gpu && fabric.node(link.to).kind == NodeKind::gpu;
-  facts.path_latency = microseconds(link.latency) * (direct ? 1 : 2);
-  return facts;
+  info.path_latency = microseconds(link.latency) * (direct ? 1 : 2);
+  return info;
 }
 
 Classes classes_of(const Fabric& fabric, const NcclCosts& costs) {
-  std::set<std::string> inside;  // those whose names do not tell their kind
+  std::set<std::string> inside;  // intra-host classes whose names do not imply a kind
   for (const Link& link : fabric.links()) {
-    if (is_in_host(fabric, link) && kind_of_class(link.link_class, LinkKind::network) !=
-                                        kind_of_class(link.link_class, LinkKind::pcie))
+    if (is_intra_host(fabric, link) && kind_of_class(link.link_class, LinkKind::network) !=
+                                           kind_of_class(link.link_class, LinkKind::pcie))
       inside.insert(link.link_class);
   }
   std::map<ClassKey, std::map<std::string, double>> rates;  // by class, and by GPU or host
-  const BandwidthCensus census(fabric);
+  const BandwidthCensus bandwidths(fabric);
   Classes classes;
   for (const Link& link : fabric.links()) {
     const Node& from = fabric.node(link.from);
     const ClassKey key(link.link_class,
-                       !is_in_host(fabric, link) && inside.contains(link.link_class));
-    const auto [entry, fresh] = classes.try_emplace(key);
-    if (fresh) entry->second = facts_of(fabric, link, key.second, costs);
+                       !is_intra_host(fabric, link) && inside.contains(link.link_class));
+    const auto [entry, inserted] = classes.try_emplace(key);
+    if (inserted) entry->second = describe_class(fabric, link, key.second, costs);
     const bool by_host = entry->second.kind == LinkKind::network && !from.host.empty();
     if (!by_host && from.kind != NodeKind::gpu) continue;
-    rates[key][by_host ? from.host : from.id] += census.usual(link).gigabytes_per_second();
+    rates[key][by_host ? from.host : from.id] += bandwidths.usual(link).gigabytes_per_second();
   }
-  // Usual bandwidths and their median, so that one odd link changes no other link's costs.
+  // Take the median of typical bandwidths, so that one odd link changes no other link's costs.
   for (const auto& [key, by_owner] : rates) {
     std::vector<double> sorted;
     for (const auto& [owner, rate] : by_owner) sorted.push_back(rate);
@@ -100,7 +96,7 @@ void merge_pcie(Classes& classes, const Fabric& fabric) {
                                 [&](const auto& entry) { return entry.second.kind == kind; });
   };
   const auto network = of_kind(LinkKind::network);
-  // The links between sockets are of that kind too, and keep their own costs.
+  // Links between sockets are of kind `pcie` too, but keep their own costs, so match by name.
   const auto pcie = std::ranges::find_if(
       classes, [](const auto& entry) { return lower(entry.first.first).starts_with("pci"); });
   if (network == classes.end() || pcie == classes.end()) return;
@@ -112,33 +108,34 @@ void merge_pcie(Classes& classes, const Fabric& fabric) {
   }
 }
 
-Profile under(const NcclCosts& costs, const Classes& classes, Protocol protocol) {
-  // The simulator's costs do not vary with the size, so take those where the protocol is used.
+Profile protocol_profile(const NcclCosts& costs, const Classes& classes, Protocol protocol) {
+  // The simulator's costs do not vary with size, so take crowding at the sizes that use the
+  // protocol.
   const double crowding = 1 + (protocol == Protocol::ll ? costs.ll_crowding / 2 : costs.crowding);
   Profile profile{.name = to_string(protocol),
                   .launch = Seconds(costs.launch_under(protocol) * crowding * 1e-6)};
-  for (const auto& [key, facts] : classes) {
-    const LinkCosts& link = facts.costs;
-    // A hop includes the links' own latency, so what is added to that may be negative.
-    const double added = std::max((link.hop_under(protocol) * crowding) - facts.path_latency, 0.0);
+  for (const auto& [key, info] : classes) {
+    const LinkCosts& link = info.costs;
+    // A hop includes the links' own latency, so the latency that the profile adds may be negative.
+    const double added = std::max((link.hop_under(protocol) * crowding) - info.path_latency, 0.0);
     const double step = link.step_under(protocol) * crowding;
     double efficiency = link.efficiency;
     if (protocol == Protocol::ll128) efficiency *= link.ll128_share;
     if (protocol == Protocol::ll)
-      efficiency = std::min(efficiency / 2, facts.rate > 0 ? link.ll_limit / facts.rate : 1);
+      efficiency = std::min(efficiency / 2, info.rate > 0 ? link.ll_limit / info.rate : 1);
     costs_in(profile, key) = {Seconds(step * 1e-6), efficiency, Seconds((added - step) * 1e-6)};
   }
   return profile;
 }
 
-Profile under_nvls(const NcclCosts& costs, const Classes& classes) {
-  Profile profile = under(costs, classes, Protocol::simple);
+Profile nvls_profile(const NcclCosts& costs, const Classes& classes) {
+  Profile profile = protocol_profile(costs, classes, Protocol::simple);
   profile.name = "nvls";
   profile.launch = Seconds(costs.nvls_latency * 1e-6);
   profile.for_switches = true;
-  for (const auto& [key, facts] : classes) {
-    if (facts.kind == LinkKind::gpu_link)
-      costs_in(profile, key) = {.efficiency = facts.costs.efficiency * costs.nvls_efficiency};
+  for (const auto& [key, info] : classes) {
+    if (info.kind == LinkKind::gpu_link)
+      costs_in(profile, key) = {.efficiency = info.costs.efficiency * costs.nvls_efficiency};
   }
   return profile;
 }
@@ -159,11 +156,11 @@ Profile with_protocols(Profile profile, const Fabric& fabric) {
   merge_pcie(classes, fabric);
   for (const Protocol protocol : {Protocol::simple, Protocol::ll128, Protocol::ll}) {
     if (costs.choices.protocols.at(static_cast<std::size_t>(protocol)))
-      profile.protocols.push_back(under(costs, classes, protocol));
+      profile.protocols.push_back(protocol_profile(costs, classes, protocol));
   }
   if (profile.protocols.empty())
-    profile.protocols.push_back(under(costs, classes, Protocol::simple));
-  profile.protocols.push_back(under_nvls(costs, classes));
+    profile.protocols.push_back(protocol_profile(costs, classes, Protocol::simple));
+  profile.protocols.push_back(nvls_profile(costs, classes));
   profile.launch = profile.protocols.front().launch;
   profile.classes = profile.protocols.front().classes;
   profile.classes_between_hosts = profile.protocols.front().classes_between_hosts;

@@ -1,4 +1,4 @@
-// The model of NCCL as profiles that the simulator can charge to any schedule.
+// Converts the model of NCCL into profiles that the simulator can apply to any schedule.
 #pragma once
 
 #include "sim/nccl/costs.hpp"
@@ -6,12 +6,12 @@
 
 namespace collsim {
 
-/// The built-in profile `nccl`, before it is set on a fabric.
+/// The built-in profile `nccl`, before with_protocols adapts it to a fabric.
 Profile usual_nccl_profile(Generation generation);
 
-/// Gives `profile` a set of costs for each protocol of its model of NCCL, to suit `fabric`. One
-/// that has no such model, or has plain costs of its own, is left as it is. Call it again
-/// for a fabric that was edited.
+/// Gives `profile` a set of costs on `fabric` for each protocol of its model of NCCL. A profile
+/// with no such model, or with plain costs of its own, is returned unchanged. Call this again after
+/// editing the fabric.
 Profile with_protocols(Profile profile, const Fabric& fabric);
 
 }  // namespace collsim

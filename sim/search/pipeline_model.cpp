@@ -10,21 +10,22 @@
 namespace collsim {
 namespace {
 
-/// The soonest that a step can be through with three of its slices.
-struct Dates {
+/// The earliest times at which a step can finish its first slice, first batch and last slice.
+struct FinishTimes {
   double first = 0;
-  double batch = 0;  ///< the last of the first batch
+  double batch = 0;  ///< the last slice of the first batch
   double last = 0;
 
-  void wait_for(const Dates& other) {
+  void wait_for(const FinishTimes& other) {
     *this = {std::max(first, other.first), std::max(batch, other.batch),
              std::max(last, other.last)};
   }
-  Dates after(double delay) const { return {first + delay, batch + delay, last + delay}; }
+  FinishTimes after(double delay) const { return {first + delay, batch + delay, last + delay}; }
 };
 
-constexpr int nobody = -1;
+constexpr int no_lane = -1;
 
+/// Propagates FinishTimes through a schedule's steps in dependency order.
 class Pipeline {
  public:
   Pipeline(const Job& job, const TrafficCount& count, const Profile& costs)
@@ -36,9 +37,9 @@ class Pipeline {
         batch_(std::min(job.slices, slices_per_batch)),
         later_batches_((job.slices / batch_) - 1),
         queues_(schedule_.connections.size()) {
-    const std::uint64_t shortest =
+    const std::uint64_t min_chunk_bytes =
         schedule_.shape.block_size(job.size).count / job.slices / schedule_.chunks_per_block;
-    chunk_bytes_ = static_cast<double>(shortest);
+    chunk_bytes_ = static_cast<double>(min_chunk_bytes);
     std::int64_t steps = 0;
     for (const Rank rank : schedule_.programs.ids()) {
       const auto first_lane = static_cast<int>(lanes_.size());
@@ -47,7 +48,7 @@ class Pipeline {
         steps += std::max(lane.size() - 1, 0);
       }
     }
-    if (count.has_waits()) past_.resize(steps);
+    if (count.has_waits()) earlier_finishes_.resize(steps);
   }
 
   double time() {
@@ -62,11 +63,11 @@ class Pipeline {
     double slowest_batch = 0;
     double quickest_batch = std::numeric_limits<double>::infinity();
     for (const LaneState& lane : lanes_) {
-      last = std::max(last, lane.dates.last);
-      slowest_batch = std::max(slowest_batch, lane.dates.batch);
-      if (lane.sends || lane.busy > 0) quickest_batch = std::min(quickest_batch, lane.dates.batch);
+      last = std::max(last, lane.finish.last);
+      slowest_batch = std::max(slowest_batch, lane.finish.batch);
+      if (lane.sends || lane.busy > 0) quickest_batch = std::min(quickest_batch, lane.finish.batch);
     }
-    // No lane starts a batch before the quickest is through with the one before, as in a ring.
+    // No lane starts a batch before the quickest lane finishes the previous batch, as in a ring.
     return std::max(last,
                     slowest_batch + (later_batches_ * std::min(quickest_batch, slowest_batch)));
   }
@@ -75,61 +76,63 @@ class Pipeline {
   struct LaneState {
     const Lane* steps;
     Rank rank;
-    int first_lane;  ///< of its rank
+    int first_lane;  ///< the index of its rank's first lane
     std::int64_t first_step;
     int index = 0;
-    bool asleep = false;
+    bool blocked = false;
     bool sends = false;
-    int first_watcher = nobody;
-    int next_watcher = nobody;
-    double busy = 0;  ///< with one batch, in its steps so far
-    Dates dates{};
+    int first_waiter = no_lane;  ///< the head of a linked list of the lanes that wait for this one
+    int next_waiter = no_lane;
+    double busy = 0;  ///< the time that one batch has spent in the steps so far
+    FinishTimes finish{};
   };
   struct Queue {
     int sent = 0;
-    int used = 0;
-    int sleeper = nobody;  ///< the receiver if it is empty, the sender if it is full
-    std::array<Dates, schedule_slots> arrivals{};
+    int consumed = 0;
+    int blocked_lane = no_lane;  ///< the receiver if the queue is empty, the sender if it is full
+    std::array<FinishTimes, schedule_slots> arrivals{};
   };
 
   void advance(int number) {
     LaneState& lane = lanes_[number];
-    while (!lane.asleep && lane.index < lane.steps->size()) {
+    while (!lane.blocked && lane.index < lane.steps->size()) {
       const Step step = lane.steps->step(lane.index);
-      lane.asleep = must_sleep(number, step);
-      if (lane.asleep) return;
+      lane.blocked = block_if_not_ready(number, step);
+      if (lane.blocked) return;
       perform(lane, step);
       ++lane.index;
-      while (lane.first_watcher != nobody)
-        wake(std::exchange(lane.first_watcher, lanes_[lane.first_watcher].next_watcher));
+      while (lane.first_waiter != no_lane)
+        wake(std::exchange(lane.first_waiter, lanes_[lane.first_waiter].next_waiter));
     }
   }
 
-  bool must_sleep(int number, const Step& step) {
+  /// If the step cannot start yet, registers the lane to be woken and returns true.
+  bool block_if_not_ready(int number, const Step& step) {
     for (const StepRef& wait : step.waits) {
       LaneState& other = lanes_[lanes_[number].first_lane + wait.lane.value];
       if (other.index > wait.index) continue;
-      lanes_[number].next_watcher = std::exchange(other.first_watcher, number);
+      lanes_[number].next_waiter = std::exchange(other.first_waiter, number);
       return true;
     }
-    if (step.receive.valid() && queues_[step.receive].used == queues_[step.receive].sent) {
-      queues_[step.receive].sleeper = number;
+    if (step.receive.valid() && queues_[step.receive].consumed == queues_[step.receive].sent) {
+      queues_[step.receive].blocked_lane = number;
       return true;
     }
-    if (step.send.valid() && queues_[step.send].sent == queues_[step.send].used + schedule_slots) {
-      queues_[step.send].sleeper = number;
+    if (step.send.valid() &&
+        queues_[step.send].sent == queues_[step.send].consumed + schedule_slots) {
+      queues_[step.send].blocked_lane = number;
       return true;
     }
     return false;
   }
 
   void wake(int number) {
-    if (number == nobody) return;
-    lanes_[number].asleep = false;
+    if (number == no_lane) return;
+    lanes_[number].blocked = false;
     ready_.push_back(number);
   }
 
-  /// For one slice.
+  /// The step's duration for one slice.
   double duration(Rank rank, const Step& step) const {
     const double bytes = chunk_bytes_ * chunk_count(step.payload());
     double time = 0;
@@ -137,44 +140,46 @@ class Pipeline {
       time += bytes * (step.inputs() - 1) / reduce_rate_->bytes_per_second();
     if (!step.send.valid()) return time;
     const PathCosts& path = path_costs_[kinds_.of(step.send)];
-    return time + path.per_message.count() + (bytes / path.narrowest.bytes_per_second());
+    return time + path.per_message.count() + (bytes / path.bottleneck.bytes_per_second());
   }
 
-  Dates inputs_of(const LaneState& lane, const Step& step) {
-    Dates inputs;
+  FinishTimes input_times(const LaneState& lane, const Step& step) {
+    FinishTimes inputs;
     for (const StepRef& wait : step.waits) {
       const LaneState& other = lanes_[lane.first_lane + wait.lane.value];
-      inputs.wait_for(other.index == wait.index + 1 ? other.dates
-                                                    : past_[other.first_step + wait.index]);
+      inputs.wait_for(other.index == wait.index + 1
+                          ? other.finish
+                          : earlier_finishes_[other.first_step + wait.index]);
     }
     if (step.receive.valid()) {
       Queue& queue = queues_[step.receive];
-      inputs.wait_for(queue.arrivals.at(queue.used++ % schedule_slots));
-      wake(std::exchange(queue.sleeper, nobody));
+      inputs.wait_for(queue.arrivals.at(queue.consumed++ % schedule_slots));
+      wake(std::exchange(queue.blocked_lane, no_lane));
     }
     return inputs;
   }
 
   void perform(LaneState& lane, const Step& step) {
-    const Dates inputs = inputs_of(lane, step);
-    const double each = duration(lane.rank, step);
-    lane.busy += batch_ * each;
-    Dates dates;
-    dates.first = std::max(inputs.first, lane.dates.batch) + each;
-    dates.batch = std::max(inputs.batch + each, dates.first + ((batch_ - 1) * each));
-    dates.last = std::max(std::max(inputs.last, lane.dates.last) + each,
-                          dates.batch + (later_batches_ * lane.busy));
+    const FinishTimes inputs = input_times(lane, step);
+    const double slice_time = duration(lane.rank, step);
+    lane.busy += batch_ * slice_time;
+    FinishTimes finish;
+    finish.first = std::max(inputs.first, lane.finish.batch) + slice_time;
+    finish.batch = std::max(inputs.batch + slice_time, finish.first + ((batch_ - 1) * slice_time));
+    finish.last = std::max(std::max(inputs.last, lane.finish.last) + slice_time,
+                           finish.batch + (later_batches_ * lane.busy));
     if (step.send.valid()) {
       const double latency = path_costs_[kinds_.of(step.send)].latency.count();
       lane.sends = true;
       const int refills = (slices_ - 1) / connection_slots;  // each waits for a message to arrive
-      dates.last = std::max(dates.last, dates.first + (refills * (each + latency)));
+      finish.last = std::max(finish.last, finish.first + (refills * (slice_time + latency)));
       Queue& queue = queues_[step.send];
-      queue.arrivals.at(queue.sent++ % schedule_slots) = dates.after(latency);
-      wake(std::exchange(queue.sleeper, nobody));
+      queue.arrivals.at(queue.sent++ % schedule_slots) = finish.after(latency);
+      wake(std::exchange(queue.blocked_lane, no_lane));
     }
-    if (lane.index > 0 && !past_.empty()) past_[lane.first_step + lane.index - 1] = lane.dates;
-    lane.dates = dates;
+    if (lane.index > 0 && !earlier_finishes_.empty())
+      earlier_finishes_[lane.first_step + lane.index - 1] = lane.finish;
+    lane.finish = finish;
   }
 
   const Schedule& schedule_;
@@ -183,11 +188,12 @@ class Pipeline {
   std::optional<Bandwidth> reduce_rate_;
   int slices_;
   int batch_;
-  int later_batches_;  // whole ones
+  int later_batches_;  // full batches after the first
   double chunk_bytes_ = 0;
   std::vector<LaneState> lanes_;
   IdVector<ConnectionId, Queue> queues_;
-  std::vector<Dates> past_;  // of each lane's steps before its latest, if any step waits
+  std::vector<FinishTimes>
+      earlier_finishes_;  // of each lane's earlier steps; empty if no step waits
   std::vector<int> ready_;
 };
 

@@ -9,8 +9,9 @@
 
 namespace collsim {
 
-/// One schedule, at one size and under one protocol, in 1, 2, 4, ... slices. A model of the
-/// pipeline gives each count a floor, and only those that might win are simulated.
+/// A branch-and-bound search over 1, 2, 4, ... slices, for one schedule, size and protocol. A model
+/// of the pipeline gives each slice count a lower bound, and only counts that might win are
+/// simulated.
 class SliceSearch {
  public:
   struct Outcome {
@@ -18,50 +19,53 @@ class SliceSearch {
     int slices = 1;
   };
 
-  /// Unless `job.slices` is `automatic`, that is the only count. `count` is that of the job's
-  /// schedule. All that it is given must outlive it.
+  /// Unless `job.slices` is `automatic`, only that slice count is tried. `count` is for the job's
+  /// schedule. The arguments must outlive the search.
   SliceSearch(const Job& job, const TrafficCount& count, const Fabric& fabric,
               const Profile& profile, SimGridDriver driver);
 
-  /// True if several counts can be afforded.
-  bool has_choice() const { return affordable_ > 1; }
-  /// No count that can be afforded is faster. It comes from the links' loads until `sharpen`.
-  Seconds floor() const;
-  /// Follows the pipeline, to raise `floor`. False if that has been done.
-  bool sharpen();
-  /// True if a time of `hope` would be enough of a gain over `rival` to look for.
-  bool gains(Seconds hope, Seconds rival) const;
+  /// True if several slice counts are within the work limit.
+  bool has_choice() const { return affordable_count_ > 1; }
+  /// A lower bound over all slice counts within the work limit. It uses only link loads until
+  /// refine_lower_bound is called.
+  Seconds lower_bound() const;
+  /// Raises the lower bound with the pipeline model. Returns false if that was already done.
+  bool refine_lower_bound();
+  /// True if `estimate` beats `incumbent` by enough to be worth simulating.
+  bool is_worth_trying(Seconds estimate, Seconds incumbent) const;
 
-  /// Simulates for as long as it may gain over `rival`, and over its own best.
-  Outcome run(Seconds rival);
-  /// True if more slices than can be afforded may gain over `time`.
+  /// Simulates slice counts while one may beat both `incumbent` and the best time so far.
+  Outcome run(Seconds incumbent);
+  /// True if a slice count beyond the work limit might beat `time`.
   bool cut_short(Seconds time);
 
  private:
-  struct Rung {
+  /// One slice count that the search may try.
+  struct Option {
     int slices;
-    Seconds floor;
-    bool sharp = false;
-    std::optional<Seconds> time{};
+    Seconds lower_bound;
+    bool refined = false;           ///< `lower_bound` includes the pipeline model
+    std::optional<Seconds> time{};  ///< set once simulated
   };
 
-  Seconds sharp_floor(int rung);
-  bool is_cheap(int rung) const;
-  bool is_dear(int rung) const;
-  Seconds forecast(int rung) const;
-  bool may_gain_from(int first, int end, Seconds rival);
-  void simulate(int rung);
+  Seconds refined_lower_bound(int option);
+  bool is_cheap(int option) const;
+  bool is_expensive(int option) const;
+  Seconds extrapolated_time(int option) const;
+  /// True if an option in [first, end) might beat `incumbent`.
+  bool may_improve(int first, int end, Seconds incumbent);
+  void simulate(int option);
 
   Job job_;
   const TrafficCount* count_;
   const Fabric* fabric_;
   const Profile* profile_;
   SimGridDriver driver_;
-  std::vector<Rung> rungs_;
-  int affordable_ = 1;            // how many of the rungs
-  int start_ = 0;                 // the rung to simulate first
-  double effort_of_a_slice_ = 0;  // in the last simulation
-  std::optional<Seconds> sharp_floor_;
+  std::vector<Option> options_;
+  int affordable_count_ = 1;     // options within the work limit
+  int first_option_ = 0;         // the option to simulate first
+  double effort_per_slice_ = 0;  // in the last simulation
+  std::optional<Seconds> refined_lower_bound_;
   Outcome best_;
 };
 

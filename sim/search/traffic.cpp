@@ -9,31 +9,31 @@ namespace collsim {
 
 TrafficCount::TrafficCount(const Schedule& schedule, const Fabric& fabric)
     : schedule_(&schedule), kinds_(schedule, fabric), chunks_(fabric.links().size(), 0.0) {
-  const auto hash = [](const Tallies& tallies) {
+  const auto hash = [](const SendCounts& counts) {
     std::uint64_t sum = 0;
-    for (const Tally& one : tallies) sum = mix(mix(sum + one.kind, one.messages), one.chunks);
+    for (const SendCount& one : counts) sum = mix(mix(sum + one.kind, one.messages), one.chunks);
     return sum;
   };
-  Numbering<Tallies, decltype(hash)> distinct;
+  Numbering<SendCounts, decltype(hash)> distinct;
   IdVector<ConnectionId, double> sent(schedule.connections.size(), 0.0);
-  Tallies tallies;
+  SendCounts counts;
   for (const Program& program : schedule.programs) {
     for (const Lane& lane : program.lanes) {
-      tallies.clear();
+      counts.clear();
       for (int index = 0; index < lane.size(); ++index) {
         const Step step = lane.step(index);
         has_waits_ |= !step.waits.empty();
         if (!step.send.valid()) continue;
-        sends_in_turns_ |= !tallies.empty();
+        has_multi_send_lane_ |= !counts.empty();
         const int kind = kinds_.of(step.send);
-        if (tallies.empty() || tallies.back().kind != kind) tallies.push_back({kind});
+        if (counts.empty() || counts.back().kind != kind) counts.push_back({kind});
         const int chunks = chunk_count(step.payload());
         ++messages_;
-        ++tallies.back().messages;
-        tallies.back().chunks += chunks;
+        ++counts.back().messages;
+        counts.back().chunks += chunks;
         sent[step.send] += chunks;
       }
-      if (distinct.number(tallies) == std::ssize(lanes_)) lanes_.push_back(tallies);
+      if (distinct.number(counts) == std::ssize(lanes_)) lanes_.push_back(counts);
     }
   }
   for (const ConnectionId id : sent.ids()) {
@@ -48,20 +48,22 @@ TrafficCount::TrafficCount(const Schedule& schedule, const Fabric& fabric)
 }
 
 Traffic TrafficCount::at(const Profile& profile, Bytes size) const {
-  const std::uint64_t shortest =
+  const std::uint64_t min_chunk_bytes =
       schedule_->shape.block_size(size).count / schedule_->chunks_per_block;
-  const auto chunk = static_cast<double>(shortest);
-  const auto bytes = [&](const Tally& tally) { return chunk * static_cast<double>(tally.chunks); };
+  const auto chunk = static_cast<double>(min_chunk_bytes);
+  const auto bytes = [&](const SendCount& count) {
+    return chunk * static_cast<double>(count.chunks);
+  };
   Traffic traffic;
   const std::vector<PathCosts> costs = kinds_.costs(profile);
   const auto delay = [](const PathCosts& path) { return path.per_message + path.latency; };
-  if (!costs.empty()) traffic.least_delay = delay(std::ranges::min(costs, {}, delay));
-  for (const Tallies& lane : lanes_) {
+  if (!costs.empty()) traffic.min_delay = delay(std::ranges::min(costs, {}, delay));
+  for (const SendCounts& lane : lanes_) {
     Seconds overhead{};
     Seconds transfer{};
-    for (const Tally& tally : lane) {
-      overhead += costs[tally.kind].per_message * tally.messages;
-      transfer += Seconds(bytes(tally) / costs[tally.kind].narrowest.bytes_per_second());
+    for (const SendCount& count : lane) {
+      overhead += costs[count.kind].per_message * count.messages;
+      transfer += Seconds(bytes(count) / costs[count.kind].bottleneck.bytes_per_second());
     }
     if (overhead > Seconds{} &&
         overhead + transfer > traffic.lane_overhead + traffic.lane_transfer) {
@@ -71,9 +73,10 @@ Traffic TrafficCount::at(const Profile& profile, Bytes size) const {
   }
   for (const LinkId link : chunks_.ids()) {
     if (chunks_[link] == 0) continue;
-    const double width =
+    const double bandwidth =
         profile.usable_bandwidth(kinds_.striping().pooled(link)).bytes_per_second();
-    traffic.busiest_link = std::max(traffic.busiest_link, Seconds(chunk * chunks_[link] / width));
+    traffic.busiest_link =
+        std::max(traffic.busiest_link, Seconds(chunk * chunks_[link] / bandwidth));
   }
   return traffic;
 }

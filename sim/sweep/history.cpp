@@ -1,5 +1,7 @@
 #include "sim/sweep/history.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <fstream>
 #include <set>
@@ -22,14 +24,14 @@ fs::path history_path(const fs::path& folder) {
   return path;
 }
 
-/// Hashes of all that a sweep's report depends on.
+/// Hashes of everything that a sweep's report depends on.
 Json record_of(const SweepPlan& plan) {
   Json study = study_to_json(plan.study);
   for (Json& value : study)
     value = mix(0, value.dump(-1, ' ', false, Json::error_handler_t::replace));
   std::uint64_t points = 0;
-  for (const SweepCase& one : plan.cases) {
-    for (const SweepEntry& entry : one.entries) points = mix(points, entry.key);
+  for (const SweepCase& sweep_case : plan.cases) {
+    for (const SweepEntry& entry : sweep_case.entries) points = mix(points, entry.key);
   }
   return {{"version", version()}, {"program", plan.program}, {"study", study}, {"points", points}};
 }
@@ -41,17 +43,17 @@ std::vector<std::string> keys_that_differ(const Json& one, const Json& other) {
   return {keys.begin(), keys.end()};
 }
 
-std::string another_build(const std::string& which) {
+std::string other_build_note(const std::string& which) {
   return fmt::format(
       "the last sweep in this folder was by another build of collsim{}; its times may differ, so "
       "this build works out its own",
       which);
 }
 
-std::string difference(const Json& last, const Json& now) {
+std::string describe_difference(const Json& last, const Json& now) {
   const auto member = [&](const char* key) { return last.contains(key) ? last[key] : Json(); };
   if (member("program") != now["program"])
-    return another_build(fmt::format(", of version {}", member("version").dump()));
+    return other_build_note(fmt::format(", of version {}", member("version").dump()));
   if (member("study").is_object() && last["study"] != now["study"]) {
     return fmt::format(
         "the last sweep in this folder was of another study, which differs in its {}; the points "
@@ -62,23 +64,23 @@ std::string difference(const Json& last, const Json& now) {
          "points that depend on it are worked out again";
 }
 
-/// For a folder that has no history.
-std::string what_is_there(const fs::path& folder) {
+/// The note for a folder that has no history, from the files that it holds.
+std::string note_without_history(const fs::path& folder) {
   if (std::distance(fs::directory_iterator(journal_path(folder, "")), {}) > 1)
-    return another_build("");
+    return other_build_note("");
   return fs::exists(folder / "report.json")
              ? "this folder has a report but no saved points, so all are worked out"
              : "";
 }
 
-/// Reports may be larger than the limit for input.
-std::string bytes_of(const fs::path& path) {
+/// Reads a whole file. Unlike read_text_file it has no size limit, since reports may be large.
+std::string read_whole_file(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-/// A link needs no room on the disk, but not every file system has them.
-void keep_as(const fs::path& file, const fs::path& name) {
+/// Makes a hard link, which needs no disk space, or a copy if the file system has no hard links.
+void link_or_copy(const fs::path& file, const fs::path& name) {
   std::error_code error;
   fs::create_hard_link(fs::canonical(file), name, error);
   if (error) fs::copy_file(file, name, error);
@@ -96,7 +98,7 @@ std::string enter_in_history(const SweepPlan& plan, const fs::path& folder) {
   const Json now = record_of(plan);
   if (!records.empty() && records.back() == now) return "";
   history.append(now);
-  return records.empty() ? what_is_there(folder) : difference(records.back(), now);
+  return records.empty() ? note_without_history(folder) : describe_difference(records.back(), now);
 }
 
 ReportLock::ReportLock(fs::path folder)
@@ -104,21 +106,21 @@ ReportLock::ReportLock(fs::path folder)
 
 std::vector<std::string> ReportLock::keep_earlier(std::string_view json,
                                                   std::string_view csv) const {
-  const auto path = [&](int number, const char* ending) {
-    return folder_ / (number == 0 ? fmt::format("report.{}", ending)
-                                  : fmt::format("report.{}.{}", number, ending));
+  const auto path = [&](int number, const char* extension) {
+    return folder_ / (number == 0 ? fmt::format("report.{}", extension)
+                                  : fmt::format("report.{}.{}", number, extension));
   };
-  const auto would_lose = [&](const char* ending, std::string_view text) {
-    return fs::is_regular_file(path(0, ending)) && bytes_of(path(0, ending)) != text;
+  const auto differs = [&](const char* extension, std::string_view text) {
+    return fs::is_regular_file(path(0, extension)) && read_whole_file(path(0, extension)) != text;
   };
-  if (!would_lose("json", json) && !would_lose("csv", csv)) return {};
+  if (!differs("json", json) && !differs("csv", csv)) return {};
   int number = 1;
   while (fs::exists(path(number, "json")) || fs::exists(path(number, "csv"))) ++number;
   std::vector<std::string> kept;
-  for (const char* ending : {"json", "csv"}) {
-    if (!fs::is_regular_file(path(0, ending))) continue;
-    keep_as(path(0, ending), path(number, ending));
-    kept.push_back(path(number, ending).string());
+  for (const char* extension : {"json", "csv"}) {
+    if (!fs::is_regular_file(path(0, extension))) continue;
+    link_or_copy(path(0, extension), path(number, extension));
+    kept.push_back(path(number, extension).string());
   }
   return kept;
 }

@@ -1,3 +1,4 @@
+// The crash-safe files in which a sweep saves its work.
 #pragma once
 
 #include <filesystem>
@@ -5,35 +6,33 @@
 #include <vector>
 
 #include "base/io/json_reader.hpp"
+#include "base/os/descriptor.hpp"
 
 namespace collsim {
 
-/// A file of JSON records, one to a line, that only grows. One process at a time holds it, on any
-/// host that shares the folder, and lets go even if it is killed.
+/// An append-only file of checksummed JSON records, one per line. One process at a time holds its
+/// lock, among all hosts that share the folder. The lock is released even if the process is killed.
 class Journal {
  public:
-  /// Waits for the file if `wait`. Otherwise see `held`.
+  /// Opens and locks the file. Waits for the lock if `wait` is true; otherwise check `has_lock`.
   Journal(std::filesystem::path path, bool wait);
-  Journal(const Journal&) = delete;
-  Journal& operator=(const Journal&) = delete;
-  ~Journal();
 
-  /// False if another process has it. Where the file system has no locks, all processes hold it.
-  bool held() const { return held_; }
+  /// False if another process has the lock. Always true if the file system has no locks.
+  bool has_lock() const { return has_lock_; }
   std::vector<Json> records() const;
   void append(const Json& record) const;
 
-  /// The records of a file that this process does not hold; none if it is not there.
+  /// Reads a journal that this process has not locked. Returns no records if the file is missing.
   static std::vector<Json> peek(const std::filesystem::path& path);
-  /// The sound records in a file's text.
+  /// The valid records in a journal's text.
   static std::vector<Json> parse(std::string_view text);
-  /// A record's JSON after its checksum.
+  /// The line that stores a record: its checksum, and then its JSON.
   static std::string line_of(const std::string& record);
 
  private:
   std::filesystem::path path_;
-  int file_;
-  bool held_ = true;
+  os::Descriptor file_;
+  bool has_lock_ = true;
 };
 
 }  // namespace collsim

@@ -1,5 +1,7 @@
 #include "sim/sweep/plan.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/uuid_io.hpp>
@@ -20,22 +22,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string hash_of(const std::string& bytes) {
+std::string hash_bytes(const std::string& bytes) {
   const boost::uuids::name_generator_sha1 hash(boost::uuids::ns::oid());
   return to_string(hash(bytes.data(), bytes.size()));
 }
 
-std::string hash_of(const Json& inputs) {
+std::string hash_json(const Json& inputs) {
   const std::vector<std::uint8_t> bytes = Json::to_cbor(inputs);
-  return hash_of(std::string(bytes.begin(), bytes.end()));
+  return hash_bytes(std::string(bytes.begin(), bytes.end()));
 }
 
-/// A version number would miss a rebuilt program.
+/// A hash of the executable, since a version number would not change with a rebuild.
 std::string program_hash() {
   std::ostringstream bytes;
   if (!(bytes << std::ifstream("/proc/self/exe", std::ios::binary).rdbuf()))
     throw RunError("cannot read /proc/self/exe, to tell which saved points this program made");
-  return hash_of(bytes.str());
+  return hash_bytes(bytes.str());
 }
 
 class Planner {
@@ -46,8 +48,8 @@ class Planner {
   SweepPlan run() && {
     const Study& study = plan_.study;
     plan_.program = program_hash();
-    profile_name_ = located(study.profile.value_or("auto"));
-    // A file is read now, so that a fault in it stops the study. Other names need a fabric.
+    profile_name_ = resolve_path(study.profile.value_or("auto"));
+    // Read a profile file now, so that an error in it stops the study. Other names need a fabric.
     const bool is_file = lower(profile_name_) != "auto" && lower(profile_name_) != "nccl";
     profile_ = std::make_shared<const Profile>(
         at_place("profile", [&] { return is_file ? load_profile(profile_name_) : Profile{}; }));
@@ -60,71 +62,75 @@ class Planner {
           add_cases(fabric, edits, values);
       }
     }
-    if (std::ranges::none_of(plan_.cases, [](const SweepCase& one) { return !!one.problem; }))
+    if (std::ranges::none_of(plan_.cases,
+                             [](const SweepCase& sweep_case) { return !!sweep_case.problem; }))
       throw InputError("{}", plan_.cases.front().failure);
     return std::move(plan_);
   }
 
  private:
-  /// A name with no dot and no slash is left for presets.
-  std::string located(const std::string& name) {
+  /// Resolves a name against the study's folder, and adds it to the plan's files. A name with no
+  /// dot and no slash is left alone, as it may be a preset.
+  std::string resolve_path(const std::string& name) {
     const std::string file = name.substr(0, name.find(':'));
     std::error_code ignored;
-    const bool beside =
+    const bool in_folder =
         file.find_first_of("./") != std::string::npos && fs::exists(folder_ / file, ignored);
-    const std::string path = beside ? (folder_ / name).string() : name;
+    const std::string path = in_folder ? (folder_ / name).string() : name;
     if (std::ranges::count(plan_.files, path) == 0) plan_.files.push_back(path);
     return path;
   }
 
-  /// With the contents of its file, if it has one.
+  /// The algorithm that `spec` names, and the hash of its file if it has one.
   const std::pair<AlgorithmChoice, std::string>& algorithm(const std::string& spec) {
     if (!algorithms_.contains(spec)) {
-      const std::string path = located(spec);
+      const std::string path = resolve_path(spec);
       AlgorithmChoice choice = at_place("algorithms", [&] { return choose_algorithm(path); });
       choice.label = spec;
       const std::optional<std::string> file = msccl::file_of(path);
-      algorithms_[spec] = {std::move(choice), file ? hash_of(read_text_file(*file)) : ""};
+      algorithms_[spec] = {std::move(choice), file ? hash_bytes(read_text_file(*file)) : ""};
     }
     return algorithms_[spec];
   }
 
-  void add_entries(SweepCase& one) {
+  void add_entries(SweepCase& sweep_case) {
     const std::vector<std::string> specs = plan_.study.algorithms.empty()
-                                               ? default_algorithms(one.collective)
+                                               ? default_algorithms(sweep_case.collective)
                                                : plan_.study.algorithms;
-    const Json profile = profile_to_json(*one.profile);
+    const Json profile = profile_to_json(*sweep_case.profile);
     for (const std::string& spec : specs) {
-      for (const Json& values : choices_for(plan_.study, {spec}, one.values)) {
+      for (const Json& values : choices_for(plan_.study, {spec}, sweep_case.values)) {
         const auto& [choice, contents] = algorithm(filled_in(spec, values));
-        const std::string key = hash_of(Json::array({one.key, choice.label, contents, profile}));
-        if (std::ranges::count(one.entries, key, &SweepEntry::key) > 0) continue;
-        one.entries.push_back({choice, values, key});
+        const std::string key =
+            hash_json(Json::array({sweep_case.key, choice.label, contents, profile}));
+        if (std::ranges::count(sweep_case.entries, key, &SweepEntry::key) > 0) continue;
+        sweep_case.entries.push_back({choice, values, key});
       }
     }
   }
 
-  void pose_problem(SweepCase& one, const std::string& fabric_hash) const {
+  void build_problem(SweepCase& sweep_case, const std::string& fabric_hash) const {
     const Study& study = plan_.study;
     std::optional<std::string> ranks;
-    if (study.ranks) ranks = filled_in(*study.ranks, one.values);
-    const Selection selection =
-        select_ranks(*one.fabric, one.collective, ranks, filled_in(study.root, one.values));
-    one.problem.emplace(*one.fabric, selection.group.with_outside_relays(study.relay),
-                        one.collective, selection.root);
-    // As in a comparison, one algorithm that counts on switches that reduce sets the bound for all.
-    const bool reducing = std::ranges::any_of(one.fabric->nodes(), &Node::reduces) &&
-                          std::ranges::any_of(algorithms(), [&](const Algorithm& known) {
-                            return known.needs_reducing_switches &&
-                                   std::ranges::count(known.collectives, one.collective) > 0 &&
-                                   std::ranges::count(study.algorithms, known.name, spec_name) > 0;
-                          });
-    if (reducing) one.problem = one.problem->with_reducing_switches();
-    Json inputs =
-        Json::array({plan_.program, fabric_hash, to_string(one.collective), reducing, study.relay});
+    if (study.ranks) ranks = filled_in(*study.ranks, sweep_case.values);
+    const Selection selection = select_ranks(*sweep_case.fabric, sweep_case.collective, ranks,
+                                             filled_in(study.root, sweep_case.values));
+    sweep_case.problem.emplace(*sweep_case.fabric, selection.group.with_outside_relays(study.relay),
+                               sweep_case.collective, selection.root);
+    // As in `compare`, one algorithm that needs reducing switches sets the bound for all.
+    const bool reducing =
+        std::ranges::any_of(sweep_case.fabric->nodes(), &Node::reduces) &&
+        std::ranges::any_of(algorithms(), [&](const Algorithm& known) {
+          return known.needs_reducing_switches &&
+                 std::ranges::count(known.collectives, sweep_case.collective) > 0 &&
+                 std::ranges::count(study.algorithms, known.name, spec_name) > 0;
+        });
+    if (reducing) sweep_case.problem = sweep_case.problem->with_reducing_switches();
+    Json inputs = Json::array(
+        {plan_.program, fabric_hash, to_string(sweep_case.collective), reducing, study.relay});
     inputs.push_back(selection.root.value);
     for (const GlobalRank member : selection.group.members()) inputs.push_back(member.value);
-    one.key = hash_of(inputs);
+    sweep_case.key = hash_json(inputs);
   }
 
   void add_cases(const std::string& fabric, const std::vector<std::string>& edits,
@@ -147,24 +153,25 @@ class Planner {
     for (auto& flag : flags) flag.second = filled_in(flag.second, values);
     std::string fabric_hash;
     try {
-      Fabric loaded = load_(located(common.fabric_name), flags);
+      Fabric loaded = load_(resolve_path(common.fabric_name), flags);
       common.fabric = std::make_shared<const Fabric>(at_place(
           common.fabric_name, [&] { return apply_edits(std::move(loaded), common.edits); }));
       common.profile =
           std::make_shared<const Profile>(resolve_profile(profile_name_, *common.fabric));
-      fabric_hash = hash_of(fabric_to_json(*common.fabric));
+      fabric_hash = hash_json(fabric_to_json(*common.fabric));
     } catch (const InputError& error) {
       common.failure = error.what();
     }
     for (const Collective collective : plan_.study.collectives) {
-      SweepCase& one = plan_.cases.emplace_back(common);
-      one.collective = collective;
+      SweepCase& sweep_case = plan_.cases.emplace_back(common);
+      sweep_case.collective = collective;
       try {
-        if (one.fabric) at_place(one.label, [&] { pose_problem(one, fabric_hash); });
+        if (sweep_case.fabric)
+          at_place(sweep_case.label, [&] { build_problem(sweep_case, fabric_hash); });
       } catch (const InputError& error) {
-        one.failure = error.what();
+        sweep_case.failure = error.what();
       }
-      add_entries(one);
+      add_entries(sweep_case);
     }
   }
 

@@ -14,22 +14,22 @@ namespace collsim {
 /// One algorithm on one case, at all sizes. Its schedules are built once.
 struct SweepEntry {
   AlgorithmChoice choice;
-  Json values;        ///< its case's, and those that only the algorithm uses
-  std::string key{};  ///< a hash of all that its results depend on, but for the size
+  Json values;        ///< its case's variables, and those that only the algorithm uses
+  std::string key{};  ///< a hash of everything that its results depend on, except the size
 };
 
 /// One collective on one edited fabric.
 struct SweepCase {
   std::string fabric_name;
   std::vector<std::string> edits;
-  Json values;  ///< those chosen from the study's `vary`
+  Json values;  ///< the values chosen from the study's `vary`
   Collective collective = Collective::allreduce;
   std::vector<SweepEntry> entries{};
   std::shared_ptr<const Fabric> fabric{};
   std::shared_ptr<const Profile> profile{};
   std::optional<Problem> problem{};
-  std::string failure{};  ///< why there is no problem, if there is none
-  std::string key{};      ///< a hash of all that its bound depends on
+  std::string failure{};  ///< why `problem` is empty, if it is
+  std::string key{};      ///< a hash of everything that its bound depends on
 
   /// The fabric and its edits, with the values that their names do not show.
   std::string label{};
@@ -38,14 +38,14 @@ struct SweepCase {
 struct SweepPlan {
   Study study;
   std::vector<SweepCase> cases{};
-  std::vector<std::string> files{};  ///< that it may have read
+  std::vector<std::string> files{};  ///< the files that planning may have read
   std::string program{};             ///< a hash of this build
 };
 
 using FabricLoader = std::function<Fabric(const std::string& name, const FabricFlags& flags)>;
 
-/// Files are looked for in `folder` first. A case that cannot be set up is kept, with the reason;
-/// if none can be, that is an InputError.
+/// Expands a study into cases, looking for files in `folder` first. A case that cannot be set up is
+/// kept, with the reason. Throws an InputError if no case can be set up.
 SweepPlan plan_sweep(Study study, const std::filesystem::path& folder, const FabricLoader& load);
 
 }  // namespace collsim

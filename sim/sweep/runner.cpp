@@ -14,15 +14,15 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// An entry that lacks points.
+/// A SweepEntry with points still to compute.
 struct Task {
-  const SweepCase* of;
+  const SweepCase* sweep_case;
   const Problem* problem;
   const SweepEntry* entry;
-  std::size_t old_records = 0;
-  int lacking = 0;
+  std::size_t old_records = 0;  ///< saved before this run began
+  int missing = 0;              ///< the number of sizes with no saved point
 
-  /// Most schedules have about this many messages.
+  /// An estimate of the work for one size: most schedules have about this many messages.
   double weight() const { return static_cast<double>(problem->ranks()) * problem->ranks(); }
 };
 
@@ -32,63 +32,66 @@ class Runner {
          const std::function<void(const SweepProgress&)>& progress)
       : sizes_(plan.study.sizes), folder_(std::move(folder)), progress_(progress) {
     std::set<std::string> seen;
-    for (const SweepCase& one : plan.cases) {
-      const Problem* problem = one.problem ? &*one.problem : nullptr;
+    for (const SweepCase& sweep_case : plan.cases) {
+      const Problem* problem = sweep_case.problem ? &*sweep_case.problem : nullptr;
       if (problem == nullptr) continue;
-      const bool bounded = bound_in(Journal::peek(journal_path(folder_, one.key))).has_value();
-      for (const SweepEntry& entry : one.entries) {
+      const bool has_bound =
+          bound_in(Journal::peek(journal_path(folder_, sweep_case.key))).has_value();
+      for (const SweepEntry& entry : sweep_case.entries) {
         if (!seen.insert(entry.key).second) continue;
         const std::vector<Json> records = Journal::peek(journal_path(folder_, entry.key));
-        Task task{&one, problem, &entry, records.size()};
-        task.lacking = static_cast<int>(lacking(task, records).size());
+        Task task{&sweep_case, problem, &entry, records.size()};
+        task.missing = static_cast<int>(missing_sizes(task, records).size());
         total_ += static_cast<int>(sizes_.size());
-        weight_ += task.lacking * task.weight();
-        if (task.lacking > 0 || !bounded) tasks_.push_back(task);
+        weight_ += task.missing * task.weight();
+        if (task.missing > 0 || !has_bound) tasks_.push_back(task);
       }
     }
-    // The largest first, so that the cores end together. Neighbours are of different cases, so
-    // that one need not wait for the other's bound.
+    // The largest tasks go first, so that the cores finish together. Adjacent tasks are of
+    // different cases, so that neither waits for the other's bound.
     std::ranges::sort(tasks_, {}, [](const Task& task) {
-      return std::tuple(-task.weight(), task.of->entries.data() - task.entry, task.of);
+      return std::tuple(-task.weight(), task.sweep_case->entries.data() - task.entry,
+                        task.sweep_case);
     });
   }
 
-  SweepWork run(int jobs, const Launch& launch) {
-    // A process takes its own share, and then the others' from the far end. Locks alone would
-    // divide the work; the shares do so where there are none.
+  SweepWork run(int jobs, const SweepWorker& worker) {
+    // A worker takes its own share, and then steals the others' tasks from the far end. Locks alone
+    // would divide the work, but some file systems have none.
     std::vector<const Task*> order;
-    for (int i = launch.index; i < std::ssize(tasks_); i += launch.count)
+    for (int i = worker.index; i < std::ssize(tasks_); i += worker.count)
       order.push_back(&tasks_[i]);
     for (int i = static_cast<int>(tasks_.size()) - 1; i >= 0; --i) {
-      if (i % launch.count != launch.index) order.push_back(&tasks_[i]);
+      if (i % worker.count != worker.index) order.push_back(&tasks_[i]);
     }
-    // What others were at is waited for, and finished here if they died.
+    // The second pass waits for the tasks that other workers held, and finishes any that they left.
     run_tasks(run_tasks(order, jobs, false), jobs, true);
     return work_;
   }
 
  private:
   struct Outcome {
-    bool taken_by_another = false;
+    bool locked_elsewhere = false;
     SweepWork work{};
   };
 
-  std::vector<Bytes> lacking(const Task& task, const std::vector<Json>& records) const {
+  std::vector<Bytes> missing_sizes(const Task& task, const std::vector<Json>& records) const {
     const SavedPoints saved = points_in(records, task.old_records);
     std::vector<Bytes> sizes = sizes_;
     std::erase_if(sizes, [&](Bytes size) { return saved.contains(size.count); });
     return sizes;
   }
 
-  void give_up(const Task& task, const Journal& journal, const char* status,
-               const std::string& reason) const {
-    for (const Bytes size : lacking(task, journal.records()))
+  /// Saves `status` ("skipped" or "failed") and `reason` for each size that has no point yet.
+  void save_failure(const Task& task, const Journal& journal, const char* status,
+                    const std::string& reason) const {
+    for (const Bytes size : missing_sizes(task, journal.records()))
       journal.append({{"size_bytes", size.count}, {status, reason}});
   }
 
-  /// Only its rate, which is all that a comparison needs.
+  /// Loads or computes the case's bound. Only the rate is filled in, as `compare` needs no more.
   Bound bound_of(const Task& task, SweepWork& work) const {
-    const Journal journal(journal_path(folder_, task.of->key), true);
+    const Journal journal(journal_path(folder_, task.sweep_case->key), true);
     std::vector<Json> records = journal.records();
     if (!bound_in(records)) {
       Json bound =
@@ -102,13 +105,13 @@ class Runner {
     return {saved ? saved->rate : std::nullopt};
   }
 
-  Outcome perform(const Task& task, int jobs, bool wait) const {
+  Outcome run_task(const Task& task, int jobs, bool wait) const {
     const Journal journal(journal_path(folder_, task.entry->key), wait);
-    if (!journal.held()) return {true};
+    if (!journal.has_lock()) return {true};
     SweepWork work;
-    CompareRequest request{.sizes = lacking(task, journal.records()),
+    CompareRequest request{.sizes = missing_sizes(task, journal.records()),
                            .algorithms = {task.entry->choice},
-                           .profile = *task.of->profile,
+                           .profile = *task.sweep_case->profile,
                            .jobs = jobs,
                            .bound = bound_of(task, work)};
     if (request.sizes.empty()) return {false, work};
@@ -123,21 +126,21 @@ class Runner {
       compare(*task.problem, request);
       ++work.builds;
     } catch (const InputError& error) {
-      give_up(task, journal, "skipped", error.what());
+      save_failure(task, journal, "skipped", error.what());
     }
     return {false, work};
   }
 
-  /// Returns those that another process was at.
+  /// Returns the tasks that another process had locked.
   std::vector<const Task*> run_tasks(const std::vector<const Task*>& tasks, int jobs, bool wait) {
     const auto count = static_cast<int>(tasks.size());
     const int jobs_each = std::max(1, jobs / std::max(count, 1));
     std::vector<const Task*> left;
     run_in_processes(
-        count, jobs, [&](int index) { return to_bytes(perform(*tasks[index], jobs_each, wait)); },
+        count, jobs, [&](int index) { return to_bytes(run_task(*tasks[index], jobs_each, wait)); },
         [&](int index, const std::string& bytes) {
           const auto outcome = from_bytes<Outcome>(bytes);
-          if (outcome.taken_by_another) left.push_back(tasks[index]);
+          if (outcome.locked_elsewhere) left.push_back(tasks[index]);
           work_.points += outcome.work.points;
           work_.bounds += outcome.work.bounds;
           work_.builds += outcome.work.builds;
@@ -145,26 +148,26 @@ class Runner {
         {.failed =
              [&](int index, const std::string& reason) {
                const Journal journal(journal_path(folder_, tasks[index]->entry->key), true);
-               give_up(*tasks[index], journal, "failed", reason);
+               save_failure(*tasks[index], journal, "failed", reason);
              },
-         .tick = [this] { look_at_progress(); }});
+         .tick = [this] { report_progress(); }});
     return left;
   }
 
-  // From the folder, which shows the other processes' points too.
-  void look_at_progress() {
+  // Progress is read from the folder, so that it includes other processes' points.
+  void report_progress() {
     const Clock::time_point start = Clock::now();
-    if (!progress_ || start < next_look_) return;
+    if (!progress_ || start < next_report_) return;
     SweepProgress progress{total_, total_, 1};
     for (Task& task : tasks_) {
-      if (task.lacking == 0) continue;
-      task.lacking = static_cast<int>(
-          lacking(task, Journal::peek(journal_path(folder_, task.entry->key))).size());
-      progress.done -= task.lacking;
-      progress.share -= task.lacking * task.weight() / weight_;
+      if (task.missing == 0) continue;
+      task.missing = static_cast<int>(
+          missing_sizes(task, Journal::peek(journal_path(folder_, task.entry->key))).size());
+      progress.done -= task.missing;
+      progress.share -= task.missing * task.weight() / weight_;
     }
     progress_(progress);
-    next_look_ = start + std::chrono::milliseconds(400) + 50 * (Clock::now() - start);
+    next_report_ = start + std::chrono::milliseconds(400) + 50 * (Clock::now() - start);
   }
 
   const std::vector<Bytes>& sizes_;
@@ -173,19 +176,19 @@ class Runner {
   std::vector<Task> tasks_;
   int total_ = 0;
   double weight_ = 0;
-  Clock::time_point next_look_;
+  Clock::time_point next_report_;
   SweepWork work_;
 };
 
 }  // namespace
 
 SweepWork run_sweep(const SweepPlan& plan, const std::filesystem::path& folder, int jobs,
-                    const Launch& launch,
+                    const SweepWorker& worker,
                     const std::function<void(const SweepProgress&)>& progress) {
   std::error_code error;
   std::filesystem::create_directories(journal_path(folder, ""), error);
   if (error) throw InputError("cannot write in \"{}\": {}", folder.string(), error.message());
-  return Runner(plan, folder, progress).run(jobs, launch);
+  return Runner(plan, folder, progress).run(jobs, worker);
 }
 
 }  // namespace collsim

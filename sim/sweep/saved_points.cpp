@@ -7,7 +7,7 @@
 namespace collsim {
 namespace {
 
-/// Null if it is not there.
+/// The object's member, or a JSON null if it is missing.
 const Json& member(const Json& object, const char* key) {
   static const Json nothing;
   return object.contains(key) ? object[key] : nothing;
@@ -31,12 +31,12 @@ bool is_point(const Json& record) {
           is_result(member(record, "result"), size));
 }
 
-/// From "p/q", or from "p".
+/// Parses "p/q" or "p".
 std::optional<Rate> parse_rate(const std::string& text) {
-  constexpr std::size_t most_digits = 38;
+  constexpr std::size_t max_digits = 38;
   std::vector<Int128> parts;
   for (const std::string& digits : split(text, '/')) {
-    if (digits.size() > most_digits || digits.find_first_not_of("0123456789") != std::string::npos)
+    if (digits.size() > max_digits || digits.find_first_not_of("0123456789") != std::string::npos)
       return std::nullopt;
     Int128& part = parts.emplace_back();
     for (const char digit : digits) part = (part * 10) + (digit - '0');

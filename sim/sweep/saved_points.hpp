@@ -9,7 +9,8 @@
 
 namespace collsim {
 
-/// A record has `size_bytes`, and then a `result`, or the reason why it was `skipped` or `failed`.
+/// Records by size in bytes. A record has `size_bytes`, and then a `result`, or the reason why it
+/// was `skipped` or `failed`.
 using SavedPoints = std::map<std::uint64_t, Json>;
 
 inline std::filesystem::path journal_path(const std::filesystem::path& folder,
@@ -17,14 +18,15 @@ inline std::filesystem::path journal_path(const std::filesystem::path& folder,
   return folder / "points" / key;
 }
 
-// A record of another shape than we write counts as damaged, and its work is done again.
+// A record of an unexpected shape counts as damaged, and its work is done again.
 
-/// By size. Failures among the first `old` records are left out, so that they are tried again.
+/// The points in a journal. Failures among the first `old` records are left out, so that they are
+/// retried.
 SavedPoints points_in(const std::vector<Json>& records, std::size_t old = 0);
 
 struct SavedBound {
   Json record;
-  std::optional<Rate> rate;  ///< empty where nothing is sent
+  std::optional<Rate> rate;  ///< empty if nothing is sent
 };
 std::optional<SavedBound> bound_in(const std::vector<Json>& records);
 

@@ -1,5 +1,7 @@
 #include "sim/sweep/study.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -13,7 +15,7 @@
 namespace collsim {
 namespace {
 
-bool is_name(std::string_view text) {
+bool is_variable_name(std::string_view text) {
   return !text.empty() && std::isalpha(static_cast<unsigned char>(text.front())) != 0 &&
          std::ranges::all_of(text, [](unsigned char letter) {
            return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
@@ -22,13 +24,13 @@ bool is_name(std::string_view text) {
 
 /// `text` with each {name} replaced by what `value_of` gives for it.
 template <class ValueOf>
-std::string replace_names(std::string_view text, const ValueOf& value_of) {
+std::string replace_variables(std::string_view text, const ValueOf& value_of) {
   std::string result;
   while (!text.empty()) {
     const std::size_t close =
         text.front() == '{' ? text.find_first_of("{}", 1) : std::string_view::npos;
-    const bool named =
-        close != std::string_view::npos && text[close] == '}' && is_name(text.substr(1, close - 1));
+    const bool named = close != std::string_view::npos && text[close] == '}' &&
+                       is_variable_name(text.substr(1, close - 1));
     result += named ? value_of(std::string(text.substr(1, close - 1))) : std::string(1, text[0]);
     limits::text_bytes.check(result.size());
     text.remove_prefix(named ? close + 1 : 1);
@@ -36,14 +38,14 @@ std::string replace_names(std::string_view text, const ValueOf& value_of) {
   return result;
 }
 
-std::set<std::string> names_in(const std::vector<std::string>& texts) {
+std::set<std::string> variables_in(const std::vector<std::string>& texts) {
   std::set<std::string> names;
   for (const std::string& text : texts)
-    replace_names(text, [&](const std::string& name) { return *names.insert(name).first; });
+    replace_variables(text, [&](const std::string& name) { return *names.insert(name).first; });
   return names;
 }
 
-std::string text_in(const Json& value) {
+std::string scalar_text(const Json& value) {
   if (value.is_string()) return value.get<std::string>();
   if (!value.is_number())
     throw InputError("must be a string or a number, but is {}", value.type_name());
@@ -53,7 +55,7 @@ std::string text_in(const Json& value) {
   return digits;
 }
 
-/// What `read` makes of each item, without repeats. A lone item needs no brackets.
+/// Reads each item of a list with `read`, and drops duplicates. A single item needs no brackets.
 template <class Read>
 auto read_list(const Json& object, const std::string& key, const Json& fallback, const Read& read) {
   const Json& given = object.contains(key) ? object[key] : fallback;
@@ -73,9 +75,9 @@ auto read_list(const Json& object, const std::string& key, const Json& fallback,
 std::vector<std::string> read_edits(const Json& alternative) {
   std::vector<std::string> edits;
   for (const Json& value : alternative.is_array() ? alternative : Json::array({alternative})) {
-    const std::string edit = text_in(value);
+    const std::string edit = scalar_text(value);
     if (lower(edit) == "none") continue;
-    if (names_in({edit}).empty()) check_edit(edit);
+    if (variables_in({edit}).empty()) check_edit(edit);
     edits.push_back(edit);
   }
   return edits;
@@ -92,13 +94,13 @@ Json read_vary(const Json& document) {
   const Json given = object_at(document, "vary");
   Json vary = Json::object();
   for (const auto& item : given.items()) {
-    if (!is_name(item.key())) {
+    if (!is_variable_name(item.key())) {
       throw InputError("vary: \"{}\" is no name; use a letter, and then letters, digits, _ or -",
                        item.key());
     }
     vary[item.key()] = at_place("vary", [&] {
       return read_list(given, item.key(), {}, [](const Json& value) {
-        text_in(value);
+        scalar_text(value);
         return value;
       });
     });
@@ -109,14 +111,14 @@ Json read_vary(const Json& document) {
 std::vector<Bytes> read_sizes(const Json& document) {
   std::set<Bytes> sizes;
   read_list(document, "sizes", default_sizes, [&](const Json& value) {
-    for (const Bytes size : parse_sizes(text_in(value))) sizes.insert(size);
+    for (const Bytes size : parse_sizes(scalar_text(value))) sizes.insert(size);
     limits::sizes.check(sizes.size());
-    return text_in(value);
+    return scalar_text(value);
   });
   return {sizes.begin(), sizes.end()};
 }
 
-/// The ways to choose values for `names`.
+/// The number of ways to choose values for `names`.
 std::uint64_t combinations_of(const Study& study, const std::set<std::string>& names) {
   std::uint64_t count = 1;
   for (const std::string& name : names) {
@@ -127,10 +129,10 @@ std::uint64_t combinations_of(const Study& study, const std::set<std::string>& n
 }
 
 /// Counts the points, so that a study with too many is refused before any fabric is built.
-void check_points(const Study& study) {
+void check_point_count(const Study& study) {
   std::vector<std::string> common{study.ranks.value_or(""), study.root};
   for (const auto& option : study.fabric_options) common.push_back(option.second);
-  const std::set<std::string> everywhere = names_in(common);
+  const std::set<std::string> everywhere = variables_in(common);
   const std::uint64_t each = study.sizes.size() * study.collectives.size();
   std::uint64_t points = 0;
   const auto count = [&](std::uint64_t cases, std::uint64_t entries) {
@@ -140,11 +142,11 @@ void check_points(const Study& study) {
   for (const std::string& fabric : study.fabrics) {
     for (std::vector<std::string> texts : study.edits) {
       texts.push_back(fabric);
-      std::set<std::string> chosen = names_in(texts);
+      std::set<std::string> chosen = variables_in(texts);
       chosen.insert(everywhere.begin(), everywhere.end());
       const std::uint64_t cases = combinations_of(study, chosen);
       for (const std::string& spec : study.algorithms) {
-        std::set<std::string> own = names_in({spec});
+        std::set<std::string> own = variables_in({spec});
         std::erase_if(own, [&](const std::string& name) { return chosen.contains(name); });
         count(cases, each * combinations_of(study, own));
       }
@@ -156,13 +158,13 @@ void check_points(const Study& study) {
   }
 }
 
-void check_names(const Study& study) {
+void check_variables(const Study& study) {
   std::vector<std::string> texts = study.fabrics;
   texts.insert(texts.end(), study.algorithms.begin(), study.algorithms.end());
   texts.insert(texts.end(), {study.ranks.value_or(""), study.root});
   for (const auto& edits : study.edits) texts.insert(texts.end(), edits.begin(), edits.end());
   for (const auto& option : study.fabric_options) texts.push_back(option.second);
-  const std::set<std::string> used = names_in(texts);
+  const std::set<std::string> used = variables_in(texts);
   for (const std::string& name : used) {
     if (!study.vary.contains(name))
       throw InputError("{{{0}}} has no values; list them under \"vary\", or --vary {0}=...", name);
@@ -181,24 +183,25 @@ Study read_study(const Json& document) {
                         "collectives", "algorithms", "sizes", "ranks", "relay", "root", "profile"});
   required(document, "fabrics");
   Study study;
-  study.fabrics = read_list(document, "fabrics", {}, text_in);
+  study.fabrics = read_list(document, "fabrics", {}, scalar_text);
   const Json options = object_at(document, "fabric_options");
   for (const auto& item : options.items()) {
     study.fabric_options[item.key()] =
-        at_place("fabric_options." + item.key(), [&] { return text_in(item.value()); });
+        at_place("fabric_options." + item.key(), [&] { return scalar_text(item.value()); });
   }
   study.vary = read_vary(document);
   study.edits = read_list(document, "edits", "none", read_edits);
-  study.collectives = read_list(document, "collectives", "allreduce",
-                                [](const Json& name) { return parse_collective(text_in(name)); });
-  study.algorithms = read_list(document, "algorithms", Json::array(), text_in);
+  study.collectives = read_list(document, "collectives", "allreduce", [](const Json& name) {
+    return parse_collective(scalar_text(name));
+  });
+  study.algorithms = read_list(document, "algorithms", Json::array(), scalar_text);
   study.sizes = read_sizes(document);
   if (document.contains("ranks")) study.ranks = required_text(document, "ranks");
   study.relay = read_switch(document, "relay", false);
   study.root = optional_text(document, "root", "0");
   if (document.contains("profile")) study.profile = required_text(document, "profile");
-  check_names(study);
-  check_points(study);
+  check_variables(study);
+  check_point_count(study);
   return study;
 }
 
@@ -229,7 +232,7 @@ Json study_to_json(const Study& study) {
 
 std::vector<Json> choices_for(const Study& study, const std::vector<std::string>& texts,
                               const Json& chosen) {
-  const std::set<std::string> names = names_in(texts);
+  const std::set<std::string> names = variables_in(texts);
   std::vector<Json> choices(1, chosen);
   for (const auto& item : study.vary.items()) {
     if (chosen.contains(item.key()) || !names.contains(item.key())) continue;
@@ -242,7 +245,8 @@ std::vector<Json> choices_for(const Study& study, const std::vector<std::string>
 }
 
 std::string filled_in(const std::string& text, const Json& chosen) {
-  return replace_names(text, [&](const std::string& name) { return text_in(chosen.at(name)); });
+  return replace_variables(text,
+                           [&](const std::string& name) { return scalar_text(chosen.at(name)); });
 }
 
 }  // namespace collsim

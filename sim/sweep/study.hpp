@@ -1,4 +1,4 @@
-// A study file: lists whose product is the points of a sweep. See docs/sweeps.md.
+// A study file: lists whose Cartesian product is the points of a sweep. See docs/sweeps.md.
 #pragma once
 
 #include <map>
@@ -11,10 +11,10 @@
 
 namespace collsim {
 
-/// Values of the flags that say what a fabric's file does not, by the flags' names.
+/// The values of the flags that add what a fabric's file does not say, by flag name.
 using FabricFlags = std::map<std::string, std::string>;
 
-/// Its texts, but for `profile`, may hold {name} for each value of that name in `vary`.
+/// Every text except `profile` may hold {name}, which stands for each value of that name in `vary`.
 struct Study {
   std::vector<std::string> fabrics;
   FabricFlags fabric_options;
@@ -33,15 +33,15 @@ struct Study {
 /// The algorithms that a study runs if it names none.
 std::vector<std::string> default_algorithms(Collective collective);
 
-/// An InputError also if it has too many points.
+/// Throws an InputError if the study is malformed or has too many points.
 Study read_study(const Json& document);
 /// A document that read_study takes, with the defaults filled in.
 Json study_to_json(const Study& study);
 
-/// Each way to add, to the values in `chosen`, one for every other name that `texts` hold.
+/// Every way to extend `chosen` with a value for each other variable that `texts` mention.
 std::vector<Json> choices_for(const Study& study, const std::vector<std::string>& texts,
                               const Json& chosen);
-/// `text` with the chosen value for each {name}.
+/// `text` with each {name} replaced by its chosen value.
 std::string filled_in(const std::string& text, const Json& chosen);
 
 }  // namespace collsim

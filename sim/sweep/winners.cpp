@@ -6,8 +6,8 @@
 namespace collsim {
 namespace {
 
-std::optional<Bytes> crossing(const std::vector<Bytes>& sizes, const std::vector<Times>& all,
-                              const Reign& before, const Reign& after) {
+std::optional<Bytes> crossover_size(const std::vector<Bytes>& sizes, const std::vector<Times>& all,
+                                    const Reign& before, const Reign& after) {
   const Times& old_times = all[before.algorithm];
   const Times& new_times = all[after.algorithm];
   const double behind = std::max(0.0, new_times[before.last] - old_times[before.last]);
@@ -26,7 +26,7 @@ bool wins(const std::vector<Times>& all, const Times& times, std::size_t size) {
 }
 
 std::vector<Reign> find_reigns(const std::vector<Bytes>& sizes, const std::vector<Times>& all) {
-  std::vector<Reign> reigns;
+  std::vector<Reign> winning_ranges;
   for (std::size_t first = 0; first < sizes.size(); ++first) {
     std::optional<Reign> longest;
     for (std::size_t algorithm = 0; algorithm < all.size(); ++algorithm) {
@@ -35,12 +35,12 @@ std::vector<Reign> find_reigns(const std::vector<Bytes>& sizes, const std::vecto
       if (end > (longest ? longest->last + 1 : first)) longest = {algorithm, first, end - 1};
     }
     if (!longest) continue;
-    if (!reigns.empty() && reigns.back().algorithm != longest->algorithm)
-      longest->crossover = crossing(sizes, all, reigns.back(), *longest);
-    reigns.push_back(*longest);
+    if (!winning_ranges.empty() && winning_ranges.back().algorithm != longest->algorithm)
+      longest->crossover = crossover_size(sizes, all, winning_ranges.back(), *longest);
+    winning_ranges.push_back(*longest);
     first = longest->last;
   }
-  return reigns;
+  return winning_ranges;
 }
 
 }  // namespace collsim

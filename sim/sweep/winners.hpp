@@ -1,3 +1,4 @@
+// Finds which algorithm is fastest over which sizes, and where the winner changes.
 #pragma once
 
 #include <limits>
@@ -8,23 +9,23 @@
 
 namespace collsim {
 
-/// An algorithm's time at each size, in any unit; `no_time` where it has none.
+/// An algorithm's time at each size, in any unit; `no_time` where it has no result.
 using Times = std::vector<double>;
 inline constexpr double no_time = std::numeric_limits<double>::infinity();
 
-/// Whether none of `all` is faster than `times` at that position.
+/// True if no algorithm in `all` is faster than `times` at the size with index `size`.
 bool wins(const std::vector<Times>& all, const Times& times, std::size_t size);
 
-/// Adjacent sizes that one algorithm wins.
+/// A run of consecutive sizes that one algorithm wins. All three numbers are indices.
 struct Reign {
   std::size_t algorithm = 0;
   std::size_t first = 0;
   std::size_t last = 0;
-  /// Where its time meets that of the one before, if both are straight between the two sizes.
+  /// The size at which it overtakes the previous range's winner, by linear interpolation.
   std::optional<Bytes> crossover{};
 };
 
-/// As few as there can be: a tie goes to the algorithm that goes on winning longest.
+/// Covers the sizes with the fewest ranges: a tie goes to the algorithm that keeps winning longest.
 std::vector<Reign> find_reigns(const std::vector<Bytes>& sizes, const std::vector<Times>& all);
 
 }  // namespace collsim

@@ -1,4 +1,6 @@
-// Holds each algorithm to the formula at the head of its file.
+// Checks each algorithm's simulated time against the formula at the head of its file.
+#include <fmt/format.h>
+
 #include <bit>
 #include <cmath>
 
@@ -11,7 +13,7 @@ namespace {
 
 using enum Collective;
 
-/// The time is `latencies` times a, plus `buffers` times M/B.
+/// The time is latencies x a + buffers x M/B, for path latency a, size M and link bandwidth B.
 struct Formula {
   std::string spec;
   Collective collective;
@@ -122,7 +124,7 @@ TEST_P(OnAStar, SlicesFillAPipeline) {
                     (2 * latency() + (slices + 1) * 2 * slice_time),
                 1, 1e-5);
   }
-  // Four slices hide a ring's latency, or else its transfers, but for one.
+  // With four slices, a ring pays only one of its latencies, or else hides most of its transfers.
   const double slice_time = buffer_time / 7 / 4;
   const double ring = std::max(latency() + (24 * slice_time), (6 * latency()) + (9 * slice_time));
   EXPECT_NEAR(simulated("ring", Problem(fabric, allgather), size, 4) / ring, 1, 1e-5);
@@ -137,7 +139,7 @@ TEST(Simulation, IsExactFromPicosecondsToDays) {
   EXPECT_NEAR(simulated("ring", Problem(slow, allgather), {4'000'000'000'000}, 3) / 3e6, 1, 1e-9);
 }
 
-TEST(Simulation, FullSlotsHoldASenderBack) {
+TEST(Simulation, AFullQueueBlocksItsSender) {
   const Fabric fabric = load_fabric("star:2,latency=5ms");
   EXPECT_NEAR(simulated("star", Problem(fabric, broadcast), {24}, 24), 3 * 0.01, 1e-8);
 }

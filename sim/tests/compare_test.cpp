@@ -1,3 +1,4 @@
+// Tests `compare`: its results against the bound, its tuning, and its handling of failures.
 #include "sim/compare.hpp"
 
 #include <csignal>
@@ -19,7 +20,7 @@ Result only_result(const Fabric& fabric, Collective collective, const std::strin
       .results.at(0);
 }
 
-TEST(Compare, TheLibrarysReportHasTheTimesAndTheFabric) {
+TEST(Compare, ReportHasTheTimesAndTheFabric) {
   const Fabric fabric = load_fabric("star:3");
   const Problem problem(fabric, Collective::allgather);
   const CompareRequest request{parse_sizes("3MiB"), {choose_algorithm("ring")}, Profile{}};
@@ -127,14 +128,14 @@ TEST(Compare, ASimulationThatFailsNeverWins) {
   const Fabric fabric = load_fabric("star:4");
   const Problem problem(fabric, Collective::allgather);
   const Profile profile = default_profile(load_fabric("a100:1"));
-  AlgorithmChoice doomed = choose_algorithm("direct");
-  doomed.algorithm.build = [build = doomed.algorithm.build](const Problem& posed,
-                                                            const Settings& settings) {
-    Schedule schedule = build(posed, settings);
+  AlgorithmChoice failing = choose_algorithm("direct");
+  failing.algorithm.build = [build = failing.algorithm.build](const Problem& given,
+                                                              const Settings& settings) {
+    Schedule schedule = build(given, settings);
     schedule.protocol = "unheard-of";
     return schedule;
   };
-  CompareRequest request{parse_sizes("1MiB"), {doomed, choose_algorithm("ring")}, profile};
+  CompareRequest request{parse_sizes("1MiB"), {failing, choose_algorithm("ring")}, profile};
   int failures = 0;
   request.failed = [&](Bytes /*size*/, const std::string& /*reason*/) { ++failures; };
   const Comparison comparison = compare(problem, request);
@@ -147,7 +148,7 @@ TEST(Compare, ASimulationThatFailsNeverWins) {
   EXPECT_EQ(report["skipped"][0]["algorithm"], "direct");
 }
 
-TEST(Isolation, ReturnsResultsAndErrorsAndSurvivesADeath) {
+TEST(Isolation, ReturnsResultsAndErrorsAndSurvivesAKilledChild) {
   std::vector<std::size_t> lengths(5);
   run_in_processes(
       5, 2, [](int i) { return std::string(i * 100'000UL, 'x'); },

@@ -1,5 +1,7 @@
-// The closed form of the model of NCCL against the simulator, and switches that reduce.
+// Tests the closed-form model of NCCL against the simulator, and schedules whose switches reduce.
+#include <fmt/format.h>
 #include "algorithms/tests/support.hpp"
+
 #include "algorithms/verifier.hpp"
 #include "sim/compare.hpp"
 #include "sim/nccl/model.hpp"
@@ -12,7 +14,7 @@ namespace {
 
 using enum Collective;
 
-/// Without the terms that the simulator does not have.
+/// The default costs, without the terms that the simulator does not model.
 NcclCosts shared_costs(const Layout& layout) {
   NcclCosts costs = default_nccl_costs(layout.generation);
   add_default_classes(costs, layout);
@@ -22,7 +24,7 @@ NcclCosts shared_costs(const Layout& layout) {
   return costs;
 }
 
-struct Pairing {
+struct AgreementCase {
   const char* preset;
   const char* spec;
   Collective collective;
@@ -34,7 +36,7 @@ struct Pairing {
 
 TEST(NcclModel, AgreesWithTheSimulator) {
   using enum NcclAlgorithm;
-  std::vector<Pairing> all{
+  std::vector<AgreementCase> all{
       {"a100:8,gpus=4,nics=2",
        "double-binary-tree",
        allreduce,
@@ -62,7 +64,7 @@ TEST(NcclModel, AgreesWithTheSimulator) {
   }
   std::map<std::string, Schedule> schedules;
   std::map<std::string, Layout> layouts;
-  for (const Pairing& one : all) {
+  for (const AgreementCase& one : all) {
     const Fabric fabric = load_fabric(one.preset);
     const Problem plain(fabric, one.collective);
     if (!layouts.contains(one.preset)) layouts[one.preset] = find_layout(plain);
@@ -74,12 +76,12 @@ TEST(NcclModel, AgreesWithTheSimulator) {
     NcclCosts costs = shared_costs(layouts[one.preset]);
     for (auto& [name, link] : costs.classes) link.tree_share = link.pairs_share = 1;
     const Profile profile = with_protocols({.nccl = std::make_shared<NcclCosts>(costs)}, fabric);
-    const Profile& under = *std::ranges::find(
+    const Profile& protocol_costs = *std::ranges::find(
         profile.protocols, one.method.algorithm == nvls ? "nvls" : to_string(one.method.protocol),
         &Profile::name);
     const Bytes size = parse_size(one.size);
     EXPECT_NEAR(predict(layouts[one.preset], costs, {one.collective, size}, one.method).time /
-                    simulate(schedules[key], fabric, under, size, one.slices).time,
+                    simulate(schedules[key], fabric, protocol_costs, size, one.slices).time,
                 1, one.tolerance)
         << key << " " << to_string(one.method) << " " << one.size;
   }
@@ -103,8 +105,8 @@ TEST(NcclModel, RealGpusDefaultToItAndIdealStaysFree) {
   const CompareRequest request{
       parse_sizes("1KiB,1GiB"), {choose_algorithm("ring")}, default_profile(fabric)};
   const Comparison comparison = compare(Problem(fabric, allreduce), request);
-  EXPECT_EQ(request.profile.under(comparison.results[0].timing.protocol).name, "ll");
-  EXPECT_EQ(request.profile.under(comparison.results[1].timing.protocol).name, "simple");
+  EXPECT_EQ(request.profile.protocol_costs(comparison.results[0].timing.protocol).name, "ll");
+  EXPECT_EQ(request.profile.protocol_costs(comparison.results[1].timing.protocol).name, "simple");
   const Job job = job_of(comparison, 0);
   EXPECT_EQ(simulate_together({&job, 1}, fabric, request.profile, false).jobs[0].time,
             comparison.results[0].time);

@@ -1,4 +1,6 @@
-// What the search for slices, layouts and routes promises, on presets and on random fabrics.
+// Tests the search for slices, layouts and routes, on presets and on random fabrics.
+#include <fmt/format.h>
+
 #include <array>
 
 #include "algorithms/tests/support.hpp"
@@ -25,23 +27,23 @@ auto one_of(Random& random, const Items& items) {
 /// The first seeds take each preset twice, and the rest a random fabric.
 class Search : public testing::TestWithParam<unsigned> {
  protected:
-  std::map<std::string, std::vector<Schedule>> candidates_on(const Fabric& some) const {
+  std::map<std::string, std::vector<Schedule>> candidates_on(const Fabric& network) const {
     std::map<std::string, std::vector<Schedule>> candidates;
     for (const Algorithm& algorithm : algorithms()) {
       if (!algorithm.needs_reducing_switches &&
           std::ranges::count(algorithm.collectives, collective) > 0) {
         candidates[algorithm.name] =
-            make_schedules(choose_algorithm(algorithm.name), {some, collective});
+            make_schedules(choose_algorithm(algorithm.name), {network, collective});
       }
     }
     return candidates;
   }
 
-  Seconds best_time(const Fabric& some, Bytes size) const {
+  Seconds best_time(const Fabric& network, Bytes size) const {
     Seconds best = Seconds::max();
-    for (const auto& [name, schedules] : candidates_on(some)) {
-      best = std::min(best,
-                      simulate_best(schedules, some, default_profile(some), size, automatic).time);
+    for (const auto& [name, schedules] : candidates_on(network)) {
+      best = std::min(
+          best, simulate_best(schedules, network, default_profile(network), size, automatic).time);
     }
     return best;
   }
@@ -55,7 +57,7 @@ class Search : public testing::TestWithParam<unsigned> {
                              one_of(random, parse_sizes("4MiB..1GiB"))};
 };
 
-/// The fastest of every candidate, protocol and count of slices, with no search to leave any out.
+/// The best time over every candidate, protocol and slice count, with no pruning.
 Seconds exhaustive_best(const std::vector<Schedule>& schedules, const Fabric& fabric,
                         const Profile& profile, Bytes size) {
   Seconds best = Seconds::max();

@@ -1,4 +1,7 @@
+// Tests groups and jobs that run on one fabric at the same time.
 #include "sim/explain/together.hpp"
+
+#include <fmt/format.h>
 
 #include "algorithms/tests/support.hpp"
 #include "sim/simulate.hpp"
@@ -10,7 +13,7 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-/// At one size, with all the algorithms that apply if `spec` is empty.
+/// Runs the groups together at one size, with all the algorithms that apply if `spec` is empty.
 JointComparison together(const Fabric& fabric, const Texts& groups, const std::string& spec,
                          Collective collective = Collective::allreduce) {
   std::vector<Problem> problems;
@@ -32,14 +35,14 @@ void expect_slowdown(const JointComparison& joint, double slowdown, double toler
   }
 }
 
-Seconds last_end(const JointComparison& joint) {
+Seconds makespan(const JointComparison& joint) {
   Seconds last{};
   for (const GroupComparison& group : joint.groups)
     last = std::max(last, group.comparison.results.front().time);
   return last;
 }
 
-Texts dealt(Random& random, int gpus, int each) {
+Texts random_groups(Random& random, int gpus, int each) {
   std::vector<int> ranks(gpus);
   std::iota(ranks.begin(), ranks.end(), 0);
   random.shuffle(ranks);
@@ -63,7 +66,7 @@ TEST(Together, ScatteredRingsAreNotSlowedOnANonBlockingFabric) {
   const Fabric fabric = load_fabric("fat-tree:gpus=32,spines=4");
   for (unsigned seed = 0; seed < 10; ++seed) {
     Random random(seed);
-    expect_slowdown(together(fabric, dealt(random, 32, 2 << seed % 3), "ring:slices=1"), 1);
+    expect_slowdown(together(fabric, random_groups(random, 32, 2 << seed % 3), "ring:slices=1"), 1);
   }
 }
 
@@ -74,7 +77,7 @@ TEST(Together, AnOversubscribedFabricSlowsByItsRatio) {
                   2);
 }
 
-TEST(Together, GroupsOfRealGpusKeepToTheirOwnRails) {
+TEST(Together, GroupsOfRealGpusUseOnlyTheirOwnRails) {
   expect_slowdown(together(load_fabric("h100:2"), {"0,8", "1,9", "2-3,10-11"}, "ring"), 1);
 }
 
@@ -84,11 +87,11 @@ TEST(Together, BalancingIsNoWorseThanHashing) {
     const Fabric balanced = load_fabric(name);
     for (unsigned seed = 0; seed < 4; ++seed) {
       Random random(seed);
-      const Texts groups = dealt(random, 24, 4);
+      const Texts groups = random_groups(random, 24, 4);
       const Fabric hashed = apply_edit(balanced, fmt::format("ecmp:seed={}", seed)).fabric;
       for (const char* spec : {"ring:channels=1,slices=1", "direct:slices=1", "tree:slices=4"}) {
         const double ratio =
-            last_end(together(balanced, groups, spec)) / last_end(together(hashed, groups, spec));
+            makespan(together(balanced, groups, spec)) / makespan(together(hashed, groups, spec));
         EXPECT_LE(ratio, 1 + 1e-9) << name << " " << seed << " " << spec;
         gains += ratio < 0.9 ? 1 : 0;
       }

@@ -1,4 +1,7 @@
+// Tests fabric edits, ECMP, `whatif` against brute force, and a sweep's winning ranges.
 #include "sim/whatif/whatif.hpp"
+
+#include <fmt/format.h>
 
 #include <bit>
 #include <map>
@@ -91,7 +94,7 @@ TEST(Edits, AShuffleMovesRanksAndNothingElse) {
   EXPECT_EQ(gigabytes_between(fabric, "box1.gpu3", "box1.nic3"), 25);
 }
 
-TEST(Ecmp, SpreadsFlowsEvenlyButBlindly) {
+TEST(Ecmp, SpreadsFlowsEvenlyButIgnoresLoad) {
   const Fabric fabric = load_fabric("fat-tree:gpus=16,spines=4");
   const Schedule balanced =
       make_schedule(choose_algorithm("direct"), Problem(fabric, Collective::alltoall));
@@ -102,7 +105,7 @@ TEST(Ecmp, SpreadsFlowsEvenlyButBlindly) {
   EcmpRouter router(fabric, 7);
   for (int flow = 0; flow < 4000; ++flow) ++uses[router.route(across, flow)];
   ASSERT_EQ(uses.size(), 4U);
-  for (const auto& [path, count] : uses) EXPECT_NEAR(count, 1000, 110);  // four deviations
+  for (const auto& [path, count] : uses) EXPECT_NEAR(count, 1000, 110);  // four sigma
 
   const auto time_with = [](const std::vector<std::string>& edits) {
     const Fabric own = edited("fat-tree:gpus=16,spines=4", edits);
@@ -116,10 +119,11 @@ TEST(Ecmp, SpreadsFlowsEvenlyButBlindly) {
   EXPECT_NE(time_with({"ecmp:1"}), time_with({"ecmp:2"}));
 }
 
-/// The bound of allgather or of a broadcast from the first GPU in GB/s, from every set of nodes.
-double by_every_cut(const Fabric& fabric, Collective collective, LinkId lost, NodeId gone) {
+/// The bound in GB/s of allgather, or of a broadcast from the first GPU, by trying every cut.
+double brute_force_bound(const Fabric& fabric, Collective collective, LinkId failed_link,
+                         NodeId failed_node) {
   unsigned gpus = 0;
-  for (const NodeId gpu : fabric.gpus()) gpus |= gpu == gone ? 0 : 1U << gpu.value;
+  for (const NodeId gpu : fabric.gpus()) gpus |= gpu == failed_node ? 0 : 1U << gpu.value;
   double least = std::numeric_limits<double>::infinity();
   for (unsigned set = 1; set < 1U << fabric.nodes().size(); ++set) {
     const bool gathers = collective == Collective::allgather;
@@ -128,8 +132,9 @@ double by_every_cut(const Fabric& fabric, Collective collective, LinkId lost, No
     double out = 0;
     for (const LinkId id : fabric.links().ids()) {
       const Link& link = fabric.link(id);
-      const bool works = id != lost && (!lost.valid() || link.reverse != lost) &&
-                         link.from != gone && link.to != gone;
+      const bool works = id != failed_link &&
+                         (!failed_link.valid() || link.reverse != failed_link) &&
+                         link.from != failed_node && link.to != failed_node;
       if (works && (set >> link.from.value & 1U) > (set >> link.to.value & 1U))
         out += link.bandwidth.gigabytes_per_second();
     }
@@ -142,13 +147,13 @@ void expect_brute_force(const Fabric& fabric, Collective collective) {
   std::map<std::string, double> expected;
   for (const Cable& cable : cables_of(fabric)) {
     expected["fail:link=" + cable_pattern(fabric, cable)] =
-        by_every_cut(fabric, collective, cable.link, {});
+        brute_force_bound(fabric, collective, cable.link, {});
   }
   WhatIfRequest request{.failing = {"link", "gpu"}};
   if (fabric.gpus().size() < fabric.nodes().size()) request.failing.emplace_back("switch");
   for (const NodeId node : fabric.nodes().ids()) {
     expected[fmt::format("fail:{}={}", to_string(fabric.node(node).kind), fabric.node(node).id)] =
-        by_every_cut(fabric, collective, {}, node);
+        brute_force_bound(fabric, collective, {}, node);
   }
   double before = 0;
   for (const Effect& effect : what_if(Problem(fabric, collective), request).effects) {
@@ -171,7 +176,7 @@ TEST(WhatIf, EqualsBruteForceOnRandomFabrics) {
     const Fabric fabric = random_fabric(random, 7, trial % 3 == 0);
     const Collective collective = trial % 2 == 0 ? Collective::allgather : Collective::broadcast;
     expect_brute_force(fabric, collective);
-    // With all links alike there are symmetries, and near misses.
+    // Equal links give symmetries, and near symmetries that must not be grouped.
     expect_brute_force(apply_edits(fabric, {"set:bandwidth=10GB/s,latency=1us"}), collective);
   }
 }
@@ -189,14 +194,15 @@ std::multiset<std::size_t> group_sizes(const Problem& problem, const std::string
   return sizes;
 }
 
-TEST(WhatIf, GroupsOnlyWhatASymmetryJoins) {
+TEST(WhatIf, GroupsOnlySymmetricChanges) {
   using Sizes = std::multiset<std::size_t>;
   const Fabric boxes = load_fabric("a100:4");
   EXPECT_EQ(group_sizes(Problem(boxes, Collective::allreduce), "link"), (Sizes{32, 32, 32}));
-  // The root's own, those of its box and of other boxes, each on its network switch or the other.
+  // The orbits: the root's NIC, then the NICs of its box and of other boxes, each split by whether
+  // they share the root's network switch.
   EXPECT_EQ(group_sizes(Problem(boxes, Collective::broadcast), "nic"), (Sizes{1, 3, 4, 12, 12}));
 
-  // Every node of a prism looks alike, and has three links; but only rungs can stand for rungs.
+  // A prism is vertex-transitive and 3-regular, but its links form two orbits: rungs and triangles.
   Fabric prism;
   for (int i = 0; i < 6; ++i) prism.add_node({std::to_string(i)});
   for (int i = 0; i < 6; ++i) {
@@ -206,7 +212,7 @@ TEST(WhatIf, GroupsOnlyWhatASymmetryJoins) {
   EXPECT_EQ(group_sizes(Problem(prism, Collective::allgather), "link"), (Sizes{3, 6}));
 }
 
-TEST(WhatIf, ANewScheduleWinsBackWhatTheOldOneLoses) {
+TEST(WhatIf, ANewScheduleRecoversBandwidthAfterAFailure) {
   const Fabric fabric = load_fabric("h100:nodes=2,gpus=4");
   const WhatIf answer =
       what_if(Problem(fabric, Collective::allgather),
@@ -224,16 +230,16 @@ TEST(WhatIf, ANewScheduleWinsBackWhatTheOldOneLoses) {
 
 TEST(Winners, ChangeWhereTheTimesCross) {
   const std::vector<Bytes> sizes{{100}, {200}, {400}, {800}};
-  // 10 + size, and 160 + size / 2, meet at 300. The first only ties, and the last comes late.
-  const std::vector<Reign> reigns = find_reigns(sizes, {{110, 999, 999, 999},
-                                                        {110, 210, 410, 810},
-                                                        {210, 260, 360, 560},
-                                                        {no_time, 999, no_time, 1}});
-  ASSERT_EQ(reigns.size(), 3U);
-  EXPECT_EQ(reigns[0].algorithm, 1U);
-  EXPECT_EQ(reigns[1].first, 2U);
-  EXPECT_EQ(reigns[1].crossover, Bytes{300});
-  EXPECT_EQ(reigns[2].crossover, std::nullopt);
+  // 10 + size and 160 + size / 2 meet at 300. The first row only ties; the last wins only at 800.
+  const std::vector<Reign> winning_ranges = find_reigns(sizes, {{110, 999, 999, 999},
+                                                                {110, 210, 410, 810},
+                                                                {210, 260, 360, 560},
+                                                                {no_time, 999, no_time, 1}});
+  ASSERT_EQ(winning_ranges.size(), 3U);
+  EXPECT_EQ(winning_ranges[0].algorithm, 1U);
+  EXPECT_EQ(winning_ranges[1].first, 2U);
+  EXPECT_EQ(winning_ranges[1].crossover, Bytes{300});
+  EXPECT_EQ(winning_ranges[2].crossover, std::nullopt);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "sim/whatif/changes.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -11,10 +13,10 @@
 namespace collsim {
 namespace {
 
-/// The GPUs that can still run the collective together: those that the root's data reaches, or
-/// else the largest set that all reach one another.
-NodeSet still_joined(const Fabric& fabric, Collective collective, const std::vector<NodeId>& gpus,
-                     NodeId root) {
+/// The GPUs that can still run the collective together: those connected to the root or, if there is
+/// no root, the largest strongly connected set.
+NodeSet connected_gpus(const Fabric& fabric, Collective collective, const std::vector<NodeId>& gpus,
+                       NodeId root) {
   NodeSet seen(fabric.nodes().size(), false);
   if (is_rooted(collective)) {
     if (!root.valid()) return seen;
@@ -24,13 +26,14 @@ NodeSet still_joined(const Fabric& fabric, Collective collective, const std::vec
   NodeSet largest;
   for (const NodeId start : gpus) {
     if (seen[start]) continue;
-    const NodeSet ahead = reachable(fabric, start, Direction::forward);
-    const NodeSet behind = reachable(fabric, start, Direction::backward);
-    NodeSet joined(seen.size(), false);
+    const NodeSet reachable_from = reachable(fabric, start, Direction::forward);
+    const NodeSet reaching = reachable(fabric, start, Direction::backward);
+    NodeSet connected(seen.size(), false);
     for (const NodeId gpu : gpus) {
-      if (ahead[gpu] && behind[gpu]) seen[gpu] = joined[gpu] = true;
+      if (reachable_from[gpu] && reaching[gpu]) seen[gpu] = connected[gpu] = true;
     }
-    if (std::ranges::count(joined, true) > std::ranges::count(largest, true)) largest = joined;
+    if (std::ranges::count(connected, true) > std::ranges::count(largest, true))
+      largest = connected;
   }
   return largest;
 }
@@ -54,8 +57,8 @@ std::vector<ChangeGroup> single_failures(const Problem& problem, const std::stri
   std::vector<ChangeGroup> groups;
   std::map<int, std::size_t> positions;
   const auto add = [&](int orbit, const std::string& pattern) {
-    const auto [entry, fresh] = positions.emplace(orbit, groups.size());
-    if (fresh) groups.push_back({kind, {}});
+    const auto [entry, inserted] = positions.emplace(orbit, groups.size());
+    if (inserted) groups.push_back({kind, {}});
     groups[entry->second].edits.push_back(fmt::format("fail:{}={}", kind, pattern));
   };
   if (kind == "link") {
@@ -97,10 +100,10 @@ ChangedProblem::ChangedProblem(const Problem& original, const std::string& edit)
     members.push_back(*position);
     gpus.push_back(fabric.gpus()[*position]);
   }
-  const NodeSet joined =
-      still_joined(fabric, original.collective(), gpus, root.valid() ? gpus[root.value] : NodeId());
+  const NodeSet connected = connected_gpus(fabric, original.collective(), gpus,
+                                           root.valid() ? gpus[root.value] : NodeId());
   for (std::size_t i = 0; i < gpus.size(); ++i) {
-    if (!joined[gpus[i]]) cut_off_.push_back(rank_before_failures(fabric, members[i]));
+    if (!connected[gpus[i]]) cut_off_.push_back(rank_before_failures(fabric, members[i]));
   }
   if (!cut_off_.empty() || members.empty()) return;
   problem_.emplace(fabric,

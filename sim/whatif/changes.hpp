@@ -1,4 +1,4 @@
-// The single changes that `whatif` tries, and what each leaves of a problem.
+// The single changes that `whatif` tries, and the problem that remains after each.
 #pragma once
 
 #include <memory>
@@ -11,30 +11,31 @@
 
 namespace collsim {
 
-/// Edits that a symmetry of the problem takes to one another.
+/// Edits that are equivalent under a symmetry of the problem.
 struct ChangeGroup {
   std::string kind;  ///< link, nic, switch, gpu or upgrade
   std::vector<std::string> edits;
 };
 
-/// An InputError unless `kind` is link, nic, switch or gpu.
+/// Throws an InputError unless `kind` is link, nic, switch or gpu.
 void require_can_fail(const std::string& kind);
-/// The failure of each link, nic, switch or gpu. An InputError if the fabric has none.
+/// An edit that fails each link, nic, switch or gpu. Throws an InputError if the fabric has none.
 std::vector<ChangeGroup> single_failures(const Problem& problem, const std::string& kind);
-/// Each class of links with `factor` times its bandwidth.
+/// For each link class, an edit that multiplies its bandwidth by `factor`.
 std::vector<ChangeGroup> class_upgrades(const Fabric& fabric, double factor);
 
+/// A problem after one edit of its fabric.
 class ChangedProblem {
  public:
   ChangedProblem(const Problem& original, const std::string& edit);
 
-  /// Ranks, as users number them, that can no longer take part though their GPUs work.
+  /// The ranks, as users number them, whose GPUs work but are disconnected from the group.
   const std::vector<int>& cut_off() const { return cut_off_; }
-  /// On the ranks whose GPUs work. Empty if there are none, or if some are cut off.
+  /// The problem on the ranks whose GPUs work. Empty if there are none, or if some are cut off.
   const std::optional<Problem>& problem() const { return problem_; }
-  /// The ids of the problem's relays.
+  /// The node ids of the GPUs outside the group that must forward; see Problem::relays.
   std::vector<std::string> relays() const;
-  /// What each of the original's links has become.
+  /// For each link of the original fabric, its id in the edited fabric.
   const IdVector<LinkId, LinkId>& links() const { return edited_->links; }
 
  private:

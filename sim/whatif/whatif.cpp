@@ -1,5 +1,7 @@
 #include "sim/whatif/whatif.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -16,9 +18,10 @@
 namespace collsim {
 namespace {
 
-/// A part of an effect that one process works out.
-enum class Part : std::uint8_t { forest, rebuilt, present };
+/// Which of an Effect's speeds a worker process computes.
+enum class SpeedKind : std::uint8_t { forest, rebuilt, present };
 
+/// A worker's reply with the bound after a change.
 struct BoundFigures {
   std::size_t shown = 0;
   int ranks = 0;
@@ -26,14 +29,15 @@ struct BoundFigures {
   bool exact = true;
 };
 
+/// A worker's reply with one speed.
 struct SpeedFigures {
   std::optional<double> gigabytes{};
   bool search_cut_short = false;
 };
 
-class Enquiry {
+class WhatIfAnalysis {
  public:
-  Enquiry(const Problem& problem, const WhatIfRequest& request)
+  WhatIfAnalysis(const Problem& problem, const WhatIfRequest& request)
       : problem_(problem), request_(request), answer_{compute_bound(problem)} {
     for (const std::string& kind : request.failing)
       at_place("--fail-each " + kind, [&] { require_can_fail(kind); });
@@ -45,12 +49,12 @@ class Enquiry {
     unchanged.exact = answer_.bound.exact;
     if (answer_.bound.algbw) unchanged.bound = {answer_.bound.algbw->gigabytes_per_second()};
     if (request_.algorithm) {
-      present_ = run_afresh(problem_, *request_.algorithm);
+      present_ = build_and_simulate(problem_, *request_.algorithm);
       const Result& result = present_.results.front();
       answer_.protocol = result.protocol;
       unchanged.present = unchanged.rebuilt = {result.algbw_gigabytes, "", result.search_cut_short};
     }
-    list_changes();  // which can be slow, and so comes after an algorithm may be refused
+    list_changes();  // slow, so done only once the algorithm is known to apply
     find_bounds();
     if (request_.algorithm) simulate_all();
     std::ranges::sort(answer_.effects, {}, severity);
@@ -67,6 +71,7 @@ class Enquiry {
     if (request_.upgrade) add(class_upgrades(problem_.fabric(), *request_.upgrade));
   }
 
+  /// A sort key that puts the worst effect first.
   static std::tuple<double, int, double, double, std::string_view> severity(const Effect& effect) {
     constexpr double none = std::numeric_limits<double>::infinity();
     const auto lost = static_cast<int>(effect.cut_off[effect.shown].size());
@@ -74,23 +79,24 @@ class Enquiry {
             effect.forest.gigabytes.value_or(none), effect.changes.edits.front()};
   }
 
-  Comparison run_afresh(const Problem& problem, const AlgorithmChoice& choice) const {
+  Comparison build_and_simulate(const Problem& problem, const AlgorithmChoice& choice) const {
     const Profile profile = with_protocols(request_.profile, problem.fabric());
     return compare(
         problem,
         {.sizes = {request_.size}, .algorithms = {choice}, .profile = profile, .bound = Bound{}});
   }
 
-  bool keeps_schedule(const ChangedProblem& changed) const {
+  /// True if the present schedule can be rerouted onto the changed problem.
+  bool can_keep_schedule(const ChangedProblem& changed) const {
     return request_.algorithm && changed.problem() &&
            changed.problem()->ranks() == problem_.ranks() &&
            job_of(present_, 0).schedule->switches.empty();
   }
 
-  /// How long the busiest link takes under the present schedule, in some unit.
-  double strain(const ChangedProblem& changed) const {
+  /// The busiest link's load under the present schedule, in arbitrary units.
+  double peak_link_load(const ChangedProblem& changed) const {
     const std::optional<Problem>& problem = changed.problem();
-    if (!problem || !keeps_schedule(changed)) return 0;
+    if (!problem || !can_keep_schedule(changed)) return 0;
     const Schedule schedule =
         carried_over(*job_of(present_, 0).schedule, *problem, changed.links());
     const IdVector<ConnectionId, double> chunks = chunks_sent(schedule);
@@ -99,12 +105,12 @@ class Enquiry {
     return loads.busiest();
   }
 
-  /// BoundFigures, and then the bottleneck in words.
-  std::string bound_of(const ChangeGroup& group) const {
+  /// Serialised BoundFigures, followed by a description of the bottleneck.
+  std::string serialised_bound(const ChangeGroup& group) const {
     BoundFigures figures;
     double worst = 0;
     for (std::size_t i = 0; request_.algorithm && i < group.edits.size(); ++i) {
-      const double load = strain(ChangedProblem(problem_, group.edits[i]));
+      const double load = peak_link_load(ChangedProblem(problem_, group.edits[i]));
       if (load <= worst * (1 + 1e-9)) continue;
       worst = load;
       figures.shown = i;
@@ -124,7 +130,7 @@ class Enquiry {
     if (request_.algorithm) total_ = (4 * total_) + 1;
     run_in_processes(
         static_cast<int>(effects.size()), request_.jobs,
-        [&](int index) { return bound_of(effects[index].changes); },
+        [&](int index) { return serialised_bound(effects[index].changes); },
         [&](int index, const std::string& bytes) {
           Effect& effect = effects[index];
           const auto figures = from_bytes<BoundFigures>(bytes);
@@ -138,26 +144,26 @@ class Enquiry {
             effect.cut_off[i] = ChangedProblem(problem_, effect.changes.edits[i]).cut_off();
           if (!problem_.barred().empty())
             effect.relays = ChangedProblem(problem_, effect.changes.edits[effect.shown]).relays();
-          keep(effect, "the bound", effect.bound);
-          count_one();
+          save_for_interruption(effect, "the bound", effect.bound);
+          advance_progress();
         });
   }
 
   SpeedFigures speed_on(const Problem& problem, const AlgorithmChoice& choice) const {
-    const Result result = run_afresh(problem, choice).results.front();
+    const Result result = build_and_simulate(problem, choice).results.front();
     return {result.algbw_gigabytes, result.search_cut_short};
   }
 
-  SpeedFigures speed_of(const Effect& effect, Part part) const {
+  SpeedFigures speed_of(const Effect& effect, SpeedKind kind) const {
     if (&effect == &answer_.unchanged) return speed_on(problem_, choose_algorithm("forest"));
     const ChangedProblem changed(problem_, effect.changes.edits[effect.shown]);
     const std::optional<Problem>& problem = changed.problem();
     if (!problem || !request_.algorithm) return {0.0};
-    if (part == Part::forest) return speed_on(*problem, choose_algorithm("forest"));
-    if (part == Part::rebuilt) return speed_on(*problem, *request_.algorithm);
+    if (kind == SpeedKind::forest) return speed_on(*problem, choose_algorithm("forest"));
+    if (kind == SpeedKind::rebuilt) return speed_on(*problem, *request_.algorithm);
     if (!job_of(present_, 0).schedule->switches.empty())
       throw InputError("a schedule that runs on switches cannot be routed again");
-    if (!keeps_schedule(changed))
+    if (!can_keep_schedule(changed))
       throw InputError("the present schedule needs the GPU that failed");
     Job job = job_of(present_, 0);
     const Schedule schedule = carried_over(*job.schedule, *problem, changed.links());
@@ -172,32 +178,35 @@ class Enquiry {
   void simulate_all() {
     struct Task {
       Effect* effect;
-      Part part;
+      SpeedKind kind;
       Speed* speed;
     };
     std::vector<Task> tasks;  // the slowest kinds first, to keep the cores busy to the end
     tasks.reserve((3 * answer_.effects.size()) + 1);
-    for (Effect& effect : answer_.effects) tasks.push_back({&effect, Part::forest, &effect.forest});
-    tasks.push_back({&answer_.unchanged, Part::forest, &answer_.unchanged.forest});
+    for (Effect& effect : answer_.effects)
+      tasks.push_back({&effect, SpeedKind::forest, &effect.forest});
+    tasks.push_back({&answer_.unchanged, SpeedKind::forest, &answer_.unchanged.forest});
     for (Effect& effect : answer_.effects) {
-      tasks.push_back({&effect, Part::rebuilt, &effect.rebuilt});
-      tasks.push_back({&effect, Part::present, &effect.present});
+      tasks.push_back({&effect, SpeedKind::rebuilt, &effect.rebuilt});
+      tasks.push_back({&effect, SpeedKind::present, &effect.present});
     }
     run_in_processes(
         static_cast<int>(tasks.size()), request_.jobs,
-        [&](int index) { return to_bytes(speed_of(*tasks[index].effect, tasks[index].part)); },
+        [&](int index) { return to_bytes(speed_of(*tasks[index].effect, tasks[index].kind)); },
         [&](int index, const std::string& bytes) {
           const auto figures = from_bytes<SpeedFigures>(bytes);
           *tasks[index].speed = {figures.gigabytes, "", figures.search_cut_short};
           check_against_bound(*tasks[index].effect, *tasks[index].speed);
-          const std::array parts{"a forest", "the algorithm rebuilt", "the present schedule"};
-          keep(*tasks[index].effect, parts.at(static_cast<std::size_t>(tasks[index].part)),
-               *tasks[index].speed);
-          count_one();
+          const std::array descriptions{"a forest", "the algorithm rebuilt",
+                                        "the present schedule"};
+          save_for_interruption(*tasks[index].effect,
+                                descriptions.at(static_cast<std::size_t>(tasks[index].kind)),
+                                *tasks[index].speed);
+          advance_progress();
         },
         {.failed = [&](int index, const std::string& reason) {
           *tasks[index].speed = {std::nullopt, reason};
-          count_one();
+          advance_progress();
         }});
   }
 
@@ -206,7 +215,9 @@ class Enquiry {
     throw RunError("a schedule simulates above the bound, which is a fault in collsim");
   }
 
-  static void keep(const Effect& effect, std::string_view what, const Speed& speed) {
+  /// Saves a finished figure, to be shown if the run is interrupted.
+  static void save_for_interruption(const Effect& effect, std::string_view what,
+                                    const Speed& speed) {
     if (!speed.gigabytes) return;
     const std::vector<std::string>& edits = effect.changes.edits;
     os::keep_finished(fmt::format("{} after {}: {:.6g} GB/s", what,
@@ -214,7 +225,7 @@ class Enquiry {
                                   *speed.gigabytes));
   }
 
-  void count_one() {
+  void advance_progress() {
     if (request_.progress) request_.progress(++done_, total_);
   }
 
@@ -230,7 +241,7 @@ class Enquiry {
 
 WhatIf what_if(const Problem& problem, const WhatIfRequest& request) {
   if (problem.ranks() == 1) throw InputError("a single rank sends nothing, so no change matters");
-  return Enquiry(problem, request).run();
+  return WhatIfAnalysis(problem, request).run();
 }
 
 }  // namespace collsim

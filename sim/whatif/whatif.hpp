@@ -11,9 +11,9 @@
 namespace collsim {
 
 struct WhatIfRequest {
-  std::vector<std::string> failing;  ///< kinds, each member of which fails in turn
-  std::optional<double> upgrade{};   ///< a factor for the bandwidth of each class in turn
-  /// The present algorithm; if empty, only bounds are worked out.
+  std::vector<std::string> failing;  ///< the kinds of component to fail, one at a time
+  std::optional<double> upgrade{};   ///< a factor for each link class's bandwidth, one at a time
+  /// The algorithm in use now. If empty, only bounds are computed.
   std::optional<AlgorithmChoice> algorithm{};
   Bytes size{};
   Profile profile{};
@@ -28,24 +28,25 @@ struct Speed {
   bool search_cut_short = false;  ///< see Result
 };
 
+/// The effect of one group of equivalent changes.
 struct Effect {
   ChangeGroup changes{};
-  /// The one that the figures are for: that which loads the present schedule the most.
+  /// The index of the edit that the figures describe: the worst one for the present schedule.
   std::size_t shown = 0;
-  std::vector<std::vector<int>> cut_off{};  ///< the ranks, for each change
-  int ranks = 0;                            ///< that take part; 0 in a partition
-  Speed bound{};                            ///< 0 in a partition
-  bool exact = true;
+  std::vector<std::vector<int>> cut_off{};  ///< the disconnected ranks, for each edit
+  int ranks = 0;                            ///< how many take part; 0 if partitioned
+  Speed bound{};                            ///< 0 if partitioned
+  bool exact = true;                        ///< see Bound::exact
   std::string bottleneck{};
   std::vector<std::string> relays{};  ///< see Problem::relays
-  Speed present{};                    ///< the schedule as it was, with lost paths routed again
-  Speed rebuilt{};                    ///< the same algorithm laid out afresh
-  Speed forest{};
+  Speed present{};                    ///< the present schedule, with its broken paths rerouted
+  Speed rebuilt{};                    ///< the same algorithm, rebuilt for the changed fabric
+  Speed forest{};                     ///< the `forest` algorithm on the changed fabric
 };
 
 struct WhatIf {
   Bound bound;
-  std::string protocol{};  ///< of the present schedule, where the profile has any
+  std::string protocol{};  ///< the present schedule's protocol, if the profile has any
   Effect unchanged{};
   std::vector<Effect> effects{};  ///< the worst first
 };

@@ -1,4 +1,4 @@
-#include "sim/model/machine.hpp"
+#include "sim/model/simulated_cluster.hpp"
 
 #include <algorithm>
 
@@ -10,7 +10,8 @@
 namespace collsim {
 namespace {
 
-/// Where the job does not say, its connections' paths do. A rank that has none gets no node.
+/// Each rank's GPU, from the job or else from its connections' paths. A rank with no connection
+/// then gets an invalid id.
 IdVector<Rank, NodeId> gpus_of(const Job& job, const Fabric& fabric) {
   const Schedule& schedule = *job.schedule;
   if (job.gpus.count() == schedule.shape.ranks) return job.gpus;
@@ -29,8 +30,8 @@ IdVector<Rank, NodeId> gpus_of(const Job& job, const Fabric& fabric) {
 
 }  // namespace
 
-Machine::Machine(std::span<const Job> jobs, const Fabric& fabric, const Profile& profile,
-                 SimGridDriver driver, bool record)
+SimulatedCluster::SimulatedCluster(std::span<const Job> jobs, const Fabric& fabric,
+                                   const Profile& profile, SimGridDriver driver, bool record)
     : jobs_(jobs), record_(record), network_(driver) {
   timeline_.jobs.resize(jobs.size());
   const Striping striping(fabric);
@@ -39,33 +40,33 @@ Machine::Machine(std::span<const Job> jobs, const Fabric& fabric, const Profile&
   link_resources_.resize(link_capacities_.size());
   for (const Job& job : jobs) {
     gpus_.push_back(gpus_of(job, fabric));
-    IdVector<ConnectionId, int>& firsts = first_stripes_.emplace_back();
+    IdVector<ConnectionId, int>& first_stripes = first_stripes_.emplace_back();
     for (const Connection& connection : job.schedule->connections) {
-      firsts.add(static_cast<int>(stripe_links_.size()));
+      first_stripes.add(static_cast<int>(stripe_links_.size()));
       for (Stripe& stripe : striping.stripes(connection.path)) {
         stripe_links_.push_back(capacities.with_caps(std::move(stripe.path), job.protocol));
         stripe_shares_.push_back(stripe.share);
       }
     }
-    firsts.add(static_cast<int>(stripe_links_.size()));
+    first_stripes.add(static_cast<int>(stripe_links_.size()));
   }
   if (driver == SimGridDriver::fastest)
     stripe_links_ = possible_bottlenecks(std::move(stripe_links_), link_capacities_);
 }
 
-ResourceId Machine::add_resource(Bandwidth capacity) {
+ResourceId SimulatedCluster::add_resource(Bandwidth capacity) {
   capacities_.add(capacity);
   return network_.add_resource(capacity);
 }
 
-RouteId Machine::add_route(const std::vector<ResourceId>& resources) {
+RouteId SimulatedCluster::add_route(const std::vector<ResourceId>& resources) {
   const RouteId route = network_.add_route(resources);
   const auto capacity = [&](ResourceId resource) { return capacities_[resource]; };
-  route_widths_.add(capacity(std::ranges::min(resources, {}, capacity)));
+  route_bandwidths_.add(capacity(std::ranges::min(resources, {}, capacity)));
   return route;
 }
 
-Machine::Stripes Machine::add_connection(int job, ConnectionId connection) {
+SimulatedCluster::Stripes SimulatedCluster::add_connection(int job, ConnectionId connection) {
   Stripes stripes;
   std::vector<ResourceId> resources;
   const int end = first_stripes_[job][ConnectionId(connection.value + 1)];
@@ -81,43 +82,45 @@ Machine::Stripes Machine::add_connection(int job, ConnectionId connection) {
   return stripes;
 }
 
-RouteId Machine::gpu_unit(int job, Rank rank, ActivityKind work, std::optional<Bandwidth> rate) {
+RouteId SimulatedCluster::gpu_engine(int job, Rank rank, ActivityKind work,
+                                     std::optional<Bandwidth> rate) {
   if (!rate) return {};
   const NodeId gpu = gpus_[job][rank];
-  RouteId& unit = gpu_units_[{gpu, work}];
-  if (!unit.valid() || !gpu.valid()) unit = add_route({add_resource(*rate)});
-  return unit;
+  RouteId& engine = gpu_engines_[{gpu, work}];
+  if (!engine.valid() || !gpu.valid()) engine = add_route({add_resource(*rate)});
+  return engine;
 }
 
-Timeline Machine::run(const std::function<void()>& begin,
-                      const std::function<void(int job, Token)>& ended) {
+Timeline SimulatedCluster::run(const std::function<void()>& begin,
+                               const std::function<void(int job, Token)>& on_end) {
   stripe_links_.clear();
   network_.run(begin, [&](Token token) {
     if (record_) {
-      ending_ = static_cast<int>(token);
-      timeline_.activities[ending_].end = network_.now();
-      token = tokens_[ending_];
+      ending_activity_ = static_cast<int>(token);
+      timeline_.activities[ending_activity_].end = network_.now();
+      token = tokens_[ending_activity_];
     }
     if (jobs_.size() == 1) {  // spares a division for each event
-      ended(0, token);
+      on_end(0, token);
     } else {
-      ended(static_cast<int>(token % jobs_.size()), token / jobs_.size());
+      on_end(static_cast<int>(token % jobs_.size()), token / jobs_.size());
     }
   });
   timeline_.effort = network_.effort();
   return std::move(timeline_);
 }
 
-Machine::Token Machine::note(Token token, const Activity& what, Bytes size, Seconds unhindered) {
-  constexpr std::size_t most_activities = 10'000'000;
-  token = (token * jobs_.size()) + what.job;
+SimulatedCluster::Token SimulatedCluster::record_activity(Token token, const Activity& description,
+                                                          Bytes size, Seconds unhindered) {
+  constexpr std::size_t max_activities = 10'000'000;
+  token = (token * jobs_.size()) + description.job;
   if (!record_) return token;
-  if (tokens_.size() == most_activities) {
+  if (tokens_.size() == max_activities) {
     throw InputError("over {} events are too many to record; use fewer slices, channels or ranks",
-                     most_activities);
+                     max_activities);
   }
-  Activity& activity = timeline_.activities.emplace_back(what);
-  activity.cause = ending_;
+  Activity& activity = timeline_.activities.emplace_back(description);
+  activity.cause = ending_activity_;
   activity.bytes = size;
   activity.start = network_.now();
   activity.unhindered = unhindered;
@@ -125,17 +128,18 @@ Machine::Token Machine::note(Token token, const Activity& what, Bytes size, Seco
   return tokens_.size() - 1;
 }
 
-void Machine::start_flow(RouteId route, Bytes size, int weight, Token token, const Activity& what) {
-  const Seconds unhindered = record_ ? size / route_widths_[route] : Seconds{};
-  network_.start_flow(route, size, weight, note(token, what, size, unhindered));
+void SimulatedCluster::start_flow(RouteId route, Bytes size, int weight, Token token,
+                                  const Activity& description) {
+  const Seconds unhindered = record_ ? size / route_bandwidths_[route] : Seconds{};
+  network_.start_flow(route, size, weight, record_activity(token, description, size, unhindered));
 }
 
-void Machine::start_timer(Seconds delay, Token token, const Activity& what) {
-  network_.start_timer(delay, note(token, what, {}, delay));
+void SimulatedCluster::start_timer(Seconds delay, Token token, const Activity& description) {
+  network_.start_timer(delay, record_activity(token, description, {}, delay));
 }
 
-void Machine::mark_progress(int job) {
-  timeline_.jobs[job] = {.time = network_.now(), .last_activity = ending_};
+void SimulatedCluster::mark_progress(int job) {
+  timeline_.jobs[job] = {.time = network_.now(), .last_activity = ending_activity_};
 }
 
 }  // namespace collsim
