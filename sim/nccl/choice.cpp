@@ -115,10 +115,10 @@ Estimate estimate_tree(const Layout& layout, const Call& call, Protocol protocol
 
 Estimate estimate_nvls(const Layout& layout, const Tier& inside) {
   const double heads = layout.box_ranks;
-  const double channel_rate = std::min(tier_rate(inside, layout) / heads,
-                                       layout.generation == Generation::blackwell ? 90.0 : 60.0);
+  const double rate_each = std::min(tier_rate(inside, layout) / heads,
+                                    layout.generation == Generation::blackwell ? 90.0 : 60.0);
   double busbw =
-      2 * channel_rate * (heads - 1) * default_nccl_costs(layout.generation).nvls_efficiency;
+      2 * rate_each * (heads - 1) * default_nccl_costs(layout.generation).nvls_efficiency;
   if (layout.across)
     busbw = std::min(busbw, layout.across->rate * (layout.boxes == 2 ? 1.9 : 0.91));
   return {25 + (2 * std::floor(std::log2(layout.boxes)) * 20.9),
@@ -139,10 +139,10 @@ double estimated_time(const Layout& layout, const Call& call, Method method) {
 int ring_count(const Layout& layout) {
   constexpr std::array<double, 4> ring_inside{20, 20, 30, 45};
   constexpr std::array<double, 4> ring_across{12, 24, 48, 48};
-  const double channel_rate =
+  const double rate_each =
       (layout.across ? ring_across : ring_inside).at(static_cast<std::size_t>(layout.generation));
   const auto rings =
-      static_cast<int>(std::min(std::ceil((expected_rate(layout) / channel_rate) - 0.05), 16.0));
+      static_cast<int>(std::min(std::ceil((expected_rate(layout) / rate_each) - 0.05), 16.0));
   return std::clamp(std::max(rings, layout.across ? layout.across->ports : 1), 1, 16);
 }
 

@@ -12,7 +12,7 @@
 namespace collsim {
 namespace {
 
-constexpr int max_slices = 1024;
+constexpr int max_searched_slices = 1024;
 constexpr double min_speedup = 1.02;  // smaller speed-ups are not searched for
 constexpr double min_speedup_if_expensive = 1.05;
 constexpr int max_typical_slices = 64;
@@ -38,7 +38,7 @@ SliceSearch::SliceSearch(const Job& job, const TrafficCount& count, const Fabric
   const Traffic traffic = count.at(costs, job.size);
   const bool fixed = job.slices != automatic || count.messages() == 0;
   const int first = std::max(job.slices, 1);
-  for (int slices = first; slices <= (fixed ? first : max_slices); slices *= 2) {
+  for (int slices = first; slices <= (fixed ? first : max_searched_slices); slices *= 2) {
     options_.push_back({slices, costs.launch + traffic.lower_bound(slices)});
     if (count.messages() * slices <= work_limit(*job.schedule).messages)
       affordable_count_ = static_cast<int>(options_.size());
