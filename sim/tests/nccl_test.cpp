@@ -105,8 +105,8 @@ TEST(NcclModel, RealGpusDefaultToItAndIdealStaysFree) {
   const CompareRequest request{
       parse_sizes("1KiB,1GiB"), {choose_algorithm("ring")}, default_profile(fabric)};
   const Comparison comparison = compare(Problem(fabric, allreduce), request);
-  EXPECT_EQ(request.profile.protocol_costs(comparison.results[0].timing.protocol).name, "ll");
-  EXPECT_EQ(request.profile.protocol_costs(comparison.results[1].timing.protocol).name, "simple");
+  EXPECT_EQ(request.profile.under(comparison.results[0].timing.protocol).name, "ll");
+  EXPECT_EQ(request.profile.under(comparison.results[1].timing.protocol).name, "simple");
   const Job job = job_of(comparison, 0);
   EXPECT_EQ(simulate_together({&job, 1}, fabric, request.profile, false).jobs[0].time,
             comparison.results[0].time);
