@@ -30,9 +30,8 @@ struct Profile {
   std::optional<Bandwidth> copy_rate{};    ///< of one GPU, shared by its lanes; free if empty
   std::map<std::string, ClassCosts> classes{};
   ClassCosts other_classes{};  ///< for the link classes that `classes` lacks
-  bool for_switches =
-      false;             ///< marks the entry of `protocols` for schedules whose switches reduce
-  std::string source{};  ///< where the figures come from
+  bool for_switches = false;   ///< marks the protocol for schedules whose switches reduce
+  std::string source{};        ///< where the figures come from
   std::shared_ptr<const NcclCosts> nccl{};  ///< for predicting NCCL itself; see nccl/costs.hpp
   /// The costs under each protocol, of which tuning picks the fastest. The profile's own costs are
   /// those of the first protocol.
