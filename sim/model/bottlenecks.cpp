@@ -22,8 +22,7 @@ std::vector<Path> possible_bottlenecks(std::vector<Path> paths,
     for (const LinkId link : paths[user]) users[link].push_back(user);
   }
 
-  IdVector<LinkId, LinkId> covering(
-      capacity.size());  // for each link, the last link that it covered
+  IdVector<LinkId, LinkId> covering(capacity.size());  // the last link that each link covered
   const auto is_redundant = [&](LinkId link) {
     if (std::ranges::adjacent_find(users[link]) != users[link].end()) return false;  // a loop
     Bandwidth total;

@@ -59,8 +59,7 @@ class LongestPathSolver {
     double bandwidth;
     std::uint64_t sent = 0;
     std::uint64_t consumed = 0;
-    LaneCursor* blocked_lane =
-        nullptr;  ///< the receiver if the queue is empty, the sender if it is full
+    LaneCursor* blocked_lane = nullptr;  ///< the receiver if empty, the sender if full
     /// For each slot, when its message arrives or, once that is consumed, when the slot was freed.
     std::array<double, connection_slots> slot_times{};
 

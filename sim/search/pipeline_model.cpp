@@ -89,7 +89,7 @@ class Pipeline {
   struct Queue {
     int sent = 0;
     int consumed = 0;
-    int blocked_lane = no_lane;  ///< the receiver if the queue is empty, the sender if it is full
+    int blocked_lane = no_lane;  ///< the receiver if empty, the sender if full
     std::array<FinishTimes, schedule_slots> arrivals{};
   };
 
