@@ -7,7 +7,7 @@
 
 #include "algorithms/problem.hpp"
 #include "algorithms/rate.hpp"
-#include "topologies/graph/min_cut.hpp"
+#include "topologies/graph/cut.hpp"
 
 namespace collsim {
 

@@ -13,6 +13,7 @@
 #include "algorithms/bounds/methods.hpp"
 #include "base/error.hpp"
 #include "topologies/graph/flow_sweep.hpp"
+#include "topologies/graph/min_cut.hpp"
 
 namespace collsim::bounds {
 namespace {

@@ -15,6 +15,7 @@
 #include "algorithms/bounds/host_aligner.hpp"
 #include "algorithms/bounds/methods.hpp"
 #include "algorithms/bounds/tiers.hpp"
+#include "topologies/graph/min_cut.hpp"
 
 namespace collsim::bounds {
 namespace {

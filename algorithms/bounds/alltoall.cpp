@@ -17,6 +17,7 @@
 #include "algorithms/bounds/tiers.hpp"
 #include "base/hashing.hpp"
 #include "base/text.hpp"
+#include "topologies/graph/min_cut.hpp"
 
 namespace collsim::bounds {
 namespace {

@@ -1,4 +1,5 @@
 #include "algorithms/bounds/methods.hpp"
+#include "topologies/graph/min_cut.hpp"
 
 #include <algorithm>
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "algorithms/bounds/methods.hpp"
+#include "topologies/graph/min_cut.hpp"
 
 namespace collsim::forests {
 namespace {

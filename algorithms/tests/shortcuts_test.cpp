@@ -16,6 +16,7 @@
 #include "algorithms/tests/support.hpp"
 #include "topologies/edits.hpp"
 #include "topologies/load_fabric.hpp"
+#include "topologies/graph/min_cut.hpp"
 
 namespace collsim::test {
 namespace {

@@ -8,16 +8,12 @@
 
 #include "base/id.hpp"
 #include "base/units.hpp"
+#include "sim/network/driver.hpp"
 
 namespace collsim {
 
 using ResourceId = Id<struct ResourceTag>;
 using RouteId = Id<struct RouteTag>;
-
-enum class SimGridDriver : std::uint8_t {
-  fastest,    ///< takes every shortcut, if this SimGrid version's internals are supported
-  supported,  ///< takes none: SimGrid gets every flow, through its documented interface
-};
 
 /// Flows that share resources by weighted max-min fairness, and timers: all that we ask of SimGrid.
 /// SimGrid's engine is a singleton whose clock never resets, so make these inside run_isolated.

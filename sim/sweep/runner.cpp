@@ -113,7 +113,7 @@ class Runner {
                            .algorithms = {task.entry->choice},
                            .profile = *task.sweep_case->profile,
                            .jobs = jobs,
-                           .bound = bound_of(task, work)};
+                           .bound = bound_of(task, work), .driver = plan_.study.no_shortcuts ? SimGridDriver::supported : SimGridDriver::fastest};
     if (request.sizes.empty()) return {false, work};
     request.finished = [&](const Result& result) {
       journal.append({{"size_bytes", result.size.count}, {"result", result_json(result)}});

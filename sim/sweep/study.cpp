@@ -180,7 +180,7 @@ void check_variables(const Study& study) {
 
 Study read_study(const Json& document) {
   check_keys(document, {"format", "name", "comment", "fabrics", "fabric_options", "vary", "edits",
-                        "collectives", "algorithms", "sizes", "ranks", "relay", "root", "profile"});
+                        "collectives", "algorithms", "sizes", "ranks", "relay", "root", "profile", "no_shortcuts"});
   required(document, "fabrics");
   Study study;
   study.fabrics = read_list(document, "fabrics", {}, scalar_text);
@@ -197,6 +197,7 @@ Study read_study(const Json& document) {
   study.algorithms = read_list(document, "algorithms", Json::array(), scalar_text);
   study.sizes = read_sizes(document);
   if (document.contains("ranks")) study.ranks = required_text(document, "ranks");
+  study.no_shortcuts = read_switch(document, "no_shortcuts", false);
   study.relay = read_switch(document, "relay", false);
   study.root = optional_text(document, "root", "0");
   if (document.contains("profile")) study.profile = required_text(document, "profile");
@@ -225,6 +226,7 @@ Json study_to_json(const Study& study) {
   for (const Bytes size : study.sizes) json["sizes"].push_back(to_string(size));
   if (study.ranks) json["ranks"] = *study.ranks;
   if (study.relay) json["relay"] = true;
+  if (study.no_shortcuts) json["no_shortcuts"] = true;
   json["root"] = study.root;
   if (study.profile) json["profile"] = *study.profile;
   return json;

@@ -28,6 +28,7 @@ struct Study {
   bool relay = false;  ///< see Group::outsiders_relay
   std::string root;
   std::optional<std::string> profile;
+  bool no_shortcuts = false;  ///< see SimGridDriver::supported
 };
 
 /// The algorithms that a study runs if it names none.

@@ -83,7 +83,7 @@ class WhatIfAnalysis {
     const Profile profile = with_protocols(request_.profile, problem.fabric());
     return compare(
         problem,
-        {.sizes = {request_.size}, .algorithms = {choice}, .profile = profile, .bound = Bound{}});
+        {.sizes = {request_.size}, .algorithms = {choice}, .profile = profile, .bound = Bound{}, .driver = request_.driver});
   }
 
   /// True if the present schedule can be rerouted onto the changed problem.
@@ -170,7 +170,7 @@ class WhatIfAnalysis {
     job.schedule = &schedule;
     const Profile profile = with_protocols(request_.profile, problem->fabric());
     const Seconds time =
-        simulate_together({&job, 1}, problem->fabric(), profile, false).jobs.front().time;
+        simulate_together({&job, 1}, problem->fabric(), profile, false, request_.driver).jobs.front().time;
     if (time <= Seconds{}) return {};
     return {static_cast<double>(request_.size.count) / time.count() / 1e9};
   }

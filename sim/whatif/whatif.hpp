@@ -19,6 +19,7 @@ struct WhatIfRequest {
   Profile profile{};
   int jobs = 1;
   std::function<void(int done, int total)> progress{};
+  SimGridDriver driver = SimGridDriver::fastest;
 };
 
 /// An algbw in GB/s, or why there is none.

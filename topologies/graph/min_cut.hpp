@@ -1,21 +1,14 @@
-// Cuts of a fabric, and searches for minimum cuts. "Narrowest" means of least bandwidth.
+// Finds cuts of a fabric, and minimum cuts. "Narrowest" means of least bandwidth.
 #pragma once
 
 #include <span>
 #include <vector>
 
 #include "topologies/fabric.hpp"
+#include "topologies/graph/cut.hpp"
 #include "topologies/graph/max_flow.hpp"
 
 namespace collsim {
-
-/// A set of nodes, and the links that leave it or, backward, that enter it.
-struct Cut {
-  std::vector<NodeId> nodes;
-  Direction direction = Direction::forward;
-  std::vector<LinkId> links;
-  Bandwidth bandwidth;
-};
 
 /// Returns the cut around the nodes `inside`.
 Cut cut_around(const Fabric& fabric, const NodeSet& inside, Direction direction);
