@@ -8,14 +8,13 @@
 namespace collsim::msccl {
 namespace {
 
-/// A default never gives up more than half of the algorithm's bandwidth to fit.
-constexpr double most_slowdown = 2.05;
 /// Above this many steps, a schedule is sized up before it is verified, and no remedy is tried.
 constexpr std::int64_t many_steps = 50'000;
 
-/// Whether the option counts rings, trees or copies, each with its share of the data.
-bool counts_shares(const AlgorithmOption& option) {
-  return option.key == "channels" || option.key == "k" || option.key == "instances";
+/// True for the built-in `direct`, in which a rank has every other rank as a peer. An XML file or a
+/// custom algorithm can have that name, but has other options.
+bool connects_all_pairs(const AlgorithmChoice& choice) {
+  return choice.algorithm.name == "direct" && choice.settings.contains("window");
 }
 
 /// One schedule of an algorithm, and its packing if it has one.
@@ -33,7 +32,7 @@ Attempt build(AlgorithmChoice choice, const Problem& problem, const ExportOption
                                                              const Settings& settings) {
     attempt.settings = settings;
     // All pairs of many ranks take long to build, and their number of peers is known.
-    if (spec_name(choice.label) == "direct" &&
+    if (connects_all_pairs(choice) &&
         std::int64_t{problem.ranks()} * problem.ranks() > many_steps) {
       require_peers(problem.ranks() - 1, problem, options);
     }
@@ -73,7 +72,7 @@ bool is_better(const Lowered& one, const std::optional<Lowered>& other) {
 void try_other_counts(Attempt& best, AlgorithmChoice choice, const AlgorithmOption& option,
                       const Problem& problem, const ExportOptions& options) {
   const int own = best.settings.at(option.key);
-  const double slowest = most_slowdown * best.ideal_link_time;
+  const double ideal = best.ideal_link_time;
   for (auto count = static_cast<int>(std::bit_ceil(static_cast<unsigned>(own)));
        count >= std::max(option.least, 1) && (!best.lowered || best.lowered->repacked);
        count /= 2) {
@@ -81,47 +80,23 @@ void try_other_counts(Attempt& best, AlgorithmChoice choice, const AlgorithmOpti
     choice.settings[option.key] = count;
     Attempt other = build(choice, problem, options);
     if (best.lowered ? clearly_faster(best.lowered->link_time, other.ideal_link_time)
-                     : other.ideal_link_time > slowest) {
+                     : too_slow(other.ideal_link_time, ideal)) {
       if (count < own) return;
       continue;
     }
     pack(other, problem, options);
-    if (other.lowered && is_better(*other.lowered, best.lowered)) best = std::move(other);
-  }
-}
-
-/// For a schedule too large to try remedies on: the most shares that counting does not rule out.
-std::string fewer_shares(const Attempt& attempt, const AlgorithmChoice& choice,
-                         const Problem& problem, const ExportOptions& options) {
-  const auto option = std::ranges::find_if(choice.algorithm.options, counts_shares);
-  if (option == choice.algorithm.options.end()) return "";
-  Settings settings = choice.settings;
-  const auto own = static_cast<unsigned>(std::max(attempt.settings.at(option->key), 1));
-  for (auto count = static_cast<int>(std::bit_floor(own - 1)); count >= 1; count /= 2) {
-    settings[option->key] = count;
-    try {
-      require_room(choice.algorithm.build(problem, settings), problem, options);
-      return fmt::format("; {}={} in --algorithm may fit, but with less bandwidth", option->key,
-                         count);
-    } catch (const InputError&) {
-      continue;
+    if (other.lowered && !too_slow(other.lowered->link_time, ideal) &&
+        is_better(*other.lowered, best.lowered)) {
+      best = std::move(other);
     }
   }
-  return "";
 }
 
 std::string advice_for(const Attempt& attempt, const AlgorithmChoice& choice,
                        const Problem& problem, const ExportOptions& options) {
   if (!attempt.schedule || attempt.schedule->step_count() > many_steps)
-    return "use fewer --ranks or another algorithm" +
-           fewer_shares(attempt, choice, problem, options);
-  std::string advice;
-  for (const std::string& remedy :
-       remedies(choice, attempt.settings, *attempt.schedule, problem, options)) {
-    advice += (advice.empty() ? "it fits with " : ", or with ") + remedy;
-  }
-  return advice.empty() ? "no one option makes it fit, so use fewer --ranks or another algorithm"
-                        : advice;
+    return estimated_advice(choice, attempt.settings, attempt.ideal_link_time, problem, options);
+  return tested_advice(choice, attempt.settings, *attempt.schedule, problem, options);
 }
 
 }  // namespace
@@ -132,16 +107,10 @@ Export export_algorithm(const AlgorithmChoice& choice, const Problem& problem,
   if (const auto over = excess(problem.ranks(), most_ranks, "ranks"))
     throw LimitPassed("it does not fit {}: it {}; use fewer --ranks", options.runtime.name,
                       over->what);
-  ExportOptions kept = options;
+  const ExportOptions kept = options_for(choice, options);
   const AlgorithmOption* open = nullptr;
   for (const AlgorithmOption& option : choice.algorithm.options) {
-    if (!counts_shares(option)) continue;
-    const int value = choice.settings.at(option.key);
-    if (value == automatic) {
-      open = &option;
-    } else if (!std::has_single_bit(static_cast<unsigned>(value))) {
-      kept.power_of_two_chunks = false;  // the user asked for these shares
-    }
+    if (counts_shares(option) && choice.settings.at(option.key) == automatic) open = &option;
   }
 
   Attempt best = at_place(choice.label, [&] { return build(choice, problem, kept); });
@@ -152,7 +121,7 @@ Export export_algorithm(const AlgorithmChoice& choice, const Problem& problem,
     at_place(choice.label, [&] { try_other_counts(best, choice, *open, problem, kept); });
   if (!best.lowered) {
     throw LimitPassed("{}: {}; {}", choice.label, best.refusal,
-                      advice_for(best, choice, problem, kept));
+                      advice_for(best, choice, problem, options));
   }
 
   const double packed = best.lowered->link_time;

@@ -69,13 +69,8 @@ std::string cause_of_block_limit(const Problem& problem, const ExportOptions& op
 
 [[noreturn]] void refuse(const Excess& excess, const Problem& problem,
                          const ExportOptions& options) {
-  const bool of_blocks = excess.what.find(blocks_on_a_rank) != std::string::npos;
   throw LimitPassed("it does not fit {}{}: it {}", options.runtime.name,
-                    of_blocks ? cause_of_block_limit(problem, options) : "", excess.what);
-}
-
-int chunks_per_loop(const Schedule& schedule) {
-  return schedule.shape.blocks() * schedule.chunks_per_block;
+                    excess.of_blocks ? cause_of_block_limit(problem, options) : "", excess.what);
 }
 
 Lowered measured(Document document, bool repacked, const Schedule& schedule, const Fabric& fabric) {
@@ -165,10 +160,6 @@ Lowered pack(const Schedule& schedule, const Problem& problem, const ExportOptio
   refuse(std::ranges::min(misses, {}, &Excess::ratio), problem, options);
 }
 
-bool has_single_bit(int count) {
-  return std::has_single_bit(static_cast<unsigned>(count));
-}
-
 bool suits_every_runtime(const Document& document) {
   const int blocks = usage_of(document).blocks;
   return std::ranges::all_of(runtimes, [&](const Runtime& runtime) {
@@ -193,13 +184,16 @@ Lowered pack_as_power_of_two(const Schedule& schedule, const Problem& problem,
   const double ideal = link_time(schedule, problem.fabric());
   for (unsigned pieces = 2 * std::bit_ceil(odd);
        clearly_faster(ideal, best.link_time) && pieces <= most_count * odd &&
-       chunks_per_loop(schedule) / odd * pieces * options.instances <= most_chunks;
+       (chunks_per_loop(schedule) / odd * pieces * options.instances <= most_chunks ||
+        too_slow(best.link_time, ideal));
        pieces *= 2) {
     const Schedule finer = cut_into(pieces);
     if (!clearly_faster(link_time(finer, problem.fabric()), best.link_time)) continue;
     try {
       Lowered lowered = pack(finer, problem, options);
-      if (side_by_side && !suits_every_runtime(lowered.document)) break;
+      if (side_by_side && !suits_every_runtime(lowered.document) &&
+          !too_slow(best.link_time, ideal))
+        break;
       if (clearly_faster(lowered.link_time, best.link_time)) best = std::move(lowered);
     } catch (const LimitPassed&) {
       break;
@@ -253,8 +247,7 @@ int block_limit(const Problem& problem, const ExportOptions& options) {
 }
 
 void require_peers(std::int64_t peers, const Problem& problem, const ExportOptions& options) {
-  if (const auto over =
-          excess(peers, block_limit(problem, options), fmt::format("or more {}", blocks_on_a_rank)))
+  if (const auto over = block_excess(peers, block_limit(problem, options), true))
     refuse(*over, problem, options);
 }
 
@@ -277,12 +270,19 @@ void require_room(const Schedule& schedule, const Problem& problem, const Export
 
 Lowered lower_schedule(const Schedule& schedule, const Problem& problem,
                        const ExportOptions& options) {
-  const bool rechunk = options.power_of_two_chunks && has_single_bit(problem.ranks()) &&
-                       has_single_bit(options.instances) && !schedule.equal_chunks &&
-                       !has_single_bit(schedule.chunks_per_block);
-  if (!rechunk) return pack(schedule, problem, options);
-  require_room(schedule, problem, options);
-  return pack_as_power_of_two(schedule, problem, options);
+  const bool rechunk = options.power_of_two_chunks && is_power_of_two(problem.ranks()) &&
+                       is_power_of_two(options.instances) && !schedule.equal_chunks &&
+                       !is_power_of_two(schedule.chunks_per_block);
+  if (rechunk) require_room(schedule, problem, options);
+  Lowered lowered =
+      rechunk ? pack_as_power_of_two(schedule, problem, options) : pack(schedule, problem, options);
+  if (const double ideal = link_time(schedule, problem.fabric());
+      too_slow(lowered.link_time, ideal)) {
+    throw LimitPassed("it would keep only {:.0f}% of its bandwidth to fit {}{}",
+                      100 * ideal / lowered.link_time, options.runtime.name,
+                      rechunk ? " with a power of two of chunks" : "");
+  }
+  return lowered;
 }
 
 }  // namespace collsim::msccl

@@ -1,6 +1,8 @@
 // From a schedule to the blocks of a document that is within a runtime's limits.
 #pragma once
 
+#include <bit>
+
 #include "algorithms/msccl/export.hpp"
 
 namespace collsim::msccl {
@@ -12,6 +14,15 @@ struct Lowered {
   /// Seconds that the busiest link needs for each byte of the size.
   double link_time = 0;
 };
+
+inline bool is_power_of_two(int count) {
+  return std::has_single_bit(static_cast<unsigned>(count));
+}
+
+/// The schedule's nchunksperloop, for one instance.
+inline int chunks_per_loop(const Schedule& schedule) {
+  return schedule.shape.blocks() * schedule.chunks_per_block;
+}
 
 /// The same measure of a schedule. No packing improves on it.
 double link_time(const Schedule& schedule, const Fabric& fabric);
@@ -26,13 +37,20 @@ void require_peers(std::int64_t peers, const Problem& problem, const ExportOptio
 void require_room(const Schedule& schedule, const Problem& problem, const ExportOptions& options);
 
 /// The loosest packing that fits, with a power of two of chunks where the options ask for that.
-/// Throws LimitPassed if there is none.
+/// Throws LimitPassed if there is none, or if that packing is too_slow() for the schedule.
 Lowered lower_schedule(const Schedule& schedule, const Problem& problem,
                        const ExportOptions& options);
 
 /// Whether `link_time` is enough below `other` to be worth a more complex file.
 inline bool clearly_faster(double link_time, double other) {
   return link_time < 0.97 * other;
+}
+
+/// True if a file with `link_time` keeps less than 90% of the bandwidth of an algorithm with
+/// `ideal`. Such a file is never written. The margin allows for chunks that are shared out
+/// unevenly.
+inline bool too_slow(double link_time, double ideal) {
+  return 0.9 * link_time > ideal;
 }
 
 /// An InputError for options that no schedule could be exported with.

@@ -41,12 +41,19 @@ std::optional<Excess> excess(std::int64_t needed, int limit, std::string_view wh
                 static_cast<double>(needed) / limit};
 }
 
+std::optional<Excess> block_excess(std::int64_t needed, int limit, bool at_least) {
+  std::optional<Excess> result =
+      excess(needed, limit, at_least ? "or more blocks on a rank" : "blocks on a rank");
+  if (result) result->of_blocks = true;
+  return result;
+}
+
 std::optional<Excess> worst_excess(const Document& document, const Runtime& runtime) {
   const Usage usage = usage_of(document);
   std::optional<Excess> worst;
   for (const std::optional<Excess>& one :
        {excess(usage.steps, runtime.steps, "steps in a block"),
-        excess(usage.blocks, runtime.blocks, blocks_on_a_rank),
+        block_excess(usage.blocks, runtime.blocks),
         excess(document.channels, runtime.channels, "channels"),
         excess(usage.peers, most_peers, "sending or receiving blocks on a channel"),
         excess(usage.count, most_count, "chunks in a step"),

@@ -36,14 +36,15 @@ inline constexpr std::array<Runtime, 3> runtimes{
 Runtime parse_runtime(std::string_view text);
 
 struct Excess {
-  std::string what;  ///< "needs 70 steps in a block, and the limit is 64"
-  double ratio = 1;  ///< of the need to the limit
+  std::string what;        ///< "needs 70 steps in a block, and the limit is 64"
+  double ratio = 1;        ///< of the need to the limit
+  bool of_blocks = false;  ///< true if the limit is that on a rank's thread blocks
 };
-
-inline constexpr std::string_view blocks_on_a_rank = "blocks on a rank";
 
 /// Empty if `needed` is within `limit`.
 std::optional<Excess> excess(std::int64_t needed, int limit, std::string_view what);
+/// The same for a rank's thread blocks. `at_least` says that `needed` is only a lower bound.
+std::optional<Excess> block_excess(std::int64_t needed, int limit, bool at_least = false);
 
 /// The limit that the document passes by the most, if it passes any.
 std::optional<Excess> worst_excess(const Document& document, const Runtime& runtime);

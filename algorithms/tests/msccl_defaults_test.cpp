@@ -3,9 +3,11 @@
 
 #include <bit>
 
+#include "algorithms/layout/rerouting.hpp"
 #include "algorithms/msccl/export.hpp"
 #include "algorithms/msccl/gpus.hpp"
 #include "algorithms/msccl/import.hpp"
+#include "algorithms/msccl/placement.hpp"
 #include "algorithms/msccl/sizes.hpp"
 #include "algorithms/registry.hpp"
 #include "algorithms/tests/msccl_machine.hpp"
@@ -13,6 +15,7 @@
 #include "base/io/json_reader.hpp"
 #include "topologies/fabric_json.hpp"
 #include "topologies/load_fabric.hpp"
+#include "topologies/routing/link_loads.hpp"
 #include "topologies/tests/support.hpp"
 
 namespace collsim::msccl {
@@ -147,6 +150,43 @@ TEST(MscclDefaultChunks, StayAsTheUserAskedForThem) {
   const Export result = exported_by_default("dgx1", allreduce, "ring:channels=6");
   EXPECT_EQ(result.document.chunks_per_loop, 48);
   EXPECT_TRUE(test::contains(result.notes.at(0), "multiple of 48 elements"));
+}
+
+/// The seconds that the busiest link needs for each byte of an allreduce.
+double busiest_link_time(const Schedule& schedule, const Fabric& fabric) {
+  const auto chunks = chunks_sent(schedule);
+  LinkLoads loads(fabric);
+  for (const ConnectionId id : chunks.ids()) loads.add(schedule.connections[id].path, chunks[id]);
+  return loads.busiest() / schedule.chunks_per_block;
+}
+
+TEST(MscclDefaultBandwidth, IsWithinATenthOfTheAlgorithms) {
+  for (const char* name : {"a100:2", "dgx1", "mi300x", "mi250:1"}) {
+    const Fabric fabric = load_fabric(name);
+    const Problem problem(fabric, allreduce);
+    const AlgorithmChoice ring = choose_algorithm("ring");
+    const Export file = export_algorithm(ring, problem, {.runtime = usual_runtime(problem)});
+    EXPECT_LE(0.9 * busiest_link_time(place(file.document, problem), fabric),
+              busiest_link_time(make_schedule(ring, problem), fabric))
+        << name;
+  }
+}
+
+TEST(MscclDefaultBandwidth, IsNotGivenUpForFewerChannelsUnlessTheUserAsks) {
+  EXPECT_TRUE(test::fails_with<LimitPassed>(
+      [] { exported_by_default("a100:2", allreduce, "ring", {.instances = 4}); },
+      "it fits with --instances 2, or with -a ring:channels=4 at 50% of the bandwidth"));
+  EXPECT_NO_THROW(exported_by_default("a100:2", allreduce, "ring:channels=4", {.instances = 4}));
+}
+
+TEST(MscclDefaultBandwidth, IsNotGivenUpForAPowerOfTwoOfChunks) {
+  const ExportOptions options{.max_blocks = 14};
+  EXPECT_TRUE(test::fails_with<LimitPassed>(
+      [&] { exported_by_default("mi300x", allreduce, "ring", options); },
+      "it fits with -a ring:channels=7 for multiples of 56 elements only, or with "
+      "-a ring:channels=4 at 57% of the bandwidth"));
+  for (const char* spec : {"ring:channels=7", "ring:channels=4"})
+    EXPECT_NO_THROW(exported_by_default("mi300x", allreduce, spec, options));
 }
 
 /// Two ranks that each send `chunks` in one step before they receive.

@@ -144,6 +144,7 @@ TEST(MscclExport, PairsBlocksWithoutDeadlockWhenEachChunkIsAMessage) {
 
 TEST(MscclExport, IsSoundOnRandomFabricsUnderTightLimits) {
   int repacked = 0;
+  int refusals = 0;
   for (unsigned seed = 0; seed < 150; ++seed) {
     SCOPED_TRACE(seed);
     test::Random random(seed);
@@ -161,10 +162,16 @@ TEST(MscclExport, IsSoundOnRandomFabricsUnderTightLimits) {
     expect_sound(result, problem, options.runtime);
     EXPECT_LE(usage_of(result.document).blocks, options.max_blocks);
     repacked += result.repacked ? 1 : 0;
-    expect_sound(export_algorithm(choose_algorithm("ring"), problem, {runtimes[2]}), problem,
-                 runtimes[2]);
+    try {
+      expect_sound(export_algorithm(choose_algorithm("ring"), problem, {runtimes[2]}), problem,
+                   runtimes[2]);
+    } catch (const LimitPassed& refused) {
+      EXPECT_TRUE(test::contains(refused.what(), "of its bandwidth to fit")) << refused.what();
+      ++refusals;
+    }
   }
   EXPECT_GT(repacked, 100);
+  EXPECT_LT(refusals, 10);
 }
 
 TEST(MscclExport, SpreadsALongRingOverChannels) {
@@ -300,7 +307,7 @@ TEST(MscclExport, NamesTheLimitAndOptionsThatFit) {
   EXPECT_TRUE(test::fails_with(
       [&] { exported("star:2", allreduce, "ring:channels=16", options); },
       "ring:channels=16: it does not fit msccl: it needs 64 channels, and the limit is 32; it "
-      "fits with --instances 2, or with channels=8 in --algorithm, or with --format rccl"));
+      "fits with --instances 2, or with -a ring:channels=8, or with --format rccl"));
   EXPECT_NO_THROW(exported("star:2", allreduce, "ring:channels=8", options));
 }
 

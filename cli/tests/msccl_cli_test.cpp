@@ -84,7 +84,8 @@ TEST_F(CommandLine, ExportTakesTheRuntimeOfTheGpuAndTheProtocolOfAFile) {
 TEST_F(CommandLine, ExportRefusesALargeFabricByCountingAlone) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"h100:128 -a ring", "XML elements for a rank"},
-      {"h100:64 -a ring", "channels=2 in --algorithm may fit"},
+      {"h100:64 -a ring", "-a ring:channels=2 may fit at 25% of the bandwidth"},
+      {"h100:32 -a ring", "-a ring:channels=4 may fit at 50% of the bandwidth"},
       {"h100:128 -a ring:channels=1", "steps in all"},
       {"h100:128 -a direct", "on the h100's SMs: it needs 1023 or more blocks"}};
   for (const auto& [arguments, words] : cases) {
@@ -103,6 +104,7 @@ TEST_F(CommandLine, ExportRefusesBadUsageAndWritesNothing) {
       {"export star:3 -a ring -o x.xml --json ./x.xml", "--json and --output are both"},
       {"export star:3 -a ring -o x.xml --min-size 2M --max-size 1M", "is above --max-size"},
       {"export star:3 -a ring -o x.xml --instances 40", "it fits with --instances 20"},
+      {"export a100:2 -a ring -o x.xml --instances 4", "ring:channels=4 at 50% of the bandwidth"},
       {"export star:3 -a in.xml -o x.xml --placement in-place", "runs out-of-place only"},
       {"export star:4 -a in.xml -o x.xml", "in.xml: the file is for 3 ranks, not 4"},
       {"export star:3 -a in.xml -o in.xml", "it is an input"},
