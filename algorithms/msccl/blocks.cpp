@@ -9,57 +9,60 @@
 namespace collsim::msccl {
 namespace {
 
-/// A block before its steps are written.
-struct Draft {
-  PipeId in{};
-  PipeId out{};
+/// A thread block whose tasks have not yet been turned into steps.
+struct PendingBlock {
+  RuntimeConnectionId in{};
+  RuntimeConnectionId out{};
   std::vector<TaskId> tasks{};
 };
-using Drafts = IdVector<LaneId, Draft>;
+using PendingBlocks = IdVector<LaneId, PendingBlock>;
 
-/// Gives each end of each pipe a block. Paired, the busiest receiver of a channel shares with its
-/// idlest sender, which keeps blocks short.
-IdVector<Rank, Drafts> draft_blocks(const Wiring& wiring, int ranks, bool paired) {
-  const IdVector<PipeId, Pipe>& pipes = wiring.pipes;
-  IdVector<Rank, Drafts> drafts(ranks);
-  IdVector<PipeId, bool> has_sender(pipes.size(), false);
-  for (const PipeId id : pipes.ids()) {
-    if (!pipes[id].onward.valid()) continue;
-    drafts[pipes[id].to].add({id, pipes[id].onward});
-    has_sender[pipes[id].onward] = true;
+/// Creates a block for each end of each runtime connection. If `paired`, the busiest receiving end
+/// on a channel shares a block with the least busy sending end, which keeps blocks short.
+IdVector<Rank, PendingBlocks> create_blocks(const ChannelAssignment& assignment, int ranks,
+                                            bool paired) {
+  const IdVector<RuntimeConnectionId, RuntimeConnection>& connections = assignment.connections;
+  IdVector<Rank, PendingBlocks> pending_blocks(ranks);
+  IdVector<RuntimeConnectionId, bool> has_sender(connections.size(), false);
+  for (const RuntimeConnectionId id : connections.ids()) {
+    if (!connections[id].forward_to.valid()) continue;
+    pending_blocks[connections[id].to].add({id, connections[id].forward_to});
+    has_sender[connections[id].forward_to] = true;
   }
-  std::map<std::pair<Rank, int>, std::array<std::vector<PipeId>, 2>> loose;
-  for (const PipeId id : pipes.ids()) {
-    const Pipe& pipe = pipes[id];
-    if (!pipe.onward.valid()) loose[{pipe.to, pipe.channel}][0].push_back(id);
-    if (!has_sender[id]) loose[{pipe.from, pipe.channel}][1].push_back(id);
+  std::map<std::pair<Rank, int>, std::array<std::vector<RuntimeConnectionId>, 2>> unpaired;
+  for (const RuntimeConnectionId id : connections.ids()) {
+    const RuntimeConnection& carrier = connections[id];
+    if (!carrier.forward_to.valid()) unpaired[{carrier.to, carrier.channel}][0].push_back(id);
+    if (!has_sender[id]) unpaired[{carrier.from, carrier.channel}][1].push_back(id);
   }
-  for (auto& [key, ends] : loose) {
+  for (auto& [key, ends] : unpaired) {
     auto& [ins, outs] = ends;
     const std::size_t count = paired ? std::max(ins.size(), outs.size()) : ins.size() + outs.size();
-    std::ranges::sort(ins, {}, [&](PipeId id) { return std::pair(-pipes[id].messages, id); });
-    std::ranges::sort(outs, {}, [&](PipeId id) { return std::pair(pipes[id].messages, id); });
+    std::ranges::sort(
+        ins, {}, [&](RuntimeConnectionId id) { return std::pair(-connections[id].messages, id); });
+    std::ranges::sort(
+        outs, {}, [&](RuntimeConnectionId id) { return std::pair(connections[id].messages, id); });
     ins.resize(count);
-    outs.insert(outs.begin(), count - outs.size(), PipeId());
-    for (std::size_t i = 0; i < count; ++i) drafts[key.first].add({ins[i], outs[i]});
+    outs.insert(outs.begin(), count - outs.size(), RuntimeConnectionId());
+    for (std::size_t i = 0; i < count; ++i) pending_blocks[key.first].add({ins[i], outs[i]});
   }
-  return drafts;
+  return pending_blocks;
 }
 
-/// Ends each run of `re` steps that a runtime would fuse wrongly.
-void part_reductions(std::vector<Instruction>& steps) {
+/// Sets hasdep to break up each sequence of `re` steps that a runtime would fuse wrongly.
+void split_fused_reductions(std::vector<Instruction>& steps) {
   int fused = 1;
   for (std::size_t i = 1; i < steps.size(); ++i) {
-    if (runs_as_one(steps[i - 1], steps[i]) &&
-        (fused == most_fused_reductions || steps[i - 1].source.count != steps[i].source.count)) {
+    if (fused_by_runtime(steps[i - 1], steps[i]) &&
+        (fused == max_fused_reductions || steps[i - 1].source.count != steps[i].source.count)) {
       steps[i - 1].signals = true;
     }
-    fused = runs_as_one(steps[i - 1], steps[i]) ? fused + 1 : 1;
+    fused = fused_by_runtime(steps[i - 1], steps[i]) ? fused + 1 : 1;
   }
 }
 
-/// Drops empty blocks, and puts first those that are waited for, since depid is a signed byte.
-void renumber(IdVector<LaneId, Block>& blocks) {
+/// Drops empty blocks. Blocks that others wait for get the lowest ids, as depid is a signed byte.
+void renumber_blocks(IdVector<LaneId, Block>& blocks) {
   IdVector<LaneId, LaneId> number(blocks.size());
   IdVector<LaneId, Block> result;
   for (const bool waited_for : {true, false}) {
@@ -74,105 +77,109 @@ void renumber(IdVector<LaneId, Block>& blocks) {
     for (Instruction& step : block.steps) {
       if (step.wait.lane.valid()) step.wait.lane = number[step.wait.lane];
     }
-    part_reductions(block.steps);
+    split_fused_reductions(block.steps);
   }
   blocks = std::move(result);
 }
 
-class Packer {
+class BlockPacker {
  public:
-  Packer(const TaskGraph& graph, const Planes& planes, const Packing& packing)
+  BlockPacker(const TaskGraph& graph, const Planes& planes, const Packing& packing)
       : graph_(graph),
         packing_(packing),
-        wiring_(graph, planes, packing),
-        drafts_(draft_blocks(wiring_, graph.shape.ranks, packing.paired)),
-        seats_(graph.tasks.size()) {}
+        assignment_(graph, planes, packing),
+        pending_(create_blocks(assignment_, graph.shape.ranks, packing.paired)),
+        positions_(graph.tasks.size()) {}
 
   Document run() && {
     assign_tasks();
     Document document;
-    document.channels = wiring_.channels;
-    for (const Rank rank : drafts_.ids()) document.gpus.add({graph_.chunks[rank], blocks(rank)});
+    document.channels = assignment_.channels;
+    for (const Rank rank : pending_.ids())
+      document.gpus.add({graph_.chunks[rank], build_blocks(rank)});
     return document;
   }
 
  private:
-  // A local task joins a block of its lane, if the lane has any.
+  // Chooses each task's block. A local task joins a block of its lane, if the lane has one.
   void assign_tasks() {
-    IdVector<PipeId, LaneId> receiver(wiring_.pipes.size());
-    IdVector<PipeId, LaneId> sender(wiring_.pipes.size());
-    for (const Drafts& drafts : drafts_) {
-      for (const LaneId id : drafts.ids()) {
-        if (drafts[id].in.valid()) receiver[drafts[id].in] = id;
-        if (drafts[id].out.valid()) sender[drafts[id].out] = id;
+    IdVector<RuntimeConnectionId, LaneId> receiver(assignment_.connections.size());
+    IdVector<RuntimeConnectionId, LaneId> sender(assignment_.connections.size());
+    for (const PendingBlocks& pending_blocks : pending_) {
+      for (const LaneId id : pending_blocks.ids()) {
+        if (pending_blocks[id].in.valid()) receiver[pending_blocks[id].in] = id;
+        if (pending_blocks[id].out.valid()) sender[pending_blocks[id].out] = id;
       }
     }
-    std::map<std::pair<Rank, LaneId>, LaneId> homes;
+    std::map<std::pair<Rank, LaneId>, LaneId> block_of_lane;
     for (const TaskId id : graph_.tasks.ids()) {
       const Task& task = graph_.tasks[id];
-      LaneId& block = seats_[id].lane;
-      if (task.receive.valid()) block = receiver[wiring_.pipe_of(task.receive, task.flow)];
-      if (task.send.valid()) block = sender[wiring_.pipe_of(task.send, task.flow)];
-      if (block.valid()) homes.try_emplace({task.rank, task.lane}, block);
+      LaneId& block = positions_[id].lane;
+      if (task.receive.valid()) block = receiver[assignment_.carrier_of(task.receive, task.chain)];
+      if (task.send.valid()) block = sender[assignment_.carrier_of(task.send, task.chain)];
+      if (block.valid()) block_of_lane.try_emplace({task.rank, task.lane}, block);
     }
     for (const TaskId id : graph_.tasks.ids()) {
       const Task& task = graph_.tasks[id];
-      Drafts& drafts = drafts_[task.rank];
-      LaneId& block = seats_[id].lane;
+      PendingBlocks& pending_blocks = pending_[task.rank];
+      LaneId& block = positions_[id].lane;
       if (!block.valid()) {
-        const bool pooled = packing_.paired && !homes.contains({task.rank, task.lane});
-        LaneId& home = homes[{task.rank, pooled ? LaneId() : task.lane}];
-        if (!home.valid() || std::ssize(drafts[home].tasks) >= packing_.split_above) {
-          home = drafts.add({});
+        const bool pooled = packing_.paired && !block_of_lane.contains({task.rank, task.lane});
+        LaneId& lane_block = block_of_lane[{task.rank, pooled ? LaneId() : task.lane}];
+        if (!lane_block.valid() ||
+            std::ssize(pending_blocks[lane_block].tasks) >= packing_.split_above) {
+          lane_block = pending_blocks.add({});
         }
-        block = home;
+        block = lane_block;
       }
-      drafts[block].tasks.push_back(id);
+      pending_blocks[block].tasks.push_back(id);
     }
   }
 
-  // Within a level, sends go first if they fit the slots, as they then cannot block. Chunks are
-  // counted, not steps: at large sizes a runtime sends each chunk as a message of its own.
-  void sort(Draft& draft) const {
+  // Sorts a block's tasks by level. Within a level, sends go first if they fit the FIFO's slots, as
+  // they then cannot block. Chunks are counted, not steps, because at large sizes a runtime sends
+  // each chunk as a separate message.
+  void sort_tasks(PendingBlock& pending) const {
     if (graph_.levels.empty()) return;
     std::map<int, int> chunks_sent;
-    for (const TaskId id : draft.tasks) {
+    for (const TaskId id : pending.tasks) {
       const Task& task = graph_.tasks[id];
-      if (task.send.valid()) chunks_sent[graph_.levels[task.flow]] += task.source[0].count;
+      if (task.send.valid()) chunks_sent[graph_.levels[task.chain]] += task.source[0].count;
     }
-    std::ranges::sort(draft.tasks, {}, [&](TaskId id) {
+    std::ranges::sort(pending.tasks, {}, [&](TaskId id) {
       const Task& task = graph_.tasks[id];
-      const int level = graph_.levels[task.flow];
-      const bool early = task.send.valid() && !wiring_.pipes[draft.out].tied &&
+      const int level = graph_.levels[task.chain];
+      const bool early = task.send.valid() && !assignment_.connections[pending.out].grouped &&
                          chunks_sent[level] <= schedule_slots;
-      return std::tuple(level, !early, task.flow);
+      return std::tuple(level, !early, task.chain);
     });
   }
 
-  /// Its waits give places among tasks, since the nops of other blocks are not yet known.
-  Block block_of(const Draft& draft, LaneId own, std::vector<int>& step_of_task) const {
+  /// Turns a block's tasks into steps. The waits in the result hold task indices, not step indices,
+  /// because the nops of other blocks are not yet known.
+  Block block_of(const PendingBlock& pending, LaneId own, std::vector<int>& step_of_task) const {
     Block block;
-    if (draft.in.valid()) {
-      block.receive = wiring_.pipes[draft.in].from;
-      block.channel = wiring_.pipes[draft.in].channel;
+    if (pending.in.valid()) {
+      block.receive = assignment_.connections[pending.in].from;
+      block.channel = assignment_.connections[pending.in].channel;
     }
-    if (draft.out.valid()) {
-      const Pipe& pipe = wiring_.pipes[draft.out];
-      block = {pipe.to, block.receive, pipe.channel, {}, pipe.path, pipe.weight};
+    if (pending.out.valid()) {
+      const RuntimeConnection& carrier = assignment_.connections[pending.out];
+      block = {carrier.to, block.receive, carrier.channel, {}, carrier.path, carrier.weight};
     }
     bool sends = false;
     bool receives = false;
-    std::map<LaneId, int> known;  // by block, how many of its tasks are known to be over
-    for (const TaskId id : draft.tasks) {
+    std::map<LaneId, int> known;  // per block: tasks known to have finished
+    for (const TaskId id : pending.tasks) {
       const Task& task = graph_.tasks[id];
       sends |= task.send.valid();
       receives |= task.receive.valid();
       std::map<LaneId, int> waits;
       for (const TaskId earlier : task.after) {
-        const StepRef seat = seats_[earlier];
-        if (seat.lane == own || seat.index < known[seat.lane]) continue;
-        known[seat.lane] = seat.index + 1;
-        waits[seat.lane] = seat.index;
+        const StepRef position = positions_[earlier];
+        if (position.lane == own || position.index < known[position.lane]) continue;
+        known[position.lane] = position.index + 1;
+        waits[position.lane] = position.index;
       }
       for (const auto& [lane, index] : waits) {
         constexpr Run nothing{Buffer::input, -1, 0};
@@ -183,21 +190,22 @@ class Packer {
       step = {task.type, task.source[0], task.target[0], step.wait};
       step_of_task.push_back(static_cast<int>(block.steps.size()) - 1);
     }
-    // A runtime connects to each peer that a block names, so none may be one-sided.
+    // A runtime connects to every peer that a block names, so unused peers must be cleared.
     if (!sends) block = {Rank(), block.receive, block.channel, std::move(block.steps)};
     if (!receives) block.receive = Rank();
     return block;
   }
 
-  IdVector<LaneId, Block> blocks(Rank rank) {
-    Drafts& drafts = drafts_[rank];
-    for (Draft& draft : drafts) {
-      sort(draft);
-      for (int index = 0; const TaskId id : draft.tasks) seats_[id].index = index++;
+  IdVector<LaneId, Block> build_blocks(Rank rank) {
+    PendingBlocks& pending_blocks = pending_[rank];
+    for (PendingBlock& pending : pending_blocks) {
+      sort_tasks(pending);
+      for (int index = 0; const TaskId id : pending.tasks) positions_[id].index = index++;
     }
     IdVector<LaneId, Block> result;
-    IdVector<LaneId, std::vector<int>> step_of_task(drafts.size());
-    for (const LaneId id : drafts.ids()) result.add(block_of(drafts[id], id, step_of_task[id]));
+    IdVector<LaneId, std::vector<int>> step_of_task(pending_blocks.size());
+    for (const LaneId id : pending_blocks.ids())
+      result.add(block_of(pending_blocks[id], id, step_of_task[id]));
     for (Block& block : result) {
       for (Instruction& step : block.steps) {
         if (!step.wait.lane.valid()) continue;
@@ -205,21 +213,21 @@ class Packer {
         result[step.wait.lane].steps[step.wait.index].signals = true;
       }
     }
-    renumber(result);
+    renumber_blocks(result);
     return result;
   }
 
   const TaskGraph& graph_;
   const Packing& packing_;
-  Wiring wiring_;
-  IdVector<Rank, Drafts> drafts_;
-  IdVector<TaskId, StepRef> seats_;  // each task's block, and its place among that block's tasks
+  ChannelAssignment assignment_;
+  IdVector<Rank, PendingBlocks> pending_;
+  IdVector<TaskId, StepRef> positions_;  // each task's block, and its index in that block
 };
 
 }  // namespace
 
 Document pack_blocks(const TaskGraph& graph, const Planes& planes, const Packing& packing) {
-  return Packer(graph, planes, packing).run();
+  return BlockPacker(graph, planes, packing).run();
 }
 
 }  // namespace collsim::msccl

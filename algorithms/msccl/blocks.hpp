@@ -1,10 +1,11 @@
+// Packs tasks into thread blocks, and turns their dependencies into waits between blocks.
 #pragma once
 
-#include "algorithms/msccl/wiring.hpp"
+#include "algorithms/msccl/channel_assignment.hpp"
 
 namespace collsim::msccl {
 
-/// The blocks and channels of a document for the graph. The rest of <algo> is left to the caller.
+/// Returns a document with only its GPUs, blocks and number of channels set.
 Document pack_blocks(const TaskGraph& graph, const Planes& planes, const Packing& packing);
 
 }  // namespace collsim::msccl

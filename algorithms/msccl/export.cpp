@@ -1,5 +1,7 @@
 #include "algorithms/msccl/export.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -33,12 +35,12 @@ std::vector<std::string> notes_on(const Document& document, const Problem& probl
                     "of {} elements",
                     document.chunks_per_loop));
   }
-  const Residency residency = residency_of(problem);
+  const ResidentBlockLimit resident = resident_block_limit(problem);
   if (const int blocks = usage_of(document).blocks;
-      blocks > residency.blocks && !residency.gpu.empty()) {
+      blocks > resident.blocks && !resident.gpu.empty()) {
     notes.push_back(
         fmt::format("its {} blocks hang on a GPU with fewer SMs, and {} may have only {}", blocks,
-                    residency.gpu, residency.blocks));
+                    resident.gpu, resident.blocks));
   }
   if (document.root.valid()) {
     notes.push_back(fmt::format(
@@ -67,9 +69,9 @@ std::vector<std::string> notes_on(const Document& document, const Problem& probl
 }  // namespace
 
 void check_options(const ExportOptions& options) {
-  if (options.name.empty() || escaped(options.name).size() > longest_value) {
+  if (options.name.empty() || xml_escaped(options.name).size() > max_attribute_bytes) {
     throw InputError("the name must take from 1 to {} bytes in XML; give another --name",
-                     longest_value);
+                     max_attribute_bytes);
   }
   if (options.max_size.count > 0 && options.min_size > options.max_size) {
     throw InputError("--min-size {} is above --max-size {}; swap them", to_string(options.min_size),
@@ -80,10 +82,11 @@ void check_options(const ExportOptions& options) {
 Export export_schedule(const Schedule& schedule, const Problem& problem,
                        const ExportOptions& options) {
   check_options(options);
-  return finish(lower_schedule(schedule, problem, options), problem, options);
+  return write_and_verify(lower_schedule(schedule, problem, options), problem, options);
 }
 
-Export finish(Lowered lowered, const Problem& problem, const ExportOptions& options) {
+Export write_and_verify(LoweredSchedule lowered, const Problem& problem,
+                        const ExportOptions& options) {
   const Shape& shape = lowered.shape;
   if (options.both_placements && shape.in_place) {
     throw InputError("it runs in place only; give --placement in-place");
@@ -96,7 +99,7 @@ Export finish(Lowered lowered, const Problem& problem, const ExportOptions& opti
   document.out_of_place = !shape.in_place;
   document.min_bytes = options.min_size.count;
   const Bytes max_size = max_size_for(document, options);
-  // Microsoft's range leaves out its upper end.
+  // Microsoft's runtime excludes maxBytes itself from the range.
   document.max_bytes = max_size.count + (options.runtime.original ? 1 : 0);
   document.root = is_rooted(shape.collective) ? shape.root : Rank();
   document.fabric = fingerprint(problem);
@@ -120,12 +123,12 @@ Export finish(Lowered lowered, const Problem& problem, const ExportOptions& opti
     result.notes.emplace_back(
         "it was repacked to fit, which can cost time; give the file to `collsim compare` to see");
   }
-  if (!options.both_placements) document = {};  // it can take hundreds of megabytes
+  if (!options.both_placements) document = {};  // frees up to hundreds of megabytes
   try {
     result.document = parse_xml(result.xml);
     verified_schedule(result.document);
   } catch (const ScheduleFault& fault) {
-    // A file that was safe under its own protocol and sizes may not be under these.
+    // A file that was safe under its own protocol and sizes may deadlock under the new ones.
     if (fault.fault() == Fault::deadlock) {
       throw InputError("under {} up to {} it has a {}; give a lower --max-size",
                        result.document.protocol, to_string(max_size), fault.what());

@@ -1,4 +1,4 @@
-// A schedule as MSCCL XML. See docs/msccl.md.
+// Exports a schedule or an algorithm as MSCCL XML. See docs/msccl.md.
 #pragma once
 
 #include <string>
@@ -15,13 +15,13 @@ struct ExportOptions {
   int instances = 1;
   std::string protocol = "Simple";
   std::string name = "collsim";
-  /// The sizes that the runtime is to use it for, both ends included.
+  /// The sizes that the runtime is to use the file for, both ends included.
   Bytes min_size{0};
-  /// 0 takes the greatest, up to `size_ceiling`, that asks for at most 4 GiB of scratch.
+  /// 0 means the greatest size, up to `size_ceiling`, that needs at most 4 GiB of scratch.
   Bytes max_size{0};
   bool both_placements = false;  ///< marks an out-of-place schedule for in-place calls too
-  int max_blocks = automatic;    ///< on a rank; automatic is the GPUs' number of SMs
-  /// On a power of two of ranks, cuts the data anew if its chunks would divide no power of two.
+  int max_blocks = automatic;    ///< thread blocks a rank; automatic is the GPUs' number of SMs
+  /// On a power of two of ranks, re-chunks the data so that the number of chunks is a power of two.
   bool power_of_two_chunks = true;
   Bytes size_ceiling{std::uint64_t{1} << 40};
 };
@@ -30,24 +30,25 @@ struct Export {
   std::string xml;
   Document document;                 ///< read back from `xml`, and verified
   bool repacked = false;             ///< whether lanes or chunks were changed to fit the limits
-  std::vector<std::string> notes{};  ///< what to know before running it, a sentence each
+  std::vector<std::string> notes{};  ///< what to know before using the file, one sentence each
   Settings settings{};               ///< the algorithm's options, as they were resolved
-  Bytes max_size{};                  ///< as it was resolved
-  int max_blocks = 0;                ///< likewise
+  Bytes max_size{};                  ///< ExportOptions::max_size, as it was resolved
+  int max_blocks = 0;                ///< ExportOptions::max_blocks, as it was resolved
 };
 
-/// No packing of the schedule is within the runtime's limits.
+/// Thrown if no packing of the schedule is within the runtime's limits and keeps 90% of the
+/// schedule's bandwidth.
 class LimitPassed : public InputError {
  public:
   using InputError::InputError;
 };
 
-/// `schedule` must have been verified for `problem`.
+/// Exports a schedule as it is. `schedule` must have been verified for `problem`.
 Export export_schedule(const Schedule& schedule, const Problem& problem,
                        const ExportOptions& options);
 
-/// Builds the schedule too, with the number of channels or trees that fits best if that was left
-/// open. Its LimitPassed names options that were tried, and fit.
+/// Builds the algorithm's schedule and exports it. If the number of channels or trees is automatic,
+/// picks the number that fits best. A LimitPassed names the options with which the export fits.
 Export export_algorithm(const AlgorithmChoice& choice, const Problem& problem,
                         const ExportOptions& options);
 

@@ -1,15 +1,18 @@
-// The number of channels or trees with which an algorithm fits a runtime best.
+// export_algorithm(): finds the number of channels or trees that fits a runtime best.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 
+#include "algorithms/msccl/advice.hpp"
 #include "algorithms/msccl/lowering.hpp"
-#include "algorithms/msccl/remedies.hpp"
 
 namespace collsim::msccl {
 namespace {
 
-/// Above this many steps, a schedule is sized up before it is verified, and no remedy is tried.
-constexpr std::int64_t many_steps = 50'000;
+/// Above this many steps, a schedule's counts are checked against the limits before it is verified,
+/// and advice is estimated, not tested.
+constexpr std::int64_t large_schedule_steps = 50'000;
 
 /// True for the built-in `direct`, in which a rank has every other rank as a peer. An XML file or a
 /// custom algorithm can have that name, but has other options.
@@ -17,59 +20,61 @@ bool connects_all_pairs(const AlgorithmChoice& choice) {
   return choice.algorithm.name == "direct" && choice.settings.contains("window");
 }
 
-/// One schedule of an algorithm, and its packing if it has one.
-struct Attempt {
-  Settings settings{};  ///< as they were resolved
+/// An algorithm's schedule under one set of settings, and its lowering if it fits.
+struct Candidate {
+  Settings settings{};  ///< with automatic values resolved
   double ideal_link_time = 0;
-  std::optional<Schedule> schedule{};  ///< empty if it was refused before it was verified
-  std::string refusal{};
-  std::optional<Lowered> lowered{};
+  std::optional<Schedule> schedule{};  ///< empty if refused before verification
+  std::string failure{};               ///< why the schedule does not fit
+  std::optional<LoweredSchedule> lowered{};
 };
 
-Attempt build(AlgorithmChoice choice, const Problem& problem, const ExportOptions& options) {
-  Attempt attempt;
-  choice.algorithm.build = [&, own = choice.algorithm.build](const Problem& shown,
+Candidate build_candidate(AlgorithmChoice choice, const Problem& problem,
+                          const ExportOptions& options) {
+  Candidate candidate;
+  choice.algorithm.build = [&, own = choice.algorithm.build](const Problem& view,
                                                              const Settings& settings) {
-    attempt.settings = settings;
-    // All pairs of many ranks take long to build, and their number of peers is known.
+    candidate.settings = settings;
+    // A large all-pairs schedule is slow to build, and its number of peers is known beforehand.
     if (connects_all_pairs(choice) &&
-        std::int64_t{problem.ranks()} * problem.ranks() > many_steps) {
-      require_peers(problem.ranks() - 1, problem, options);
+        std::int64_t{problem.ranks()} * problem.ranks() > large_schedule_steps) {
+      require_peers_fit(problem.ranks() - 1, problem, options);
     }
-    Schedule schedule = own(shown, settings);
-    for (const auto& [key, value] : schedule.choices) attempt.settings[key] = value;
-    if (schedule.step_count() > many_steps) {
-      attempt.ideal_link_time = link_time(schedule, shown.fabric());
-      require_room(schedule, problem, options);
+    Schedule schedule = own(view, settings);
+    for (const auto& [key, value] : schedule.choices) candidate.settings[key] = value;
+    if (schedule.step_count() > large_schedule_steps) {
+      candidate.ideal_link_time = link_time(schedule, view.fabric());
+      require_counts_fit(schedule, problem, options);
     }
     return schedule;
   };
   try {
-    attempt.schedule = make_schedule(choice, problem);
-    attempt.ideal_link_time = link_time(*attempt.schedule, problem.fabric());
+    candidate.schedule = make_schedule(choice, problem);
+    candidate.ideal_link_time = link_time(*candidate.schedule, problem.fabric());
   } catch (const LimitPassed& passed) {
-    attempt.refusal = passed.what();
+    candidate.failure = passed.what();
   }
-  return attempt;
+  return candidate;
 }
 
-void pack(Attempt& attempt, const Problem& problem, const ExportOptions& options) {
+void lower_candidate(Candidate& candidate, const Problem& problem, const ExportOptions& options) {
   try {
-    if (attempt.schedule) attempt.lowered = lower_schedule(*attempt.schedule, problem, options);
+    if (candidate.schedule)
+      candidate.lowered = lower_schedule(*candidate.schedule, problem, options);
   } catch (const LimitPassed& passed) {
-    attempt.refusal = passed.what();
+    candidate.failure = passed.what();
   }
 }
 
-/// A file that was not repacked pipelines better, so it wins a tie.
-bool is_better(const Lowered& one, const std::optional<Lowered>& other) {
+/// Compares by link time. A file that was not repacked pipelines better, so it wins a tie.
+bool is_better(const LoweredSchedule& one, const std::optional<LoweredSchedule>& other) {
   if (!other || clearly_faster(one.link_time, other->link_time)) return true;
   return other->repacked && !one.repacked && !clearly_faster(other->link_time, one.link_time);
 }
 
 /// Tries powers of two for an option that the user left open, from just above the algorithm's own
 /// choice downwards.
-void try_other_counts(Attempt& best, AlgorithmChoice choice, const AlgorithmOption& option,
+void try_other_counts(Candidate& best, AlgorithmChoice choice, const AlgorithmOption& option,
                       const Problem& problem, const ExportOptions& options) {
   const int own = best.settings.at(option.key);
   const double ideal = best.ideal_link_time;
@@ -78,13 +83,13 @@ void try_other_counts(Attempt& best, AlgorithmChoice choice, const AlgorithmOpti
        count /= 2) {
     if (count == own || count > option.most) continue;
     choice.settings[option.key] = count;
-    Attempt other = build(choice, problem, options);
+    Candidate other = build_candidate(choice, problem, options);
     if (best.lowered ? clearly_faster(best.lowered->link_time, other.ideal_link_time)
                      : too_slow(other.ideal_link_time, ideal)) {
       if (count < own) return;
       continue;
     }
-    pack(other, problem, options);
+    lower_candidate(other, problem, options);
     if (other.lowered && !too_slow(other.lowered->link_time, ideal) &&
         is_better(*other.lowered, best.lowered)) {
       best = std::move(other);
@@ -92,11 +97,12 @@ void try_other_counts(Attempt& best, AlgorithmChoice choice, const AlgorithmOpti
   }
 }
 
-std::string advice_for(const Attempt& attempt, const AlgorithmChoice& choice,
+std::string advice_for(const Candidate& candidate, const AlgorithmChoice& choice,
                        const Problem& problem, const ExportOptions& options) {
-  if (!attempt.schedule || attempt.schedule->step_count() > many_steps)
-    return estimated_advice(choice, attempt.settings, attempt.ideal_link_time, problem, options);
-  return tested_advice(choice, attempt.settings, *attempt.schedule, problem, options);
+  if (!candidate.schedule || candidate.schedule->step_count() > large_schedule_steps)
+    return estimated_advice(choice, candidate.settings, candidate.ideal_link_time, problem,
+                            options);
+  return tested_advice(choice, candidate.settings, *candidate.schedule, problem, options);
 }
 
 }  // namespace
@@ -104,33 +110,37 @@ std::string advice_for(const Attempt& attempt, const AlgorithmChoice& choice,
 Export export_algorithm(const AlgorithmChoice& choice, const Problem& problem,
                         const ExportOptions& options) {
   check_options(options);
-  if (const auto over = excess(problem.ranks(), most_ranks, "ranks"))
+  if (const auto over = limit_violation(problem.ranks(), max_runtime_ranks, "ranks"))
     throw LimitPassed("it does not fit {}: it {}; use fewer --ranks", options.runtime.name,
                       over->what);
-  const ExportOptions kept = options_for(choice, options);
-  const AlgorithmOption* open = nullptr;
+  const ExportOptions effective = options_for(choice, options);
+  const AlgorithmOption* automatic_option = nullptr;
   for (const AlgorithmOption& option : choice.algorithm.options) {
-    if (counts_shares(option) && choice.settings.at(option.key) == automatic) open = &option;
+    if (counts_shares(option) && choice.settings.at(option.key) == automatic)
+      automatic_option = &option;
   }
 
-  Attempt best = at_place(choice.label, [&] { return build(choice, problem, kept); });
+  Candidate best =
+      at_place(choice.label, [&] { return build_candidate(choice, problem, effective); });
   const double ideal = best.ideal_link_time;
-  pack(best, problem, kept);
+  lower_candidate(best, problem, effective);
   const Settings own = best.settings;
-  if (open != nullptr)
-    at_place(choice.label, [&] { try_other_counts(best, choice, *open, problem, kept); });
+  if (automatic_option != nullptr)
+    at_place(choice.label,
+             [&] { try_other_counts(best, choice, *automatic_option, problem, effective); });
   if (!best.lowered) {
-    throw LimitPassed("{}: {}; {}", choice.label, best.refusal,
+    throw LimitPassed("{}: {}; {}", choice.label, best.failure,
                       advice_for(best, choice, problem, options));
   }
 
   const double packed = best.lowered->link_time;
-  Export result = finish(*std::move(best.lowered), problem, kept);
+  Export result = write_and_verify(*std::move(best.lowered), problem, effective);
   result.settings = best.settings;
   if (best.settings != own) {
     result.repacked = true;
-    result.notes.push_back(fmt::format("it has {}={}, which suits the runtime better than {}",
-                                       open->key, best.settings.at(open->key), own.at(open->key)));
+    result.notes.push_back(
+        fmt::format("it has {}={}, which suits the runtime better than {}", automatic_option->key,
+                    best.settings.at(automatic_option->key), own.at(automatic_option->key)));
   }
   if (clearly_faster(ideal, packed)) {
     result.notes.push_back(

@@ -1,4 +1,4 @@
-// What the models of a group's GPUs ask of a file.
+// The limits and defaults of an export that depend on the model of GPU.
 #pragma once
 
 #include <string>
@@ -8,15 +8,15 @@
 
 namespace collsim::msccl {
 
-/// Blocks wait for each other, so all must be resident at once, and only one to a multiprocessor is
-/// sure to be.
-struct Residency {
+/// How many thread blocks can be resident on every GPU of a group. Blocks wait for each other, so
+/// all must be resident at once, and only one block per multiprocessor is guaranteed.
+struct ResidentBlockLimit {
   std::string gpu;  ///< the model with the fewest multiprocessors; empty if none is named
   int blocks;
 };
-Residency residency_of(const Problem& problem);
+ResidentBlockLimit resident_block_limit(const Problem& problem);
 
-/// RCCL on AMD's GPUs, where no other runs, and Microsoft's elsewhere.
+/// Returns RCCL for AMD's GPUs, where no other runtime works, and otherwise Microsoft's runtime.
 Runtime usual_runtime(const Problem& problem);
 
 }  // namespace collsim::msccl

@@ -1,5 +1,7 @@
 #include "algorithms/msccl/import.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <map>
@@ -14,7 +16,7 @@ namespace {
 
 using verifier::fail;
 
-/// A short file could otherwise ask the verifier for more memory than there is.
+/// Limits the number of chunks, as a short file could otherwise exhaust the verifier's memory.
 void check_size(const Document& document) {
   std::int64_t chunks = 0;
   for (const Gpu& gpu : document.gpus) {
@@ -26,9 +28,10 @@ void check_size(const Document& document) {
   limits::msccl_chunks.check(chunks);
 }
 
-class Translation {
+/// Translates a document into a schedule, and rejects what a runtime would not run as written.
+class DocumentTranslator {
  public:
-  Translation(const Document& document, bool in_place) : document_(document) {
+  DocumentTranslator(const Document& document, bool in_place) : document_(document) {
     const Collective collective = parse_collective(document.collective);
     const Rank root = is_rooted(collective) ? root_of(document) : Rank(0);
     schedule_.shape = {collective, document.gpus.count(), root, in_place};
@@ -48,14 +51,14 @@ class Translation {
         at_ = {id, 0};
         check_peers();
         check_runtime_rules();
-        schedule_.programs[rank].lanes.add(lane());
+        schedule_.programs[rank].lanes.add(translate_block());
       }
     }
     return std::move(schedule_);
   }
 
  private:
-  struct Ends {
+  struct ConnectionEnds {
     ConnectionId id;
     LaneId sender;
     LaneId receiver;
@@ -85,7 +88,7 @@ class Translation {
                             document_.channels));
     }
     const Connection wanted{sends ? rank_ : peer, sends ? peer : rank_, block().channel};
-    Ends& ends = ends_[{wanted.from, wanted.to, wanted.channel}];
+    ConnectionEnds& ends = ends_[{wanted.from, wanted.to, wanted.channel}];
     if (!ends.id.valid()) ends.id = schedule_.connections.add(wanted);
     LaneId& owner = sends ? ends.sender : ends.receiver;
     if (owner.valid() && owner != at_.lane) {
@@ -100,7 +103,7 @@ class Translation {
     return ends.id;
   }
 
-  Run place(Run run) const {
+  Run checked_run(Run run) const {
     const int declared = gpu().chunks.at(static_cast<std::size_t>(run.buffer));
     if (run.first < 0 || run.count < 1 || run.first + run.count > declared) {
       malformed(fmt::format("uses {} chunks from {}, but {}_chunks is {}", run.count,
@@ -127,7 +130,7 @@ class Translation {
     }
   }
 
-  // Where a runtime would refuse the block, or run something other than what it says.
+  // Fails if a runtime would refuse the current block, or would not run it as written.
   void check_runtime_rules() {
     const std::vector<Instruction>& steps = block().steps;
     int reductions = 0;
@@ -148,16 +151,16 @@ class Translation {
       }
       pending_wait = false;
       if (step.type != Type::re) continue;
-      // A runtime ends a run unasked only once, at the block's 16th reduction.
-      const bool joined = at_.index > 0 && runs_as_one(steps[at_.index - 1], step) &&
-                          reductions != most_fused_reductions;
+      // A runtime stops fusing by itself only once, at the block's 16th reduction.
+      const bool joined = at_.index > 0 && fused_by_runtime(steps[at_.index - 1], step) &&
+                          reductions != max_fused_reductions;
       ++reductions;
       fused = joined ? fused + 1 : 1;
       if (joined && steps[at_.index - 1].source.count != step.source.count) {
         malformed(
             "is fused with the `re` before it, which has another cnt; give that hasdep=\"1\"");
       }
-      if (fused > most_fused_reductions) {
+      if (fused > max_fused_reductions) {
         malformed("is fused with over 15 `re` steps before it; give one of them hasdep=\"1\"");
       }
     }
@@ -168,8 +171,8 @@ class Translation {
     Step step;
     if (type.receives) step.receive = connection(false);
     if (type.sends) step.send = connection(true);
-    if (type.reads) step.operand = {place(instruction.source)};
-    if (type.stores) step.store = {place(instruction.target)};
+    if (type.reads) step.operand = {checked_run(instruction.source)};
+    if (type.stores) step.store = {checked_run(instruction.target)};
     step.accumulate = instruction.type == Type::re;
     // A file for both placements copies a rank's own data, which in place changes nothing.
     if (instruction.type == Type::cpy && schedule_.shape.in_place &&
@@ -179,8 +182,9 @@ class Translation {
     return step;
   }
 
-  // A nop stays, so that steps keep their numbers, but its wait is the next step's.
-  Lane lane() {
+  // Translates the current block. A nop stays as an empty step, so that steps keep their numbers,
+  // but its wait moves to the next step.
+  Lane translate_block() {
     Lane result;
     std::vector<StepRef> waits;
     for (at_.index = 0; at_.index < std::ssize(block().steps); ++at_.index) {
@@ -198,14 +202,14 @@ class Translation {
 
   const Document& document_;
   Schedule schedule_;
-  std::map<std::tuple<Rank, Rank, int>, Ends> ends_;
+  std::map<std::tuple<Rank, Rank, int>, ConnectionEnds> ends_;
   Rank rank_;
   StepRef at_;
 };
 
-Schedule verified_as(const Document& document, bool in_place) {
+Schedule verified_in_placement(const Document& document, bool in_place) {
   try {
-    Schedule schedule = Translation(document, in_place).run();
+    Schedule schedule = DocumentTranslator(document, in_place).run();
     verify(schedule);
     check_split_messages(document);
     return schedule;
@@ -219,8 +223,8 @@ Schedule verified_as(const Document& document, bool in_place) {
 
 }  // namespace
 
-// The format has no root. A broadcast's is the rank that receives least, and a reduce's the one
-// that sends least: every other rank must move the whole buffer.
+// The format has no root attribute. The root of a broadcast receives least, and the root of a
+// reduce sends least, because every other rank must move the whole buffer.
 Rank root_of(const Document& document) {
   const Collective collective = parse_collective(document.collective);
   if (!is_rooted(collective)) return {};
@@ -242,10 +246,10 @@ Rank root_of(const Document& document) {
 Schedule verified_schedule(const Document& document, bool in_place) {
   check_size(document);
   if (!document.in_place || !document.runs_out_of_place()) {
-    return verified_as(document, document.in_place);
+    return verified_in_placement(document, document.in_place);
   }
-  Schedule schedule = verified_as(document, in_place);
-  verified_as(document, !in_place);
+  Schedule schedule = verified_in_placement(document, in_place);
+  verified_in_placement(document, !in_place);
   return schedule;
 }
 

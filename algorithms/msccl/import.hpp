@@ -1,16 +1,17 @@
+// Imports an MSCCL document as a verified schedule. See docs/msccl.md.
 #pragma once
 
 #include "algorithms/msccl/document.hpp"
 
 namespace collsim::msccl {
 
-/// The document's program, with a lane for each block, and paths only where it has hints. It is
-/// verified in place and out of place, as far as it claims to run so, and the schedule is the one
-/// that `in_place` asks for if there is a choice. Throws a ScheduleFault that names the rank, block
-/// and step at fault.
+/// Returns the document's program as a schedule, with one lane per block, and with paths only where
+/// the document has hints. Verifies each placement (in place, out of place) that the document
+/// claims. If it claims both, `in_place` selects the result. Throws a ScheduleFault that names the
+/// rank, block and step at fault.
 Schedule verified_schedule(const Document& document, bool in_place = false);
 
-/// The one root that a broadcast or a reduce is written for. Other collectives have none.
+/// Returns the root that a broadcast or a reduce is written for. Invalid for other collectives.
 Rank root_of(const Document& document);
 
 }  // namespace collsim::msccl

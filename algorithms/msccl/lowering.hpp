@@ -1,4 +1,4 @@
-// From a schedule to the blocks of a document that is within a runtime's limits.
+// Lowers a schedule to thread blocks that are within a runtime's limits.
 #pragma once
 
 #include <bit>
@@ -7,8 +7,9 @@
 
 namespace collsim::msccl {
 
-struct Lowered {
-  Document document;  ///< its blocks, channels and chunks_per_loop
+/// A schedule as thread blocks, before the attributes of <algo> are added.
+struct LoweredSchedule {
+  Document document;  ///< only its GPUs, channels and chunks_per_loop are set
   Shape shape;
   bool repacked = false;
   /// Seconds that the busiest link needs for each byte of the size.
@@ -24,24 +25,26 @@ inline int chunks_per_loop(const Schedule& schedule) {
   return schedule.shape.blocks() * schedule.chunks_per_block;
 }
 
-/// The same measure of a schedule. No packing improves on it.
+/// Seconds that the schedule's busiest link needs for each byte of the size. No packing lowers
+/// this.
 double link_time(const Schedule& schedule, const Fabric& fabric);
 
-/// The blocks that a rank may have.
+/// The most thread blocks that a rank may have.
 int block_limit(const Problem& problem, const ExportOptions& options);
 
-/// Throws LimitPassed unless a rank may have a block for each of so many peers.
-void require_peers(std::int64_t peers, const Problem& problem, const ExportOptions& options);
+/// Throws LimitPassed unless a rank may have a block for each of `peers` peers.
+void require_peers_fit(std::int64_t peers, const Problem& problem, const ExportOptions& options);
 
-/// Throws LimitPassed if counting alone shows that no packing fits. It is quick.
-void require_room(const Schedule& schedule, const Problem& problem, const ExportOptions& options);
+/// Throws LimitPassed if counting alone shows that no packing fits. Much quicker than packing.
+void require_counts_fit(const Schedule& schedule, const Problem& problem,
+                        const ExportOptions& options);
 
-/// The loosest packing that fits, with a power of two of chunks where the options ask for that.
-/// Throws LimitPassed if there is none, or if that packing is too_slow() for the schedule.
-Lowered lower_schedule(const Schedule& schedule, const Problem& problem,
-                       const ExportOptions& options);
+/// Returns the loosest packing that fits, with a power of two of chunks if the options ask for
+/// that. Throws LimitPassed if there is none, or if that packing is too_slow() for the schedule.
+LoweredSchedule lower_schedule(const Schedule& schedule, const Problem& problem,
+                               const ExportOptions& options);
 
-/// Whether `link_time` is enough below `other` to be worth a more complex file.
+/// True if `link_time` is enough below `other` to be worth a more complex file.
 inline bool clearly_faster(double link_time, double other) {
   return link_time < 0.97 * other;
 }
@@ -53,10 +56,11 @@ inline bool too_slow(double link_time, double ideal) {
   return 0.9 * link_time > ideal;
 }
 
-/// An InputError for options that no schedule could be exported with.
+/// Throws an InputError for options that no schedule could be exported with.
 void check_options(const ExportOptions& options);
 
-/// Adds the attributes, and verifies the text.
-Export finish(Lowered lowered, const Problem& problem, const ExportOptions& options);
+/// Adds the attributes of <algo>, writes the XML, and verifies the XML by reading it back.
+Export write_and_verify(LoweredSchedule lowered, const Problem& problem,
+                        const ExportOptions& options);
 
 }  // namespace collsim::msccl

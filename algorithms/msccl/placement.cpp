@@ -1,5 +1,7 @@
 #include "algorithms/msccl/placement.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/crc.hpp>
 #include <filesystem>
@@ -16,33 +18,35 @@
 namespace collsim::msccl {
 namespace {
 
-class Placement {
+/// Gives a path in its channel's plane to each connection that has no usable hint.
+class PlaneRouter {
  public:
-  Placement(Schedule& schedule, const Problem& problem)
+  PlaneRouter(Schedule& schedule, const Problem& problem)
       : connections_(schedule.connections),
         problem_(problem),
         planes_(problem.fabric()),
         volume_(chunks_sent(schedule)) {}
 
-  // All are routed together first, which shows which of them need the network at all.
+  // A first pass over the whole fabric shows which connections need the network at all.
   void run() {
-    std::vector<ConnectionId> open;
+    std::vector<ConnectionId> unrouted;
     for (const ConnectionId id : connections_.ids()) {
-      if (!leads(connections_[id]) || !in_its_plane(id)) open.push_back(id);
+      if (!has_valid_path(connections_[id]) || !in_its_plane(id)) unrouted.push_back(id);
     }
-    route(problem_.fabric(), open);
-    if (std::ranges::all_of(open, [&](ConnectionId id) { return in_its_plane(id); })) return;
+    route(problem_.fabric(), unrouted);
+    if (std::ranges::all_of(unrouted, [&](ConnectionId id) { return in_its_plane(id); })) return;
     std::map<int, std::vector<ConnectionId>> by_plane;
-    for (const ConnectionId id : open) {
+    for (const ConnectionId id : unrouted) {
       if (planes_.of(connections_[id].path) == Planes::none) continue;
       by_plane[connections_[id].channel % planes_.count()].push_back(id);
     }
-    for (auto& [plane, ids] : by_plane) route_in(plane, std::move(ids));
+    for (auto& [plane, ids] : by_plane) route_in_plane(plane, std::move(ids));
   }
 
  private:
-  /// A hint goes stale when a file is edited.
-  bool leads(const Connection& connection) const {
+  /// True if the path joins the connection's ranks by allowed links. Editing a file can break a
+  /// hint.
+  bool has_valid_path(const Connection& connection) const {
     return end_of_path(problem_.fabric(), problem_.node(connection.from), connection.path) ==
                problem_.node(connection.to) &&
            std::ranges::all_of(connection.path, [&](LinkId id) { return problem_.may_use(id); });
@@ -63,8 +67,9 @@ class Placement {
     for (std::size_t i = 0; i < ids.size(); ++i) connections_[ids[i]].path = std::move(paths[i]);
   }
 
-  /// A connection whose ends the plane does not join keeps the path that it has.
-  void route_in(int plane, std::vector<ConnectionId> ids) {
+  /// Reroutes connections within one plane. A connection whose ends the plane does not join keeps
+  /// its path.
+  void route_in_plane(int plane, std::vector<ConnectionId> ids) {
     const Fabric& whole = problem_.fabric();
     Fabric part;
     IdVector<LinkId, LinkId> original;
@@ -107,7 +112,7 @@ std::string fingerprint(const Problem& problem) {
   return fmt::format("{:08x}", crc.checksum());
 }
 
-Schedule place(const Document& document, const Problem& problem, bool use_hints) {
+Schedule routed_schedule(const Document& document, const Problem& problem, bool use_hints) {
   if (const Collective own = parse_collective(document.collective); own != problem.collective()) {
     throw InputError("the file does {}, not {}; give --collective {}", to_string(own),
                      to_string(problem.collective()), to_string(own));
@@ -129,7 +134,7 @@ Schedule place(const Document& document, const Problem& problem, bool use_hints)
     }
   }
   schedule.protocol = parse_protocol(document.protocol);
-  Placement(schedule, problem).run();
+  PlaneRouter(schedule, problem).run();
   return schedule;
 }
 
@@ -159,7 +164,7 @@ std::optional<AlgorithmChoice> choose_file(const std::string& spec) {
       {{"hints", 1, 0, 1, "0 ignores the paths and weights that an export recorded"}},
       [document, file = *path](const Problem& problem, const Settings& settings) {
         try {
-          return place(*document, problem, settings.at("hints") == 1);
+          return routed_schedule(*document, problem, settings.at("hints") == 1);
         } catch (const ScheduleFault& fault) {
           throw ScheduleFault(fault.fault(), fmt::format("{}: {}", file, fault.what()));
         }

@@ -1,4 +1,4 @@
-// An MSCCL XML file as an algorithm on a fabric.
+// Makes an MSCCL XML file usable as an algorithm, by routing its connections on a fabric.
 #pragma once
 
 #include <optional>
@@ -9,18 +9,18 @@
 
 namespace collsim::msccl {
 
-/// The same for two problems if paths that suit one suit the other.
+/// A hash of the fabric's wiring and the group. Problems with equal hashes can use the same paths.
 std::string fingerprint(const Problem& problem);
 
-/// The document's verified schedule, with each connection routed through its channel's plane.
-/// With `use_hints`, it keeps the paths and weights of an export for this fabric. An InputError if
-/// the document is for another problem.
-Schedule place(const Document& document, const Problem& problem, bool use_hints = true);
+/// Returns the document's verified schedule, with each connection routed through its channel's
+/// plane. `use_hints` keeps the paths and weights that an export for this fabric recorded. Throws
+/// an InputError if the document is for another problem.
+Schedule routed_schedule(const Document& document, const Problem& problem, bool use_hints = true);
 
-/// The FILE of FILE[:key=value,...], unless `spec` looks like the name of an algorithm.
+/// Returns the FILE of FILE[:key=value,...]. Empty if `spec` looks like the name of an algorithm.
 std::optional<std::string> file_of(const std::string& spec);
 
-/// Reads the file, if `spec` names one.
+/// Loads the XML file that `spec` names, as an algorithm. Empty if `spec` names no file.
 std::optional<AlgorithmChoice> choose_file(const std::string& spec);
 
 }  // namespace collsim::msccl

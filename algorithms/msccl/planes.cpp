@@ -6,34 +6,35 @@
 namespace collsim::msccl {
 namespace {
 
-struct Part {
+/// A connected component of the fabric without its GPUs.
+struct Component {
   std::vector<NodeId> nodes;
-  std::set<std::string> hosts;  ///< of the GPUs that it touches
-  bool networked = false;       ///< whether it has a NIC or a network link
+  std::set<std::string> hosts;  ///< the hosts of the adjacent GPUs
+  bool networked = false;       ///< true if the component has a NIC or a network link
 
   bool joins_hosts() const { return hosts.size() > 1 || (hosts.contains("") && networked); }
 };
 
-Part explore(const Fabric& fabric, NodeId start, NodeSet& seen) {
-  Part part{{start}, {}};
+Component component_of(const Fabric& fabric, NodeId start, NodeSet& seen) {
+  Component component{{start}, {}};
   seen[start] = true;
-  for (std::size_t i = 0; i < part.nodes.size(); ++i) {
-    const NodeId node = part.nodes[i];
-    if (fabric.node(node).kind == NodeKind::nic) part.networked = true;
+  for (std::size_t i = 0; i < component.nodes.size(); ++i) {
+    const NodeId node = component.nodes[i];
+    if (fabric.node(node).kind == NodeKind::nic) component.networked = true;
     for (const Direction direction : {Direction::forward, Direction::backward}) {
       for (const LinkId link : fabric.links_at(node, direction)) {
-        if (fabric.link(link).link_class == "net") part.networked = true;
+        if (fabric.link(link).link_class == "net") component.networked = true;
         const NodeId next = fabric.far_end(link, direction);
         if (fabric.node(next).kind == NodeKind::gpu) {
-          part.hosts.insert(fabric.node(next).host);
+          component.hosts.insert(fabric.node(next).host);
         } else if (!seen[next]) {
           seen[next] = true;
-          part.nodes.push_back(next);
+          component.nodes.push_back(next);
         }
       }
     }
   }
-  return part;
+  return component;
 }
 
 }  // namespace
@@ -44,9 +45,9 @@ Planes::Planes(const Fabric& fabric) : fabric_(&fabric), plane_(fabric.nodes().s
     for (const LinkId link : fabric.links_at(gpu, Direction::forward)) {
       const NodeId start = fabric.link(link).to;
       if (seen[start] || fabric.node(start).kind == NodeKind::gpu) continue;
-      const Part part = explore(fabric, start, seen);
-      if (!part.joins_hosts()) continue;
-      for (const NodeId node : part.nodes) plane_[node] = count_;
+      const Component component = component_of(fabric, start, seen);
+      if (!component.joins_hosts()) continue;
+      for (const NodeId node : component.nodes) plane_[node] = count_;
       ++count_;
     }
   }

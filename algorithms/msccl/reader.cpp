@@ -1,3 +1,4 @@
+// Parses MSCCL XML into a Document.
 #include <algorithm>
 #include <charconv>
 #include <set>
@@ -10,8 +11,9 @@
 namespace collsim::msccl {
 namespace {
 
-constexpr int largest_count = 1'000'000;
+constexpr int max_integer = 1'000'000;
 
+/// False if the markup has a declaration, a tab or a single quote, which the runtimes cannot parse.
 bool has_plain_markup(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     const std::string_view rest = text.substr(at);
@@ -23,9 +25,9 @@ bool has_plain_markup(std::string_view text) {
   return true;
 }
 
-class Reader {
+class DocumentReader {
  public:
-  explicit Reader(std::string_view text) : xml_(text, "algo") {}
+  explicit DocumentReader(std::string_view text) : xml_(text, "algo") {}
 
   Document document() const {
     const pugi::xml_node algo = xml_.root();
@@ -33,13 +35,13 @@ class Reader {
     Document result{.name = algo.attribute("name").value(),
                     .protocol = xml_.text(algo, "proto"),
                     .collective = xml_.text(algo, "coll"),
-                    .channels = xml_.integer(algo, "nchannels", 1, largest_count),
-                    .chunks_per_loop = xml_.integer(algo, "nchunksperloop", 1, largest_count),
+                    .channels = xml_.integer(algo, "nchannels", 1, max_integer),
+                    .chunks_per_loop = xml_.integer(algo, "nchunksperloop", 1, max_integer),
                     .in_place = xml_.integer(algo, "inplace", 0, 1) == 1,
                     .min_bytes = bytes(algo, "minBytes"),
                     .max_bytes = bytes(algo, "maxBytes"),
                     .fabric = algo.attribute("fabric").value()};
-    const int ranks = xml_.integer(algo, "ngpus", 1, largest_count);
+    const int ranks = xml_.integer(algo, "ngpus", 1, max_integer);
     result.root = Rank(xml_.integer(algo, "root", 0, ranks - 1, -1));
     if (const int out = xml_.integer(algo, "outofplace", 0, 1, -1); out >= 0) {
       result.out_of_place = out == 1;
@@ -48,7 +50,8 @@ class Reader {
       parse_protocol(result.protocol);
       parse_collective(result.collective);
     });
-    for (const pugi::xml_node element : numbered(algo, "gpu", "id")) result.gpus.add(gpu(element));
+    for (const pugi::xml_node element : numbered_children(algo, "gpu", "id"))
+      result.gpus.add(gpu(element));
     if (result.gpus.count() != ranks) {
       throw InputError("{}: ngpus is {}, but it holds {}; give each rank one", xml_.place(algo),
                        ranks, counted(result.gpus.size(), "<gpu> element"));
@@ -57,7 +60,7 @@ class Reader {
   }
 
  private:
-  // pugixml lets a repeated attribute pass.
+  // Rejects a repeated attribute, which pugixml accepts.
   void check_attributes(pugi::xml_node element) const {
     std::set<std::string_view> names;
     for (const pugi::xml_attribute attribute : element.attributes()) {
@@ -67,14 +70,15 @@ class Reader {
     }
   }
 
-  /// The children called `name`, in the order of their numbers, which run from 0 with no gap.
-  std::vector<pugi::xml_node> numbered(pugi::xml_node parent, const char* name,
-                                       const char* number) const {
+  /// Returns the children called `name`, sorted by their attribute `number`, which must count from
+  /// 0 with no gap.
+  std::vector<pugi::xml_node> numbered_children(pugi::xml_node parent, const char* name,
+                                                const char* number) const {
     const auto children = parent.children(name);
     std::vector<pugi::xml_node> result(std::distance(children.begin(), children.end()));
     for (const pugi::xml_node child : children) {
       check_attributes(child);
-      const std::size_t index = xml_.integer(child, number, 0, largest_count);
+      const std::size_t index = xml_.integer(child, number, 0, max_integer);
       if (index >= result.size() || !result[index].empty()) {
         throw InputError("{}: {}=\"{}\" {}; number the <{}> elements of a <{}> from 0 to {}",
                          xml_.place(child), number, index,
@@ -113,24 +117,24 @@ class Reader {
   }
 
   Instruction instruction(pugi::xml_node element) const {
-    const int count = xml_.integer(element, "cnt", 0, largest_count);
+    const int count = xml_.integer(element, "cnt", 0, max_integer);
     const auto run = [&](const char* buffer, const char* offset) {
       return Run{static_cast<Buffer>(one_of(element, buffer, buffer_names)),
-                 xml_.integer(element, offset, -1, largest_count), count};
+                 xml_.integer(element, offset, -1, max_integer), count};
     };
     return {static_cast<Type>(one_of(element, "type", types, &TypeInfo::name)),
             run("srcbuf", "srcoff"),
             run("dstbuf", "dstoff"),
-            {LaneId(xml_.integer(element, "depid", -1, largest_count)),
-             xml_.integer(element, "deps", -1, largest_count)},
+            {LaneId(xml_.integer(element, "depid", -1, max_integer)),
+             xml_.integer(element, "deps", -1, max_integer)},
             xml_.integer(element, "hasdep", 0, 1) == 1};
   }
 
   Block block(pugi::xml_node element) const {
-    Block result{.send = Rank(xml_.integer(element, "send", -1, largest_count)),
-                 .receive = Rank(xml_.integer(element, "recv", -1, largest_count)),
-                 .channel = xml_.integer(element, "chan", 0, largest_count),
-                 .weight = xml_.integer(element, "weight", 1, largest_count, 1)};
+    Block result{.send = Rank(xml_.integer(element, "send", -1, max_integer)),
+                 .receive = Rank(xml_.integer(element, "recv", -1, max_integer)),
+                 .channel = xml_.integer(element, "chan", 0, max_integer),
+                 .weight = xml_.integer(element, "weight", 1, max_integer, 1)};
     if (const std::string_view path = element.attribute("path").value(); !path.empty()) {
       try {
         for (const std::string& link : split(path, ',')) {
@@ -140,8 +144,8 @@ class Reader {
         throw InputError("{}: path: {}", xml_.place(element), error.what());
       }
     }
-    // The runtimes run steps as they stand in the file, whatever their numbers say.
-    const std::vector<pugi::xml_node> steps = numbered(element, "step", "s");
+    // The runtimes run steps in file order, whatever their numbers say.
+    const std::vector<pugi::xml_node> steps = numbered_children(element, "step", "s");
     for (const pugi::xml_node step : element.children("step")) {
       if (step != steps[result.steps.size()]) {
         throw InputError("{}: step {} must come here; put the steps in order", xml_.place(step),
@@ -153,10 +157,11 @@ class Reader {
   }
 
   Gpu gpu(pugi::xml_node element) const {
-    Gpu result{{xml_.integer(element, "i_chunks", 0, largest_count),
-                xml_.integer(element, "o_chunks", 0, largest_count),
-                xml_.integer(element, "s_chunks", 0, largest_count)}};
-    for (const pugi::xml_node tb : numbered(element, "tb", "id")) result.blocks.add(block(tb));
+    Gpu result{{xml_.integer(element, "i_chunks", 0, max_integer),
+                xml_.integer(element, "o_chunks", 0, max_integer),
+                xml_.integer(element, "s_chunks", 0, max_integer)}};
+    for (const pugi::xml_node tb : numbered_children(element, "tb", "id"))
+      result.blocks.add(block(tb));
     return result;
   }
 
@@ -166,7 +171,7 @@ class Reader {
 }  // namespace
 
 Document parse_xml(std::string_view text) {
-  Document document = Reader(text).document();
+  Document document = DocumentReader(text).document();
   document.plain_markup = has_plain_markup(text);
   return document;
 }

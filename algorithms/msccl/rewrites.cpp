@@ -5,29 +5,30 @@
 namespace collsim::msccl {
 namespace {
 
-/// Where one copy of a schedule has a rank's chunk. The run is empty if the copy leaves it out.
+/// Maps a rank's chunk to its position in one copy of a schedule. An empty run omits the chunk.
 using ChunkMap = std::function<Run(int copy, Rank rank, Buffer buffer, int chunk)>;
 
-struct Copy {
+/// Maps one rank's steps into one copy of a schedule.
+struct CopyMapper {
   const Schedule* schedule;
-  const ChunkMap* place;
+  const ChunkMap* chunk_map;
   Rank rank;
   int index;
 
-  Chunks moved(const Chunks& chunks) const {
+  Chunks mapped(const Chunks& chunks) const {
     Chunks result;
     for (const Run& run : chunks) {
       for (int chunk = run.first; chunk < run.first + run.count; ++chunk) {
-        if (const Run piece = (*place)(index, rank, run.buffer, chunk); piece.count > 0)
+        if (const Run piece = (*chunk_map)(index, rank, run.buffer, chunk); piece.count > 0)
           append(result, piece);
       }
     }
     return result;
   }
 
-  Step moved(Step step) const {
-    step.operand = moved(step.operand);
-    step.store = moved(step.store);
+  Step mapped(Step step) const {
+    step.operand = mapped(step.operand);
+    step.store = mapped(step.store);
     if (step.payload().empty()) step = {.waits = step.waits};
     for (ConnectionId* id : {&step.receive, &step.send}) {
       if (id->valid()) id->value += index * schedule->connections.count();
@@ -38,8 +39,10 @@ struct Copy {
   }
 };
 
-/// Copies with their own lanes and connections, in buffers that `scale` enlarges.
-Schedule copied(const Schedule& schedule, int copies, Rechunking scale, const ChunkMap& place) {
+/// Returns parallel copies, each with its own lanes and connections, in buffers enlarged by
+/// `scale`.
+Schedule parallel_copies(const Schedule& schedule, int copies, Rechunking scale,
+                         const ChunkMap& chunk_map) {
   Schedule result{.shape = schedule.shape,
                   .chunks_per_block = scale.first_piece(schedule.chunks_per_block),
                   .equal_chunks = true};
@@ -47,12 +50,12 @@ Schedule copied(const Schedule& schedule, int copies, Rechunking scale, const Ch
   for (int index = 0; index < copies; ++index) {
     for (const Connection& connection : schedule.connections) result.connections.add(connection);
     for (const Rank rank : schedule.programs.ids()) {
-      const Copy copy{&schedule, &place, rank, index};
+      const CopyMapper copy{&schedule, &chunk_map, rank, index};
       Program& program = result.programs[rank];
       program.scratch_chunks = scale.first_piece(schedule.programs[rank].scratch_chunks);
       for (const Lane& lane : schedule.programs[rank].lanes) {
         Lane& steps = program.lanes[program.lanes.add({})];
-        for (int i = 0; i < lane.size(); ++i) steps.add(copy.moved(lane.step(i)));
+        for (int i = 0; i < lane.size(); ++i) steps.add(copy.mapped(lane.step(i)));
       }
     }
   }
@@ -66,7 +69,7 @@ Run pieces_of(Rechunking ratio, Buffer buffer, int chunk) {
 
 using Lanes = IdVector<LaneId, std::vector<Step>>;
 
-/// The lane whose messages `sender` passes on, one for one, if there is one.
+/// The lane whose messages `sender` forwards one for one. Invalid if there is no such lane.
 LaneId relayed_lane(const Lanes& lanes, LaneId sender) {
   const std::vector<Step>& sends = lanes[sender];
   if (sends.empty() || sends[0].waits.size() != 1) return {};
@@ -85,8 +88,9 @@ LaneId relayed_lane(const Lanes& lanes, LaneId sender) {
   return receiver;
 }
 
-/// Whether a step waits for `receiver` that does not wait for `sender` anyway.
-bool holds_up(const Lanes& lanes, LaneId receiver, LaneId sender) {
+/// True if some step waits for `receiver` without also waiting for `sender`, so fusing would delay
+/// it.
+bool fusing_delays_others(const Lanes& lanes, LaneId receiver, LaneId sender) {
   for (const LaneId lane : lanes.ids()) {
     if (lane == sender) continue;
     for (const Step& step : lanes[lane]) {
@@ -102,7 +106,7 @@ bool holds_up(const Lanes& lanes, LaneId receiver, LaneId sender) {
   return false;
 }
 
-void fuse(Lanes& lanes, LaneId receiver, LaneId sender) {
+void fuse_lanes(Lanes& lanes, LaneId receiver, LaneId sender) {
   for (Step& step : lanes[receiver]) step.send = lanes[sender][0].send;
   lanes[sender].clear();
   for (std::vector<Step>& steps : lanes) {
@@ -116,7 +120,7 @@ void fuse(Lanes& lanes, LaneId receiver, LaneId sender) {
 
 // An instance has adjacent chunks of each block, so runs within a block stay whole.
 Schedule replicated(const Schedule& schedule, int instances) {
-  return copied(
+  return parallel_copies(
       schedule, instances, {1, instances}, [&](int copy, Rank rank, Buffer buffer, int chunk) {
         const int size = buffer == Buffer::scratch ? schedule.programs[rank].scratch_chunks
                                                    : schedule.chunks_per_block;
@@ -125,17 +129,19 @@ Schedule replicated(const Schedule& schedule, int instances) {
 }
 
 Schedule rechunked(const Schedule& schedule, Rechunking ratio) {
-  return copied(schedule, 1, ratio, [&](int /*copy*/, Rank /*rank*/, Buffer buffer, int chunk) {
-    return pieces_of(ratio, buffer, chunk);
-  });
+  return parallel_copies(schedule, 1, ratio,
+                         [&](int /*copy*/, Rank /*rank*/, Buffer buffer, int chunk) {
+                           return pieces_of(ratio, buffer, chunk);
+                         });
 }
 
 Schedule rechunked_side_by_side(const Schedule& schedule, Rechunking ratio) {
   const int copies = (ratio.pieces + ratio.chunks - 1) / ratio.chunks;
-  return copied(schedule, copies, ratio, [&](int copy, Rank /*rank*/, Buffer buffer, int chunk) {
-    const Run pieces = pieces_of(ratio, buffer, chunk);
-    return Run{buffer, pieces.first + copy, copy < pieces.count ? 1 : 0};
-  });
+  return parallel_copies(schedule, copies, ratio,
+                         [&](int copy, Rank /*rank*/, Buffer buffer, int chunk) {
+                           const Run pieces = pieces_of(ratio, buffer, chunk);
+                           return Run{buffer, pieces.first + copy, copy < pieces.count ? 1 : 0};
+                         });
 }
 
 Schedule with_relays_fused(Schedule schedule) {
@@ -147,7 +153,8 @@ Schedule with_relays_fused(Schedule schedule) {
     }
     for (const LaneId sender : lanes.ids()) {
       const LaneId receiver = relayed_lane(lanes, sender);
-      if (receiver.valid() && !holds_up(lanes, receiver, sender)) fuse(lanes, receiver, sender);
+      if (receiver.valid() && !fusing_delays_others(lanes, receiver, sender))
+        fuse_lanes(lanes, receiver, sender);
     }
     for (const LaneId lane : lanes.ids()) program.lanes[lane] = Lane(std::move(lanes[lane]));
   }

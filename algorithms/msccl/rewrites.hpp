@@ -1,32 +1,33 @@
-// Changes to a verified schedule that keep its result.
+// Transformations of a verified schedule that preserve its result.
 #pragma once
 
 #include "algorithms/schedule.hpp"
 
 namespace collsim::msccl {
 
-/// `instances` copies side by side, each with its own lanes, connections and share of each block.
+/// Returns `instances` parallel copies, each with its own lanes, connections and share of the data.
 Schedule replicated(const Schedule& schedule, int instances);
 
-/// Every `chunks` chunks become `pieces` smaller ones, shared among them as evenly as they go.
+/// Every `chunks` chunks are cut into `pieces` smaller chunks, distributed as evenly as possible.
 struct Rechunking {
   int chunks;  ///< divides chunks_per_block
-  int pieces;  ///< no fewer
+  int pieces;  ///< at least `chunks`
 
   int first_piece(int chunk) const {
     return static_cast<int>(std::int64_t{chunk} * pieces / chunks);
   }
 };
 
-/// Each step moves all the pieces of its chunks. Unless `pieces` is a multiple of `chunks`, neither
-/// this nor the next suits a schedule with `equal_chunks`.
+/// Re-chunks so that each step moves all the pieces of its chunks. If the schedule has
+/// `equal_chunks`, `pieces` must be a multiple of `chunks`.
 Schedule rechunked(const Schedule& schedule, Rechunking ratio);
 
-/// Copies side by side, of which the nth moves the nth piece of each chunk that has one.
+/// Re-chunks into parallel copies: copy n moves piece n of each chunk that has such a piece. Has
+/// the same precondition as rechunked().
 Schedule rechunked_side_by_side(const Schedule& schedule, Rechunking ratio);
 
-/// Joins each lane that only receives to a lane that only sends the same chunks on, unless that
-/// would hold up another step.
+/// Fuses each lane that only receives with the lane that only forwards the same chunks, unless
+/// fusing would delay another step.
 Schedule with_relays_fused(Schedule schedule);
 
 }  // namespace collsim::msccl

@@ -1,5 +1,7 @@
 #include "algorithms/msccl/runtime.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -35,32 +37,34 @@ Runtime parse_runtime(std::string_view text) {
   throw InputError("unknown format \"{}\"; {}", text, suggest(text, names));
 }
 
-std::optional<Excess> excess(std::int64_t needed, int limit, std::string_view what) {
+std::optional<LimitViolation> limit_violation(std::int64_t needed, int limit,
+                                              std::string_view what) {
   if (needed <= limit) return std::nullopt;
-  return Excess{fmt::format("needs {} {}, and the limit is {}", needed, what, limit),
-                static_cast<double>(needed) / limit};
+  return LimitViolation{fmt::format("needs {} {}, and the limit is {}", needed, what, limit),
+                        static_cast<double>(needed) / limit};
 }
 
-std::optional<Excess> block_excess(std::int64_t needed, int limit, bool at_least) {
-  std::optional<Excess> result =
-      excess(needed, limit, at_least ? "or more blocks on a rank" : "blocks on a rank");
+std::optional<LimitViolation> block_violation(std::int64_t needed, int limit, bool at_least) {
+  std::optional<LimitViolation> result =
+      limit_violation(needed, limit, at_least ? "or more blocks on a rank" : "blocks on a rank");
   if (result) result->of_blocks = true;
   return result;
 }
 
-std::optional<Excess> worst_excess(const Document& document, const Runtime& runtime) {
+std::optional<LimitViolation> worst_violation(const Document& document, const Runtime& runtime) {
   const Usage usage = usage_of(document);
-  std::optional<Excess> worst;
-  for (const std::optional<Excess>& one :
-       {excess(usage.steps, runtime.steps, "steps in a block"),
-        block_excess(usage.blocks, runtime.blocks),
-        excess(document.channels, runtime.channels, "channels"),
-        excess(usage.peers, most_peers, "sending or receiving blocks on a channel"),
-        excess(usage.count, most_count, "chunks in a step"),
-        excess(usage.elements, most_elements, "XML elements for a rank"),
-        excess(document.gpus.count(), most_ranks, "ranks"),
-        excess(usage.offset, most_offset, "as an offset"),
-        excess(usage.waited_block + 1, 128, "blocks that others can wait for")}) {
+  std::optional<LimitViolation> worst;
+  for (const std::optional<LimitViolation>& one :
+       {limit_violation(usage.steps, runtime.steps, "steps in a block"),
+        block_violation(usage.blocks, runtime.blocks),
+        limit_violation(document.channels, runtime.channels, "channels"),
+        limit_violation(usage.peers, max_peers_per_channel,
+                        "sending or receiving blocks on a channel"),
+        limit_violation(usage.count, max_chunks_per_step, "chunks in a step"),
+        limit_violation(usage.elements, max_xml_elements, "XML elements for a rank"),
+        limit_violation(document.gpus.count(), max_runtime_ranks, "ranks"),
+        limit_violation(usage.offset, max_offset, "as an offset"),
+        limit_violation(usage.waited_block + 1, 128, "blocks that others can wait for")}) {
     if (one && (!worst || one->ratio > worst->ratio)) worst = one;
   }
   return worst;
@@ -68,7 +72,8 @@ std::optional<Excess> worst_excess(const Document& document, const Runtime& runt
 
 std::optional<std::string> refusal(const Document& document, const Runtime& runtime) {
   const Collective collective = parse_collective(document.collective);
-  if (const std::optional<Excess> worst = worst_excess(document, runtime)) return worst->what;
+  if (const std::optional<LimitViolation> worst = worst_violation(document, runtime))
+    return worst->what;
   if (!document.plain_markup) return "has an XML declaration, a tab or a single quote";
   if (document.collective != runtime.spelling(collective)) {
     return fmt::format("needs coll=\"{}\"", runtime.spelling(collective));

@@ -1,5 +1,7 @@
 #include "algorithms/msccl/sizes.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "algorithms/msccl/runtime.hpp"
@@ -21,12 +23,12 @@ bool has_waits(const Gpu& gpu) {
 }
 
 // A block that waits for a slice past MSCCL_MAX_ITER never sees its signal.
-constexpr std::uint64_t most_slices = 65'536;
+constexpr std::uint64_t max_counted_slices = 65'536;
 
 /// The greatest size whose slices a runtime can count.
 Bytes countable_size(const Document& document) {
   if (std::ranges::none_of(document.gpus, has_waits)) return {UINT64_MAX};
-  return {most_slices * fifo_of(document).slot_size.count * document.chunks_per_loop};
+  return {max_counted_slices * fifo_of(document).slot_size.count * document.chunks_per_loop};
 }
 
 }  // namespace
@@ -41,7 +43,7 @@ Fifo fifo_of(const Document& document) {
 std::optional<Bytes> max_size_of(const Document& document) {
   // Azure's runtime and RCCL take 0 for no limit.
   if (document.max_bytes == 0U) return std::nullopt;
-  // Microsoft's range leaves out its upper end, so a file for it gives one byte more.
+  // Microsoft's runtime excludes maxBytes itself, so files for that runtime add one byte.
   const std::uint64_t limit = document.max_bytes.value_or(default_max_bytes);
   return Bytes{limit > 1 ? limit - (limit % 2) : limit};
 }
@@ -71,7 +73,7 @@ void require_countable_slices(const Document& document) {
       Fault::deadlock,
       fmt::format(
           "it hangs above {}, as a runtime counts only {} slices of a chunk; lower its maxBytes",
-          to_string(most), most_slices));
+          to_string(most), max_counted_slices));
 }
 
 }  // namespace collsim::msccl

@@ -12,14 +12,14 @@ namespace collsim::msccl {
 /// The most scratch that an export asks for, unless the user sets its range.
 inline constexpr Bytes default_scratch_limit{std::uint64_t{4} << 30};
 
-/// A connection's buffer under one protocol.
+/// A connection's FIFO buffer under one protocol.
 struct Fifo {
   int slots;
   Bytes slot_size;
 };
 Fifo fifo_of(const Document& document);
 
-/// The greatest size that a runtime uses the file for. Empty if it has no limit.
+/// The greatest size that a runtime uses the file for. Empty if the file sets no limit.
 std::optional<Bytes> max_size_of(const Document& document);
 
 /// The scratch buffer of the GPU that needs most, for a call of `size`.
@@ -29,8 +29,8 @@ Bytes scratch_at(const Document& document, Bytes size);
 /// runtime can count the slices.
 Bytes safe_max_size(const Document& document, Bytes ceiling);
 
-/// A ScheduleFault if its maxBytes takes in a size below 128 GiB with more slices than a runtime
-/// counts.
+/// Throws a ScheduleFault if the document's maxBytes includes a size below 128 GiB that has more
+/// slices than a runtime can count.
 void require_countable_slices(const Document& document);
 
 }  // namespace collsim::msccl

@@ -9,28 +9,28 @@
 namespace collsim::msccl {
 namespace {
 
-/// Says each step of one rank in MSCCL's types.
-class Expansion {
+/// Expands each step of one rank into tasks of MSCCL's step types.
+class StepExpander {
  public:
-  Expansion(const Schedule& schedule, Rank rank, TaskGraph& graph)
+  StepExpander(const Schedule& schedule, Rank rank, TaskGraph& graph)
       : schedule_(schedule), lanes_(schedule.programs[rank].lanes), rank_(rank), graph_(graph) {}
 
   void run() {
     for (const LaneId lane : lanes_.ids()) {
-      lane_ = spans_.add({});
+      lane_ = ranges_.add({});
       for (int i = 0; i < lanes_[lane].size(); ++i) {
         const int first = graph_.tasks.count();
         expand(lanes_[lane].step(i));
-        spans_[lane].push_back({first, graph_.tasks.count()});
+        ranges_[lane].push_back({first, graph_.tasks.count()});
       }
     }
     for (const LaneId lane : lanes_.ids()) {
-      for (int i = 0; i < lanes_[lane].size(); ++i) order({lane, i});
+      for (int i = 0; i < lanes_[lane].size(); ++i) add_dependencies({lane, i});
     }
   }
 
  private:
-  struct Span {
+  struct TaskRange {
     int first;
     int end;
   };
@@ -45,9 +45,10 @@ class Expansion {
       expand_receive(step);
       return;
     }
-    const auto real = [&](Run run) { return schedule_.unaliased(rank_, run); };
+    const auto unaliased = [&](Run run) { return schedule_.unaliased(rank_, run); };
     if (!step.operand.empty() && !step.store.empty() &&
-        (step.accumulate || !std::ranges::equal(step.operand, step.store, {}, real, real))) {
+        (step.accumulate ||
+         !std::ranges::equal(step.operand, step.store, {}, unaliased, unaliased))) {
       add(step.accumulate ? Type::re : Type::cpy, step.operand, step.store);
     }
     const Chunks& result = step.store.empty() ? step.operand : step.store;
@@ -58,7 +59,7 @@ class Expansion {
     if (step.accumulate && !step.operand.empty()) add(Type::re, step.operand, step.store);
     const bool combines = step.inputs() > 1;
     const Chunks& source = step.accumulate ? step.store : step.payload();
-    if (step.send.valid() && graph_.bundles.onward[step.receive] == step.send) {
+    if (step.send.valid() && graph_.groups.forward_to[step.receive] == step.send) {
       if (step.store.empty()) {
         add(Type::rrs, source, source, step.receive, step.send);
       } else {
@@ -67,7 +68,7 @@ class Expansion {
       return;
     }
     Chunks target = step.store;
-    if (target.empty()) {  // it must rest somewhere between its two blocks
+    if (target.empty()) {  // scratch holds the data between the two blocks
       int& scratch = graph_.chunks[rank_][2];
       target = {{Buffer::scratch, scratch, chunk_count(source)}};
       scratch += chunk_count(source);
@@ -76,9 +77,9 @@ class Expansion {
     if (step.send.valid()) add(Type::s, target, target, {}, step.send);
   }
 
-  // A step that became no task hands on what it waited for.
-  void order(StepRef at) {
-    const Span own = spans_[at.lane][at.index];
+  // Sets `after` for a step's tasks. A step that produced no task passes its dependencies on.
+  void add_dependencies(StepRef at) {
+    const TaskRange own = ranges_[at.lane][at.index];
     if (own.first == own.end) return;
     for (int id = own.first + 1; id < own.end; ++id)
       graph_.tasks[TaskId(id)].after = {TaskId(id - 1)};
@@ -91,10 +92,11 @@ class Expansion {
       if (later.index > 0) before.push_back({later.lane, later.index - 1});
       for (const StepRef& earlier : before) {
         if (!seen.emplace(earlier.lane, earlier.index).second) continue;
-        if (const Span span = spans_[earlier.lane][earlier.index]; span.first == span.end) {
+        if (const TaskRange range = ranges_[earlier.lane][earlier.index];
+            range.first == range.end) {
           open.push_back(earlier);
         } else {
-          graph_.tasks[TaskId(own.first)].after.emplace_back(span.end - 1);
+          graph_.tasks[TaskId(own.first)].after.emplace_back(range.end - 1);
         }
       }
     }
@@ -105,10 +107,10 @@ class Expansion {
   Rank rank_;
   LaneId lane_;
   TaskGraph& graph_;
-  IdVector<LaneId, std::vector<Span>> spans_;  // the tasks of each step
+  IdVector<LaneId, std::vector<TaskRange>> ranges_;  // the tasks of each step
 };
 
-void number_flows(TaskGraph& graph) {
+void number_chains(TaskGraph& graph) {
   IdVector<ConnectionId, std::vector<TaskId>> receivers(graph.connections.size());
   for (const TaskId id : graph.tasks.ids()) {
     if (graph.tasks[id].receive.valid()) receivers[graph.tasks[id].receive].push_back(id);
@@ -120,23 +122,25 @@ void number_flows(TaskGraph& graph) {
   }
   for (const TaskId first : graph.tasks.ids()) {
     if (graph.tasks[first].receive.valid()) continue;
-    for (TaskId id = first; id.valid(); id = next[id]) graph.tasks[id].flow = FlowId(graph.flows);
-    ++graph.flows;
+    for (TaskId id = first; id.valid(); id = next[id])
+      graph.tasks[id].chain = ChainId(graph.chains);
+    ++graph.chains;
   }
 }
 
-/// Where each flow's pieces end, so that every task on its way has each piece as one short run.
-IdVector<FlowId, std::vector<int>> piece_ends(const TaskGraph& graph) {
-  IdVector<FlowId, std::set<int>> cuts(graph.flows);
+/// The offsets at which to cut each chain, so that in every task of the chain each piece is one
+/// contiguous run, no longer than a step allows.
+IdVector<ChainId, std::vector<int>> piece_ends(const TaskGraph& graph) {
+  IdVector<ChainId, std::set<int>> cuts(graph.chains);
   for (const Task& task : graph.tasks) {
     for (const Chunks* chunks : {&task.source, &task.target}) {
-      for (int end = 0; const Run& run : *chunks) cuts[task.flow].insert(end += run.count);
+      for (int end = 0; const Run& run : *chunks) cuts[task.chain].insert(end += run.count);
     }
   }
-  IdVector<FlowId, std::vector<int>> ends(graph.flows);
-  for (const FlowId flow : cuts.ids()) {
-    for (int end = 0; const int cut : cuts[flow]) {
-      while (end < cut) ends[flow].push_back(end = std::min(cut, end + most_count));
+  IdVector<ChainId, std::vector<int>> ends(graph.chains);
+  for (const ChainId chain : cuts.ids()) {
+    for (int end = 0; const int cut : cuts[chain]) {
+      while (end < cut) ends[chain].push_back(end = std::min(cut, end + max_chunks_per_step));
     }
   }
   return ends;
@@ -149,51 +153,51 @@ Run piece_of(const Chunks& chunks, int start, int count) {
 }
 
 void cut_into_pieces(TaskGraph& graph) {
-  const IdVector<FlowId, std::vector<int>> ends = piece_ends(graph);
-  IdVector<FlowId, int> first_flow;
-  graph.flows = 0;
+  const IdVector<ChainId, std::vector<int>> ends = piece_ends(graph);
+  IdVector<ChainId, int> first_chain;
+  graph.chains = 0;
   for (const std::vector<int>& pieces : ends) {
-    first_flow.add(graph.flows);
-    graph.flows += static_cast<int>(pieces.size());
+    first_chain.add(graph.chains);
+    graph.chains += static_cast<int>(pieces.size());
   }
   IdVector<TaskId, TaskId> last_piece;
   for (int count = 0; const Task& task : graph.tasks) {
-    count += static_cast<int>(ends[task.flow].size());
+    count += static_cast<int>(ends[task.chain].size());
     last_piece.add(TaskId(count - 1));
   }
   for (const Task& whole : std::exchange(graph.tasks, {})) {
     Task piece = whole;
     for (TaskId& earlier : piece.after) earlier = last_piece[earlier];
-    piece.flow = FlowId(first_flow[whole.flow]);
-    for (int start = 0; const int end : ends[whole.flow]) {
+    piece.chain = ChainId(first_chain[whole.chain]);
+    for (int start = 0; const int end : ends[whole.chain]) {
       piece.source = {piece_of(whole.source, start, end - start)};
       piece.target = {piece_of(whole.target, start, end - start)};
       piece.after = {graph.tasks.add(piece)};
-      ++piece.flow.value;
+      ++piece.chain.value;
       start = end;
     }
   }
 }
 
-IdVector<FlowId, int> flow_levels(const TaskGraph& graph) {
-  IdVector<FlowId, std::vector<FlowId>> later(graph.flows);
-  IdVector<FlowId, int> blockers(graph.flows, 0);
+IdVector<ChainId, int> chain_levels(const TaskGraph& graph) {
+  IdVector<ChainId, std::vector<ChainId>> later(graph.chains);
+  IdVector<ChainId, int> in_degree(graph.chains, 0);
   for (const Task& task : graph.tasks) {
     for (const TaskId earlier : task.after) {
-      later[graph.tasks[earlier].flow].push_back(task.flow);
-      ++blockers[task.flow];
+      later[graph.tasks[earlier].chain].push_back(task.chain);
+      ++in_degree[task.chain];
     }
   }
-  std::vector<FlowId> order;
-  for (const FlowId flow : blockers.ids()) {
-    if (blockers[flow] == 0) order.push_back(flow);
+  std::vector<ChainId> order;
+  for (const ChainId chain : in_degree.ids()) {
+    if (in_degree[chain] == 0) order.push_back(chain);
   }
-  IdVector<FlowId, int> levels(graph.flows, 0);
+  IdVector<ChainId, int> levels(graph.chains, 0);
   for (std::size_t i = 0; i < order.size(); ++i) {
-    const FlowId flow = order[i];
-    for (const FlowId next : later[flow]) {
-      levels[next] = std::max(levels[next], levels[flow] + 1);
-      if (--blockers[next] == 0) order.push_back(next);
+    const ChainId chain = order[i];
+    for (const ChainId next : later[chain]) {
+      levels[next] = std::max(levels[next], levels[chain] + 1);
+      if (--in_degree[next] == 0) order.push_back(next);
     }
   }
   if (order.size() < levels.size()) levels.clear();
@@ -203,16 +207,16 @@ IdVector<FlowId, int> flow_levels(const TaskGraph& graph) {
 }  // namespace
 
 TaskGraph::TaskGraph(const Schedule& schedule, const Planes& planes)
-    : shape(schedule.shape), connections(schedule.connections), bundles(schedule, planes) {
+    : shape(schedule.shape), connections(schedule.connections), groups(schedule, planes) {
   for (const Rank rank : schedule.programs.ids()) {
     chunks.add({schedule.buffer_chunks(rank, Buffer::input),
                 schedule.buffer_chunks(rank, Buffer::output),
                 schedule.buffer_chunks(rank, Buffer::scratch)});
-    Expansion(schedule, rank, *this).run();
+    StepExpander(schedule, rank, *this).run();
   }
-  number_flows(*this);
+  number_chains(*this);
   cut_into_pieces(*this);
-  levels = flow_levels(*this);
+  levels = chain_levels(*this);
 }
 
 }  // namespace collsim::msccl

@@ -1,15 +1,17 @@
+// Expands a schedule into a graph of MSCCL steps, before the steps are assigned to thread blocks.
 #pragma once
 
 #include <vector>
 
-#include "algorithms/msccl/bundles.hpp"
+#include "algorithms/msccl/channel_groups.hpp"
 #include "algorithms/msccl/document.hpp"
 
 namespace collsim::msccl {
 
 using TaskId = Id<struct TaskTag>;
-/// A message, with all that fused steps make of it further on. A local task has a flow to itself.
-using FlowId = Id<struct FlowTag>;
+/// A chain is a send, followed by every task that receives or forwards that message. A local task
+/// is a chain of its own.
+using ChainId = Id<struct ChainTag>;
 
 /// An MSCCL step that has no block yet.
 struct Task {
@@ -20,26 +22,26 @@ struct Task {
   Chunks target{};
   ConnectionId receive{};
   ConnectionId send{};
-  std::vector<TaskId> after{};  ///< of its own rank
-  FlowId flow{};
+  std::vector<TaskId> after{};  ///< tasks of the same rank that must finish first
+  ChainId chain{};
 };
 
-/// A schedule as tasks of one run each, with all the order that its lanes and waits gave.
+/// A schedule as tasks that each move one run of chunks, ordered by the schedule's lanes and waits.
 struct TaskGraph {
   TaskGraph(const Schedule& schedule, const Planes& planes);
 
   Shape shape;
   IdVector<ConnectionId, Connection> connections;
-  Bundles bundles;
-  IdVector<Rank, std::array<int, 3>> chunks;  ///< by Buffer
+  ChannelGroups groups;
+  IdVector<Rank, std::array<int, 3>> chunks;  ///< buffer sizes, indexed by Buffer
   IdVector<TaskId, Task> tasks;               ///< by rank, then lane, then in the lane's order
-  int flows = 0;
+  int chains = 0;
 
-  /// A flow comes after flows of lower levels only. Blocks that all take their tasks in one such
-  /// order cannot deadlock, whatever they share and however few slots there are: the first
-  /// unfinished flow has every block that it needs. Empty where flows wait on each other, as in a
-  /// ring, and then no block may hold more than one lane.
-  IdVector<FlowId, int> levels;
+  /// The topological level of each chain: a chain depends only on chains of lower levels. Blocks
+  /// that all run their tasks in one such order cannot deadlock, whatever they share and however
+  /// few slots there are, because the first unfinished chain has every block that it needs. Empty
+  /// if chains wait for each other, as in a ring. No block may then hold more than one lane.
+  IdVector<ChainId, int> levels;
 };
 
 }  // namespace collsim::msccl

@@ -1,6 +1,6 @@
-// By hand, because the runtimes' parsers refuse what an XML library may write: a declaration, tabs,
-// or a line break between attributes.
-#include <fmt/core.h>
+// Writes a Document as MSCCL XML. No XML library is used, because the runtimes' parsers refuse what
+// a library may write: a declaration, tabs, or a line break between attributes.
+#include <fmt/format.h>
 
 #include "algorithms/msccl/document.hpp"
 
@@ -18,8 +18,8 @@ std::string_view name_of(Buffer buffer) {
 
 std::string algo_tag(const Document& document) {
   std::string text =
-      "<algo" + attribute("name", escaped(document.name)) + attribute("proto", document.protocol) +
-      attribute("nchannels", document.channels) +
+      "<algo" + attribute("name", xml_escaped(document.name)) +
+      attribute("proto", document.protocol) + attribute("nchannels", document.channels) +
       attribute("nchunksperloop", document.chunks_per_loop) +
       attribute("ngpus", document.gpus.size()) + attribute("coll", document.collective) +
       attribute("inplace", document.in_place ? 1 : 0);
@@ -27,7 +27,7 @@ std::string algo_tag(const Document& document) {
   if (document.min_bytes) text += attribute("minBytes", *document.min_bytes);
   if (document.max_bytes) text += attribute("maxBytes", *document.max_bytes);
   if (document.root.valid()) text += attribute("root", document.root.value);
-  if (!document.fabric.empty()) text += attribute("fabric", escaped(document.fabric));
+  if (!document.fabric.empty()) text += attribute("fabric", xml_escaped(document.fabric));
   return text + ">\n";
 }
 
@@ -37,7 +37,7 @@ std::string block_element(LaneId id, const Block& block) {
   std::string path;
   for (const LinkId link : block.path)
     path += (path.empty() ? "" : ",") + std::to_string(link.value);
-  if (!path.empty() && path.size() <= longest_value) text += attribute("path", path);
+  if (!path.empty() && path.size() <= max_attribute_bytes) text += attribute("path", path);
   if (block.weight > 1) text += attribute("weight", block.weight);
   text += ">\n";
   for (int index = 0; const Instruction& step : block.steps) {
@@ -53,13 +53,14 @@ std::string block_element(LaneId id, const Block& block) {
 
 }  // namespace
 
-std::string escaped(std::string_view text) {
+std::string xml_escaped(std::string_view text) {
   std::string result;
   for (const char letter : text) {
     if (std::string_view("&<>\"'").find(letter) != std::string_view::npos) {
       result += fmt::format("&#{};", static_cast<int>(letter));
     } else {
-      result += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;  // XML has no controls
+      // XML cannot hold control characters.
+      result += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
     }
   }
   return result;

@@ -1,4 +1,6 @@
-// A default export must start, not hang, and be used. The rules are restated from the runtimes.
+// A file exported with default options must load, never hang, be selected by the runtime, and keep
+// its bandwidth. The runtimes' rules are restated here, independently of the exporter.
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <bit>
@@ -10,7 +12,7 @@
 #include "algorithms/msccl/placement.hpp"
 #include "algorithms/msccl/sizes.hpp"
 #include "algorithms/registry.hpp"
-#include "algorithms/tests/msccl_machine.hpp"
+#include "algorithms/tests/msccl_interpreter.hpp"
 #include "algorithms/verifier.hpp"
 #include "base/io/json_reader.hpp"
 #include "topologies/fabric_json.hpp"
@@ -25,7 +27,7 @@ using enum Collective;
 
 constexpr std::uint64_t gibibyte = 1 << 30;
 
-/// What Microsoft's runtime allocates when it starts.
+/// The scratch bytes that Microsoft's runtime allocates when it starts.
 std::uint64_t scratch_of(const Document& document) {
   std::uint64_t chunks = 0;
   for (const Gpu& gpu : document.gpus) chunks = std::max<std::uint64_t>(chunks, gpu.chunks[2]);
@@ -46,7 +48,7 @@ void expect_usable(const Document& document, int multiprocessors) {
   EXPECT_EQ(document.min_bytes, 0U);
   EXPECT_GT(document.max_bytes.value_or(0), gibibyte);
   EXPECT_EQ(document.protocol, "Simple");
-  EXPECT_TRUE(Machine(document, false).computes(1));
+  EXPECT_TRUE(ReferenceInterpreter(document, false).computes(1));
 }
 
 struct Preset {
@@ -93,7 +95,7 @@ TEST(MscclDefaultRange, IsAsWideAsFourGibibytesOfScratchAllow) {
   EXPECT_EQ(exported_by_default("h100", allreduce, "ring").max_size.count, 1024 * gibibyte);
 }
 
-TEST(MscclDefaultRange, YieldsToTheUsers) {
+TEST(MscclDefaultRange, CanBeOverridden) {
   const Export wide =
       exported_by_default("a100:2", allreduce, "ring", {.max_size = {1024 * gibibyte}});
   EXPECT_EQ(scratch_of(wide.document) / gibibyte, 224U);
@@ -117,8 +119,8 @@ TEST(MscclDefaultBlocks, FitTheSmallestGpuOfTheGroup) {
     fabric.add_link(fabric.add_node({.id = model, .kind = NodeKind::gpu, .model = model}), hub,
                     Wire{gigabytes_per_second(1)});
   }
-  EXPECT_EQ(residency_of(Problem(fabric, allreduce)).blocks, 78);
-  EXPECT_EQ(residency_of(Problem(fabric, Group::parse("0,2", 3), allreduce)).blocks, 132);
+  EXPECT_EQ(resident_block_limit(Problem(fabric, allreduce)).blocks, 78);
+  EXPECT_EQ(resident_block_limit(Problem(fabric, Group::parse("0,2", 3), allreduce)).blocks, 132);
 }
 
 TEST(MscclDefaultBlocks, FitTheSmallestCardThatADumpMayShow) {
@@ -127,7 +129,7 @@ TEST(MscclDefaultBlocks, FitTheSmallestCardThatADumpMayShow) {
         R"(<system><cpu><pci busid="1" device="{}"><gpu dev="0" rank="0" sm="{}"/></pci></cpu></system>)",
         device, sm));
     const Fabric saved = read_fabric(fabric_to_json(dumped).dump());
-    return residency_of(Problem(saved, allreduce)).blocks;
+    return resident_block_limit(Problem(saved, allreduce)).blocks;
   };
   EXPECT_EQ(blocks("0x1eb8", 75), 40);   // T4
   EXPECT_EQ(blocks("0x20b7", 80), 56);   // A30
@@ -166,7 +168,7 @@ TEST(MscclDefaultBandwidth, IsWithinATenthOfTheAlgorithms) {
     const Problem problem(fabric, allreduce);
     const AlgorithmChoice ring = choose_algorithm("ring");
     const Export file = export_algorithm(ring, problem, {.runtime = usual_runtime(problem)});
-    EXPECT_LE(0.9 * busiest_link_time(place(file.document, problem), fabric),
+    EXPECT_LE(0.9 * busiest_link_time(routed_schedule(file.document, problem), fabric),
               busiest_link_time(make_schedule(ring, problem), fabric))
         << name;
   }
@@ -198,13 +200,16 @@ Document exchange(int chunks, const std::string& protocol, std::uint64_t max_byt
                     .max_bytes = max_bytes};
   for (const int rank : {0, 1}) {
     const collsim::Run own{Buffer::input, 0, chunks};
-    const auto place = [&](int of) { return collsim::Run{Buffer::output, of * chunks, chunks}; };
+    const auto routed_schedule = [&](int of) {
+      return collsim::Run{Buffer::output, of * chunks, chunks};
+    };
     Gpu gpu{{chunks, 2 * chunks, 0}};
-    gpu.blocks.add(
-        {Rank(1 - rank),
-         Rank(1 - rank),
-         0,
-         {{Type::s, own, own}, {Type::r, own, place(1 - rank)}, {Type::cpy, own, place(rank)}}});
+    gpu.blocks.add({Rank(1 - rank),
+                    Rank(1 - rank),
+                    0,
+                    {{Type::s, own, own},
+                     {Type::r, own, routed_schedule(1 - rank)},
+                     {Type::cpy, own, routed_schedule(rank)}}});
     document.gpus.add(std::move(gpu));
   }
   return document;

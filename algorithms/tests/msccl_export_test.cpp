@@ -1,3 +1,5 @@
+// Exported files must be correct and within each runtime's limits, however they are packed.
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <numeric>
@@ -7,7 +9,7 @@
 #include "algorithms/msccl/planes.hpp"
 #include "algorithms/plan.hpp"
 #include "algorithms/registry.hpp"
-#include "algorithms/tests/msccl_machine.hpp"
+#include "algorithms/tests/msccl_interpreter.hpp"
 #include "algorithms/verifier.hpp"
 #include "topologies/load_fabric.hpp"
 #include "topologies/tests/support.hpp"
@@ -41,13 +43,13 @@ void expect_within_limits(const Document& document, std::string_view runtime) {
   }
 }
 
-void expect_sound(const Export& result, const Problem& problem, const Runtime& runtime) {
+void expect_valid_export(const Export& result, const Problem& problem, const Runtime& runtime) {
   const Document document = parse_xml(result.xml);
   EXPECT_EQ(refusal(document, runtime), std::nullopt);
   expect_within_limits(document, runtime.name);
   EXPECT_EQ(document.in_place, problem.shape().in_place);
-  EXPECT_TRUE(Machine(document, document.in_place).computes(1));
-  EXPECT_NO_THROW(verify(place(document, problem), problem));
+  EXPECT_TRUE(ReferenceInterpreter(document, document.in_place).computes(1));
+  EXPECT_NO_THROW(verify(routed_schedule(document, problem), problem));
 }
 
 Export exported(const std::string& fabric_name, Collective collective, const std::string& spec,
@@ -55,11 +57,11 @@ Export exported(const std::string& fabric_name, Collective collective, const std
   const Fabric fabric = load_fabric(fabric_name);
   const Problem problem(fabric, collective);
   Export result = export_algorithm(choose_algorithm(spec), problem, options);
-  if (!options.both_placements) expect_sound(result, problem, options.runtime);
+  if (!options.both_placements) expect_valid_export(result, problem, options.runtime);
   return result;
 }
 
-/// Nothing if the algorithm does not apply.
+/// Empty if the algorithm does not apply.
 std::optional<Schedule> schedule_for(const Algorithm& algorithm, const Problem& problem) {
   try {
     return make_schedule(configure(algorithm, algorithm.name), problem);
@@ -85,7 +87,8 @@ TEST_P(MscclRoundTrip, EveryAlgorithmCollectivePlacementAndRuntime) {
           SCOPED_TRACE(fmt::format("{} {} for {}, in place: {}", algorithm.name,
                                    to_string(collective), runtime.name, in_place));
           const int instances = ranks < 8 && runtime.name == "azure" ? 3 : 1;
-          expect_sound(export_schedule(*schedule, problem, {runtime, instances}), problem, runtime);
+          expect_valid_export(export_schedule(*schedule, problem, {runtime, instances}), problem,
+                              runtime);
           ++files;
         }
       }
@@ -128,7 +131,7 @@ TEST(MscclExport, MergesHundredsOfWeightedTreesIntoTheLimits) {
       SCOPED_TRACE(fmt::format("{} for {}", to_string(collective), runtime.name));
       const Export result = export_schedule(schedule, problem, {runtime});
       EXPECT_TRUE(result.repacked);
-      expect_sound(result, problem, runtime);
+      expect_valid_export(result, problem, runtime);
     }
   }
 }
@@ -139,7 +142,7 @@ TEST(MscclExport, PairsBlocksWithoutDeadlockWhenEachChunkIsAMessage) {
   const Export result =
       export_schedule(weighted_trees(problem, {9, 1, 4}), problem, {.max_blocks = 5});
   EXPECT_EQ(usage_of(result.document).blocks, 5);
-  expect_sound(result, problem, runtimes[0]);
+  expect_valid_export(result, problem, runtimes[0]);
 }
 
 TEST(MscclExport, IsSoundOnRandomFabricsUnderTightLimits) {
@@ -159,12 +162,12 @@ TEST(MscclExport, IsSoundOnRandomFabricsUnderTightLimits) {
         weighted_trees(problem, {random.between(1, 90), random.between(1, 3), 1, 1});
     const ExportOptions options{.instances = random.between(1, 2), .max_blocks = 3 * ranks};
     const Export result = export_schedule(schedule, problem, options);
-    expect_sound(result, problem, options.runtime);
+    expect_valid_export(result, problem, options.runtime);
     EXPECT_LE(usage_of(result.document).blocks, options.max_blocks);
     repacked += result.repacked ? 1 : 0;
     try {
-      expect_sound(export_algorithm(choose_algorithm("ring"), problem, {runtimes[2]}), problem,
-                   runtimes[2]);
+      expect_valid_export(export_algorithm(choose_algorithm("ring"), problem, {runtimes[2]}),
+                          problem, runtimes[2]);
     } catch (const LimitPassed& refused) {
       EXPECT_TRUE(test::contains(refused.what(), "of its bandwidth to fit")) << refused.what();
       ++refusals;
@@ -196,7 +199,8 @@ TEST(MscclExport, ChannelsHaveTheParityOfTheirSwitch) {
     const Document document = exported("a100:2", allreduce, spec).document;
     for (const bool use_hints : {true, false}) {
       std::array<int, 2> crossings{};
-      for (const Connection& connection : place(document, problem, use_hints).connections) {
+      for (const Connection& connection :
+           routed_schedule(document, problem, use_hints).connections) {
         for (const LinkId link : connection.path) {
           const std::string& node = fabric.node(fabric.link(link).to).id;
           if (!node.starts_with("net")) continue;
@@ -227,8 +231,8 @@ TEST(MscclExport, ARingThatCrossesBothPlanesChangesChannelOnTheWay) {
   EXPECT_EQ(Planes(fabric).count(), 2);
   const Problem problem(fabric, allreduce);
   const Export result = export_algorithm(choose_algorithm("ring:channels=1"), problem, {});
-  expect_sound(result, problem, runtimes[0]);
-  for (const Connection& connection : place(result.document, problem).connections) {
+  expect_valid_export(result, problem, runtimes[0]);
+  for (const Connection& connection : routed_schedule(result.document, problem).connections) {
     const auto ends = std::minmax(connection.from.value, connection.to.value);
     if (ends.first / 2 == ends.second / 2) continue;
     EXPECT_EQ(connection.channel % 2, ends.first);
@@ -263,7 +267,7 @@ TEST(MscclExport, KeepsRunsOfReductionsShortAndOfOneCount) {
   root.lanes.add(sum);
   verify(schedule);
   const Export result = export_schedule(schedule, problem, {});
-  expect_sound(result, problem, runtimes[0]);
+  expect_valid_export(result, problem, runtimes[0]);
   int breaks = 0;
   for (const Block& block : result.document.gpus[Rank(0)].blocks) {
     for (const Instruction& step : block.steps)
@@ -295,8 +299,8 @@ TEST(MscclExport, OneFileMayServeBothPlacements) {
       exported("star:4", allgather, "direct", {.runtime = runtimes[1], .both_placements = true})
           .document;
   EXPECT_TRUE(document.in_place && document.runs_out_of_place());
-  EXPECT_TRUE(Machine(document, true).computes(1));
-  EXPECT_TRUE(Machine(document, false).computes(1));
+  EXPECT_TRUE(ReferenceInterpreter(document, true).computes(1));
+  EXPECT_TRUE(ReferenceInterpreter(document, false).computes(1));
   EXPECT_THROW(
       exported("star:4", alltoall, "direct", {.runtime = runtimes[1], .both_placements = true}),
       InputError);

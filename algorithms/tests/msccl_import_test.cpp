@@ -1,3 +1,4 @@
+// Importing MSCCL XML: parsing, verification, and the messages for wrong files.
 #include <gtest/gtest.h>
 
 #include <filesystem>
@@ -8,7 +9,7 @@
 #include "algorithms/msccl/import.hpp"
 #include "algorithms/msccl/placement.hpp"
 #include "algorithms/registry.hpp"
-#include "algorithms/tests/msccl_machine.hpp"
+#include "algorithms/tests/msccl_interpreter.hpp"
 #include "algorithms/verifier.hpp"
 #include "topologies/load_fabric.hpp"
 #include "topologies/tests/support.hpp"
@@ -141,8 +142,8 @@ TEST(MscclImport, FindsTheRootOfAFileThatNamesNone) {
     Document document = export_algorithm(choose_algorithm("direct"), problem, {}).document;
     document.root = Rank();
     EXPECT_EQ(verified_schedule(document).shape.root, Rank(3));
-    EXPECT_TRUE(test::fails_with<InputError>([&] { place(document, Problem(fabric, collective)); },
-                                             "give --root 3"));
+    EXPECT_TRUE(test::fails_with<InputError>(
+        [&] { routed_schedule(document, Problem(fabric, collective)); }, "give --root 3"));
   }
 }
 
@@ -178,16 +179,16 @@ void mutate(Document& document, std::mt19937& random) {
   }
 }
 
-/// Whatever mutation makes the machine go wrong, the verifier must find.
+/// The verifier must reject every mutation that makes the reference interpreter fail.
 void expect_mutations_caught(const Document& original, unsigned count) {
   ASSERT_NO_THROW(verified_schedule(original));
-  ASSERT_TRUE(Machine(original, original.in_place).computes(0));
+  ASSERT_TRUE(ReferenceInterpreter(original, original.in_place).computes(0));
   unsigned broken = 0;
   for (unsigned seed = 0; seed < count; ++seed) {
     std::mt19937 random(seed);
     Document document = original;
     mutate(document, random);
-    if (Machine(document, document.in_place).computes(seed)) continue;
+    if (ReferenceInterpreter(document, document.in_place).computes(seed)) continue;
     ++broken;
     SCOPED_TRACE(seed);
     EXPECT_TRUE(test::fails_with<ScheduleFault>(

@@ -1,3 +1,6 @@
+// The `export` and `verify` commands, and XML files as algorithms.
+#include <fmt/format.h>
+
 #include "cli/tests/program.hpp"
 
 namespace collsim::test {

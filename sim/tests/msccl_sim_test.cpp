@@ -1,3 +1,5 @@
+// Simulated times and reports of exported and imported MSCCL files.
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>
@@ -21,17 +23,17 @@ double time_of(const Schedule& schedule, const Problem& problem, Bytes size, int
   return simulate(schedule, problem.fabric(), {}, size, slices).time.count();
 }
 
-/// At a size that needs no padding.
+/// Compares the simulated times of a schedule and its file, at a size that needs no padding.
 void expect_same_time(const Schedule& schedule, const Problem& problem, const msccl::Export& file,
                       int slices) {
-  const Schedule imported = msccl::place(file.document, problem);
+  const Schedule imported = msccl::routed_schedule(file.document, problem);
   const Bytes size{static_cast<std::uint64_t>(file.document.chunks_per_loop) << 16};
   EXPECT_NEAR(time_of(imported, problem, size, slices) / time_of(schedule, problem, size, slices),
               1, 1e-6)
       << slices << " slices";
 }
 
-/// Whether each lane can be a block and each step one step. If not, slices go in another order.
+/// True if the lane can be one block, and each step one MSCCL step. If not, slices are reordered.
 bool maps_one_to_one(const Lane& lane) {
   std::set<ConnectionId> sends;
   for (int i = 0; i < lane.size(); ++i) {
@@ -92,7 +94,8 @@ TEST(MscclHints, CarryWeightsUnlessTheyAreTurnedOff) {
   expect_same_time(schedule, problem, file, 4);
   for (const bool use_hints : {true, false}) {
     int total = 0;
-    for (const Connection& connection : msccl::place(file.document, problem, use_hints).connections)
+    for (const Connection& connection :
+         msccl::routed_schedule(file.document, problem, use_hints).connections)
       total += connection.weight;
     EXPECT_EQ(total, use_hints ? 8 : 4);
   }
@@ -101,7 +104,7 @@ TEST(MscclHints, CarryWeightsUnlessTheyAreTurnedOff) {
 TEST(MscclPadding, MakesASizeCostAsMuchAsTheNextWholeOne) {
   const Fabric fabric = load_fabric("star:4");
   const Problem problem(fabric, Collective::allreduce);
-  const Schedule schedule = msccl::place(
+  const Schedule schedule = msccl::routed_schedule(
       msccl::export_algorithm(choose_algorithm("ring"), problem, {.instances = 2}).document,
       problem);
   EXPECT_EQ(time_of(schedule, problem, {8001}, 3), time_of(schedule, problem, {8008}, 3));

@@ -1,4 +1,4 @@
-#include "algorithms/msccl/bundles.hpp"
+#include "algorithms/msccl/channel_groups.hpp"
 
 #include <algorithm>
 #include <set>
@@ -7,8 +7,8 @@
 namespace collsim::msccl {
 namespace {
 
-/// The connection at one end of the lane's steps, if there is just one.
-ConnectionId only(const Lane& lane, ConnectionId Step::* end) {
+/// The connection that the lane sends on, or receives from. Invalid unless there is exactly one.
+ConnectionId sole_connection(const Lane& lane, ConnectionId Step::* end) {
   ConnectionId found;
   for (int i = 0; i < lane.size(); ++i) {
     const ConnectionId id = lane.step(i).*end;
@@ -21,12 +21,12 @@ ConnectionId only(const Lane& lane, ConnectionId Step::* end) {
 
 }  // namespace
 
-Bundles::Bundles(const Schedule& schedule, const Planes& planes)
-    : onward(schedule.connections.size()) {
+ChannelGroups::ChannelGroups(const Schedule& schedule, const Planes& planes)
+    : forward_to(schedule.connections.size()) {
   IdVector<ConnectionId, std::set<std::pair<Rank, Rank>>> pairs;
   for (const ConnectionId id : schedule.connections.ids()) {
     const Connection& connection = schedule.connections[id];
-    leader.add(id);
+    representative.add(id);
     plane.add(planes.of(connection.path));
     members.add({id});
     pairs.add({std::pair(connection.from, connection.to)});
@@ -43,16 +43,17 @@ Bundles::Bundles(const Schedule& schedule, const Planes& planes)
     plane[large] = std::max(plane[large], plane[small]);
     pairs[large].merge(pairs[small]);
     for (const ConnectionId id : std::exchange(members[small], {})) {
-      leader[id] = large;
+      representative[id] = large;
       members[large].push_back(id);
     }
     return true;
   };
   for (const Program& program : schedule.programs) {
     for (const Lane& lane : program.lanes) {
-      const ConnectionId in = only(lane, &Step::receive);
-      const ConnectionId out = only(lane, &Step::send);
-      if (in.valid() && out.valid() && join(leader[in], leader[out])) onward[in] = out;
+      const ConnectionId in = sole_connection(lane, &Step::receive);
+      const ConnectionId out = sole_connection(lane, &Step::send);
+      if (in.valid() && out.valid() && join(representative[in], representative[out]))
+        forward_to[in] = out;
     }
   }
 }

@@ -1,4 +1,4 @@
-#include "algorithms/msccl/remedies.hpp"
+#include "algorithms/msccl/advice.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -67,7 +67,7 @@ std::string tested_advice(const AlgorithmChoice& choice, const Settings& setting
                           const ExportOptions& options) {
   const double ideal = link_time(schedule, problem.fabric());
   std::vector<std::string> found;
-  const auto offer = [&](const std::string& flag, const std::function<Lowered()>& lower) {
+  const auto offer = [&](const std::string& flag, const std::function<LoweredSchedule()>& lower) {
     try {
       found.push_back(flag + bandwidth_cost(lower().link_time, ideal));
       return true;
@@ -129,7 +129,7 @@ std::string estimated_advice(const AlgorithmChoice& choice, const Settings& sett
     fewer.settings[option->key] = count;
     try {
       const Schedule schedule = choice.algorithm.build(problem, fewer.settings);
-      require_room(schedule, problem, options);
+      require_counts_fit(schedule, problem, options);
       return fmt::format("{}; {} may fit{}", general, algorithm_flag(fewer),
                          bandwidth_cost(link_time(schedule, problem.fabric()), ideal_link_time));
     } catch (const InputError&) {

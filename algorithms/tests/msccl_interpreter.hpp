@@ -1,5 +1,6 @@
-// A second opinion on MSCCL programs, which shares nothing with the importer or the verifier: it
-// runs them on numbers, as a runtime does at large sizes, where each chunk is a message of its own.
+// A reference interpreter for MSCCL programs, which shares no code with the importer or the
+// verifier. It runs a program on numbers, and sends each chunk as a message, as a runtime does at
+// large sizes.
 #pragma once
 
 #include <algorithm>
@@ -12,9 +13,9 @@
 
 namespace collsim::msccl {
 
-class Machine {
+class ReferenceInterpreter {
  public:
-  Machine(const Document& document, bool in_place)
+  ReferenceInterpreter(const Document& document, bool in_place)
       : document_(document),
         collective_(parse_collective(document.collective)),
         ranks_(document.gpus.count()),
@@ -29,7 +30,7 @@ class Machine {
     }
   }
 
-  /// Whether it ends, with the right outputs, when blocks take turns in a seeded random order.
+  /// True if the program finishes with the right outputs when blocks run in a seeded random order.
   bool computes(unsigned seed) {
     std::mt19937 random(seed);
     for (bool moved = true; moved;) {
@@ -79,7 +80,7 @@ class Machine {
     const Instruction& step = block.steps[thread.step];
     if (step.wait.lane.valid() && flags_[{thread.rank, step.wait.lane.value}] <= step.wait.index)
       return false;
-    // The letters of a type's name say what it does.
+    // The letters of a type's name say what the step does.
     const std::string_view name = info(step.type).name;
     const bool receives = name.starts_with('r') && name != "re";
     auto& in = fifos_[{block.receive.value, thread.rank, block.channel}];
