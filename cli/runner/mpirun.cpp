@@ -2,7 +2,9 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <map>
 #include <thread>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/os/interruption.hpp"
@@ -13,24 +15,35 @@
 
 namespace collsim::cli {
 
-using namespace real;
+namespace {
 
-std::string run_under_mpirun(Arguments arguments, int ranks, const std::string& partial_file) {
-  // For Open MPI: TCP on loopback, as with the other back ends. The user's own settings stand.
-  const bool crowded = std::cmp_greater(ranks, std::thread::hardware_concurrency());
-  for (const auto& [name, value] :
-       std::map<std::string, std::string>{{"pml", "ob1"},
-                                          {"btl", "tcp,self"},
-                                          {"btl_tcp_if_include", "lo"},
-                                          {"oob_tcp_if_include", "lo"},
-                                          {"rmaps_base_oversubscribe", "1"},
-                                          {"hwloc_base_binding_policy", "none"},
-                                          {"mpi_yield_when_idle", crowded ? "1" : "0"},
-                                          {"orte_execute_quiet", "1"}}) {
-    setenv(("OMPI_MCA_" + name).c_str(), value.c_str(), 0);
-  }
-  for (const char* name : {"OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"})
-    setenv(name, "1", 0);
+/// Holds Open MPI to TCP on loopback, like the other back ends, and lets ranks outnumber cores.
+/// Variables that the user has set are kept.
+void set_open_mpi_defaults(int ranks) {
+  const bool oversubscribed = std::cmp_greater(ranks, std::thread::hardware_concurrency());
+  const std::map<std::string, std::string> defaults{
+      {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+      {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+      {"OMPI_MCA_pml", "ob1"},
+      {"OMPI_MCA_btl", "tcp,self"},
+      {"OMPI_MCA_btl_tcp_if_include", "lo"},
+      {"OMPI_MCA_mpi_yield_when_idle", oversubscribed ? "1" : "0"},
+      // For ORTE, the launcher of Open MPI 4.
+      {"OMPI_MCA_oob_tcp_if_include", "lo"},
+      {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
+      {"OMPI_MCA_hwloc_base_binding_policy", "none"},
+      {"OMPI_MCA_orte_execute_quiet", "1"},
+      // For PRRTE, the launcher of Open MPI 5.
+      {"PRTE_MCA_oob_tcp_if_include", "lo"},
+      {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
+      {"PRTE_MCA_hwloc_default_binding_policy", "none"}};
+  for (const auto& [name, value] : defaults) setenv(name.c_str(), value.c_str(), 0);
+}
+
+}  // namespace
+
+Json run_under_mpirun(Arguments arguments, int ranks, const std::string& partial_file) {
+  set_open_mpi_defaults(ranks);
   // These belong to whatever started this process, and not to the ranks that it starts.
   for (const char* name : {"RANK", "WORLD_SIZE", "MASTER_PORT"}) unsetenv(name);
 
@@ -44,10 +57,9 @@ std::string run_under_mpirun(Arguments arguments, int ranks, const std::string& 
       os::run_and_capture({.words = words, .ending = SIGTERM, .own_group = true});
   // The report of a run that failed comes with status 1, and is still to be shown.
   os::finished_are_saved_in(partial_file);
-  if (Json::accept(result.output)) return result.output;
-  if (const Json saved = Json::parse(std::ifstream(partial_file), nullptr, false);
-      saved.is_object())
-    return saved.dump();
+  if (Json printed = Json::parse(result.output, nullptr, false); printed.is_object()) return printed;
+  if (Json saved = Json::parse(std::ifstream(partial_file), nullptr, false); saved.is_object())
+    return saved;
   const int status = WIFEXITED(result.status) ? WEXITSTATUS(result.status) : 1;
   if (status == 127)
     throw InputError("--local with --backend mpi needs mpirun; install openmpi-bin");

@@ -150,7 +150,7 @@ void run_for_real(const Arguments& arguments) {
       emit(launch.rank == 0 ? outputs : outputs_in_place_of_rank_0(arguments, inputs), partial);
     });
   } else if (settings.backend == "mpi") {
-    report = Json::parse(run_under_mpirun(arguments, launch.size, partial_file));
+    report = run_under_mpirun(arguments, launch.size, partial_file);
   } else {
     const auto as_local_rank = [&](const Meeting& meeting, const Equipment& equipment) {
       const OutputDiverted diverted;

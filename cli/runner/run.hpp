@@ -9,7 +9,7 @@ namespace collsim::cli {
 void run_for_real(const Arguments& arguments);
 
 /// The report of this program's run under mpirun, on `ranks` local ranks.
-std::string run_under_mpirun(Arguments arguments, int ranks, const std::string& partial_file);
+Json run_under_mpirun(Arguments arguments, int ranks, const std::string& partial_file);
 
 std::string run_table(const Json& report);
 

@@ -91,6 +91,18 @@ class LostRank(JobTest):
             self.assertEqual([rank for rank in range(3) if "2KiB" in tables[rank]], [reporter])
             self.saved("report.json", f"rank {lost} died")
 
+    def test_a_rank_0_that_stalls_and_resumes_leaves_the_report_to_rank_1(self):
+        job = JOB.replace("120s", "10s")
+        ranks = [self.start(shlex.split(f"env RANK={rank} WORLD_SIZE=3 collsim run {job}"
+                                        " --rendezvous file://meet")) for rank in range(3)]
+        self.wait_until(lambda: measured_by(ranks[1].pid) >= 3)
+        ranks[0].send_signal(signal.SIGSTOP)
+        tables = {rank: ranks[rank].communicate(timeout=300)[0] for rank in (1, 2)}
+        ranks[0].send_signal(signal.SIGCONT)
+        tables[0] = ranks[0].communicate(timeout=300)[0]
+        self.assertEqual([rank for rank in range(3) if "2KiB" in tables[rank]], [1])
+        self.saved("report.json", "rank 0 stalled")
+
     def test_mpirun_may_kill_the_others_before_they_can_report(self):
         self.need_mpi()
         for command in ("run", "validate star:3"):
@@ -110,8 +122,9 @@ class LostRank(JobTest):
     def test_emulated_ranks(self):
         command = "collsim validate star:2,bandwidth=10Mbps --emulate -a ring:slices=1 -s"
         status, _, err = self.finish(shlex.split(f"{command} 1K"))
-        if status != 0 and "namespace" in err:
+        if "emulation cannot make a user namespace" in err:
             self.skipTest(err)
+        self.assertEqual(status, 0, err)
         process, _ = self.start_and_measure(f"{command} {sizes(200)} --json report.json", 2)
         os.kill(oldest_first(process.pid)[-1], signal.SIGKILL)
         process.communicate(timeout=300)

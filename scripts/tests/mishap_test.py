@@ -30,8 +30,9 @@ COMMANDS = {
     "validate star:2 --report run.json": ["--json"],
 }
 FIRST_RING = r"ring\S* at 1KiB: [\d.]+ us"
+USER_NAMESPACE_REFUSALS = ("unshare: unshare failed", "unshare: write failed /proc/self/uid_map")
 ON_A_FULL_DISK = """
-mount -t tmpfs -o size=4k none full && printf old >"full/$1" || exit 77
+mount -t tmpfs -o size=4k none full && printf old >"full/$1" || exit 99
 name=$1; shift; "$@"; status=$?
 ls -A full >listing; cp "full/$name" left; exit $status"""
 
@@ -53,11 +54,12 @@ class Mishap(JobTest):
         self.assertEqual(list(self.folder.glob("**/.collsim-*")), [])
 
     def on_a_full_disk(self, name, words):
+        _, _, refusal = self.finish(["env", "LC_ALL=C", "unshare", "-Ur", "true"])
+        if refusal.startswith(USER_NAMESPACE_REFUSALS):
+            self.skipTest(f"a small disk needs a user namespace: {refusal}")
         (self.folder / "full").mkdir(exist_ok=True)
         status, out, err = self.finish(["unshare", "-Urm", "sh", "-c", ON_A_FULL_DISK, "-", name,
                                         *words])
-        if status == 77 or err.startswith("unshare:"):
-            self.skipTest(f"a small disk needs a user namespace: {err}")
         self.assertEqual(status, 1, err)
         self.assertIn("No space left on device", err)
         self.assertEqual(self.read("left"), "old")
@@ -150,8 +152,9 @@ class Mishap(JobTest):
     def test_an_interrupted_emulation(self):
         command = "validate star:2,bandwidth=10Mbps --emulate -a ring:slices=1 -s"
         status, _, err = self.finish(shlex.split(f"collsim {command} 1K"))
-        if status != 0 and "namespace" in err:
+        if "emulation cannot make a user namespace" in err:
             self.skipTest(err)
+        self.assertEqual(status, 0, err)
         self.assert_prints_what_was_finished(f"{command} {sizes(200)}", "] 2/", FIRST_RING)
 
     def test_an_interrupted_mpirun_clears_its_files_away(self):

@@ -61,7 +61,7 @@ void guarded(const Action& action) {
 class GlooBackend : public Backend {
  public:
   explicit GlooBackend(const Member& member) : member_(member) {
-    TeamStore store(member.team);
+    const auto store = std::make_shared<TeamStore>(member.team);
     if (member.rank.valid()) {
       gloo::transport::tcp::attr where{};
       where.hostname = member.team.own_address().host();
@@ -70,10 +70,14 @@ class GlooBackend : public Backend {
       context_->setTimeout(std::chrono::hours(24));  // the team keeps the time, and names the cause
       guarded([&] {
         auto device = gloo::transport::tcp::CreateDevice(where);
+#ifdef GLOO_SHARED_STORE  // Gloo since April 2025 keeps the store
         context_->connectFullMesh(store, device);
+#else
+        context_->connectFullMesh(*store, device);
+#endif
       });
     }
-    store.finish();
+    store->finish();
   }
 
   std::string description() const override {

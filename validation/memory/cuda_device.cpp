@@ -19,12 +19,14 @@ void check(cudaError_t status, std::string_view action) {
 int count_cuda_devices() {
   int count = 0;  // left unwritten where there is no driver
   const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status != cudaSuccess || count == 0) {
-    throw InputError(
-        "no usable GPU was found (CUDA says: {}); check nvidia-smi, or use --device cpu",
-        cudaGetErrorString(status));
-  }
-  return count;
+  if (status == cudaSuccess && count > 0) return count;
+  const std::string message =
+      fmt::format("no usable GPU was found (CUDA says: {}); check nvidia-smi, or use --device cpu",
+                  cudaGetErrorString(status));
+  if (status == cudaSuccess || status == cudaErrorNoDevice ||
+      status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary)
+    throw NoGpuError("{}", message);
+  throw InputError("{}", message);
 }
 
 class CudaDevice : public Device {

@@ -6,6 +6,7 @@
 #include <string>
 #include <thread>
 
+#include "base/error.hpp"
 #include "validation/memory/element.hpp"
 
 namespace collsim::real {
@@ -50,6 +51,12 @@ class Device {
 };
 
 std::unique_ptr<Device> make_host_device();
+
+/// This host has no GPU, or no driver that this build can use.
+class NoGpuError : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// Ranks take the GPUs of their host in turn, and share them if there are too few. An InputError if
 /// there is none. Defined only where nvcc was found: see make_device.

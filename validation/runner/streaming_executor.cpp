@@ -68,7 +68,7 @@ class StreamingExecutor final : public Executor, private Transport, private Wire
       }
     } catch (const RunError&) {
       if (!pulse_.stopped() || interpreter_.done()) throw;
-      throw RunError("{}. Meanwhile {}", pulse_.verdict(), listed(interpreter_.waiting(), 2));
+      throw JobAborted("{}. Meanwhile {}", pulse_.verdict(), listed(interpreter_.waiting(), 2));
     }
   }
 

@@ -15,6 +15,12 @@ class PeerLost : public RunError {
   using RunError::RunError;
 };
 
+/// The job had already failed, perhaps on another rank. The message starts with the reason.
+class JobAborted : public RunError {
+ public:
+  using RunError::RunError;
+};
+
 /// Joins a rank's working thread, which says how far it has come, to the thread that watches the
 /// job, which says when to give up.
 class Pulse {
@@ -32,7 +38,7 @@ class Pulse {
   void beat() { beats_.store(beats() + 1, std::memory_order_relaxed); }
   /// A RunError once the job has failed.
   void check() const {
-    if (stopped()) throw RunError("{}", verdict());
+    if (stopped()) throw JobAborted("{}", verdict());
   }
 
   std::uint64_t beats() const { return beats_.load(std::memory_order_relaxed); }

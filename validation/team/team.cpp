@@ -68,7 +68,7 @@ std::vector<std::string> Team::gather(const std::string& kind, const std::string
     send_to_peers({kind, mine});
   }
   changed_.wait(lock, [&] { return gathered_ || pulse_.stopped(); });
-  if (!gathered_) throw RunError("{}", pulse_.verdict());
+  if (!gathered_) throw JobAborted("{}", pulse_.verdict());
   std::vector<std::string> all(gathered_->begin() + 1, gathered_->end());
   gathered_.reset();
   return all;
@@ -81,8 +81,7 @@ std::string Team::fail(const std::exception& error) {
   const std::string own = error.what();
   conclude(fmt::format("rank {} failed in {}: {}", rank(), pulse_.position(), own));
   over_ = true;
-  const std::string verdict = pulse_.verdict();
-  return own.starts_with(verdict) ? own : verdict;
+  return dynamic_cast<const JobAborted*>(&error) != nullptr ? own : pulse_.verdict();
 }
 
 void Team::send_to_peers(const Frame& frame) {
@@ -94,13 +93,16 @@ void Team::send_to_peers(const Frame& frame) {
   }
 }
 
-void Team::conclude(const std::string& verdict) {
+bool Team::rank0_was_silent() const {
+  const Seconds silence = rank() == 0 ? Seconds(Clock::now() - last_tick_) : peers_[0].silence;
+  return silence > timeout_ / 2;
+}
+
+void Team::conclude(const std::string& verdict, bool rank0_lost) {
   if (over_ || pulse_.stopped()) return;
   pulse_.stop(verdict);
   // The report comes first, since a launcher kills the rest of a job once a rank has ended.
-  const bool first_lost =
-      verdict.starts_with("rank 0 died") || verdict.starts_with("rank 0 stalled");
-  if (reporter_ && rank() == (first_lost ? 1 : 0)) reporter_(verdict);
+  if (reporter_ && rank() == (rank0_lost ? 1 : 0)) reporter_(verdict);
   send_to_peers({failure, verdict});
   changed_.notify_all();
 }
@@ -113,7 +115,7 @@ void Team::handle(int peer, Frame frame) {
     return;
   }
   if (kind == failure) {
-    conclude(frame.back());
+    conclude(frame.back(), rank0_was_silent());
     return;
   }
   // Ranks that do not make the same calls would otherwise wait for each other for ever.
@@ -155,12 +157,12 @@ std::string Team::about_standstill() const {
 void Team::hear(int peer) {
   Peer& from = peers_[peer];
   while (std::optional<Frame> frame = from.reader.read(from.socket)) {
-    from.silence = {};
     handle(peer, *std::move(frame));
+    from.silence = {};
   }
   if (!from.reader.broken()) return;
   from.socket = {};
-  conclude(about(peer, "died"));
+  conclude(about(peer, "died"), peer == 0);
 }
 
 void Team::tick(Seconds elapsed) {
@@ -171,7 +173,7 @@ void Team::tick(Seconds elapsed) {
     const Seconds silence = peers_[peer].silence += elapsed;
     if (silence > timeout_ * silence_allowed)
       conclude(about(static_cast<int>(peer),
-                     fmt::format("stalled: it was silent for {:.1f}s", silence.count())));
+                     fmt::format("stalled: it was silent for {:.1f}s", silence.count())), peer == 0);
   }
   if (rank() != 0) return;
   standstill_ += elapsed;
@@ -183,7 +185,8 @@ void Team::watch() {
   const Seconds interval = heartbeat_interval(timeout_);
   std::vector<pollfd> watched(peers_.size() + 1, {quit_.get(), POLLIN, 0});
   Seconds since_verdict{};
-  for (auto last_tick = Clock::now();;) {
+  last_tick_ = Clock::now();
+  while (true) {
     for (std::size_t peer = 0; peer < peers_.size(); ++peer)
       watched[peer].fd = peers_[peer].socket.get();
     poll(watched.data(), watched.size(), static_cast<int>(interval.count() * 1000) + 1);
@@ -192,10 +195,10 @@ void Team::watch() {
     for (std::size_t peer = 0; peer < peers_.size(); ++peer) {
       if (watched[peer].revents != 0) hear(static_cast<int>(peer));
     }
-    if (over_ || Clock::now() - last_tick < interval) continue;
+    if (over_ || Clock::now() - last_tick_ < interval) continue;
     // Time for which the whole job was suspended does not count.
-    const Seconds elapsed = std::min<Seconds>(Clock::now() - last_tick, 4 * interval);
-    last_tick = Clock::now();
+    const Seconds elapsed = std::min<Seconds>(Clock::now() - last_tick_, 4 * interval);
+    last_tick_ = Clock::now();
     if (!pulse_.stopped()) {
       tick(elapsed);
       continue;

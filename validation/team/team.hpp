@@ -59,7 +59,11 @@ class Team {
   void hear(int peer);
   void handle(int peer, Frame frame);
   void tick(Seconds elapsed);
-  void conclude(const std::string& verdict);
+  /// Does nothing if the job has already ended. `rank0_lost` makes rank 1 the rank that reports.
+  void conclude(const std::string& verdict, bool rank0_lost = false);
+  /// True if rank 0 has sent no heartbeat for half the timeout. A failure that arrives then is a
+  /// peer's notice that rank 0 stalled, which rank 0 reads and passes on if it resumes.
+  bool rank0_was_silent() const;
   std::string about(int peer, std::string_view event) const;
   std::string about_standstill() const;
 
@@ -77,6 +81,7 @@ class Team {
   std::string offered_;  // the kind of those offers
   std::optional<Frame> gathered_;
   Seconds standstill_{};
+  Clock::time_point last_tick_;
   bool over_ = false;
   os::Descriptor quit_;
   std::thread watcher_;

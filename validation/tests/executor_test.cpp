@@ -1,6 +1,7 @@
 #include "validation/backends/factory.hpp"
 #include "validation/runner/run_report.hpp"
 #include "validation/runner/step_worker.hpp"
+#include "validation/tests/cuda_fixture.hpp"
 #include "validation/tests/delayed_device.hpp"
 #include "validation/tests/support.hpp"
 
@@ -208,12 +209,7 @@ TEST(Staging, IsRightInRoundsOnTheHostAndOnTheDevicesQueue) {
   }
 }
 
-TEST(Cuda, RanksThatShareAGpuGiveExactResults) {
-  try {
-    make_device("cuda", 0);
-  } catch (const InputError& error) {
-    GTEST_SKIP() << error.what();
-  }
+TEST_F(Cuda, RanksThatShareAGpuGiveExactResults) {
   expect_right_on(with_device([](int rank) { return make_device("cuda", rank); }));
 }
 

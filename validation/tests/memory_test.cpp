@@ -6,6 +6,7 @@
 #include "validation/backends/factory.hpp"
 #include "validation/memory/pattern.hpp"
 #include "validation/memory/reduce_packs.hpp"
+#include "validation/tests/cuda_fixture.hpp"
 
 namespace collsim::real::test {
 namespace {
@@ -62,7 +63,7 @@ void expect_exact(Device& device, Reduction reduction, int ranks, std::size_t co
       << to_string(reduction.type) << " " << to_string(reduction.op) << " on " << ranks;
 }
 
-void expect_exact(Device& device) {
+void expect_exact_for_every_reduction(Device& device) {
   for (const ElementType type : all_element_types) {
     for (const ReduceOp op : all_reduce_ops) {
       expect_exact(device, {type, op}, 3, 70'001);
@@ -72,15 +73,11 @@ void expect_exact(Device& device) {
 }
 
 TEST(Pattern, ReducesExactlyInAnyOrder) {
-  expect_exact(*make_host_device());
+  expect_exact_for_every_reduction(*make_host_device());
 }
 
-TEST(Cuda, KernelsAreExactForEveryTypeAndOperation) {
-  try {
-    expect_exact(*make_device("cuda", 0));
-  } catch (const InputError& error) {
-    GTEST_SKIP() << error.what();
-  }
+TEST_F(Cuda, KernelsAreExactForEveryTypeAndOperation) {
+  expect_exact_for_every_reduction(*make_device("cuda", 0));
 }
 
 TEST(Pattern, DiffersByRankSeedAndPositionBeyond32Bits) {

@@ -14,11 +14,14 @@ class Runner : public CommandLine {
   void SetUp() override {
     CommandLine::SetUp();
     // Two mpiruns that share a folder can remove it from under each other.
-    setenv("OMPI_MCA_orte_tmpdir_base", folder.c_str(), 1);
+    for (const char* name : {"OMPI_MCA_orte_tmpdir_base", "PRTE_MCA_prte_tmpdir_base"})
+      setenv(name, folder.c_str(), 1);
   }
 
   bool has(const std::string& part) const {
-    return shell("collsim-run --version").out.find(part) != std::string::npos;
+    const Outcome version = shell("collsim-run --version");
+    EXPECT_EQ(version.status, 0) << version.err;
+    return version.out.find(part) != std::string::npos;
   }
 
   /// Runs a command that writes a report to standard output, and checks that all in it is right.
@@ -187,7 +190,10 @@ TEST_F(Runner, ALoneRankThatIsStoppedEndsTheJob) {
 }
 
 TEST_F(Runner, SpansTwoHostsWhenToldWhereToListen) {
-  if (shell("unshare -Urn true").status != 0) GTEST_SKIP() << "this system forbids user namespaces";
+  const std::string refusal = shell("LC_ALL=C unshare -Ur true").err;
+  if (refusal.starts_with("unshare: unshare failed") ||
+      refusal.starts_with("unshare: write failed /proc/self/uid_map"))
+    GTEST_SKIP() << "this system forbids user namespaces: " << refusal;
   write("hosts.sh", R"sh(
       PATH=$PATH:/usr/sbin
       mount -t tmpfs none /run

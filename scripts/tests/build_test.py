@@ -1,0 +1,87 @@
+"""How the build chooses a CUDA compiler. These tests only configure, and build nothing."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from support import SOURCE
+
+TOOLKIT_NVCC = Path("/usr/local/cuda/bin/nvcc")
+WARNING = "Building without CUDA"
+
+
+class CudaCompiler(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.fake = self.folder / "nvcc"
+        # The fake is the only nvcc that can be on the PATH.
+        tools = self.folder / "tools"
+        tools.mkdir()
+        for folder in os.get_exec_path():
+            for tool in Path(folder).glob("*"):
+                if tool.name != "nvcc" and not os.path.lexists(tools / tool.name):
+                    (tools / tool.name).symlink_to(tool.absolute())
+        self.environment = {name: value for name, value in os.environ.items()
+                            if not name.startswith("CUDA")} | {"PATH": f"{self.folder}:{tools}"}
+
+    def write_fake(self, script):
+        self.fake.write_text(f"#!/bin/sh\n{script}\n")
+        self.fake.chmod(0o755)
+
+    def configure(self, *options, succeeds=True):
+        """Returns CMake's warnings and errors, on one line."""
+        done = subprocess.run(
+            ["cmake", "-S", SOURCE, "-B", self.folder / "build", "--log-level=WARNING",
+             *(["-GNinja"] if shutil.which("ninja") else []), "-DCOLLSIM_RUNNER_ONLY=ON",
+             "-DCOLLSIM_BUILD_TESTS=OFF", "-DCOLLSIM_WITH_MPI=OFF", *options],
+            env=self.environment, capture_output=True, text=True, timeout=600)
+        self.assertEqual(done.returncode == 0, succeeds, done.stderr)
+        return " ".join(done.stderr.split())
+
+    def compile_commands(self):
+        return (self.folder / "build" / "compile_commands.json").read_text()
+
+    def need_toolkit(self):
+        if not TOOLKIT_NVCC.exists():
+            self.skipTest(f"there is no {TOOLKIT_NVCC}")
+
+    def test_a_failing_nvcc_is_left_out_with_a_warning_each_time(self):
+        self.write_fake("exit 1")
+        for _ in range(2):
+            self.assertIn(f"{WARNING} and NCCL: {self.fake} cannot", self.configure())
+            self.assertIn("COLLSIM_HAS_CUDA=0", self.compile_commands())
+        self.assertNotIn(WARNING, self.configure("-DCOLLSIM_WITH_CUDA=OFF"))
+
+    def test_an_nvcc_that_refuses_the_host_compiler_is_used_once_a_flag_mends_it(self):
+        self.need_toolkit()
+        self.write_fake(f"""case "$*" in
+            --version | *-allow-unsupported-compiler*) exec {TOOLKIT_NVCC} "$@" ;;
+            *) echo "#error -- unsupported GNU version!" >&2; exit 1 ;;
+            esac""")
+        self.assertIn(WARNING, self.configure())
+        self.assertIn("COLLSIM_HAS_CUDA=0", self.compile_commands())
+        self.assertNotIn(WARNING, self.configure("-DCMAKE_CUDA_FLAGS=-allow-unsupported-compiler"))
+        self.assertIn("COLLSIM_HAS_CUDA=1", self.compile_commands())
+
+    def test_the_toolkits_nvcc_is_found_off_the_path(self):
+        self.need_toolkit()
+        self.assertIn(str(TOOLKIT_NVCC), self.configure() + self.compile_commands())
+
+    def test_a_named_compiler_is_used_and_not_that_on_the_path(self):
+        self.need_toolkit()
+        self.write_fake("exit 1")
+        self.assertNotIn(WARNING, self.configure(f"-DCMAKE_CUDA_COMPILER={TOOLKIT_NVCC}"))
+        self.assertIn(str(TOOLKIT_NVCC), self.compile_commands())
+
+    def test_a_named_compiler_that_fails_is_an_error(self):
+        self.write_fake("exit 1")
+        errors = self.configure(f"-DCMAKE_CUDA_COMPILER={self.fake}", succeeds=False)
+        self.assertIn("CUDA", errors)
+        self.assertNotIn(WARNING, errors)
+
+
+if __name__ == "__main__":
+    unittest.main()
