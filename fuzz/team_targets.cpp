@@ -1,4 +1,4 @@
-// What the ranks of a job hear from each other. Every socket is this process's own.
+// Fuzz targets for what ranks receive from each other. Every socket is this process's own.
 #include <poll.h>
 #include <sys/un.h>
 
@@ -7,8 +7,8 @@
 
 #include "base/error.hpp"
 #include "fuzz/targets.hpp"
-#include "validation/team/door.hpp"
-#include "validation/team/meeting_file.hpp"
+#include "validation/team/listener.hpp"
+#include "validation/team/rendezvous_file.hpp"
 #include "validation/team/team.hpp"
 
 namespace collsim::fuzz {
@@ -16,9 +16,9 @@ namespace {
 
 using namespace real;
 
-constexpr Seconds patience(60);
+constexpr Seconds timeout(60);
 constexpr const char* token = "sesame";
-constexpr std::size_t most_bytes = 65'536;  // which a socket takes while nobody reads
+constexpr std::size_t max_bytes = 65'536;  // what a socket buffers while nobody reads
 
 os::Descriptor local_socket() {
   os::Descriptor opened(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
@@ -26,17 +26,17 @@ os::Descriptor local_socket() {
   return opened;
 }
 
-/// Says all that it has to say at once, and then only listens.
-os::Descriptor call(const os::Descriptor& listener, std::string_view bytes) {
+/// Connects to `listener`, sends all of `bytes`, and closes the sending side.
+os::Descriptor connect_and_send(const os::Descriptor& listener, std::string_view bytes) {
   sockaddr_un address{};
   socklen_t length = sizeof address;
   auto* raw = reinterpret_cast<sockaddr*>(&address);
-  os::Descriptor caller = local_socket();
+  os::Descriptor client = local_socket();
   require(getsockname(listener.get(), raw, &length) == 0 &&
-              connect(caller.get(), raw, length) == 0 && send_bytes(caller, bytes, patience) &&
-              shutdown(caller.get(), SHUT_WR) == 0,
+              connect(client.get(), raw, length) == 0 && send_bytes(client, bytes, timeout) &&
+              shutdown(client.get(), SHUT_WR) == 0,
           "a local socket works");
-  return caller;
+  return client;
 }
 
 const Address& loopback() {
@@ -44,12 +44,12 @@ const Address& loopback() {
   return address;
 }
 
-/// Shares offers until the job ends. Returns why the ranks could not join, if they could not.
-std::string take_part(const Meeting& meeting) {
+/// Runs allgathers until the job ends. Returns why the ranks could not join, if they could not.
+std::string run_team(const Rendezvous& rendezvous) {
   try {
-    Team team(meeting, patience);
+    Team team(rendezvous, timeout);
     try {
-      while (true) require(team.share("mine").size() == 2, "each rank has one offer");
+      while (true) require(team.allgather("mine").size() == 2, "each rank has one offer");
     } catch (const RunError& error) {
       team.fail(error);
     }
@@ -59,32 +59,34 @@ std::string take_part(const Meeting& meeting) {
   return "";
 }
 
-/// Rank 0 of a job of two, called first by the input and then by a true rank 1. Local sockets leave
-/// no port in TIME_WAIT.
+/// Runs rank 0 of a job of two. One client sends it the input, and then a true rank 1 connects.
+/// Unix sockets leave no port in TIME_WAIT.
 void handshake(const std::string& bytes) {
   const auto listener = std::make_shared<os::Descriptor>(local_socket());
   const sockaddr any_name{AF_UNIX, {}};
   require(bind(listener->get(), &any_name, sizeof any_name.sa_family) == 0 &&
               listen(listener->get(), 2) == 0,
           "a local socket listens");
-  const os::Descriptor stranger = call(*listener, std::string_view(bytes).substr(0, most_bytes));
-  const os::Descriptor rank = call(*listener, encode_frame({"collsim-run 1", token, "1", "2"}));
-  const std::string verdict = take_part({.launch = {.size = 2, .one_host = true},
-                                         .own_address = loopback(),
-                                         .first_rank = loopback(),
-                                         .token = token,
-                                         .listener = listener});
-  if (FrameReader(4096).read(stranger)) {
+  const os::Descriptor fuzzed_client =
+      connect_and_send(*listener, std::string_view(bytes).substr(0, max_bytes));
+  const os::Descriptor rank =
+      connect_and_send(*listener, encode_frame({"collsim-run 1", token, "1", "2"}));
+  const std::string reason = run_team({.launch = {.size = 2, .one_host = true},
+                                       .own_address = loopback(),
+                                       .rank0_address = loopback(),
+                                       .token = token,
+                                       .listening_socket = listener});
+  if (FrameReader(4096).read(fuzzed_client)) {
     require(bytes.find(token) != std::string::npos, "only the token gets an answer");
-    if (!verdict.empty()) throw InputError("{}", verdict);
+    if (!reason.empty()) throw InputError("{}", reason);
     return;
   }
-  require(verdict.empty() && FrameReader(4096).read(rank), "a stranger keeps no rank out");
+  require(reason.empty() && FrameReader(4096).read(rank), "a stranger keeps no rank out");
   throw InputError("was dropped");
 }
 
-/// Whether the rank makes an offer soon. One that has not yet joined never will.
-bool offers(FrameReader& reader, const os::Descriptor& rank) {
+/// True if the rank soon contributes to an allgather. A rank that has not joined never will.
+bool contributes(FrameReader& reader, const os::Descriptor& rank) {
   while (!reader.broken() && wait_for(rank, POLLIN, Seconds(0.05))) {
     const std::optional<Frame> frame = reader.read(rank);
     if (frame && frame->front() == "offer") return true;
@@ -92,53 +94,53 @@ bool offers(FrameReader& reader, const os::Descriptor& rank) {
   return false;
 }
 
-/// Sends the input, and at each `|` in it waits for the rank's next offer.
-void converse(const os::Descriptor& rank, std::string_view bytes) {
-  FrameReader reader(most_bytes);
+/// Sends the input, and at each `|` in it waits for the rank's next contribution.
+void send_in_turns(const os::Descriptor& rank, std::string_view bytes) {
+  FrameReader reader(max_bytes);
   bool listening = true;
   for (std::size_t bar = bytes.find('|'); listening && bar != std::string_view::npos;
        bar = bytes.find('|')) {
-    listening = send_bytes(rank, bytes.substr(0, bar), patience) && offers(reader, rank);
+    listening = send_bytes(rank, bytes.substr(0, bar), timeout) && contributes(reader, rank);
     bytes.remove_prefix(bar + 1);
   }
-  send_bytes(rank, bytes, patience);
+  send_bytes(rank, bytes, timeout);
   shutdown(rank.get(), SHUT_WR);
 }
 
-/// Rank 1 of a job of two, which is admitted and then hears the input from rank 0. One that is not
-/// admitted calls again until its time is up, and so that answer is not left to the input.
+/// Runs rank 1 of a job of two, which is admitted and then receives the input from rank 0. The
+/// admission is not left to the input, because a rank that is refused retries until its timeout.
 void answer(const std::string& bytes) {
   static const os::Descriptor listener = listen_on(loopback());
-  os::Descriptor called;
-  const std::jthread first_rank([&] {
-    require(wait_for(listener, POLLIN, patience), "the rank calls");
-    called =
+  os::Descriptor accepted;
+  const std::jthread rank0([&] {
+    require(wait_for(listener, POLLIN, timeout), "the rank calls");
+    accepted =
         os::Descriptor(accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    converse(called, encode_frame({"admitted"}) + bytes.substr(0, most_bytes));
+    send_in_turns(accepted, encode_frame({"admitted"}) + bytes.substr(0, max_bytes));
   });
-  const std::string verdict = take_part({.launch = {.rank = 1, .size = 2, .one_host = true},
-                                         .own_address = loopback(),
-                                         .first_rank = Address::of(listener),
-                                         .token = token});
-  if (!verdict.empty()) throw InputError("{}", verdict);
+  const std::string reason = run_team({.launch = {.rank = 1, .size = 2, .one_host = true},
+                                       .own_address = loopback(),
+                                       .rank0_address = Address::of(listener),
+                                       .token = token});
+  if (!reason.empty()) throw InputError("{}", reason);
 }
 
-std::string rewritten_invitation(const std::string& text) {
+std::string rewritten_record(const std::string& text) {
   std::istringstream stream(text);
-  const std::optional<Invitation> read = parse_invitation(stream);
+  const std::optional<RendezvousRecord> read = parse_rendezvous_record(stream);
   if (!read) throw InputError("is no invitation");
-  return invitation_text(*read);
+  return rendezvous_record_text(*read);
 }
 
-/// The file is only read: nothing calls the address in it.
-void rendezvous(const std::string& bytes) {
-  require_round_trip(rewritten_invitation(bytes), rewritten_invitation);
+/// Parses a rendezvous file. Nothing connects to the address in it.
+void rendezvous_file(const std::string& bytes) {
+  require_round_trip(rewritten_record(bytes), rewritten_record);
 }
 
 }  // namespace
 
 std::vector<Target> team_targets() {
-  return {{"handshake", handshake}, {"answer", answer}, {"rendezvous", rendezvous}};
+  return {{"handshake", handshake}, {"answer", answer}, {"rendezvous", rendezvous_file}};
 }
 
 }  // namespace collsim::fuzz

@@ -14,7 +14,7 @@ target_compile_definitions(collsim_backends PRIVATE
   COLLSIM_HAS_MPI=$<BOOL:${COLLSIM_HAS_MPI}> COLLSIM_HAS_GLOO=$<BOOL:${COLLSIM_HAS_GLOO}>
   COLLSIM_HAS_CUDA=$<BOOL:${COLLSIM_HAS_CUDA}> COLLSIM_HAS_NCCL=$<BOOL:${COLLSIM_HAS_NCCL}>)
 if(COLLSIM_HAS_MPI)
-  target_sources(collsim_backends PRIVATE backends/mpi_backend.cpp backends/mpi_wires.cpp)
+  target_sources(collsim_backends PRIVATE backends/mpi_backend.cpp backends/mpi_endpoints.cpp)
   target_link_libraries(collsim_backends PRIVATE MPI::MPI_CXX)
 endif()
 if(COLLSIM_HAS_GLOO)

@@ -1,3 +1,4 @@
+// collsim-run: the program behind `collsim run`, which needs no SimGrid.
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/completion.hpp"

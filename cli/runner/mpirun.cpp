@@ -1,3 +1,4 @@
+// `--local N --backend mpi`: starts this program again under mpirun, and collects its report.
 #include <sys/wait.h>
 
 #include <cstdlib>
@@ -44,7 +45,7 @@ void set_open_mpi_defaults(int ranks) {
 
 Json run_under_mpirun(Arguments arguments, int ranks, const std::string& partial_file) {
   set_open_mpi_defaults(ranks);
-  // These belong to whatever started this process, and not to the ranks that it starts.
+  // These variables describe this process's own launch, and would mislead the new ranks.
   for (const char* name : {"RANK", "WORLD_SIZE", "MASTER_PORT"}) unsetenv(name);
 
   arguments.values["local"].clear();
@@ -57,7 +58,8 @@ Json run_under_mpirun(Arguments arguments, int ranks, const std::string& partial
       os::run_and_capture({.words = words, .ending = SIGTERM, .own_group = true});
   // The report of a run that failed comes with status 1, and is still to be shown.
   os::finished_are_saved_in(partial_file);
-  if (Json printed = Json::parse(result.output, nullptr, false); printed.is_object()) return printed;
+  if (Json printed = Json::parse(result.output, nullptr, false); printed.is_object())
+    return printed;
   if (Json saved = Json::parse(std::ifstream(partial_file), nullptr, false); saved.is_object())
     return saved;
   const int status = WIFEXITED(result.status) ? WEXITSTATUS(result.status) : 1;

@@ -38,13 +38,13 @@ os::Launch launch_from(const Arguments& arguments) {
   return {.size = arguments.read("local", integer_from(1, most_local_ranks)), .one_host = true};
 }
 
-/// Libraries print to standard output, where they would spoil a report.
-class OutputDiverted {
+/// Redirects standard output to standard error, so that libraries cannot spoil a printed report.
+class StdoutRedirect {
  public:
-  OutputDiverted() : saved_(dup(STDOUT_FILENO)) { dup2(STDERR_FILENO, STDOUT_FILENO); }
-  OutputDiverted(const OutputDiverted&) = delete;
-  OutputDiverted& operator=(const OutputDiverted&) = delete;
-  ~OutputDiverted() {
+  StdoutRedirect() : saved_(dup(STDOUT_FILENO)) { dup2(STDERR_FILENO, STDOUT_FILENO); }
+  StdoutRedirect(const StdoutRedirect&) = delete;
+  StdoutRedirect& operator=(const StdoutRedirect&) = delete;
+  ~StdoutRedirect() {
     static_cast<void>(std::fflush(stdout));
     dup2(saved_.get(), STDOUT_FILENO);
   }
@@ -53,49 +53,50 @@ class OutputDiverted {
   os::Descriptor saved_;
 };
 
-JobResult take_part(const Job& job, const Meeting& meeting, Equipment equipment) {
+JobResult run_with_backend(const Job& job, const Rendezvous& rendezvous, RankHooks hooks) {
   std::optional<ProgressBar> bar;
-  equipment.device = [&](int local_rank) { return make_device(job.settings.device, local_rank); };
-  equipment.backend = [&](const Member& member) {
-    return make_backend(job.settings.backend, member);
+  hooks.device = [&](int local_rank) { return make_device(job.settings.device, local_rank); };
+  hooks.backend = [&](const RankContext& context) {
+    return make_backend(job.settings.backend, context);
   };
-  equipment.progress = [&](int done, int total) {
+  hooks.progress = [&](int done, int total) {
     (bar ? *bar : bar.emplace("")).show(done, total, "measured");
   };
-  return run_rank(job, meeting, equipment);
+  return run_rank(job, rendezvous, hooks);
 }
 
 void emit(const Outputs& outputs, const Json& report) {
   outputs.emit(run_table(report), [&] { return report::text_of(report); });
 }
 
-/// As one of the ranks that a launcher started. If the job fails, this process may be stuck in a
+/// Runs one of the ranks that a launcher started. If the job fails, this process may be stuck in a
 /// library or about to be killed, so the thread that learns of it calls `report_failure` at once.
-Json run_as_rank(const Job& job, const std::string& fabric_name, const Meeting& meeting,
+Json run_as_rank(const Job& job, const std::string& fabric_name, const Rendezvous& rendezvous,
                  const std::string& partial_file,
                  const std::function<void(const Json&)>& report_failure) {
-  std::optional<OutputDiverted> diverted(std::in_place);
-  const PartialReport partial(fabric_name, meeting.launch.size, job, partial_file);
-  const auto failed = [&](const std::string& verdict) {
+  std::optional<StdoutRedirect> redirect(std::in_place);
+  const PartialReport partial(fabric_name, rendezvous.launch.size, job, partial_file);
+  const auto failed = [&](const std::string& reason) {
     // Ctrl-C ends the ranks a moment apart, and that is no failure to report.
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
     try {
-      const std::optional<Json> report = partial.read(verdict);
-      diverted.reset();
+      const std::optional<Json> report = partial.read(reason);
+      redirect.reset();
       if (report) report_failure(*report);
     } catch (const std::exception& error) {
       tell(fmt::format("collsim: {}\n", error.what()));
     }
-    if (!diverted) diverted.emplace();
+    if (!redirect) redirect.emplace();
   };
-  Equipment equipment{.failed = failed};
-  if (meeting.launch.rank <= 1)
-    equipment.measured = [&](const JobResult& result) { partial.add_last(result); };
+  RankHooks hooks{.failed = failed};
+  if (rendezvous.launch.rank <= 1)
+    hooks.measured = [&](const JobResult& result) { partial.add_last(result); };
   try {
-    return run_report(fabric_name, meeting.launch.size, job, take_part(job, meeting, equipment));
+    return run_report(fabric_name, rendezvous.launch.size, job,
+                      run_with_backend(job, rendezvous, hooks));
   } catch (const RunError&) {
     // Each rank that ends makes mpirun kill the rest sooner, and rank 1 may still be reporting.
-    if (meeting.launch.rank > 1) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    if (rendezvous.launch.rank > 1) std::this_thread::sleep_for(std::chrono::milliseconds(100));
     throw;
   }
 }
@@ -103,10 +104,11 @@ Json run_as_rank(const Job& job, const std::string& fabric_name, const Meeting& 
 Job job_from(const Arguments& arguments, const JobSettings& settings,
              const std::string& fabric_name, const os::Launch& launch) {
   const FabricOptions options = fabric_options_from(arguments);
-  // Under mpirun, its rank 0 will speak.
-  const bool speaks = launch.rank == 0 && (!arguments.has("local") || settings.backend != "mpi");
+  // One process prints the notes. If this process is to start mpirun, that is mpirun's rank 0.
+  const bool prints_notes =
+      launch.rank == 0 && (!arguments.has("local") || settings.backend != "mpi");
   const Fabric fabric = at_place("--fabric", [&] {
-    return speaks ? load_aloud(fabric_name, options) : load_fabric(fabric_name, options);
+    return prints_notes ? load_aloud(fabric_name, options) : load_fabric(fabric_name, options);
   });
   if (std::cmp_not_equal(fabric.gpus().size(), launch.size)) {
     throw InputError(
@@ -115,7 +117,7 @@ Job job_from(const Arguments& arguments, const JobSettings& settings,
         fabric_name, counted(fabric.gpus().size(), "GPU"), counted(launch.size, "rank"));
   }
   const Problem problem = problem_on(fabric, fabric_name, arguments);
-  if (const auto note = problem.relay_note(); note && speaks) assume(*note);
+  if (const auto note = problem.relay_note(); note && prints_notes) assume(*note);
   Job job = plan_job(problem, arguments.values.at("algorithm"), sizes_from(arguments), settings);
   if (arguments.has("probe")) plan_probes(problem, job);
   require_memory(job, launch.one_host ? launch.size : 1);
@@ -142,9 +144,9 @@ void run_for_real(const Arguments& arguments) {
     const auto given = [&](const std::string& flag) {
       return arguments.has(flag) ? std::optional(arguments.one(flag)) : std::nullopt;
     };
-    const Meeting meeting = plan_meeting(launch, given("rendezvous"), given("listen"));
+    const Rendezvous rendezvous = plan_rendezvous(launch, given("rendezvous"), given("listen"));
     os::finished_are_saved_in(partial_file);
-    report = run_as_rank(job, fabric_name, meeting, partial_file, [&](const Json& partial) {
+    report = run_as_rank(job, fabric_name, rendezvous, partial_file, [&](const Json& partial) {
       // The command that reads this report may be killed before it has saved it.
       if (arguments.has("json") && arguments.one("json") == "-") os::finished_are_saved_in("");
       emit(launch.rank == 0 ? outputs : outputs_in_place_of_rank_0(arguments, inputs), partial);
@@ -152,12 +154,12 @@ void run_for_real(const Arguments& arguments) {
   } else if (settings.backend == "mpi") {
     report = run_under_mpirun(arguments, launch.size, partial_file);
   } else {
-    const auto as_local_rank = [&](const Meeting& meeting, const Equipment& equipment) {
-      const OutputDiverted diverted;
-      return take_part(job, meeting, equipment);
+    const auto as_local_rank = [&](const Rendezvous& rendezvous, const RankHooks& hooks) {
+      const StdoutRedirect redirect;
+      return run_with_backend(job, rendezvous, hooks);
     };
     os::finished_are_saved_in(partial_file);
-    report = run_local_job(fabric_name, job, open_meeting(launch.size, Address::loopback()),
+    report = run_local_job(fabric_name, job, open_rendezvous(launch.size, Address::loopback()),
                            as_local_rank, partial_file);
   }
   if (launch.rank == 0) emit(outputs, report);

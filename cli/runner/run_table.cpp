@@ -1,3 +1,4 @@
+// The table that `collsim run` prints.
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/runner/run.hpp"

@@ -58,9 +58,11 @@ class CudaCompiler(unittest.TestCase):
     def test_an_nvcc_that_refuses_the_host_compiler_is_used_once_a_flag_mends_it(self):
         self.need_toolkit()
         self.write_fake(f"""case "$*" in
-            --version | *-allow-unsupported-compiler*) exec {TOOLKIT_NVCC} "$@" ;;
-            *) echo "#error -- unsupported GNU version!" >&2; exit 1 ;;
-            esac""")
+            *-allow-unsupported-compiler*) ;;
+            *.cu | *.cu\\ *) echo "#error -- unsupported GNU version!" >&2; exit 1 ;;
+            esac
+            exec {TOOLKIT_NVCC} "$@"
+            """)
         self.assertIn(WARNING, self.configure())
         self.assertIn("COLLSIM_HAS_CUDA=0", self.compile_commands())
         self.assertNotIn(WARNING, self.configure("-DCMAKE_CUDA_FLAGS=-allow-unsupported-compiler"))
@@ -68,7 +70,9 @@ class CudaCompiler(unittest.TestCase):
 
     def test_the_toolkits_nvcc_is_found_off_the_path(self):
         self.need_toolkit()
-        self.assertIn(str(TOOLKIT_NVCC), self.configure() + self.compile_commands())
+        # CMake also looks in the system's folders, which may have a link to nvcc.
+        self.configure("-DCMAKE_IGNORE_PATH=/usr/local/bin;/usr/bin;/bin")
+        self.assertIn(str(TOOLKIT_NVCC), self.compile_commands())
 
     def test_a_named_compiler_is_used_and_not_that_on_the_path(self):
         self.need_toolkit()

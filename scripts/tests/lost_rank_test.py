@@ -15,7 +15,7 @@ JOB = f"-a ring -s {sizes(3000)} --timeout 120s --json report.json"
 
 
 def measured_by(process):
-    """How many results the report in a process's memory has so far."""
+    """Returns the number of results in a process's partial report, which is a memory file."""
     most = 0
     for path in Path(f"/proc/{process}/fd").glob("*"):
         try:
@@ -27,7 +27,7 @@ def measured_by(process):
 
 
 def oldest_first(leader):
-    """The processes of a job. Their ids rise from the leader's, and may wrap round."""
+    """Returns a job's processes. Their ids rise from the leader's, and may wrap round."""
     return sorted(session_of(leader), key=lambda one: (one < leader, one))
 
 
@@ -40,7 +40,7 @@ class LostRank(JobTest):
                    if Path(f"/proc/{one}/comm").read_text() == "collsim-run\n"]
         return process, runners[-ranks:]
 
-    def saved(self, name, failure):
+    def check_saved_report(self, name, failure):
         report = validate_report(json.loads(self.read(name)))
         self.assertRegex(report["failure"], failure)
         done = [row["size_bytes"] for row in report["results"]]
@@ -48,8 +48,8 @@ class LostRank(JobTest):
         self.assertEqual(done, [1024 * (n + 1) for n in range(len(done))])
         return report
 
-    def lose(self, command, rank):
-        """Returns the exit status and the table."""
+    def kill_rank(self, command, rank):
+        """Kills a rank of a running job. Returns the exit status and the table."""
         for path in self.folder.glob("*.json"):
             path.unlink()
         process, ranks = self.start_and_measure(f"{command} {JOB}", 3)
@@ -58,9 +58,9 @@ class LostRank(JobTest):
         return process.returncode, out
 
     def assert_reports_the_loss(self, command, rank, failure):
-        status, out = self.lose(command, rank)
+        status, out = self.kill_rank(command, rank)
         self.assertEqual(status, 1)
-        report = self.saved("report.json", failure)
+        report = self.check_saved_report("report.json", failure)
         self.assertEqual(len(re.findall(r"(?m)^ *\d+KiB +ring ", out)), len(report["results"]))
         self.assertEqual(list(self.folder.glob("*partial*")), [])
 
@@ -89,7 +89,7 @@ class LostRank(JobTest):
             self.assertEqual([one.returncode for one in ranks],
                              [-signal.SIGKILL if rank == lost else 1 for rank in range(3)])
             self.assertEqual([rank for rank in range(3) if "2KiB" in tables[rank]], [reporter])
-            self.saved("report.json", f"rank {lost} died")
+            self.check_saved_report("report.json", f"rank {lost} died")
 
     def test_a_rank_0_that_stalls_and_resumes_leaves_the_report_to_rank_1(self):
         job = JOB.replace("120s", "10s")
@@ -101,23 +101,24 @@ class LostRank(JobTest):
         ranks[0].send_signal(signal.SIGCONT)
         tables[0] = ranks[0].communicate(timeout=300)[0]
         self.assertEqual([rank for rank in range(3) if "2KiB" in tables[rank]], [1])
-        self.saved("report.json", "rank 0 stalled")
+        self.check_saved_report("report.json", "rank 0 stalled")
 
     def test_mpirun_may_kill_the_others_before_they_can_report(self):
         self.need_mpi()
         for command in ("run", "validate star:3"):
             for rank in (0, 2):
                 with self.subTest(command, rank=rank):
-                    status, _ = self.lose(f"{MPIRUN} -np 3 collsim {command}", rank)
+                    status, _ = self.kill_rank(f"{MPIRUN} -np 3 collsim {command}", rank)
                     self.assertNotEqual(status, 0)
-                    self.saved(min(self.folder.glob("report*.json")).name, "died|killed")
+                    name = min(self.folder.glob("report*.json")).name
+                    self.check_saved_report(name, "died|killed")
 
     def test_a_job_that_is_killed_whole(self):
         process, _ = self.start_and_measure(f"collsim run --local 2 {JOB}", 2)
         os.killpg(process.pid, signal.SIGKILL)
         process.communicate(timeout=300)
         self.wait_until(lambda: not session_of(process.pid))
-        self.saved("report.partial.json", "killed")
+        self.check_saved_report("report.partial.json", "killed")
 
     def test_emulated_ranks(self):
         command = "collsim validate star:2,bandwidth=10Mbps --emulate -a ring:slices=1 -s"
@@ -129,7 +130,7 @@ class LostRank(JobTest):
         os.kill(oldest_first(process.pid)[-1], signal.SIGKILL)
         process.communicate(timeout=300)
         self.assertEqual(process.returncode, 1)
-        self.saved("report.json", "rank 1")
+        self.check_saved_report("report.json", "rank 1")
 
     def test_an_interruption_saves_a_run_beside_the_old_report(self):
         self.write("report.json", "old")
@@ -139,7 +140,7 @@ class LostRank(JobTest):
                                       ("validate star:2", signal.SIGTERM, "report.partial.3.json")):
             process, _ = self.start_and_measure(f"collsim {command} {JOB}", 2)
             self.assertIn(f"is saved in {name}", self.interrupt(process, number))
-            report = self.saved(name, "interrupted")
+            report = self.check_saved_report(name, "interrupted")
         self.assertEqual(self.read("report.json"), '"old"')
         later = self.report(f"validate star:2 --report {name}", status=1)
         self.assertEqual([row["measured_us"] for row in later["results"]],

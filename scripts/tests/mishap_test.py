@@ -37,8 +37,8 @@ name=$1; shift; "$@"; status=$?
 ls -A full >listing; cp "full/$name" left; exit $status"""
 
 
-class Mishap(JobTest):
-    def prepare(self):
+class FullDiskAndInterruption(JobTest):
+    def write_inputs(self):
         (self.folder / "log.csv").write_text("size,time_us\n1KiB,20\n1MiB,50\n")
         self.call("collsim export star:2 -a ring -o ring.xml")
         self.call("collsim run --local 2 -a ring -s 1K --iterations 2 --probe --json run.json")
@@ -66,12 +66,12 @@ class Mishap(JobTest):
         return out
 
     def test_a_full_disk_keeps_the_old_file_and_loses_no_other_output(self):
-        self.prepare()
+        self.write_inputs()
         for command, flags in COMMANDS.items():
-            for unlucky in flags:
-                with self.subTest(command, flag=unlucky):
-                    others = {flag: "other.json" for flag in flags if flag != unlucky}
-                    words = self.words(command, others | {unlucky: "full/file.json"})
+            for on_full_disk in flags:
+                with self.subTest(command, flag=on_full_disk):
+                    others = {flag: "other.json" for flag in flags if flag != on_full_disk}
+                    words = self.words(command, others | {on_full_disk: "full/file.json"})
                     self.assertTrue(self.on_a_full_disk("file.json", words), "no table")
                     self.assertEqual(self.read("listing"), "file.json\n")
                     self.assert_whole(others.values())
@@ -81,7 +81,7 @@ class Mishap(JobTest):
         self.assertEqual(self.read("listing"), "points\nreport.json\n")
 
     def test_files_are_written_though_standard_output_is_closed_or_full(self):
-        self.prepare()
+        self.write_inputs()
         reader, closed = os.pipe()
         os.close(reader)
         self.addCleanup(os.close, closed)
@@ -198,7 +198,7 @@ class Mishap(JobTest):
         self.assertIn(f"worked out {left} points", self.call(command).stderr)
         self.assertEqual(len(json.loads(self.read("out/report.json"))["results"]), 399)
 
-    def test_an_interrupted_rank_removes_its_meeting_file(self):
+    def test_an_interrupted_rank_removes_its_rendezvous_file(self):
         process = self.start(shlex.split(
             "env RANK=0 WORLD_SIZE=2 collsim run -s 1K --timeout 300s --rendezvous file://meet"))
         self.wait_until((self.folder / "meet").exists)

@@ -1,37 +1,39 @@
-// What carries a job's data. See docs/running.md.
+// The interface to the libraries that carry a job's data: TCP, MPI, Gloo, NCCL. See
+// docs/running.md.
 #pragma once
 
 #include <memory>
 #include <vector>
 
 #include "algorithms/group.hpp"
-#include "validation/backends/wires.hpp"
+#include "validation/backends/endpoints.hpp"
 #include "validation/memory/device.hpp"
 #include "validation/team/team.hpp"
 
 namespace collsim::real {
 
-/// This process, within its job.
-struct Member {
+/// This process's team, device and place in the collective's group.
+struct RankContext {
   Team& team;
   Device& device;
   const Group& group;
-  Rank rank;  ///< invalid if it is outside the group, and only keeps in step
+  Rank rank;  ///< invalid for a process outside the group, which only joins the barriers
 };
 
 /// The memory that a back end can send from and receive into.
-struct Reach {
-  bool device_memory = false;  ///< besides the host's
-  bool scattered = false;      ///< a message may lie in several pieces
+struct MemoryAccess {
+  bool device_memory = false;   ///< the device's memory can be used, as well as the host's
+  bool scatter_gather = false;  ///< a message may lie in several pieces
 };
 
+/// One message to or from `peer`.
 struct Transfer {
   ConnectionId connection;
   Rank peer;
   std::span<std::byte> bytes;
 };
 
-/// A whole collective, with separate input and output.
+/// The arguments of a library's own collective, with separate input and output.
 struct NativeCall {
   Shape shape;
   Reduction reduction;
@@ -40,8 +42,9 @@ struct NativeCall {
   std::byte* output;
 };
 
-/// Every process of the job makes one, and calls `open`, in the same order. A back end gives wires,
-/// or else, if its library cannot be asked what is finished, it exchanges messages in rounds.
+/// Every process of the job makes a Backend, and makes the same calls to `open` in the same order.
+/// An asynchronous back end returns Endpoints. One whose library cannot be polled for completed
+/// transfers implements `exchange` instead, and runs in rounds.
 class Backend {
  public:
   Backend() = default;
@@ -49,33 +52,33 @@ class Backend {
   Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
-  /// The library and its version.
+  /// Returns the library's name and version.
   virtual std::string description() const = 0;
-  virtual Reach reach() const { return {}; }
+  virtual MemoryAccess memory_access() const { return {}; }
 
-  /// Null if it works in rounds.
-  virtual std::unique_ptr<Wires> open(const Schedule& /*schedule*/) { return nullptr; }
-  /// Both ends list a pair's transfers in the same order, and none is empty. With device memory in
-  /// reach, it is only queued, on the device's queue 0.
+  /// Opens this rank's ends of the schedule's connections. Null if the back end runs in rounds.
+  virtual std::unique_ptr<Endpoints> open(const Schedule& /*schedule*/) { return nullptr; }
+  /// Runs one round. Both ranks of a pair list their transfers in the same order, and no transfer
+  /// is empty. A back end that uses device memory only enqueues the round, on the device's queue 0.
   virtual void exchange(const std::vector<Transfer>& /*sends*/,
                         const std::vector<Transfer>& /*receives*/) {
     throw std::logic_error("this back end has no rounds");
   }
-  /// The library's own collective. It too may be only queued.
+  /// Runs the library's own collective, or enqueues it as `exchange` does.
   virtual void run_native(const NativeCall& /*call*/) {
     throw std::logic_error("this back end's own collectives are schedules");
   }
 };
 
-/// An IP number for each path, which reaches the path's far end by that path.
+/// For each path, an IP address of its far end that is routed along that path.
 using PathHosts = std::map<Path, std::string>;
 
 /// With `path_hosts`, each connection has a socket of its own that follows its path. Otherwise two
 /// ranks share one socket.
-std::unique_ptr<Backend> make_tcp_backend(const Member& member, PathHosts path_hosts = {});
-// These are defined only where their libraries were found: see make_backend.
-std::unique_ptr<Backend> make_mpi_backend(const Member& member);
-std::unique_ptr<Backend> make_gloo_backend(const Member& member);
-std::unique_ptr<Backend> make_nccl_backend(const Member& member);
+std::unique_ptr<Backend> make_tcp_backend(const RankContext& context, PathHosts path_hosts = {});
+// The functions below are defined only if their libraries were found. Call make_backend instead.
+std::unique_ptr<Backend> make_mpi_backend(const RankContext& context);
+std::unique_ptr<Backend> make_gloo_backend(const RankContext& context);
+std::unique_ptr<Backend> make_nccl_backend(const RankContext& context);
 
 }  // namespace collsim::real

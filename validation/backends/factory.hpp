@@ -5,12 +5,12 @@
 
 namespace collsim::real {
 
-/// Of tcp, mpi, gloo, nccl, cpu and cuda, those that this build has.
+/// Returns those of tcp, mpi, gloo, nccl, cpu and cuda that this build has.
 std::vector<std::string> built_in();
-/// An InputError that says how to get a back end or a device that this build lacks.
+/// If this build lacks the back end or device, throws an InputError that says how to get it.
 void require_built_in(const std::string& name);
 
-std::unique_ptr<Backend> make_backend(const std::string& name, const Member& member);
+std::unique_ptr<Backend> make_backend(const std::string& name, const RankContext& context);
 std::unique_ptr<Device> make_device(const std::string& name, int local_rank);
 
 }  // namespace collsim::real

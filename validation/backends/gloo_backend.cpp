@@ -1,3 +1,4 @@
+// The gloo back end: schedules run in rounds of Gloo's sends and receives, over its TCP transport.
 #include <gloo/allgather.h>
 #include <gloo/allreduce.h>
 #include <gloo/alltoall.h>
@@ -15,28 +16,30 @@
 namespace collsim::real {
 namespace {
 
-/// Gloo's ranks all set a key before they get the others', so each setting is one sharing.
+/// Gloo's rendezvous store, on top of the team. Every rank sets its key before it gets the others'
+/// keys, so each `set` is one allgather, and `wait` has nothing to wait for.
 class TeamStore : public gloo::rendezvous::Store {
  public:
   explicit TeamStore(Team& team) : team_(team) {}
 
   void set(const std::string& key, const std::vector<char>& data) override {
-    share(key + '\n' + std::string(data.begin(), data.end()));
+    exchange_entries(key + '\n' + std::string(data.begin(), data.end()));
   }
   std::vector<char> get(const std::string& key) override { return values_.at(key); }
   using Store::wait;
   void wait(const std::vector<std::string>& /*keys*/) override {}
 
-  /// Keeps in step until no rank has more to set.
-  void finish() {
-    while (share("")) {
+  /// Joins the other ranks' allgathers until no rank has a key left to set.
+  void finish_rendezvous() {
+    while (exchange_entries("")) {
     }
   }
 
  private:
-  bool share(const std::string& own) {
+  /// Stores each rank's entry, which is "KEY\nVALUE" or empty. Returns false if all were empty.
+  bool exchange_entries(const std::string& own) {
     bool any = false;
-    for (const std::string& entry : team_.share(own)) {
+    for (const std::string& entry : team_.allgather(own)) {
       const std::size_t end = entry.find('\n');
       if (end == std::string::npos) continue;
       values_[entry.substr(0, end)].assign(entry.begin() + end + 1, entry.end());
@@ -50,7 +53,7 @@ class TeamStore : public gloo::rendezvous::Store {
 };
 
 template <class Action>
-void guarded(const Action& action) {
+void translate_gloo_errors(const Action& action) {
   try {
     action();
   } catch (const gloo::Exception& error) {
@@ -60,16 +63,16 @@ void guarded(const Action& action) {
 
 class GlooBackend : public Backend {
  public:
-  explicit GlooBackend(const Member& member) : member_(member) {
-    const auto store = std::make_shared<TeamStore>(member.team);
-    if (member.rank.valid()) {
-      gloo::transport::tcp::attr where{};
-      where.hostname = member.team.own_address().host();
+  explicit GlooBackend(const RankContext& context) : rank_context_(context) {
+    const auto store = std::make_shared<TeamStore>(context.team);
+    if (context.rank.valid()) {
+      gloo::transport::tcp::attr attributes{};
+      attributes.hostname = context.team.own_address().host();
       context_ =
-          std::make_shared<gloo::rendezvous::Context>(member.rank.value, member.group.size());
-      context_->setTimeout(std::chrono::hours(24));  // the team keeps the time, and names the cause
-      guarded([&] {
-        auto device = gloo::transport::tcp::CreateDevice(where);
+          std::make_shared<gloo::rendezvous::Context>(context.rank.value, context.group.size());
+      context_->setTimeout(std::chrono::hours(24));  // the team enforces --timeout instead
+      translate_gloo_errors([&] {
+        auto device = gloo::transport::tcp::CreateDevice(attributes);
 #ifdef GLOO_SHARED_STORE  // Gloo since April 2025 keeps the store
         context_->connectFullMesh(store, device);
 #else
@@ -77,7 +80,7 @@ class GlooBackend : public Backend {
 #endif
       });
     }
-    store->finish();
+    store->finish_rendezvous();
   }
 
   std::string description() const override {
@@ -86,7 +89,7 @@ class GlooBackend : public Backend {
 
   void exchange(const std::vector<Transfer>& sends,
                 const std::vector<Transfer>& receives) override {
-    guarded([&] {
+    translate_gloo_errors([&] {
       std::vector<std::unique_ptr<gloo::transport::UnboundBuffer>> buffers;
       const auto wrap = [&](const Transfer& transfer) {
         return buffers
@@ -95,8 +98,10 @@ class GlooBackend : public Backend {
             .get();
       };
       // Gloo's own collectives use slots whose top byte is not 0.
-      for (const Transfer& one : receives) wrap(one)->recv(one.peer.value, one.connection.value);
-      for (const Transfer& one : sends) wrap(one)->send(one.peer.value, one.connection.value);
+      for (const Transfer& transfer : receives)
+        wrap(transfer)->recv(transfer.peer.value, transfer.connection.value);
+      for (const Transfer& transfer : sends)
+        wrap(transfer)->send(transfer.peer.value, transfer.connection.value);
       for (std::size_t i = 0; i < buffers.size(); ++i) {
         const bool done = i < receives.size() ? buffers[i]->waitRecv() : buffers[i]->waitSend();
         if (!done) throw PeerLost("Gloo gave up a transfer");
@@ -106,7 +111,7 @@ class GlooBackend : public Backend {
 
   void run_native(const NativeCall& call) override {
     if (call.block_elements == 0) return;
-    guarded([&] {
+    translate_gloo_errors([&] {
       const std::size_t bytes = size_of(call.reduction.type);
       if (bytes == 2) run_as<std::uint16_t>(call);
       if (bytes == 4) run_as<std::uint32_t>(call);
@@ -128,9 +133,9 @@ class GlooBackend : public Backend {
       reduce_on_host(reduction, static_cast<std::byte*>(out), static_cast<const std::byte*>(a),
                      static_cast<const std::byte*>(b), count);
     };
-    const auto spare = [&] {
-      spare_.resize(whole * sizeof(Element));
-      return reinterpret_cast<Element*>(spare_.data());
+    const auto scratch = [&] {
+      scratch_.resize(whole * sizeof(Element));
+      return reinterpret_cast<Element*>(scratch_.data());
     };
     if (shape.collective == Collective::allgather) {
       gloo::AllgatherOptions options(context_);
@@ -144,40 +149,41 @@ class GlooBackend : public Backend {
       gloo::alltoall(options);
     } else if (shape.collective == Collective::broadcast) {
       gloo::BroadcastOptions options(context_);
-      if (member_.rank == shape.root) options.setInput(input, whole);
+      if (rank_context_.rank == shape.root) options.setInput(input, whole);
       options.setOutput(output, whole);
       options.setRoot(shape.root.value);
       gloo::broadcast(options);
     } else if (shape.collective == Collective::reduce) {
       gloo::ReduceOptions options(context_);
       options.setInput(input, whole);
-      options.setOutput(member_.rank == shape.root ? output : spare(), whole);
+      options.setOutput(rank_context_.rank == shape.root ? output : scratch(), whole);
       options.setRoot(shape.root.value);
       options.setReduceFunction(kernel);
       gloo::reduce(options);
     } else {
-      // This interface of Gloo has no reducescatter, so that is an allreduce of which a block is
-      // kept.
+      // This interface of Gloo has no reducescatter, so run an allreduce and keep this rank's
+      // block.
       const bool scatters = shape.collective == Collective::reducescatter;
       gloo::AllreduceOptions options(context_);
       options.setInput(input, whole);
-      options.setOutput(scatters ? spare() : output, whole);
+      options.setOutput(scatters ? scratch() : output, whole);
       options.setReduceFunction(kernel);
       gloo::allreduce(options);
       if (scatters)
-        std::memcpy(output, spare() + (block * member_.rank.value), block * sizeof(Element));
+        std::memcpy(output, scratch() + (block * rank_context_.rank.value),
+                    block * sizeof(Element));
     }
   }
 
-  Member member_;
+  RankContext rank_context_;
   std::shared_ptr<gloo::rendezvous::Context> context_;
-  std::vector<std::byte> spare_;
+  std::vector<std::byte> scratch_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_gloo_backend(const Member& member) {
-  return std::make_unique<GlooBackend>(member);
+std::unique_ptr<Backend> make_gloo_backend(const RankContext& context) {
+  return std::make_unique<GlooBackend>(context);
 }
 
 }  // namespace collsim::real

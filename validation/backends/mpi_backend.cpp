@@ -1,3 +1,4 @@
+// The mpi back end: starts and ends MPI, and runs its own collectives.
 #include <cstring>
 
 #include "base/text.hpp"
@@ -6,17 +7,17 @@
 namespace collsim::real {
 namespace {
 
-/// MPI has no 16-bit floats, so it is lent our kernel for them.
+/// Our reduction as an MPI user function, for the 16-bit floats that MPI lacks.
 template <ElementType Type, ReduceOp Op>
-void lent_kernel(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
+void user_reduction(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
   auto* result = static_cast<std::byte*>(in_out);
   reduce_on_host({Type, Op}, result, result, static_cast<const std::byte*>(in), *count);
 }
 
 template <ElementType Type>
-constexpr std::array<MPI_User_function*, 4> lent_kernels{
-    lent_kernel<Type, ReduceOp::sum>, lent_kernel<Type, ReduceOp::product>,
-    lent_kernel<Type, ReduceOp::min>, lent_kernel<Type, ReduceOp::max>};
+constexpr std::array<MPI_User_function*, 4> user_reductions{
+    user_reduction<Type, ReduceOp::sum>, user_reduction<Type, ReduceOp::product>,
+    user_reduction<Type, ReduceOp::min>, user_reduction<Type, ReduceOp::max>};
 
 MPI_Datatype mpi_type(ElementType type) {
   const std::array types{MPI_FLOAT,    MPI_DOUBLE,  MPI_UINT16_T,
@@ -26,21 +27,21 @@ MPI_Datatype mpi_type(ElementType type) {
 
 class MpiBackend : public Backend {
  public:
-  explicit MpiBackend(const Member& member) {
+  explicit MpiBackend(const RankContext& context) {
     int provided = 0;
     check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     int size = 0;
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    if (size != member.team.size()) {
+    if (size != context.team.size()) {
       throw InputError(
           "MPI sees {} of the job's {} ranks; start them with mpirun, srun --mpi=pmix or --local",
-          size, member.team.size());
+          size, context.team.size());
     }
-    check_mpi(MPI_Comm_split(MPI_COMM_WORLD, member.rank.valid() ? 0 : MPI_UNDEFINED,
-                             member.rank.value, &group_));
+    check_mpi(MPI_Comm_split(MPI_COMM_WORLD, context.rank.valid() ? 0 : MPI_UNDEFINED,
+                             context.rank.value, &group_));
   }
-  // After a failure, it would wait for ranks that have gone.
+  // After a failure, MPI_Finalize would wait for ranks that have gone.
   ~MpiBackend() override {
     if (std::uncaught_exceptions() == 0) MPI_Finalize();
   }
@@ -52,8 +53,8 @@ class MpiBackend : public Backend {
     return split(split(text.data(), '\n').front(), ',').front();
   }
 
-  std::unique_ptr<Wires> open(const Schedule& schedule) override {
-    return open_mpi_wires(group_, schedule);
+  std::unique_ptr<Endpoints> open(const Schedule& schedule) override {
+    return open_mpi_endpoints(group_, schedule);
   }
 
   void run_native(const NativeCall& call) override {
@@ -90,20 +91,20 @@ class MpiBackend : public Backend {
     if (size_of(reduction.type) > 2)
       return std::array{MPI_SUM, MPI_PROD, MPI_MIN, MPI_MAX}.at(index);
     MPI_User_function* kernel = reduction.type == ElementType::float16
-                                    ? lent_kernels<ElementType::float16>.at(index)
-                                    : lent_kernels<ElementType::bfloat16>.at(index);
-    if (!lent_ops_.contains(kernel)) check_mpi(MPI_Op_create(kernel, 1, &lent_ops_[kernel]));
-    return lent_ops_.at(kernel);
+                                    ? user_reductions<ElementType::float16>.at(index)
+                                    : user_reductions<ElementType::bfloat16>.at(index);
+    if (!user_ops_.contains(kernel)) check_mpi(MPI_Op_create(kernel, 1, &user_ops_[kernel]));
+    return user_ops_.at(kernel);
   }
 
   MPI_Comm group_ = MPI_COMM_NULL;
-  std::map<MPI_User_function*, MPI_Op> lent_ops_;
+  std::map<MPI_User_function*, MPI_Op> user_ops_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_mpi_backend(const Member& member) {
-  return std::make_unique<MpiBackend>(member);
+std::unique_ptr<Backend> make_mpi_backend(const RankContext& context) {
+  return std::make_unique<MpiBackend>(context);
 }
 
 }  // namespace collsim::real

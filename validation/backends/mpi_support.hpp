@@ -1,3 +1,4 @@
+// What the two files of the mpi back end share.
 #pragma once
 
 #include <mpi.h>
@@ -17,12 +18,13 @@ inline void check_mpi(int status) {
   throw PeerLost("MPI failed: {}", text.data());
 }
 
-inline int mpi_count(std::uint64_t count, std::string_view remedy) {
-  if (count > INT_MAX) throw RunError("MPI cannot count to {}; {}", count, remedy);
+/// Converts a count to MPI's int. If it does not fit, throws a RunError that ends with `advice`.
+inline int mpi_count(std::uint64_t count, std::string_view advice) {
+  if (count > INT_MAX) throw RunError("MPI cannot count to {}; {}", count, advice);
   return static_cast<int>(count);
 }
 
 /// `communicator` holds the schedule's ranks, in their order.
-std::unique_ptr<Wires> open_mpi_wires(MPI_Comm communicator, const Schedule& schedule);
+std::unique_ptr<Endpoints> open_mpi_endpoints(MPI_Comm communicator, const Schedule& schedule);
 
 }  // namespace collsim::real

@@ -1,3 +1,4 @@
+// The nccl back end: schedules run in rounds of ncclSend and ncclRecv, on GPU memory.
 #include <dlfcn.h>
 #include <nccl.h>
 
@@ -25,7 +26,7 @@ struct Nccl {
   decltype(&ncclGetVersion) version = COLLSIM_NCCL(ncclGetVersion);
   decltype(&ncclGetErrorString) error_text = COLLSIM_NCCL(ncclGetErrorString);
   decltype(&ncclGetUniqueId) unique_id = COLLSIM_NCCL(ncclGetUniqueId);
-  decltype(&ncclCommInitRank) join = COLLSIM_NCCL(ncclCommInitRank);
+  decltype(&ncclCommInitRank) init_rank = COLLSIM_NCCL(ncclCommInitRank);
   decltype(&ncclCommDestroy) destroy = COLLSIM_NCCL(ncclCommDestroy);
   decltype(&ncclCommAbort) abort = COLLSIM_NCCL(ncclCommAbort);
   decltype(&ncclGroupStart) group_start = COLLSIM_NCCL(ncclGroupStart);
@@ -41,20 +42,21 @@ struct Nccl {
 
 class NcclBackend : public Backend {
  public:
-  explicit NcclBackend(const Member& member)
-      : stream_(static_cast<cudaStream_t>(member.device.stream(0))) {
-    if (member.team.own_address().is_loopback()) setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+  explicit NcclBackend(const RankContext& context)
+      : stream_(static_cast<cudaStream_t>(context.device.stream(0))) {
+    if (context.team.own_address().is_loopback()) setenv("NCCL_SOCKET_IFNAME", "lo", 0);
     // NCCL refuses two ranks on one GPU, unless it takes them for two hosts.
-    const std::string gpu = member.device.identity();
-    if (std::ranges::count(member.team.share(member.rank.valid() ? gpu : ""), gpu) > 1)
-      setenv("NCCL_HOSTID", fmt::format("collsim-rank-{}", member.team.rank()).c_str(), 0);
+    const std::string gpu = context.device.identity();
+    if (std::ranges::count(context.team.allgather(context.rank.valid() ? gpu : ""), gpu) > 1)
+      setenv("NCCL_HOSTID", fmt::format("collsim-rank-{}", context.team.rank()).c_str(), 0);
     ncclUniqueId id{};
-    if (member.rank == Rank(0)) check(nccl_.unique_id(&id));
-    const std::string shared = member.team.share({std::begin(id.internal), std::end(id.internal)})
-                                   .at(member.group.global(Rank(0)).value);
+    if (context.rank == Rank(0)) check(nccl_.unique_id(&id));
+    const std::string shared =
+        context.team.allgather({std::begin(id.internal), std::end(id.internal)})
+            .at(context.group.global(Rank(0)).value);
     shared.copy(std::begin(id.internal), sizeof id.internal);
-    if (member.rank.valid())
-      check(nccl_.join(&communicator_, member.group.size(), id, member.rank.value));
+    if (context.rank.valid())
+      check(nccl_.init_rank(&communicator_, context.group.size(), id, context.rank.value));
   }
   ~NcclBackend() override {
     if (communicator_ == nullptr) return;
@@ -66,17 +68,17 @@ class NcclBackend : public Backend {
     check(nccl_.version(&version));
     return fmt::format("NCCL {}.{}.{}", version / 10'000, version / 100 % 100, version % 100);
   }
-  Reach reach() const override { return {.device_memory = true}; }
+  MemoryAccess memory_access() const override { return {.device_memory = true}; }
 
   void exchange(const std::vector<Transfer>& sends,
                 const std::vector<Transfer>& receives) override {
     check(nccl_.group_start());
-    for (const Transfer& one : sends)
-      check(nccl_.send(one.bytes.data(), one.bytes.size(), ncclUint8, one.peer.value, communicator_,
-                       stream_));
-    for (const Transfer& one : receives)
-      check(nccl_.receive(one.bytes.data(), one.bytes.size(), ncclUint8, one.peer.value,
-                          communicator_, stream_));
+    for (const Transfer& transfer : sends)
+      check(nccl_.send(transfer.bytes.data(), transfer.bytes.size(), ncclUint8, transfer.peer.value,
+                       communicator_, stream_));
+    for (const Transfer& transfer : receives)
+      check(nccl_.receive(transfer.bytes.data(), transfer.bytes.size(), ncclUint8,
+                          transfer.peer.value, communicator_, stream_));
     check(nccl_.group_end());
   }
 
@@ -133,8 +135,8 @@ class NcclBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_nccl_backend(const Member& member) {
-  return std::make_unique<NcclBackend>(member);
+std::unique_ptr<Backend> make_nccl_backend(const RankContext& context) {
+  return std::make_unique<NcclBackend>(context);
 }
 
 }  // namespace collsim::real

@@ -1,9 +1,10 @@
+// The tcp back end: opens the sockets between ranks that a schedule needs.
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
 #include "validation/backends/backend.hpp"
-#include "validation/backends/tcp_wires.hpp"
-#include "validation/team/door.hpp"
+#include "validation/backends/tcp_endpoints.hpp"
+#include "validation/team/listener.hpp"
 
 namespace collsim::real {
 namespace {
@@ -19,91 +20,94 @@ void avoid_pacing(const os::Descriptor& socket) {
 
 class TcpBackend : public Backend {
  public:
-  TcpBackend(const Member& member, PathHosts path_hosts)
-      : member_(member), path_hosts_(std::move(path_hosts)) {}
+  TcpBackend(const RankContext& context, PathHosts path_hosts)
+      : rank_context_(context), path_hosts_(std::move(path_hosts)) {}
 
   std::string description() const override { return "collsim's TCP"; }
-  Reach reach() const override { return {.scattered = true}; }
+  MemoryAccess memory_access() const override { return {.scatter_gather = true}; }
 
-  std::unique_ptr<Wires> open(const Schedule& schedule) override {
-    Team& team = member_.team;
+  std::unique_ptr<Endpoints> open(const Schedule& schedule) override {
+    Team& team = rank_context_.team;
     const Address& own = team.own_address();
-    os::Descriptor listener = listen_on(follows_paths() ? own.wildcard() : own);
-    if (own.is_loopback()) avoid_pacing(listener);
-    Door door(std::move(listener), team.token());
+    os::Descriptor listening_socket = listen_on(follows_paths() ? own.wildcard() : own);
+    if (own.is_loopback()) avoid_pacing(listening_socket);
+    Listener listener(std::move(listening_socket), team.token());
     const std::vector<std::string> addresses =
-        team.share(own.with_port(door.address().port()).text());
+        team.allgather(own.with_port(listener.address().port()).text());
 
-    // Of the connections that share a socket, the sender of the first makes the call.
-    auto wires = std::make_unique<TcpWires>();
+    // Where connections share a socket, the sender of the first connects, and its receiver accepts.
+    auto endpoints = std::make_unique<TcpEndpoints>();
     std::map<std::string, std::vector<ConnectionId>> expected;
-    for (const auto& [key, ids] : share_sockets(schedule)) {
+    for (const auto& [key, ids] : group_by_socket(schedule)) {
       const Connection& first = schedule.connections[ids.front()];
       const std::string name = std::to_string(ids.front().value);
-      if (first.from == member_.rank) {
-        const int peer = member_.group.global(first.to).value;
-        wires->add({call(peer, Address::parse(addresses.at(peer)), first, name), peer}, ids);
+      if (first.from == rank_context_.rank) {
+        const int peer = rank_context_.group.global(first.to).value;
+        endpoints->add(
+            {connect_to_peer(peer, Address::parse(addresses.at(peer)), first, name), peer}, ids);
       } else {
         expected[name] = ids;
       }
     }
     while (!expected.empty()) {
-      team.pulse().check();
-      std::optional<Door::Caller> caller = door.admit(Seconds(0.02));
-      if (!caller) continue;
-      const auto entry = expected.extract(caller->purpose.front());
+      team.heartbeat().throw_if_aborted();
+      std::optional<Listener::Client> client = listener.accept_client(Seconds(0.02));
+      if (!client) continue;
+      const auto entry = expected.extract(client->payload.front());
       if (entry.empty()) continue;
       const Rank peer = schedule.connections[entry.mapped().front()].from;
-      wires->add({std::move(caller->socket), member_.group.global(peer).value}, entry.mapped());
-      team.pulse().beat();
+      endpoints->add({std::move(client->socket), rank_context_.group.global(peer).value},
+                     entry.mapped());
+      team.heartbeat().beat();
     }
-    return wires;
+    return endpoints;
   }
 
  private:
   bool follows_paths() const { return !path_hosts_.empty(); }
 
-  std::map<int, std::vector<ConnectionId>> share_sockets(const Schedule& schedule) const {
+  /// Returns this rank's connections, grouped by the socket that will carry them.
+  std::map<int, std::vector<ConnectionId>> group_by_socket(const Schedule& schedule) const {
     std::map<int, std::vector<ConnectionId>> sockets;
     for (const ConnectionId id : schedule.connections.ids()) {
       const Connection& connection = schedule.connections[id];
-      if (connection.from != member_.rank && connection.to != member_.rank) continue;
-      const Rank peer = connection.from == member_.rank ? connection.to : connection.from;
+      if (connection.from != rank_context_.rank && connection.to != rank_context_.rank) continue;
+      const Rank peer = connection.from == rank_context_.rank ? connection.to : connection.from;
       sockets[follows_paths() ? id.value : peer.value].push_back(id);
     }
     return sockets;
   }
 
-  os::Descriptor call(int peer, Address address, const Connection& connection,
-                      const std::string& name) const {
-    const Team& team = member_.team;
+  os::Descriptor connect_to_peer(int peer, Address address, const Connection& connection,
+                                 const std::string& name) const {
+    const Team& team = rank_context_.team;
     os::Descriptor socket = open_socket(address.family());
     if (follows_paths() || address.is_loopback()) avoid_pacing(socket);
     bool bound = true;
     if (follows_paths()) {
-      // Flows in one queue share it as their windows do, and a small one lets a lane go on only
-      // when its message has nearly left.
+      // Flows share a queue in proportion to their windows. A small window also holds a lane back
+      // until its message has nearly left.
       constexpr int window_bytes = 48 * 1024;
       set_option(socket, SOL_SOCKET, SO_SNDBUF, window_bytes * std::min(connection.weight, 64));
       address = Address::resolve(path_hosts_.at(connection.path), address.port());
       bound = bind(socket.get(), team.own_address().raw(), team.own_address().length()) == 0;
     }
     if (!bound || !connect_to(socket, address, team.timeout() / 2) ||
-        !knock(socket, team.token(), {name}, team.timeout() / 2)) {
+        !send_handshake(socket, team.token(), {name}, team.timeout() / 2)) {
       const std::string cause = os::system_error_text();
       throw PeerLost("cannot reach rank {} at {}: {}", peer, address.text(), cause);
     }
     return socket;
   }
 
-  Member member_;
+  RankContext rank_context_;
   PathHosts path_hosts_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_tcp_backend(const Member& member, PathHosts path_hosts) {
-  return std::make_unique<TcpBackend>(member, std::move(path_hosts));
+std::unique_ptr<Backend> make_tcp_backend(const RankContext& context, PathHosts path_hosts) {
+  return std::make_unique<TcpBackend>(context, std::move(path_hosts));
 }
 
 }  // namespace collsim::real

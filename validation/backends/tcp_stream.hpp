@@ -1,3 +1,4 @@
+// The wire format of the tcp back end: a header, followed by a message unless it returns credits.
 #pragma once
 
 #include <array>
@@ -5,7 +6,7 @@
 #include <vector>
 
 #include "base/os/descriptor.hpp"
-#include "validation/backends/wires.hpp"
+#include "validation/backends/endpoints.hpp"
 
 namespace collsim::real {
 
@@ -20,32 +21,33 @@ class TcpStream {
   void queue_credits(ConnectionId connection, int credits);
   bool has_output() const { return !output_.empty(); }
 
-  // Each makes one system call, and returns whether it moved anything.
-  bool write(Wires::Listener& listener);
-  bool read(Wires::Listener& listener);
+  // `write` and `read` each make one system call, and return true if any bytes moved.
+  bool write(Endpoints::EventHandler& handler);
+  bool read(Endpoints::EventHandler& handler);
 
  private:
   struct Header {
     ConnectionId connection;
-    std::int32_t credits = 0;  ///< if it has any, no message follows
+    std::int32_t credits = 0;  ///< if positive, no message follows
     std::uint64_t bytes = 0;
   };
   struct Output {
     Header header;
     MemorySpans message;
-    std::size_t written = 0;  ///< of the header and the message
+    std::size_t written = 0;  ///< bytes sent so far, header included
   };
 
-  std::size_t outcome(ssize_t result) const;
-  void parse(Wires::Listener& listener);
+  /// Returns the bytes that a system call moved. Throws PeerLost if the connection has ended.
+  std::size_t bytes_moved(ssize_t result) const;
+  void parse_read_ahead(Endpoints::EventHandler& handler);
 
   os::Descriptor socket_;
   int peer_;
   std::deque<Output> output_;
 
-  // What is read beyond the present message: small messages come with their headers in one call.
-  std::vector<std::byte> ahead_ = std::vector<std::byte>(8192);
-  std::size_t ahead_bytes_ = 0;
+  // Bytes read past the current message, so that small messages and headers take one system call.
+  std::vector<std::byte> read_ahead_ = std::vector<std::byte>(8192);
+  std::size_t read_ahead_bytes_ = 0;
   ConnectionId receiving_;
   MemorySpans target_;
   std::size_t target_bytes_ = 0;

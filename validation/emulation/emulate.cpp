@@ -19,11 +19,12 @@
 namespace collsim::real {
 namespace {
 
-constexpr std::size_t most_gpus = 128;
+constexpr std::size_t max_emulated_gpus = 128;
 constexpr Bandwidth slowest_link{100'000};
 
-/// The same link ids, with no latencies, which token buckets cannot make. A socket cannot stripe,
-/// so a lead link is as wide as its pool, and no link is of a class that stripes.
+/// Returns the fabric as it is emulated: the same link ids, with scaled bandwidths and no
+/// latencies, which token buckets cannot add. A socket cannot stripe, so the lead link of each pool
+/// gets the pool's bandwidth, and link classes are renamed so that none stripes.
 Fabric as_emulated(const Fabric& fabric, double scale) {
   Fabric result;
   for (const Node& node : fabric.nodes()) result.add_node(node);
@@ -42,7 +43,7 @@ Fabric as_emulated(const Fabric& fabric, double scale) {
   return result;
 }
 
-/// An algorithm's schedules. Each becomes a routine once, at the first size that it wins.
+/// An algorithm's candidate schedules. Each becomes a Routine the first time that it is chosen.
 class Candidates {
  public:
   Candidates(AlgorithmChoice choice, const Problem& problem)
@@ -64,33 +65,34 @@ class Candidates {
   std::vector<std::shared_ptr<const Routine>> routines_;
 };
 
-/// Slices are free in `profile`, but real messages take processor time. So slices are chosen as if
-/// each had a price, and then halved until this machine can handle that many.
+/// Chooses the schedule and the slices for one size. Messages are free in `profile`, but real ones
+/// take processor time. The choice therefore assumes a cost for each message, and the slices are
+/// then halved until this machine can handle that many messages.
 Point choose_point(Candidates& candidates, const Fabric& emulated, Profile profile, Bytes size,
                    const JobSettings& settings) {
-  constexpr double messages_a_second = 30'000;  // on one core
+  constexpr double messages_per_second = 30'000;  // on one core
   profile.other_classes.per_message = Seconds(200e-6);
   const Timing best =
       simulate_best(candidates.schedules(), emulated, profile, size, candidates.slices());
   const auto routine = candidates.routine(best.schedule);
-  const double most_messages = messages_a_second * usable_cores() * best.time.count();
+  const double max_messages = messages_per_second * usable_cores() * best.time.count();
   int slices = best.slices;
   while (candidates.slices() == automatic && slices > 1 &&
-         static_cast<double>(routine->census.messages * slices) > most_messages)
+         static_cast<double>(routine->census.messages * slices) > max_messages)
     slices /= 2;
   return make_point(routine, size, slices, settings);
 }
 
-struct Forecast {
+struct EmulationPlan {
   Job job;
-  std::vector<Seconds> times{};  ///< of the job's points
+  std::vector<Seconds> times{};  ///< predicted, for each of the job's points
 };
 
-Forecast forecast(const Problem& problem, const Fabric& emulated, const Profile& profile,
-                  const EmulationRequest& request) {
+EmulationPlan plan_emulation(const Problem& problem, const Fabric& emulated, const Profile& profile,
+                             const EmulationRequest& request) {
   JobSettings settings = request.settings;
   settings.spin = {};  // the processors are needed for the links
-  Forecast result{{settings, problem.group(), problem.shape()}};
+  EmulationPlan result{{settings, problem.group(), problem.shape()}};
   std::vector<std::vector<Point>> by_size(request.sizes.size());
   result.job.skipped = for_each_algorithm(request.algorithms, [&](const std::string& spec) {
     if (spec_name(spec) == native_algorithm)
@@ -112,7 +114,8 @@ Forecast forecast(const Problem& problem, const Fabric& emulated, const Profile&
   return result;
 }
 
-/// The run's report, with the links' counters. It takes this process out of the host's network.
+/// Returns the run's report, with the links' byte counters, as text for the parent process. Takes
+/// this process out of the host's network for good.
 std::string run_on_shaped_network(const Fabric& emulated, const Job& job,
                                   const EmulationRequest& request) {
   std::set<Path> paths;
@@ -122,16 +125,16 @@ std::string run_on_shaped_network(const Fabric& emulated, const Job& job,
   }
   const ShapedNetwork network(emulated, paths);
   const auto ranks = static_cast<int>(emulated.gpus().size());
-  const auto take_part = [&](Meeting meeting, Equipment equipment) {
-    equipment.progress = request.progress;
-    equipment.backend = [&](const Member& member) {
-      return make_tcp_backend(member, network.path_hosts());
+  const auto rank_main = [&](Rendezvous rendezvous, RankHooks hooks) {
+    hooks.progress = request.progress;
+    hooks.backend = [&](const RankContext& context) {
+      return make_tcp_backend(context, network.path_hosts());
     };
-    meeting.own_address = network.enter(emulated.gpus()[meeting.launch.rank]);
-    return run_rank(job, meeting, equipment);
+    rendezvous.own_address = network.enter(emulated.gpus()[rendezvous.launch.rank]);
+    return run_rank(job, rendezvous, hooks);
   };
   Json report =
-      run_local_job("", job, open_meeting(ranks, ShapedNetwork::hub_address()), take_part);
+      run_local_job("", job, open_rendezvous(ranks, ShapedNetwork::hub_address()), rank_main);
   report["carried"] = Json::array();
   for (const auto& [link, bytes] : network.carried_bytes())
     report["carried"].push_back({link.value, bytes});
@@ -177,28 +180,28 @@ std::vector<std::string> notes_on(const Fabric& fabric, double scale) {
 
 double affordable_scale(const Fabric& fabric, int cores) {
   // Two cores carry about 5 Gbit/s in all, and one link is served by one core at a time.
-  constexpr double bits_a_core = 2e9;
-  constexpr double bits_a_link = 1e9;
+  constexpr double bits_per_core = 2e9;
+  constexpr double bits_per_link = 1e9;
   double total = 0;
   for (const NodeId gpu : fabric.gpus())
     total += static_cast<double>(fabric.bandwidth_at(gpu, Direction::forward).bits_per_second);
-  double excess = total / (bits_a_core * cores);
+  double excess = total / (bits_per_core * cores);
   for (const Link& link : fabric.links())
-    excess = std::max(excess, static_cast<double>(link.bandwidth.bits_per_second) / bits_a_link);
+    excess = std::max(excess, static_cast<double>(link.bandwidth.bits_per_second) / bits_per_link);
   return 1 / std::max(std::ceil(excess), 1.0);
 }
 
 Validation emulate(const Problem& problem, const EmulationRequest& request) {
   const Fabric& fabric = problem.fabric();
-  if (fabric.gpus().size() > most_gpus)
-    throw InputError("emulation takes up to {} GPUs, and this fabric has {}", most_gpus,
+  if (fabric.gpus().size() > max_emulated_gpus)
+    throw InputError("emulation takes up to {} GPUs, and this fabric has {}", max_emulated_gpus,
                      fabric.gpus().size());
   const double scale = request.scale.value_or(affordable_scale(fabric, usable_cores()));
   const Fabric emulated = as_emulated(fabric, scale);
   Validation validation{.profile = {.name = "shaped TCP"}, .notes = notes_on(fabric, scale)};
   validation.profile.other_classes.efficiency = ShapedNetwork::goodput;
 
-  const Forecast plan = forecast(problem, emulated, validation.profile, request);
+  const EmulationPlan plan = plan_emulation(problem, emulated, validation.profile, request);
   require_memory(plan.job, problem.ranks());
   const Repeats& repeats = request.settings.repeats;
   Seconds total{};

@@ -12,30 +12,31 @@ constexpr std::string_view hardware_address = "02:00:00:00:00:01";
 constexpr std::string_view gateway = "169.254.0.1";
 constexpr std::string_view hub_host = "10.0.0.1";
 
-/// GPUs are in 10.0.0.0/9, and paths above it.
-std::string host_number(int first_byte, std::size_t index) {
-  return fmt::format("10.{}.{}.{}", first_byte + (index >> 16U), (index >> 8U) & 255U,
+/// Returns the IP address `index` places after 10.`second_byte`.0.0. The addresses of GPUs are in
+/// 10.0.0.0/9, and those of paths in 10.128.0.0/9.
+std::string ip_address(int second_byte, std::size_t index) {
+  return fmt::format("10.{}.{}.{}", second_byte + (index >> 16U), (index >> 8U) & 255U,
                      index & 255U);
 }
 
 std::string host_of(NodeId gpu) {
-  return host_number(1, gpu.value);
+  return ip_address(1, gpu.value);
 }
 
-std::string leaving(LinkId link) {
+std::string egress_device(LinkId link) {
   return fmt::format("out{}", link.value);
 }
 
-/// What `ip` and `tc` are to do in one namespace.
+/// The commands for `ip` and `tc` in one namespace.
 struct Script {
   std::string ip = "link set lo up\n";
   std::string tc;
 
-  void raise(const std::string& device) {
+  void bring_up(const std::string& device) {
     ip += fmt::format("link set {0} up\nneigh add {1} lladdr {2} dev {0} nud permanent\n", device,
                       gateway, hardware_address);
   }
-  void own(std::string_view host) { ip += fmt::format("address add {}/32 dev lo\n", host); }
+  void add_address(std::string_view host) { ip += fmt::format("address add {}/32 dev lo\n", host); }
   void route(const std::string& to, const std::string& device) {
     ip += fmt::format("route add {} via {} dev {} onlink\n", to, gateway, device);
   }
@@ -57,7 +58,7 @@ std::string veth(const std::string& name, const NetworkNamespace& place,
                      end(other_name, other_place));
 }
 
-void require_simple(const Fabric& fabric, const Path& path) {
+void require_no_loop(const Fabric& fabric, const Path& path) {
   std::set<NodeId> seen{fabric.link(path.front()).from};
   for (const LinkId link : path) {
     if (seen.insert(fabric.link(link).to).second) continue;
@@ -71,45 +72,45 @@ void require_simple(const Fabric& fabric, const Path& path) {
 ShapedNetwork::ShapedNetwork(const Fabric& fabric, const std::set<Path>& paths) : fabric_(fabric) {
   std::map<NodeId, Script> scripts;
   for (const Path& path : paths) {
-    require_simple(fabric, path);
+    require_no_loop(fabric, path);
     links_.insert(path.begin(), path.end());
   }
   for (const NodeId gpu : fabric.gpus()) scripts[gpu];
   for (const LinkId link : links_) {
-    scripts[fabric.link(link).from].raise(leaving(link));
-    scripts[fabric.link(link).from].shape(leaving(link), fabric.link(link).bandwidth);
-    scripts[fabric.link(link).to].raise(fmt::format("in{}", link.value));
+    scripts[fabric.link(link).from].bring_up(egress_device(link));
+    scripts[fabric.link(link).from].shape(egress_device(link), fabric.link(link).bandwidth);
+    scripts[fabric.link(link).to].bring_up(fmt::format("in{}", link.value));
   }
 
-  allow_many_descriptors();
+  raise_open_file_limit();
   leave_the_host_network();
   const NetworkNamespace& hub = hub_.emplace(NetworkNamespace::create());
   for (const auto& entry : scripts) nodes_.emplace(entry.first, NetworkNamespace::create());
 
-  std::string cables;
+  std::string veth_commands;
   for (const LinkId link : links_) {
-    cables += veth(leaving(link), nodes_.at(fabric.link(link).from),
-                   fmt::format("in{}", link.value), nodes_.at(fabric.link(link).to));
+    veth_commands += veth(egress_device(link), nodes_.at(fabric.link(link).from),
+                          fmt::format("in{}", link.value), nodes_.at(fabric.link(link).to));
   }
   Script hub_script;
-  hub_script.own(hub_host);
+  hub_script.add_address(hub_host);
   for (const NodeId gpu : fabric.gpus()) {
     const std::string port = fmt::format("gpu{}", gpu.value);
-    cables += veth(port, hub, "hub", nodes_.at(gpu));
-    hub_script.raise(port);
+    veth_commands += veth(port, hub, "hub", nodes_.at(gpu));
+    hub_script.bring_up(port);
     hub_script.route(host_of(gpu), port);
-    scripts[gpu].own(host_of(gpu));
-    scripts[gpu].raise("hub");
+    scripts[gpu].add_address(host_of(gpu));
+    scripts[gpu].bring_up("hub");
     scripts[gpu].route(fmt::format("10.0.0.0/9 src {}", host_of(gpu)), "hub");
   }
   for (const Path& path : paths) {
-    const std::string host = host_number(128, path_hosts_.size());
+    const std::string host = ip_address(128, path_hosts_.size());
     path_hosts_[path] = host;
-    for (const LinkId link : path) scripts[fabric.link(link).from].route(host, leaving(link));
-    scripts[fabric.link(path.back()).to].own(host);
+    for (const LinkId link : path) scripts[fabric.link(link).from].route(host, egress_device(link));
+    scripts[fabric.link(path.back()).to].add_address(host);
   }
 
-  hub.configure("ip", cables + hub_script.ip);
+  hub.configure("ip", veth_commands + hub_script.ip);
   for (const auto& [node, script] : scripts) {
     nodes_.at(node).configure("ip", script.ip);
     nodes_.at(node).configure("tc", script.tc);

@@ -1,3 +1,4 @@
+// The virtual network on which emulation runs.
 #pragma once
 
 #include <map>
@@ -9,26 +10,26 @@
 
 namespace collsim::real {
 
-/// A fabric made of namespaces, one for each node, with a veth pair and a token bucket for each
-/// direction of each link.
+/// A fabric made of network namespaces, one for each node, with a veth pair and a token bucket for
+/// each direction of each link.
 ///
-/// Each path has an IP number of its own at its far end, and only the nodes along it have routes
-/// to that. All else goes through an unshaped hub: control messages, acknowledgements and credits.
+/// Each path has its own IP address at its far end, and only the nodes along the path have routes
+/// to that address. Control messages, acknowledgements and credits go through an unshaped hub.
 class ShapedNetwork {
  public:
   static constexpr int frame_bytes = 9000;
   /// The share of a link that is left after the headers of Ethernet, IP and TCP.
   static constexpr double goodput = (frame_bytes - 52.0) / (frame_bytes + 14.0);
 
-  /// Builds the GPUs and the links that `paths` use, and leaves this process in the hub. It never
-  /// returns to the host's network, so it should be one that was forked for this.
+  /// Builds the GPUs and the links that `paths` use, and leaves this process in the hub's
+  /// namespace. The process can never return to the host's network, so fork one for this.
   ShapedNetwork(const Fabric& fabric, const std::set<Path>& paths);
 
   static Address hub_address();
   const PathHosts& path_hosts() const { return path_hosts_; }
   /// Moves this thread to a GPU's namespace, and returns its address there.
   Address enter(NodeId gpu) const;
-  /// What the kernel has counted on each link, headers included.
+  /// Returns the bytes that the kernel has counted on each link, headers included.
   std::map<LinkId, std::uint64_t> carried_bytes() const;
 
  private:

@@ -1,3 +1,4 @@
+// The cuda device: buffers on a GPU, with a CUDA stream for each queue.
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
@@ -11,7 +12,7 @@
 namespace collsim::real {
 namespace {
 
-void check(cudaError_t status, std::string_view action) {
+void check_cuda(cudaError_t status, std::string_view action) {
   if (status != cudaSuccess)
     throw RunError("CUDA cannot {}: {}", action, cudaGetErrorString(status));
 }
@@ -32,9 +33,9 @@ int count_cuda_devices() {
 class CudaDevice : public Device {
  public:
   explicit CudaDevice(int local_rank) : gpu_(local_rank % count_cuda_devices()) {
-    check(cudaSetDevice(gpu_), "select a GPU");
+    check_cuda(cudaSetDevice(gpu_), "select a GPU");
     for (cudaStream_t& stream : streams_)
-      check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+      check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
   }
   ~CudaDevice() override {
     for (cudaEvent_t event : spare_events_) cudaEventDestroy(event);
@@ -48,43 +49,43 @@ class CudaDevice : public Device {
   }
   bool is_host() const override { return false; }
 
-  // Both kinds of freeing wait for the work that is queued.
+  // cudaFree and cudaFreeHost both wait for queued work.
   Memory allocate(std::size_t bytes) override {
     void* memory = nullptr;
-    check(cudaMalloc(&memory, std::max<std::size_t>(bytes, 1)),
-          fmt::format("allocate {} bytes", bytes));
+    check_cuda(cudaMalloc(&memory, std::max<std::size_t>(bytes, 1)),
+               fmt::format("allocate {} bytes", bytes));
     return {static_cast<std::byte*>(memory), [](std::byte* block) { cudaFree(block); }};
   }
   Memory allocate_pinned(std::size_t bytes) override {
     void* memory = nullptr;
-    check(cudaHostAlloc(&memory, std::max<std::size_t>(bytes, 1), cudaHostAllocMapped),
-          fmt::format("pin {} bytes", bytes));
+    check_cuda(cudaHostAlloc(&memory, std::max<std::size_t>(bytes, 1), cudaHostAllocMapped),
+               fmt::format("pin {} bytes", bytes));
     return {static_cast<std::byte*>(memory), [](std::byte* block) { cudaFreeHost(block); }};
   }
 
   void copy(int queue, std::byte* to, const std::byte* from, std::size_t bytes) override {
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, streams_.at(queue)), "copy");
+    check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, streams_.at(queue)), "copy");
   }
   void reduce(int queue, Reduction reduction, std::byte* out, const std::byte* a,
               const std::byte* b, std::size_t count) override {
-    check(launch_reduce(streams_.at(queue), reduction, out, a, b, count), "start a reduction");
+    check_cuda(launch_reduce(streams_.at(queue), reduction, out, a, b, count), "start a reduction");
   }
 
   Event record(int queue) override {
     cudaEvent_t event = nullptr;
     if (spare_events_.empty()) {
-      check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+      check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
     } else {
       event = spare_events_.back();
       spare_events_.pop_back();
     }
-    check(cudaEventRecord(event, streams_.at(queue)), "record an event");
+    check_cuda(cudaEventRecord(event, streams_.at(queue)), "record an event");
     return event;
   }
   bool reached(Event event) override {
     const cudaError_t status = cudaEventQuery(static_cast<cudaEvent_t>(event));
     if (status == cudaErrorNotReady) return false;
-    check(status, "finish its work");
+    check_cuda(status, "finish its work");
     spare_events_.push_back(static_cast<cudaEvent_t>(event));
     return true;
   }
@@ -93,7 +94,7 @@ class CudaDevice : public Device {
  private:
   cudaDeviceProp properties() const {
     cudaDeviceProp result{};
-    check(cudaGetDeviceProperties(&result, gpu_), "describe the GPU");
+    check_cuda(cudaGetDeviceProperties(&result, gpu_), "describe the GPU");
     return result;
   }
 

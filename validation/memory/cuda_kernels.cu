@@ -1,3 +1,4 @@
+// The reduction kernel, for each element type and operation.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
@@ -9,7 +10,7 @@
 namespace collsim::real {
 namespace {
 
-/// Sums and products are worked out as `Wrapping`, and comparisons as `Ordered`.
+/// Sums and products are computed in the type `Wrapping`, and comparisons in the type `Ordered`.
 template <class Stored, class Ordered, class Wrapping, ReduceOp Op>
 struct Combine {
   __device__ Stored operator()(Stored x, Stored y) const {
@@ -35,9 +36,9 @@ template <class Stored, class Ordered = Stored, class Wrapping = Ordered>
 void launch(cudaStream_t stream, ReduceOp op, std::byte* out, const std::byte* a,
             const std::byte* b, std::size_t count) {
   constexpr std::size_t threads = 256;
-  constexpr std::size_t most_blocks = 4096;
+  constexpr std::size_t max_blocks = 4096;
   const auto blocks =
-      static_cast<unsigned>(std::min(most_blocks, (count / (threads * Pack<Stored>::size)) + 1));
+      static_cast<unsigned>(std::min(max_blocks, (count / (threads * Pack<Stored>::size)) + 1));
   auto* kernel = reduce_kernel<Stored, Combine<Stored, Ordered, Wrapping, ReduceOp::sum>>;
   if (op == ReduceOp::product)
     kernel = reduce_kernel<Stored, Combine<Stored, Ordered, Wrapping, ReduceOp::product>>;

@@ -1,3 +1,4 @@
+// The entry to the CUDA kernels. nvcc reads this header and element.hpp, so both keep to C++17.
 #pragma once
 
 #include <cuda_runtime_api.h>

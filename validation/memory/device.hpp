@@ -1,4 +1,4 @@
-// Where a rank's buffers live. nvcc reads this header, so it keeps to C++17.
+// The device that holds and reduces a rank's buffers: the host or a GPU.
 #pragma once
 
 #include <functional>
@@ -13,8 +13,8 @@ namespace collsim::real {
 
 using Memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
-/// Copies and reductions are queued, and each queue runs in order. They can touch the device's own
-/// memory and pinned memory alike, and that memory must be left alone until they are done.
+/// Copies and reductions are queued, and each queue runs in order. They may use the device's memory
+/// or pinned memory, which the caller must not touch until they are done.
 class Device {
  public:
   static constexpr int queues = 4;
@@ -26,23 +26,23 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::string name() const = 0;
-  /// The same for two ranks that share a GPU, and for no others. Empty for the host.
+  /// Returns an id that two ranks have in common only if they share a GPU. Empty for the host.
   virtual std::string identity() const { return {}; }
-  /// If so, sockets can touch its memory, and work is done by the time it is queued.
+  /// True for the host, where sockets can use the memory, and queued work is done at once.
   virtual bool is_host() const = 0;
-  /// A RunError if there is not enough.
+  /// Throws a RunError if there is not enough memory.
   virtual Memory allocate(std::size_t bytes) = 0;
   virtual Memory allocate_pinned(std::size_t bytes) = 0;
 
   virtual void copy(int queue, std::byte* to, const std::byte* from, std::size_t bytes) = 0;
-  /// As reduce_on_host.
+  /// Queues the operation that reduce_on_host describes.
   virtual void reduce(int queue, Reduction reduction, std::byte* out, const std::byte* a,
                       const std::byte* b, std::size_t count) = 0;
-  /// Marks the present end of the queue.
+  /// Returns an event that is reached when all work now in the queue is done.
   virtual Event record(int queue) = 0;
-  /// Once this is true, the event is spent.
+  /// True if the event has been reached. The event must not be used after that.
   virtual bool reached(Event event) = 0;
-  /// The queue's cudaStream_t, if it has one.
+  /// Returns the queue's cudaStream_t, or null if it has none.
   virtual void* stream(int /*queue*/) { return nullptr; }
 
   void wait(int queue) {
@@ -58,8 +58,8 @@ class NoGpuError : public InputError {
   using InputError::InputError;
 };
 
-/// Ranks take the GPUs of their host in turn, and share them if there are too few. An InputError if
-/// there is none. Defined only where nvcc was found: see make_device.
+/// Ranks take the GPUs of their host round-robin, and share them if there are too few. Throws an
+/// InputError if no GPU is usable. Defined only if nvcc was found: call make_device instead.
 std::unique_ptr<Device> make_cuda_device(int local_rank);
 
 }  // namespace collsim::real

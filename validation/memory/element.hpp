@@ -1,4 +1,4 @@
-// What buffers hold, and how two values are combined.
+// The types of a buffer's elements, and the operations that reduce them.
 #pragma once
 
 #include <array>
@@ -26,7 +26,7 @@ struct Reduction {
 std::size_t size_of(ElementType type);
 std::string to_string(ElementType type);
 std::string to_string(ReduceOp op);
-/// These also take the names that nccl-tests uses: float, double, half and prod.
+/// Both parsers also take the names that nccl-tests uses: float, double, half and prod.
 ElementType parse_element_type(std::string_view text);
 ReduceOp parse_reduce_op(std::string_view text);
 

@@ -1,3 +1,4 @@
+// The cpu device: buffers in host memory, with copies and reductions done at once.
 #include <sys/mman.h>
 
 #include <algorithm>

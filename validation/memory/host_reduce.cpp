@@ -1,19 +1,21 @@
+// Vectorised reductions on the host, for each element type and operation.
 #include <bit>
 #include <type_traits>
 
 #include "validation/memory/element.hpp"
 
-// The loader picks the wider code where the processor has it, before a sanitizer could start.
+// The loader picks the AVX2 clone where the processor has it. That happens before ThreadSanitizer
+// has started, so such builds do without.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define COLLSIM_EACH_PROCESSOR [[gnu::target_clones("arch=x86-64-v3", "default"), gnu::flatten]]
+#define COLLSIM_TARGET_CLONES [[gnu::target_clones("arch=x86-64-v3", "default"), gnu::flatten]]
 #else
-#define COLLSIM_EACH_PROCESSOR
+#define COLLSIM_TARGET_CLONES
 #endif
 
 namespace collsim::real {
 namespace {
 
-/// The upper half of a float.
+/// A bfloat16 is the upper 16 bits of a float.
 class Bfloat16 {
  public:
   explicit Bfloat16(float value) {
@@ -27,8 +29,8 @@ class Bfloat16 {
 };
 
 template <class Stored, class Wide, class Combine>
-void each(std::byte* out, const std::byte* a, const std::byte* b, std::size_t count,
-          Combine combine) {
+void combine_elements(std::byte* out, const std::byte* a, const std::byte* b, std::size_t count,
+                      Combine combine) {
   auto* result = reinterpret_cast<Stored*>(out);
   const auto* left = reinterpret_cast<const Stored*>(a);
   const auto* right = reinterpret_cast<const Stored*>(b);
@@ -38,23 +40,27 @@ void each(std::byte* out, const std::byte* a, const std::byte* b, std::size_t co
         static_cast<Stored>(combine(static_cast<Wide>(left[i]), static_cast<Wide>(right[i])));
 }
 
-/// Sums and products are worked out as `Wrapping`, and comparisons as `Ordered`.
+/// Sums and products are computed in the type `Wrapping`, and comparisons in the type `Ordered`.
 template <class Stored, class Ordered = Stored, class Wrapping = Ordered>
 void reduce_as(ReduceOp op, std::byte* out, const std::byte* a, const std::byte* b,
                std::size_t count) {
   switch (op) {
     case ReduceOp::sum:
-      return each<Stored, Wrapping>(out, a, b, count, [](auto x, auto y) { return x + y; });
+      return combine_elements<Stored, Wrapping>(out, a, b, count,
+                                                [](auto x, auto y) { return x + y; });
     case ReduceOp::product:
-      return each<Stored, Wrapping>(out, a, b, count, [](auto x, auto y) { return x * y; });
+      return combine_elements<Stored, Wrapping>(out, a, b, count,
+                                                [](auto x, auto y) { return x * y; });
     case ReduceOp::min:
-      return each<Stored, Ordered>(out, a, b, count, [](auto x, auto y) { return y < x ? y : x; });
+      return combine_elements<Stored, Ordered>(out, a, b, count,
+                                               [](auto x, auto y) { return y < x ? y : x; });
     case ReduceOp::max:
-      return each<Stored, Ordered>(out, a, b, count, [](auto x, auto y) { return x < y ? y : x; });
+      return combine_elements<Stored, Ordered>(out, a, b, count,
+                                               [](auto x, auto y) { return x < y ? y : x; });
   }
 }
 
-COLLSIM_EACH_PROCESSOR
+COLLSIM_TARGET_CLONES
 void reduce_any(Reduction reduction, std::byte* out, const std::byte* a, const std::byte* b,
                 std::size_t count) {
   const ReduceOp op = reduction.op;

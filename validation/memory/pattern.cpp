@@ -10,13 +10,13 @@ namespace collsim::real {
 namespace {
 
 constexpr std::uint64_t segment_elements = 1021;
-constexpr std::uint64_t most_table_elements = 32'749;
+constexpr std::uint64_t max_table_elements = 32'749;
 
 std::uint64_t scramble(std::uint64_t bits) {
   return mix(0, bits - 1);
 }
 
-/// Every whole number up to this is exact. Empty for integers.
+/// Returns the limit up to which a float type holds every integer exactly. Empty for integer types.
 std::optional<std::int64_t> exact_limit(ElementType type) {
   switch (type) {
     case ElementType::float32:
@@ -32,25 +32,28 @@ std::optional<std::int64_t> exact_limit(ElementType type) {
   }
 }
 
-std::int64_t value_of(const Pattern::Family& family, int rank, std::uint64_t index) {
+std::int64_t value_of(const Pattern::Parameters& parameters, int rank, std::uint64_t index) {
   const std::uint64_t bits =
-      scramble((family.seed << 56U) + (static_cast<std::uint64_t>(rank + 1) << 24U) + index);
-  const std::optional<std::int64_t> limit = exact_limit(family.type);
+      scramble((parameters.seed << 56U) + (static_cast<std::uint64_t>(rank + 1) << 24U) + index);
+  const std::optional<std::int64_t> limit = exact_limit(parameters.type);
   if (!limit) {
-    // An odd factor never wipes out the others' bits.
-    const std::uint64_t whole = family.op == ReduceOp::product ? bits | 1U : bits;
-    return family.type == ElementType::int32 ? static_cast<std::int32_t>(whole)
-                                             : static_cast<std::int64_t>(whole);
+    // Odd factors keep a wrapping product from becoming zero.
+    const std::uint64_t whole = parameters.op == ReduceOp::product ? bits | 1U : bits;
+    return parameters.type == ElementType::int32 ? static_cast<std::int32_t>(whole)
+                                                 : static_cast<std::int64_t>(whole);
   }
-  const auto up_to = [&](std::int64_t most) {
+  const auto nonzero_up_to = [&](std::int64_t most) {
     const auto size = static_cast<std::int64_t>((bits >> 1U) % most) + 1;
     return (bits & 1U) == 0 ? size : -size;
   };
-  const auto turn = [&] { return static_cast<std::int64_t>((rank + index) % family.ranks); };
-  if (family.op == ReduceOp::product) return up_to(turn() < 5 ? 3 : 1);  // 3^5 < 256
-  if (family.op != ReduceOp::sum) return up_to(*limit);
-  if (family.ranks <= *limit) return up_to(*limit / family.ranks);
-  return turn() < *limit ? up_to(1) : 0;
+  const auto rotation = [&] {
+    return static_cast<std::int64_t>((rank + index) % parameters.ranks);
+  };
+  if (parameters.op == ReduceOp::product)
+    return nonzero_up_to(rotation() < 5 ? 3 : 1);  // 3^5 < 256
+  if (parameters.op != ReduceOp::sum) return nonzero_up_to(*limit);
+  if (parameters.ranks <= *limit) return nonzero_up_to(*limit / parameters.ranks);
+  return rotation() < *limit ? nonzero_up_to(1) : 0;
 }
 
 std::int64_t combine(ReduceOp op, std::int64_t x, std::int64_t y) {
@@ -61,7 +64,7 @@ std::int64_t combine(ReduceOp op, std::int64_t x, std::int64_t y) {
   return op == ReduceOp::min ? std::min(x, y) : std::max(x, y);
 }
 
-/// The element's bits, from the lowest. The value is exact in the type, so nothing is rounded.
+/// Returns `value` as a `type`, in the low bits. The type holds it exactly, so nothing is rounded.
 std::uint64_t encode(ElementType type, std::int64_t value) {
   const auto single = std::bit_cast<std::uint32_t>(static_cast<float>(value));
   switch (type) {
@@ -79,36 +82,36 @@ std::uint64_t encode(ElementType type, std::int64_t value) {
   }
 }
 
-std::vector<std::int64_t> table_of(const Pattern::Family& family, int rank) {
+std::vector<std::int64_t> table_of(const Pattern::Parameters& parameters, int rank) {
   std::vector<std::int64_t> values(
-      std::clamp<std::uint64_t>(family.length, 1, most_table_elements));
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = value_of(family, rank, i);
+      std::clamp<std::uint64_t>(parameters.length, 1, max_table_elements));
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = value_of(parameters, rank, i);
   return values;
 }
 
 }  // namespace
 
-Pattern Pattern::input(const Family& family, int rank) {
-  return {family, table_of(family, rank)};
+Pattern Pattern::input(const Parameters& parameters, int rank) {
+  return {parameters, table_of(parameters, rank)};
 }
 
-Pattern Pattern::reduced(const Family& family) {
-  const ReduceOp op = family.op.value_or(ReduceOp::sum);
-  std::vector<std::int64_t> values = table_of(family, 0);
-  for (int rank = 1; rank < family.ranks; ++rank) {
+Pattern Pattern::reduced(const Parameters& parameters) {
+  const ReduceOp op = parameters.op.value_or(ReduceOp::sum);
+  std::vector<std::int64_t> values = table_of(parameters, 0);
+  for (int rank = 1; rank < parameters.ranks; ++rank) {
     for (std::size_t i = 0; i < values.size(); ++i)
-      values[i] = combine(op, values[i], value_of(family, rank, i));
+      values[i] = combine(op, values[i], value_of(parameters, rank, i));
   }
-  return {family, values};
+  return {parameters, values};
 }
 
-Pattern::Pattern(const Family& family, const std::vector<std::int64_t>& values)
-    : element_bytes_(size_of(family.type)),
-      seed_(family.seed),
+Pattern::Pattern(const Parameters& parameters, const std::vector<std::int64_t>& values)
+    : element_bytes_(size_of(parameters.type)),
+      seed_(parameters.seed),
       table_(values.size() * element_bytes_) {
   static_assert(std::endian::native == std::endian::little);
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::uint64_t bits = encode(family.type, values[i]);
+    const std::uint64_t bits = encode(parameters.type, values[i]);
     std::memcpy(&table_[i * element_bytes_], &bits, element_bytes_);
   }
 }
@@ -118,7 +121,7 @@ void Pattern::read(std::uint64_t position, std::span<std::byte> out) const {
   while (!out.empty()) {
     const std::uint64_t within = position % segment_elements;
     const std::uint64_t start =
-        elements < most_table_elements
+        elements < max_table_elements
             ? position % elements
             : ((scramble((seed_ << 56U) + (position / segment_elements)) >> 1U) + within) %
                   elements;

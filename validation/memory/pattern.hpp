@@ -1,4 +1,4 @@
-// Inputs that differ by rank and position, and the exact results that they must give.
+// Test data: inputs that differ by rank and position, and the exact results that they must give.
 #pragma once
 
 #include <optional>
@@ -9,13 +9,13 @@
 
 namespace collsim::real {
 
-/// An endless sequence of elements. Values are so chosen that a reduction is exact in any order.
+/// An endless sequence of elements, chosen so that a reduction is exact in any order.
 ///
-/// It is made of segments, each copied from a random place in one random table. So its cost does
-/// not grow with the ranks times the size, and yet it has no period.
+/// The sequence is made of segments, each copied from a random place in one random table. Its cost
+/// therefore does not grow with the ranks times the size, and yet it has no period.
 class Pattern {
  public:
-  struct Family {
+  struct Parameters {
     ElementType type;
     std::optional<ReduceOp> op;  ///< empty where nothing is reduced
     int ranks;
@@ -23,15 +23,15 @@ class Pattern {
     std::uint64_t seed;
   };
 
-  static Pattern input(const Family& family, int rank);
-  /// The reduction of all the inputs. It shares no code with the kernels that it checks.
-  static Pattern reduced(const Family& family);
+  static Pattern input(const Parameters& parameters, int rank);
+  /// Returns the reduction of all ranks' inputs. Shares no code with the kernels that it checks.
+  static Pattern reduced(const Parameters& parameters);
 
   /// Fills `out` with the elements from `position` on.
   void read(std::uint64_t position, std::span<std::byte> out) const;
 
  private:
-  Pattern(const Family& family, const std::vector<std::int64_t>& values);
+  Pattern(const Parameters& parameters, const std::vector<std::int64_t>& values);
 
   std::size_t element_bytes_;
   std::uint64_t seed_;

@@ -14,7 +14,7 @@ namespace collsim::real {
 
 inline constexpr std::size_t pack_bytes = 16;
 
-/// What one vector instruction loads or stores.
+/// The elements that one vector instruction loads or stores.
 template <class Value>
 struct alignas(pack_bytes) Pack {
   static constexpr std::size_t size = pack_bytes / sizeof(Value);
@@ -30,7 +30,8 @@ COLLSIM_ON_GPU Pack<Value> load_pack(const Value* from) {
   return pack;
 }
 
-/// Chunks start anywhere, so the elements around the aligned packs of `out` are taken singly.
+/// Reduces the share of `thread`, out of `threads`. A chunk may start at any element, so the
+/// elements before and after the aligned packs of `out` are reduced one at a time.
 template <class Value, class Combine>
 COLLSIM_ON_GPU void reduce_packs(Value* out, const Value* a, const Value* b, std::size_t count,
                                  Combine combine, std::size_t thread, std::size_t threads) {

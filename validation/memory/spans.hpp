@@ -1,3 +1,4 @@
+// Scatter-gather lists.
 #pragma once
 
 #include <cstddef>
@@ -21,15 +22,15 @@ inline std::size_t total_bytes(const MemorySpans& spans) {
   return bytes;
 }
 
-/// A place in some spans, which must outlive it.
+/// A position in a MemorySpans, which must outlive the cursor.
 class SpanCursor {
  public:
   explicit SpanCursor(const MemorySpans& spans) : spans_(&spans) {}
 
   bool at_end() const { return index_ == spans_->size(); }
-  /// From here to the end of the present span.
+  /// Returns the memory from the cursor to the end of the current span.
   std::span<std::byte> piece() const { return (*spans_)[index_].subspan(offset_); }
-  /// By no more than the present piece.
+  /// Moves the cursor on. `bytes` must not exceed the size of piece().
   void advance(std::size_t bytes) {
     offset_ += bytes;
     if (offset_ < (*spans_)[index_].size()) return;

@@ -10,11 +10,11 @@
 namespace collsim::real {
 namespace {
 
-/// A line for each fact: its name, a tab, and its value.
-std::string facts_of(const Job& job) {
-  std::string facts;
+/// Returns a line for each setting that ranks must agree on: its name, a tab, and its value.
+std::string settings_text(const Job& job) {
+  std::string texts;
   const auto add = [&](std::string_view name, const auto& value) {
-    facts += fmt::format("{}\t{}\n", name, value);
+    texts += fmt::format("{}\t{}\n", name, value);
   };
   const auto optional = [](std::optional<int> number) {
     return number ? std::to_string(*number) : "none given";
@@ -46,36 +46,39 @@ std::string facts_of(const Job& job) {
   }
   add("--probe", job.probing ? job.probes.size() + 1 : 0);
   for (const Probe& probe : job.probes) add("a probe", probe.point.routine->census.fingerprint);
-  return facts;
+  return texts;
 }
 
 }  // namespace
 
 void require_agreement(const Job& job, Team& team) {
-  const std::string own = facts_of(job);
+  const std::string own = settings_text(job);
   boost::crc_32_type crc;
   crc.process_bytes(own.data(), own.size());
-  const std::vector<std::string> sums = team.share(std::to_string(crc.checksum()));
-  if (std::ranges::count(sums, sums.front()) == team.size()) return;
+  const std::vector<std::string> checksums = team.allgather(std::to_string(crc.checksum()));
+  if (std::ranges::count(checksums, checksums.front()) == team.size()) return;
 
-  const auto usual = static_cast<int>(
-      std::ranges::max_element(
-          sums, {}, [&](const std::string& sum) { return std::ranges::count(sums, sum); }) -
-      sums.begin());
-  const auto odd = static_cast<int>(
-      std::ranges::find_if(sums, [&](const std::string& sum) { return sum != sums[usual]; }) -
-      sums.begin());
-  const std::vector<std::string> facts =
-      team.share(team.rank() == usual || team.rank() == odd ? own : "");
-  const std::vector<std::string> expected = split(facts[usual], '\n');
-  const std::vector<std::string> found = split(facts[odd], '\n');
+  const auto majority =
+      static_cast<int>(std::ranges::max_element(checksums, {},
+                                                [&](const std::string& sum) {
+                                                  return std::ranges::count(checksums, sum);
+                                                }) -
+                       checksums.begin());
+  const auto outlier = static_cast<int>(
+      std::ranges::find_if(checksums,
+                           [&](const std::string& sum) { return sum != checksums[majority]; }) -
+      checksums.begin());
+  const std::vector<std::string> texts =
+      team.allgather(team.rank() == majority || team.rank() == outlier ? own : "");
+  const std::vector<std::string> expected = split(texts[majority], '\n');
+  const std::vector<std::string> found = split(texts[outlier], '\n');
   const auto [wanted, given] = std::ranges::mismatch(expected, found);
-  const auto value = [](const std::string& fact) { return split(fact, '\t').back(); };
+  const auto value = [](const std::string& line) { return split(line, '\t').back(); };
   team.leave();
   if (wanted == expected.end() || given == found.end())
-    throw RunError("ranks {} and {} disagree on what to run, before step 0", odd, usual);
+    throw RunError("ranks {} and {} disagree on what to run, before step 0", outlier, majority);
   throw RunError("ranks disagree on {}, before step 0: rank {} has {}, but rank {} has {}",
-                 split(*wanted, '\t').front(), odd, value(*given), usual, value(*wanted));
+                 split(*wanted, '\t').front(), outlier, value(*given), majority, value(*wanted));
 }
 
 }  // namespace collsim::real

@@ -1,3 +1,4 @@
+// The check, before a run, that all ranks were given the same job.
 #pragma once
 
 #include "validation/runner/job.hpp"
@@ -5,7 +6,8 @@
 
 namespace collsim::real {
 
-/// A RunError, on every rank, that names the first thing on which a rank's job differs from most.
+/// If the jobs differ, every rank throws a RunError that names the first setting in which one rank
+/// differs from the majority.
 void require_agreement(const Job& job, Team& team);
 
 }  // namespace collsim::real

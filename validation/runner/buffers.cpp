@@ -11,7 +11,7 @@ std::uint64_t elements_of(const Schedule& schedule, const Binding& binding, Rank
   return binding.buffer_elements(schedule.buffer_chunks(rank, buffer));
 }
 
-/// False if it lies within another buffer.
+/// False if the buffer is an alias of part of another, as in an in-place collective.
 bool has_own_memory(const Schedule& schedule, Rank rank, Buffer buffer) {
   return schedule.unaliased(rank, {buffer}).buffer == buffer;
 }

@@ -1,3 +1,4 @@
+// A rank's buffers, and where a step's chunks lie in them.
 #pragma once
 
 #include "algorithms/binding.hpp"
@@ -9,7 +10,7 @@ namespace collsim::real {
 /// One rank's input, output and scratch, on its device.
 class RankBuffers {
  public:
-  /// `schedule` and `device` must outlive it. A schedule with no programs has no scratch.
+  /// `schedule` and `device` must outlive this object. A schedule with no programs has no scratch.
   RankBuffers(const Schedule& schedule, const Binding& binding, Rank rank, Reduction reduction,
               Device& device);
 

@@ -15,37 +15,37 @@ std::uint64_t bits_at(const std::byte* element, std::size_t bytes) {
 
 }  // namespace
 
-Checker::Checker(const RankBuffers& buffers, Pulse& pulse)
+Checker::Checker(const RankBuffers& buffers, Heartbeat& heartbeat)
     : buffers_(buffers),
-      pulse_(pulse),
+      heartbeat_(heartbeat),
       element_bytes_(size_of(buffers.reduction.type)),
       piece_(buffers.device.allocate_pinned(piece_bytes)) {}
 
-Pattern::Family Checker::family(std::uint64_t seed) const {
+Pattern::Parameters Checker::parameters(std::uint64_t seed) const {
   const Shape& shape = buffers_.schedule.shape;
   return {buffers_.reduction.type,
           is_reducing(shape.collective) ? std::optional(buffers_.reduction.op) : std::nullopt,
           shape.ranks, buffers_.binding.block_elements * shape.input_blocks(shape.root), seed};
 }
 
-void Checker::in_pieces(std::size_t bytes,
-                        const std::function<void(std::size_t, std::size_t)>& action) {
+void Checker::for_each_piece(std::size_t bytes,
+                             const std::function<void(std::size_t, std::size_t)>& action) {
   for (std::size_t offset = 0; offset < bytes; offset += piece_bytes) {
-    pulse_.check();
-    pulse_.beat();
+    heartbeat_.throw_if_aborted();
+    heartbeat_.beat();
     action(offset, std::min(piece_bytes, bytes - offset));
   }
 }
 
-void Checker::prepare(std::uint64_t seed) {
-  const Pattern input = Pattern::input(family(seed), buffers_.rank.value);
+void Checker::fill_buffers(std::uint64_t seed) {
+  const Pattern input = Pattern::input(parameters(seed), buffers_.rank.value);
   for (const Buffer buffer : {Buffer::scratch, Buffer::output, Buffer::input}) {
     const std::span<std::byte> memory = buffers_.whole(buffer);
-    in_pieces(memory.size(), [&](std::size_t offset, std::size_t bytes) {
+    for_each_piece(memory.size(), [&](std::size_t offset, std::size_t bytes) {
       if (buffer == Buffer::input) {
         input.read(offset / element_bytes_, {piece_.get(), bytes});
       } else {
-        std::memset(piece_.get(), 0xFF, bytes);  // not a number, in every kind of float
+        std::memset(piece_.get(), 0xFF, bytes);  // NaN in every float type
       }
       buffers_.device.copy(0, memory.data() + offset, piece_.get(), bytes);
       buffers_.device.wait(0);
@@ -54,9 +54,9 @@ void Checker::prepare(std::uint64_t seed) {
 }
 
 void Checker::compare(std::size_t start, std::size_t bytes, const Pattern& expected,
-                      std::uint64_t position, Mistakes& mistakes) {
+                      std::uint64_t position, Mismatches& mismatches) {
   std::vector<std::byte> right(std::min(bytes, piece_bytes));
-  in_pieces(bytes, [&](std::size_t offset, std::size_t length) {
+  for_each_piece(bytes, [&](std::size_t offset, std::size_t length) {
     buffers_.device.copy(0, piece_.get(), buffers_.whole(Buffer::output).data() + start + offset,
                          length);
     expected.read(position + (offset / element_bytes_), std::span(right).first(length));
@@ -65,27 +65,28 @@ void Checker::compare(std::size_t start, std::size_t bytes, const Pattern& expec
     for (std::size_t at = 0; at < length; at += element_bytes_) {
       const std::uint64_t found = bits_at(piece_.get() + at, element_bytes_);
       const std::uint64_t wanted = bits_at(&right[at], element_bytes_);
-      if (found == wanted || mistakes.count++ > 0) continue;
-      mistakes.first = fmt::format("element {} has the bits {:#x}, not {:#x}",
-                                   (start + offset + at) / element_bytes_, found, wanted);
+      if (found == wanted || mismatches.count++ > 0) continue;
+      mismatches.first = fmt::format("element {} has the bits {:#x}, not {:#x}",
+                                     (start + offset + at) / element_bytes_, found, wanted);
     }
   });
 }
 
-Mistakes Checker::check(std::uint64_t seed) {
+Mismatches Checker::check(std::uint64_t seed) {
   const Shape& shape = buffers_.schedule.shape;
   const std::uint64_t block = buffers_.binding.block_elements;
   const bool scatters =
       shape.collective == Collective::reducescatter || shape.collective == Collective::alltoall;
-  Mistakes mistakes;
+  Mismatches mismatches;
   for (int index = 0; index < shape.output_blocks(buffers_.rank); ++index) {
     const int source = shape.collective == Collective::broadcast ? shape.root.value : index;
-    const Pattern expected = is_reducing(shape.collective) ? Pattern::reduced(family(seed))
-                                                           : Pattern::input(family(seed), source);
+    const Pattern expected = is_reducing(shape.collective)
+                                 ? Pattern::reduced(parameters(seed))
+                                 : Pattern::input(parameters(seed), source);
     compare(index * block * element_bytes_, block * element_bytes_, expected,
-            scatters ? block * buffers_.rank.value : 0, mistakes);
+            scatters ? block * buffers_.rank.value : 0, mismatches);
   }
-  return mistakes;
+  return mismatches;
 }
 
 }  // namespace collsim::real

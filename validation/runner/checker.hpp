@@ -1,34 +1,37 @@
+// Checks the results of a real run, bit for bit.
 #pragma once
 
 #include "validation/memory/pattern.hpp"
 #include "validation/runner/buffers.hpp"
-#include "validation/team/pulse.hpp"
+#include "validation/team/heartbeat.hpp"
 
 namespace collsim::real {
 
-struct Mistakes {
+struct Mismatches {
   std::uint64_t count = 0;
-  std::string first{};  ///< where it is, and what it holds
+  std::string first{};  ///< the first wrong element's position and bits
 };
 
 /// Writes a rank's inputs, and compares every element of its output with what it must be.
 class Checker {
  public:
-  Checker(const RankBuffers& buffers, Pulse& pulse);
+  Checker(const RankBuffers& buffers, Heartbeat& heartbeat);
 
-  /// Output and scratch are spoilt first, so that nothing is right by being left alone.
-  void prepare(std::uint64_t seed);
-  Mistakes check(std::uint64_t seed);
+  /// Writes the input, and poisons the output and scratch, so that stale data cannot pass the
+  /// check.
+  void fill_buffers(std::uint64_t seed);
+  Mismatches check(std::uint64_t seed);
 
  private:
-  Pattern::Family family(std::uint64_t seed) const;
-  /// Calls `action` with the offset and the length of each piece that the host's block can hold.
-  void in_pieces(std::size_t bytes, const std::function<void(std::size_t, std::size_t)>& action);
+  Pattern::Parameters parameters(std::uint64_t seed) const;
+  /// Splits `bytes` into pieces that fit `piece_`, and calls `action` with each offset and length.
+  void for_each_piece(std::size_t bytes,
+                      const std::function<void(std::size_t, std::size_t)>& action);
   void compare(std::size_t start, std::size_t bytes, const Pattern& expected,
-               std::uint64_t position, Mistakes& mistakes);
+               std::uint64_t position, Mismatches& mismatches);
 
   const RankBuffers& buffers_;
-  Pulse& pulse_;
+  Heartbeat& heartbeat_;
   std::size_t element_bytes_;
   Memory piece_;
 };

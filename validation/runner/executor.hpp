@@ -12,19 +12,21 @@ class Executor {
   Executor& operator=(const Executor&) = delete;
   virtual ~Executor() = default;
 
-  /// One collective. Some of it may still be on the device's queue 0 when this returns.
+  /// Runs the collective once. Some work may still be on the device's queue 0 when this returns.
   virtual void run() = 0;
   /// Called after the last run, by all ranks together.
   virtual void close() {}
 };
 
-/// Each step starts as soon as it can, as in a simulation. A rank with nothing to do spins for
-/// `spin` before it sleeps. All that is passed must outlive the executor.
+/// Makes an executor that starts each step as soon as it can, as the simulator does. An idle rank
+/// spins for `spin` before it sleeps. The arguments must outlive the executor.
 std::unique_ptr<Executor> make_streaming_executor(const RankBuffers& buffers, StepWorker& worker,
-                                                  Wires& wires, Pulse& pulse, Seconds spin);
+                                                  Endpoints& endpoints, Heartbeat& heartbeat,
+                                                  Seconds spin);
 
-/// Every rank works out the same rounds, in each of which a lane sends at most one message.
+/// Makes an executor for a back end that blocks. Every rank computes the same rounds, in each of
+/// which a lane sends at most one message.
 std::unique_ptr<Executor> make_lockstep_executor(const RankBuffers& buffers, StepWorker& worker,
-                                                 Backend& backend, Pulse& pulse);
+                                                 Backend& backend, Heartbeat& heartbeat);
 
 }  // namespace collsim::real

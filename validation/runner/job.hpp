@@ -1,4 +1,4 @@
-// What a real run is to do, and what comes of it.
+// The description of a real run, and its results.
 #pragma once
 
 #include <memory>
@@ -6,20 +6,21 @@
 
 #include "algorithms/algorithm.hpp"
 #include "base/median.hpp"
-#include "validation/runner/census.hpp"
+#include "validation/runner/schedule_stats.hpp"
 
 namespace collsim::real {
 
 inline constexpr std::string_view native_algorithm = "native";
 inline constexpr int most_local_ranks = 512;
 
-/// A schedule, with what is known of it. One with no programs stands for a library's collective.
+/// An algorithm's schedule, with its options and statistics. A schedule with no programs stands for
+/// the back end's own collective.
 struct Routine {
   std::string algorithm;  ///< as the user wrote it
-  std::string spec;       ///< the same, unless `native` stands for one of our algorithms
+  std::string spec;       ///< equals `algorithm`, unless `native` stands for one of our algorithms
   Schedule schedule;
   Settings options{};
-  Census census = take_census(schedule);
+  ScheduleStats census = schedule_stats(schedule);
 
   bool is_native() const { return schedule.programs.empty(); }
 };
@@ -30,10 +31,11 @@ struct Point {
   Bytes size;
   Binding binding;
 
+  /// Returns a name such as "ring at 4MiB".
   std::string label() const;
 };
 
-/// Whatever is left empty is chosen from the time of the first calls.
+/// How many times a collective is called. Empty fields are chosen from the time of the first calls.
 struct Repeats {
   std::optional<int> warmup;
   std::optional<int> iterations;
@@ -49,13 +51,14 @@ struct JobSettings {
   Seconds spin{0.002};  ///< how long an idle rank polls before it sleeps
 };
 
-/// Two ranks send each other a buffer, at the same time.
+/// A point-to-point measurement, in which two ranks send each other a buffer at the same time.
 struct Probe {
   Rank first;
   Rank second;
   Point point;
 };
 
+/// An algorithm that does not apply to the problem.
 struct Skip {
   std::string algorithm;
   std::string reason;
@@ -75,7 +78,7 @@ struct Measurement {
   std::vector<Seconds> samples;  ///< for each batch, the slowest rank's time for a call; ascending
   int iterations = 0;
   int batch = 1;
-  std::uint64_t wrong = 0;  ///< elements, over all ranks and checks
+  std::uint64_t wrong = 0;  ///< wrong elements, over all ranks and checks
   std::string first_wrong{};
   std::uint64_t staging_bytes = 0;  ///< the most that a rank used
 
@@ -87,7 +90,7 @@ struct DeviceRates {
   Bandwidth copy;
 };
 
-/// The same on every rank.
+/// The measurements of a job, which are the same on every rank.
 struct JobResult {
   std::string library;
   std::string device_name;

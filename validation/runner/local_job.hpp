@@ -1,3 +1,4 @@
+// Runs a job on forked ranks, and reports what was measured even if a rank fails.
 #pragma once
 
 #include "base/io/json_reader.hpp"
@@ -5,12 +6,12 @@
 
 namespace collsim::real {
 
-/// Forks the ranks of an open meeting, and returns the run's report. Each calls `take_part`, which
-/// may add to the equipment before it calls run_rank. If the job fails, the report has the points
-/// that were measured and the `failure`; if there are none, this throws. The report so far is
-/// kept in any `partial_file`.
-Json run_local_job(const std::string& fabric_name, const Job& job, Meeting meeting,
-                   const std::function<JobResult(const Meeting&, const Equipment&)>& take_part,
+/// Forks the ranks, and returns the run's report. `rendezvous` comes from open_rendezvous. Each
+/// rank calls `rank_main`, which may add to the hooks before it calls run_rank. If the job fails,
+/// the report has the points that were measured and a `failure`; if none were measured, this
+/// throws. The report so far is kept in `partial_file`, if that is given.
+Json run_local_job(const std::string& fabric_name, const Job& job, Rendezvous rendezvous,
+                   const std::function<JobResult(const Rendezvous&, const RankHooks&)>& rank_main,
                    const std::string& partial_file = "");
 
 }  // namespace collsim::real

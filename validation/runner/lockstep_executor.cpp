@@ -1,3 +1,4 @@
+// The executor for back ends whose transfers block, such as Gloo and NCCL: it runs in rounds.
 #include <algorithm>
 #include <deque>
 
@@ -21,11 +22,11 @@ struct Round {
   std::vector<Arrival> arrivals;
 };
 
-/// Interprets all the ranks, with no data, and notes what one of them does. Every send thus meets
-/// its receive in the same round, and a library that blocks cannot deadlock.
-class Rehearsal : private Transport {
+/// Interprets all ranks' programs, with no data, and records this rank's rounds. Every send thus
+/// meets its receive in the same round, and a library that blocks cannot deadlock.
+class RoundPlanner : private Transport {
  public:
-  explicit Rehearsal(const RankBuffers& buffers) : buffers_(buffers) {
+  explicit RoundPlanner(const RankBuffers& buffers) : buffers_(buffers) {
     for (const Rank rank : buffers.schedule.programs.ids()) {
       interpreters_.add(interpreters_.empty()
                             ? Interpreter(buffers.schedule, rank, buffers.binding.slices, *this)
@@ -33,11 +34,11 @@ class Rehearsal : private Transport {
     }
   }
 
-  std::vector<Round> run(Pulse& pulse) {
+  std::vector<Round> run(Heartbeat& heartbeat) {
     const auto& connections = buffers_.schedule.connections;
     for (Interpreter& interpreter : interpreters_) interpreter.start();
     while (!sends_.empty()) {
-      pulse.beat();
+      heartbeat.beat();
       if (!rounds_.back().tasks.empty() || !rounds_.back().arrivals.empty()) rounds_.emplace_back();
       for (const Operation& operation : std::exchange(sends_, {})) {
         const ConnectionId connection = operation.step->send;
@@ -71,31 +72,32 @@ class Rehearsal : private Transport {
   std::vector<Round> rounds_{1};
 };
 
-/// All device work is on queue 0, so a staging block can be lent again as soon as its last use is
-/// queued. Only the host must wait before it touches one.
+/// All device work is on queue 0, so a staging block can be reused as soon as its last use is
+/// queued. Only the host must wait before it touches a block.
 class LockstepExecutor final : public Executor {
  public:
-  LockstepExecutor(const RankBuffers& buffers, StepWorker& worker, Backend& backend, Pulse& pulse)
+  LockstepExecutor(const RankBuffers& buffers, StepWorker& worker, Backend& backend,
+                   Heartbeat& heartbeat)
       : buffers_(buffers),
         worker_(worker),
         backend_(backend),
-        pulse_(pulse),
-        rounds_(Rehearsal(buffers).run(pulse)) {}
+        heartbeat_(heartbeat),
+        rounds_(RoundPlanner(buffers).run(heartbeat)) {}
 
   void run() override {
     for (const Round& round : rounds_) {
-      pulse_.check();
-      play(round);
+      heartbeat_.throw_if_aborted();
+      run_round(round);
     }
   }
 
  private:
-  void play(const Round& round) {
+  void run_round(const Round& round) {
     const Schedule& schedule = buffers_.schedule;
     std::vector<Transfer> sends;
-    std::vector<StepWorker::Staging> leaving;
+    std::vector<StepWorker::Staging> outgoing_blocks;
     for (const Round::Task& task : round.tasks) {
-      pulse_.reach(task.at);
+      heartbeat_.begin_step(task.at);
       const Step step = schedule.programs[buffers_.rank].lanes[task.at.lane].step(task.at.index);
       StepWorker::Staging message;
       if (step.receive.valid()) {
@@ -105,7 +107,7 @@ class LockstepExecutor final : public Executor {
       StepWorker::Work work = worker_.perform(step, task.slice, std::move(message), 0);
       if (work.outgoing.empty()) continue;
       sends.push_back({step.send, schedule.connections[step.send].to, work.outgoing.front()});
-      leaving.push_back(std::move(work.staging));
+      outgoing_blocks.push_back(std::move(work.staging));
     }
     std::vector<Transfer> receives;
     for (const auto& [connection, bytes] : round.arrivals) {
@@ -114,14 +116,14 @@ class LockstepExecutor final : public Executor {
         receives.push_back({connection, schedule.connections[connection].from, {block, bytes}});
     }
     if (sends.empty() && receives.empty()) return;
-    if (!backend_.reach().device_memory) buffers_.device.wait(0);
+    if (!backend_.memory_access().device_memory) buffers_.device.wait(0);
     backend_.exchange(sends, receives);
   }
 
   const RankBuffers& buffers_;
   StepWorker& worker_;
   Backend& backend_;
-  Pulse& pulse_;
+  Heartbeat& heartbeat_;
   std::vector<Round> rounds_;
   std::map<ConnectionId, std::deque<StepWorker::Staging>> inboxes_;
 };
@@ -129,8 +131,8 @@ class LockstepExecutor final : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> make_lockstep_executor(const RankBuffers& buffers, StepWorker& worker,
-                                                 Backend& backend, Pulse& pulse) {
-  return std::make_unique<LockstepExecutor>(buffers, worker, backend, pulse);
+                                                 Backend& backend, Heartbeat& heartbeat) {
+  return std::make_unique<LockstepExecutor>(buffers, worker, backend, heartbeat);
 }
 
 }  // namespace collsim::real

@@ -1,3 +1,4 @@
+// The benchmark loop: warm-up, timed batches and checks.
 #pragma once
 
 #include "validation/backends/backend.hpp"
@@ -5,11 +6,11 @@
 
 namespace collsim::real {
 
-/// Times a point and, if it is a collective, checks it. Every process of the job calls it.
+/// Times a point and, if `is_collective`, checks its output. Every process of the job calls this.
 Measurement measure(const Point& point, bool is_collective, const JobSettings& settings,
-                    const Member& member, Backend& backend);
+                    const RankContext& context, Backend& backend);
 
-/// The largest of the numbers that the ranks give.
-std::uint64_t largest_of(Team& team, std::uint64_t own);
+/// Returns the largest `own` of any rank. Every process of the job calls this.
+std::uint64_t max_over_ranks(Team& team, std::uint64_t own);
 
 }  // namespace collsim::real

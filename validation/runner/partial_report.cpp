@@ -1,5 +1,5 @@
 // The file's first line is the report up to the end of its first result, and each later line is
-// another result. So its whole lines and one more make a report at any moment.
+// another result. At any moment, the complete lines and a closing line therefore make a report.
 #include "validation/runner/partial_report.hpp"
 
 #include <fcntl.h>
@@ -18,21 +18,21 @@ std::string one_line(const Json& json) {
 }
 
 std::string up_to_first_result(Json report) {
-  report["peak_resident_bytes"] = nullptr;  // the ranks compare theirs at the end
+  report["peak_resident_bytes"] = nullptr;  // measured only at the end of a run
   report.erase("results");
   std::string text = one_line(report);
   text.back() = ',';
   return text + R"("results":[)";
 }
 
-std::string last_line(const std::string& cause) {
+std::string closing_line(const std::string& cause) {
   return fmt::format("],\"failure\":{}}}\n", one_line(cause));
 }
 
-/// Puts `line` before the last line of the file, in one write. If the disk is full, the file stays
+/// Inserts `line` before the file's closing line, in one write. If the disk is full, the file stays
 /// a whole report and grows no more.
 void save_line(const std::string& path, off_t offset, const std::string& line) {
-  const std::string last = last_line("the run was interrupted or killed");
+  const std::string last = closing_line("the run was interrupted or killed");
   const bool first = offset == 0;
   const os::Descriptor file(
       open(path.c_str(), O_WRONLY | O_CLOEXEC | (first ? O_CREAT | O_EXCL : 0), 0666));
@@ -60,7 +60,7 @@ void PartialReport::add_last(const JobResult& result) const {
           ? up_to_first_result(run_report(fabric_name_, world_size_, job_, result))
           : ",";
   const std::string line = before + one_line(last_result(job_, result)) + "\n";
-  // The run goes on even if these fail, as under a limit on the size of files.
+  // The run goes on even if these writes fail, as they may under a limit on the size of files.
   if (!path_.empty()) save_line(path_, lseek(file_.get(), 0, SEEK_CUR), line);
   os::write_all(file_.get(), line);
 }
@@ -70,7 +70,7 @@ std::optional<Json> PartialReport::read(const std::string& cause) const {
   std::string text;
   for (std::string line; std::getline(file, line).good();) text += line;
   if (text.empty()) return std::nullopt;
-  return std::make_optional(Json::parse(text + last_line(cause)));
+  return std::make_optional(Json::parse(text + closing_line(cause)));
 }
 
 }  // namespace collsim::real

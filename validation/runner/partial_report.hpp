@@ -1,3 +1,4 @@
+// Keeps the results of a run as they are measured, so that a failure does not lose them.
 #pragma once
 
 #include "base/io/json_reader.hpp"
@@ -6,17 +7,17 @@
 
 namespace collsim::real {
 
-/// The report of a run so far. It is in a file in memory, so that another thread can read it, or
-/// the process that forked the rank which wrote it.
+/// The report of a run so far. It is kept in a memory file, where another thread can read it, and
+/// so can the parent of the rank that wrote it.
 class PartialReport {
  public:
-  /// `job` must outlive it. With a `path` that no file has, the report is kept there too, since a
-  /// launcher may kill every rank with no warning once one has died.
+  /// `job` must outlive this object. If `path` names a new file, the report is kept there too,
+  /// since a launcher may kill every rank with no warning once one has died.
   PartialReport(std::string fabric_name, int world_size, const Job& job, std::string path);
 
-  /// One rank calls it after each point.
+  /// Appends the last point of `result`. One rank calls this after each point.
   void add_last(const JobResult& result) const;
-  /// With `cause` as its failure. Empty if no point was measured.
+  /// Returns the report with `cause` as its failure, or nothing if no point was measured.
   std::optional<Json> read(const std::string& cause) const;
 
  private:

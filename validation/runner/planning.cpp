@@ -10,8 +10,9 @@
 namespace collsim::real {
 namespace {
 
-/// The collective of our own back end: few rounds for small buffers, and few bytes for large ones.
-std::string tcp_collective(Collective collective, Bytes size) {
+/// Returns the algorithm that `native` means on the tcp back end: one with few rounds for small
+/// buffers, and one that moves few bytes for large buffers.
+std::string tcp_native_algorithm(Collective collective, Bytes size) {
   const bool small = size.count <= std::uint64_t{64} * 1024;
   if (collective == Collective::alltoall) return "direct";
   if (!small) return "ring";
@@ -29,7 +30,7 @@ class Planner {
     const bool native = lower(algorithm) == native_algorithm;
     if (lower(algorithm).starts_with("native:")) throw InputError("native takes no options");
     const std::string spec = native && settings_.backend == "tcp"
-                                 ? tcp_collective(problem_.collective(), size)
+                                 ? tcp_native_algorithm(problem_.collective(), size)
                                  : algorithm;
     auto& [routine, slices] = routines_[{algorithm, spec}];
     if (routine) return make_point(routine, size, slices, settings_);

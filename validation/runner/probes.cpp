@@ -13,7 +13,7 @@ namespace {
 constexpr std::uint64_t kibibyte = 1024;
 constexpr std::uint64_t mebibyte = kibibyte * kibibyte;
 
-std::shared_ptr<const Routine> swap_buffers(int ranks, Rank first, Rank second) {
+std::shared_ptr<const Routine> exchange_routine(int ranks, Rank first, Rank second) {
   Schedule schedule{{Collective::allreduce, ranks}};
   schedule.programs.resize(ranks);
   for (const auto& [from, to] : {std::pair(first, second), std::pair(second, first)}) {
@@ -27,7 +27,8 @@ std::shared_ptr<const Routine> swap_buffers(int ranks, Rank first, Rank second) 
   return std::make_shared<const Routine>(Routine{name, name, std::move(schedule)});
 }
 
-std::string kind_of(const Fabric& fabric, const Path& path) {
+/// Returns a key that is equal for paths whose links have the same classes and bandwidths.
+std::string path_kind(const Fabric& fabric, const Path& path) {
   std::string kind;
   for (const LinkId link : path)
     kind += fmt::format("{} {},", fabric.link(link).link_class,
@@ -43,22 +44,22 @@ Path path_between(const Problem& problem, Rank from, Rank to) {
 }
 
 void plan_probes(const Problem& problem, Job& job) {
-  constexpr int pairs_of_a_kind = 2;
-  constexpr int most_pairs = 12;
+  constexpr int pairs_per_kind = 2;
+  constexpr int max_pairs = 12;
   job.probing = true;
   const Fabric& fabric = problem.fabric();
   // Data may be able to flow only from the root, or only to it.
-  const NodeSet heard = reachable(fabric, problem.node(problem.root()), Direction::forward);
-  const NodeSet heeded = reachable(fabric, problem.node(problem.root()), Direction::backward);
+  const NodeSet from_root = reachable(fabric, problem.node(problem.root()), Direction::forward);
+  const NodeSet to_root = reachable(fabric, problem.node(problem.root()), Direction::backward);
   std::map<std::string, int> kinds;
   int pairs = 0;
   for (const Rank other : problem.nodes().ids()) {
-    if (other == problem.root() || !heard[problem.node(other)] || !heeded[problem.node(other)])
+    if (other == problem.root() || !from_root[problem.node(other)] || !to_root[problem.node(other)])
       continue;
-    if (++kinds[kind_of(fabric, path_between(problem, problem.root(), other))] > pairs_of_a_kind)
+    if (++kinds[path_kind(fabric, path_between(problem, problem.root(), other))] > pairs_per_kind)
       continue;
-    if (++pairs > most_pairs) return;
-    const auto routine = swap_buffers(problem.ranks(), problem.root(), other);
+    if (++pairs > max_pairs) return;
+    const auto routine = exchange_routine(problem.ranks(), problem.root(), other);
     for (const std::uint64_t bytes :
          {std::uint64_t{64}, 16 * kibibyte, 256 * kibibyte, 2 * mebibyte, 16 * mebibyte})
       job.probes.push_back(
@@ -66,12 +67,12 @@ void plan_probes(const Problem& problem, Job& job) {
   }
 }
 
-DeviceRates measure_rates(const Member& member, Reduction reduction) {
+DeviceRates measure_rates(const RankContext& context, Reduction reduction) {
   // As in a collective, a message that has just come is combined with buffers that are not cached.
   constexpr std::size_t piece = 512 * kibibyte;
   constexpr std::size_t bytes = 16 * mebibyte;
-  Device& device = member.device;
-  member.team.pulse().begin("the probe of the device");
+  Device& device = context.device;
+  context.team.heartbeat().begin_activity("the probe of the device");
   const Memory message = device.allocate_pinned(piece);
   const Memory input = device.allocate(bytes);
   const Memory output = device.allocate(bytes);
@@ -79,13 +80,13 @@ DeviceRates measure_rates(const Member& member, Reduction reduction) {
   const auto rate = [&](const std::function<void(std::size_t offset)>& work) {
     std::vector<std::uint64_t> nanoseconds;
     for (int pass = 0; pass < 9; ++pass) {
-      member.team.barrier();
+      context.team.barrier();
       const auto start = Clock::now();
-      for (std::size_t offset = 0; offset < bytes && member.rank.valid(); offset += piece)
+      for (std::size_t offset = 0; offset < bytes && context.rank.valid(); offset += piece)
         work(offset);
       device.wait(0);
       nanoseconds.push_back(
-          largest_of(member.team, std::chrono::nanoseconds(Clock::now() - start).count()));
+          max_over_ranks(context.team, std::chrono::nanoseconds(Clock::now() - start).count()));
     }
     std::ranges::sort(nanoseconds);
     return gigabytes_per_second(static_cast<double>(bytes) /

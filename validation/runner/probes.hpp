@@ -6,14 +6,13 @@
 
 namespace collsim::real {
 
-/// The path that a lone message takes.
+/// Returns the path that a single message takes when there is no other traffic.
 Path path_between(const Problem& problem, Rank from, Rank to);
 
-/// Adds probes, at several sizes, for a few pairs of ranks on each kind of path that the fabric
-/// has.
+/// Adds probes to `job`, at several sizes, for a few pairs of ranks on each kind of path.
 void plan_probes(const Problem& problem, Job& job);
 
-/// Those of the slowest rank, while all work at once. Every process of the job calls it.
-DeviceRates measure_rates(const Member& member, Reduction reduction);
+/// Returns the slowest rank's rates while all work at once. Every process of the job calls this.
+DeviceRates measure_rates(const RankContext& context, Reduction reduction);
 
 }  // namespace collsim::real

@@ -21,9 +21,9 @@ std::vector<LocalResult> run_locally(const Problem& problem, const AlgorithmChoi
     job.points.push_back(make_point(routine, size, choice.slices, settings));
   require_memory(job, ranks);
 
-  const Json report = run_local_job("", job, open_meeting(ranks, Address::loopback()),
-                                    [&](const Meeting& meeting, const Equipment& basic) {
-                                      return run_rank(job, meeting, basic);
+  const Json report = run_local_job("", job, open_rendezvous(ranks, Address::loopback()),
+                                    [&](const Rendezvous& rendezvous, const RankHooks& basic) {
+                                      return run_rank(job, rendezvous, basic);
                                     });
   std::vector<LocalResult> results;
   for (const Json& result : report.at("results")) {

@@ -8,12 +8,12 @@ namespace collsim::real {
 
 struct LocalResult {
   Bytes size;
-  Seconds time{};           ///< the median, for the slowest rank
-  std::uint64_t wrong = 0;  ///< output elements, over all ranks
+  Seconds time{};           ///< the median over batches of the slowest rank's time for a call
+  std::uint64_t wrong = 0;  ///< wrong output elements, over all ranks
   std::string first_wrong{};
 };
 
-/// The failure of a run that had measured some of its sizes.
+/// Thrown when a run fails after it has measured some sizes. `finished` holds their results.
 class UnfinishedRun : public RunError {
  public:
   UnfinishedRun(const std::string& cause, std::vector<LocalResult> results)

@@ -18,16 +18,16 @@ namespace {
 int count_hosts(Team& team) {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
-  const std::vector<std::string> names = team.share(name.data());
+  const std::vector<std::string> names = team.allgather(name.data());
   return static_cast<int>(std::set(names.begin(), names.end()).size());
 }
 
-std::string describe_devices(const Member& member) {
+std::string describe_devices(const RankContext& context) {
   std::vector<std::string> gpus =
-      member.team.share(member.rank.valid() ? member.device.identity() : "");
+      context.team.allgather(context.rank.valid() ? context.device.identity() : "");
   std::erase(gpus, "");
   const bool shared = std::set(gpus.begin(), gpus.end()).size() < gpus.size();
-  return member.device.name() + (shared ? ", which ranks share" : "");
+  return context.device.name() + (shared ? ", which ranks share" : "");
 }
 
 std::uint64_t peak_resident_bytes() {
@@ -36,49 +36,49 @@ std::uint64_t peak_resident_bytes() {
   return static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
 }
 
-JobResult run_points(const Job& job, Team& team, const Equipment& equipment) {
-  team.pulse().begin(fmt::format("the start of the {} device and the {} back end",
-                                 job.settings.device, job.settings.backend));
-  const std::unique_ptr<Device> device = equipment.device(team.launch().local_rank);
-  const Member member{team, *device, job.group,
-                      job.group.local(GlobalRank(team.rank())).value_or(Rank())};
-  const std::unique_ptr<Backend> backend = equipment.backend(member);
-  JobResult result{backend->description(), describe_devices(member), count_hosts(team)};
-  const auto advance = [&] {
-    if (!equipment.progress || team.rank() != 0) return;
-    equipment.progress(static_cast<int>(result.probes.size() + result.points.size()),
-                       static_cast<int>(job.probes.size() + job.points.size()));
+JobResult run_points(const Job& job, Team& team, const RankHooks& hooks) {
+  team.heartbeat().begin_activity(fmt::format("the start of the {} device and the {} back end",
+                                              job.settings.device, job.settings.backend));
+  const std::unique_ptr<Device> device = hooks.device(team.launch().local_rank);
+  const RankContext context{team, *device, job.group,
+                            job.group.local(GlobalRank(team.rank())).value_or(Rank())};
+  const std::unique_ptr<Backend> backend = hooks.backend(context);
+  JobResult result{backend->description(), describe_devices(context), count_hosts(team)};
+  const auto report_progress = [&] {
+    if (!hooks.progress || team.rank() != 0) return;
+    hooks.progress(static_cast<int>(result.probes.size() + result.points.size()),
+                   static_cast<int>(job.probes.size() + job.points.size()));
   };
 
   JobSettings for_probes = job.settings;
   for_probes.repeats = {};
   for (const Probe& probe : job.probes) {
-    advance();
-    result.probes.push_back(measure(probe.point, false, for_probes, member, *backend));
+    report_progress();
+    result.probes.push_back(measure(probe.point, false, for_probes, context, *backend));
   }
-  if (job.probing) result.rates = measure_rates(member, job.settings.reduction);
+  if (job.probing) result.rates = measure_rates(context, job.settings.reduction);
   for (const Point& point : job.points) {
-    advance();
+    report_progress();
     const Measurement& measured =
-        result.points.emplace_back(measure(point, true, job.settings, member, *backend));
-    if (equipment.measured) equipment.measured(result);
+        result.points.emplace_back(measure(point, true, job.settings, context, *backend));
+    if (hooks.measured) hooks.measured(result);
     if (team.rank() == 0)
       os::keep_finished(fmt::format("{}: {:.6g} us{}", point.label(),
                                     microseconds(measured.median()),
                                     measured.wrong > 0 ? ", with wrong values" : ""));
   }
-  team.pulse().begin("the end");
-  result.peak_resident_bytes = largest_of(team, peak_resident_bytes());
+  team.heartbeat().begin_activity("the end");
+  result.peak_resident_bytes = max_over_ranks(team, peak_resident_bytes());
   return result;
 }
 
 }  // namespace
 
-JobResult run_rank(const Job& job, const Meeting& meeting, const Equipment& equipment) {
-  Team team(meeting, job.settings.timeout, equipment.failed);
+JobResult run_rank(const Job& job, const Rendezvous& rendezvous, const RankHooks& hooks) {
+  Team team(rendezvous, job.settings.timeout, hooks.failed);
   require_agreement(job, team);
   try {
-    JobResult result = run_points(job, team, equipment);
+    JobResult result = run_points(job, team, hooks);
     team.leave();
     return result;
   } catch (const InputError& error) {
@@ -90,7 +90,8 @@ JobResult run_rank(const Job& job, const Meeting& meeting, const Equipment& equi
 }
 
 void require_memory(const Job& job, int local_ranks) {
-  if (job.settings.device != "cpu") return;  // a GPU refuses at once, where Linux would kill later
+  // A GPU's allocation fails at once, but Linux overcommits and kills the process later.
+  if (job.settings.device != "cpu") return;
   const double memory =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
   const int members = std::min(local_ranks, job.shape.ranks);

@@ -1,3 +1,4 @@
+// The JSON report of `collsim run`.
 #pragma once
 
 #include "base/io/json_writer.hpp"
@@ -5,17 +6,18 @@
 
 namespace collsim::real {
 
-/// docs/running.md lists the fields. `fabric_name` is that of the fabric the schedules were made
-/// for.
+/// Returns the report, whose fields docs/running.md lists. `fabric_name` names the fabric that the
+/// schedules were made for.
 Json run_report(const std::string& fabric_name, int world_size, const Job& job,
                 const JobResult& result);
 
-/// The entry of `results` for the last point that was measured.
+/// Returns the entry of `results` for the last point that was measured.
 Json last_result(const Job& job, const JobResult& result);
 
-/// Why the run ended early, or else its first wrong result. Empty if all went well.
+/// Returns why the run ended early, or else describes its first wrong result. Empty if all went
+/// well.
 std::string failure_of(const Json& report);
-/// A RunError that gives the report's failure, if it has one.
+/// Throws a RunError if failure_of(report) is not empty.
 void require_right_results(const Json& report);
 
 }  // namespace collsim::real

@@ -5,15 +5,15 @@
 namespace collsim::real {
 namespace {
 
-bool same(const MemorySpans& a, const MemorySpans& b) {
+bool same_spans(const MemorySpans& a, const MemorySpans& b) {
   return std::ranges::equal(a, b, [](std::span<std::byte> x, std::span<std::byte> y) {
     return x.data() == y.data() && x.size() == y.size();
   });
 }
 
-/// Whether writing `store` could spoil a part of `operand` that is yet to be read.
-bool clash(const MemorySpans& operand, const MemorySpans& store) {
-  if (same(operand, store)) return false;
+/// True if writing `store` could overwrite a part of `operand` that is yet to be read.
+bool overlaps_unsafely(const MemorySpans& operand, const MemorySpans& store) {
+  if (same_spans(operand, store)) return false;
   const std::less<> before;
   return std::ranges::any_of(operand, [&](std::span<std::byte> x) {
     return std::ranges::any_of(store, [&](std::span<std::byte> y) {
@@ -24,30 +24,31 @@ bool clash(const MemorySpans& operand, const MemorySpans& store) {
 
 }  // namespace
 
-StepWorker::StepWorker(const RankBuffers& buffers, Reach reach, std::size_t block_bytes)
-    : buffers_(buffers), reach_(reach), block_bytes_(block_bytes) {}
+StepWorker::StepWorker(const RankBuffers& buffers, MemoryAccess memory_access,
+                       std::size_t block_bytes)
+    : buffers_(buffers), memory_access_(memory_access), block_bytes_(block_bytes) {}
 
 StepWorker::Staging StepWorker::take_staging() {
-  if (spare_.empty()) {
+  if (free_blocks_.empty()) {
     Device& device = buffers_.device;
-    blocks_.push_back(reach_.device_memory ? device.allocate(block_bytes_)
-                                           : device.allocate_pinned(block_bytes_));
-    spare_.reserve(blocks_.capacity());
-    spare_.push_back(blocks_.back().get());
+    blocks_.push_back(memory_access_.device_memory ? device.allocate(block_bytes_)
+                                                   : device.allocate_pinned(block_bytes_));
+    free_blocks_.reserve(blocks_.capacity());
+    free_blocks_.push_back(blocks_.back().get());
   }
-  Staging block(spare_.back(), {this});
-  spare_.pop_back();
+  Staging block(free_blocks_.back(), {this});
+  free_blocks_.pop_back();
   return block;
 }
 
-std::optional<MemorySpans> StepWorker::landing(const Step& step, int slice) const {
+std::optional<MemorySpans> StepWorker::direct_destination(const Step& step, int slice) const {
   if (step.inputs() > 1 || step.store.empty()) return std::nullopt;
   MemorySpans store = buffers_.locate(step.store, slice);
-  return reaches(store) ? std::optional(std::move(store)) : std::nullopt;
+  return backend_can_use(store) ? std::optional(std::move(store)) : std::nullopt;
 }
 
 void StepWorker::copy(const MemorySpans& to, const MemorySpans& from, int queue, Work& work) const {
-  if (same(to, from)) return;
+  if (same_spans(to, from)) return;
   for (SpanCursor out(to), in(from); !out.at_end();) {
     const std::size_t bytes = std::min(out.piece().size(), in.piece().size());
     buffers_.device.copy(queue, out.piece().data(), in.piece().data(), bytes);
@@ -87,10 +88,10 @@ StepWorker::Work StepWorker::perform(const Step& step, int slice, Staging messag
   if (step.accumulate) inputs.push_back(store);
   if (!operand.empty()) inputs.push_back(operand);
 
-  const bool straight = !store.empty() && !clash(operand, store);
+  const bool store_directly = !store.empty() && !overlaps_unsafely(operand, store);
   MemorySpans value = inputs.front();
   for (std::size_t next = 1; next < inputs.size(); ++next) {
-    const MemorySpans result = straight && next + 1 == inputs.size() ? store : staged();
+    const MemorySpans result = store_directly && next + 1 == inputs.size() ? store : staged();
     reduce(result, value, inputs[next], queue, work);
     value = result;
   }
@@ -101,11 +102,11 @@ StepWorker::Work StepWorker::perform(const Step& step, int slice, Staging messag
     value = block;
   };
   if (!store.empty()) {
-    if (!straight) stage();
+    if (!store_directly) stage();
     copy(store, value, queue, work);
   }
   if (!step.send.valid()) return work;
-  if (!is_staged() && !reaches(value)) stage();
+  if (!is_staged() && !backend_can_use(value)) stage();
   work.outgoing = std::move(value);
   return work;
 }

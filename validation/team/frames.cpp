@@ -10,7 +10,7 @@ namespace {
 
 using Length = std::uint32_t;
 
-void append_counted(std::string& bytes, std::string_view text) {
+void append_with_length(std::string& bytes, std::string_view text) {
   const auto length = static_cast<Length>(text.size());
   bytes.append(reinterpret_cast<const char*>(&length), sizeof length);
   bytes += text;
@@ -23,7 +23,7 @@ std::size_t length_at(std::string_view bytes) {
   return length;
 }
 
-std::optional<Frame> decode(std::string_view body) {
+std::optional<Frame> decode_frame(std::string_view body) {
   Frame frame;
   while (!body.empty()) {
     if (body.size() < sizeof(Length) || body.size() - sizeof(Length) < length_at(body))
@@ -38,18 +38,18 @@ std::optional<Frame> decode(std::string_view body) {
 
 std::string encode_frame(const Frame& frame) {
   std::string body;
-  for (const std::string& text : frame) append_counted(body, text);
+  for (const std::string& text : frame) append_with_length(body, text);
   std::string bytes;
-  append_counted(bytes, body);
+  append_with_length(bytes, body);
   return bytes;
 }
 
-bool send_bytes(const os::Descriptor& socket, std::string_view bytes, Seconds patience) {
+bool send_bytes(const os::Descriptor& socket, std::string_view bytes, Seconds timeout) {
   while (!bytes.empty()) {
     const ssize_t sent = send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (sent >= 0) {
       bytes.remove_prefix(sent);
-    } else if (!os::would_block() || !wait_for(socket, POLLOUT, patience)) {
+    } else if (!os::would_block() || !wait_for(socket, POLLOUT, timeout)) {
       return false;
     }
   }
@@ -59,12 +59,12 @@ bool send_bytes(const os::Descriptor& socket, std::string_view bytes, Seconds pa
 bool FrameReader::fill(const os::Descriptor& socket, std::size_t bytes) {
   while (!broken_ && buffer_.size() < bytes) {
     const std::size_t had = buffer_.size();
-    // A length that is only claimed takes no memory.
+    // The buffer grows as data arrives, so a false length takes no memory.
     buffer_.resize(std::min(bytes, had + 65'536));
     const ssize_t got = recv(socket.get(), &buffer_[had], buffer_.size() - had, 0);
-    const bool later = got < 0 && os::would_block();
+    const bool would_block = got < 0 && os::would_block();
     buffer_.resize(had + std::max<ssize_t>(got, 0));
-    if (later) return false;
+    if (would_block) return false;
     broken_ = got <= 0;
   }
   return !broken_;
@@ -72,9 +72,9 @@ bool FrameReader::fill(const os::Descriptor& socket, std::size_t bytes) {
 
 std::optional<Frame> FrameReader::read(const os::Descriptor& socket) {
   if (!fill(socket, sizeof(Length))) return std::nullopt;
-  broken_ = length_at(buffer_) > most_bytes_;
+  broken_ = length_at(buffer_) > max_bytes_;
   if (!fill(socket, sizeof(Length) + length_at(buffer_))) return std::nullopt;
-  std::optional<Frame> frame = decode(std::string_view(buffer_).substr(sizeof(Length)));
+  std::optional<Frame> frame = decode_frame(std::string_view(buffer_).substr(sizeof(Length)));
   buffer_.clear();
   broken_ = !frame;
   return frame;

@@ -1,18 +1,20 @@
+// The start of a job: each rank connects to rank 0, which waits until all have done so.
 #pragma once
 
 #include <vector>
 
-#include "validation/team/meeting.hpp"
+#include "validation/team/rendezvous.hpp"
 
 namespace collsim::real {
 
-/// The sockets that join rank 0 to each of the others.
-struct Star {
-  std::vector<os::Descriptor> sockets;  ///< by rank; others than rank 0 hold only the first
+/// The control connections between rank 0 and each other rank.
+struct ControlSockets {
+  std::vector<os::Descriptor> sockets;  ///< by rank; a rank other than 0 holds only sockets[0]
   std::string token;
 };
 
-/// Returns when every rank has come. A RunError, on all that came, that names those who did not.
-Star join(const Meeting& meeting, Seconds patience);
+/// Returns when every rank has joined. At `timeout`, each rank that joined throws a RunError that
+/// names the missing ranks.
+ControlSockets join_ranks(const Rendezvous& rendezvous, Seconds timeout);
 
 }  // namespace collsim::real

@@ -14,13 +14,13 @@
 namespace collsim::real {
 namespace {
 
-/// Lifts the limit on open files, and then gives the host program its own limit back.
-class ManyDescriptors {
+/// Raises the limit on open files, and restores the calling program's limit when destroyed.
+class RaisedFileLimit {
  public:
-  ManyDescriptors() : known_(getrlimit(RLIMIT_NOFILE, &before_) == 0) { allow_many_descriptors(); }
-  ManyDescriptors(const ManyDescriptors&) = delete;
-  ManyDescriptors& operator=(const ManyDescriptors&) = delete;
-  ~ManyDescriptors() {
+  RaisedFileLimit() : known_(getrlimit(RLIMIT_NOFILE, &before_) == 0) { raise_open_file_limit(); }
+  RaisedFileLimit(const RaisedFileLimit&) = delete;
+  RaisedFileLimit& operator=(const RaisedFileLimit&) = delete;
+  ~RaisedFileLimit() {
     if (known_) setrlimit(RLIMIT_NOFILE, &before_);
   }
 
@@ -29,8 +29,9 @@ class ManyDescriptors {
   bool known_;
 };
 
-/// `earlier` is the death of another rank, which may be the cause.
-[[noreturn]] void rethrow(const std::string& output, const std::string& earlier) {
+/// Throws the error in a rank's `output`. `earlier` describes any other rank's death before this,
+/// which may be the cause.
+[[noreturn]] void throw_rank_error(const std::string& output, const std::string& earlier) {
   // With no reply, the rank was stuck in a library, and has given the cause on standard error.
   std::string message = "the job failed";
   try {
@@ -43,33 +44,34 @@ class ManyDescriptors {
 
 }  // namespace
 
-std::string run_local_ranks(Meeting meeting, Seconds timeout,
-                            const std::function<std::string(Meeting)>& work) {
-  const ManyDescriptors one_for_each_rank;
+std::string run_local_ranks(Rendezvous rendezvous, Seconds timeout,
+                            const std::function<std::string(Rendezvous)>& work) {
+  const RaisedFileLimit pipe_for_each_rank;
   std::deque<os::Process> ranks;
-  for (int rank = 0; rank < meeting.launch.size; ++rank) {
-    meeting.launch.rank = meeting.launch.local_rank = rank;
+  for (int rank = 0; rank < rendezvous.launch.size; ++rank) {
+    rendezvous.launch.rank = rendezvous.launch.local_rank = rank;
     ranks.emplace_back(
-        [&](int pipe) { return os::send_reply(pipe, [&] { return work(meeting); }); });
-    meeting.listener.reset();
+        [&](int pipe) { return os::send_reply(pipe, [&] { return work(rendezvous); }); });
+    rendezvous.listening_socket.reset();
   }
 
   // A rank that is killed says nothing, so the others get a moment to say where it was.
-  constexpr Seconds moment(1);
+  constexpr Seconds grace_period(1);
   constexpr std::chrono::milliseconds tick(50);
-  Seconds stopped{};
-  std::string silent_ending;
+  Seconds all_stopped_for{};
+  std::string killed_rank;
   auto deadline = Clock::time_point::max();
   std::vector<pollfd> watched(ranks.size(), {-1, POLLIN, 0});
   for (std::size_t running = ranks.size(); running > 0 && Clock::now() < deadline;) {
     for (std::size_t rank = 0; rank < ranks.size(); ++rank)
       watched[rank].fd = ranks[rank].pipe().get();
     poll(watched.data(), watched.size(), static_cast<int>(tick.count()));
-    // Ranks watch each other, unless none is left to.
-    stopped = std::cmp_equal(std::ranges::count_if(ranks, &os::Process::is_stopped), running)
-                  ? stopped + Seconds(tick)
-                  : Seconds{};
-    if (stopped > timeout * 0.7)
+    // Ranks detect each other's stalls, unless all are stopped by a signal. That is detected here.
+    all_stopped_for =
+        std::cmp_equal(std::ranges::count_if(ranks, &os::Process::is_stopped), running)
+            ? all_stopped_for + Seconds(tick)
+            : Seconds{};
+    if (all_stopped_for > timeout * 0.7)
       throw RunError("rank {} stalled: it is stopped, and so is any other",
                      std::ranges::find_if(ranks, &os::Process::is_stopped) - ranks.begin());
     for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
@@ -80,13 +82,14 @@ std::string run_local_ranks(Meeting meeting, Seconds timeout,
       --running;
       const int status = process.finish();
       if (os::is_result(process.output())) continue;
-      if (WIFEXITED(status) || !process.output().empty()) rethrow(process.output(), silent_ending);
-      if (!silent_ending.empty()) continue;
-      silent_ending = fmt::format("rank {} {}", rank, os::describe_ending(status));
-      deadline = deadline_after(moment);
+      if (WIFEXITED(status) || !process.output().empty())
+        throw_rank_error(process.output(), killed_rank);
+      if (!killed_rank.empty()) continue;
+      killed_rank = fmt::format("rank {} {}", rank, os::describe_ending(status));
+      deadline = deadline_after(grace_period);
     }
   }
-  if (!silent_ending.empty()) throw RunError("{}", silent_ending);
+  if (!killed_rank.empty()) throw RunError("{}", killed_rank);
   std::optional<std::string> result = os::open_reply(ranks.front().output());
   if (!result) throw RunError("rank 0 ended with no result");
   return *std::move(result);

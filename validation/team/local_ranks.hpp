@@ -1,15 +1,17 @@
+// Runs all the ranks of a job as child processes on this host.
 #pragma once
 
 #include <functional>
 #include <string>
 
-#include "validation/team/meeting.hpp"
+#include "validation/team/rendezvous.hpp"
 
 namespace collsim::real {
 
-/// Forks a process for each rank of an open meeting, and returns what rank 0's `work` returns. If
-/// one fails, the rest are ended and this throws the cause. None outlives this process.
-std::string run_local_ranks(Meeting meeting, Seconds timeout,
-                            const std::function<std::string(Meeting)>& work);
+/// Forks a process for each rank, and returns what rank 0's `work` returns. `rendezvous` comes from
+/// open_rendezvous. If a rank fails, ends the others and throws the cause. No rank outlives this
+/// process.
+std::string run_local_ranks(Rendezvous rendezvous, Seconds timeout,
+                            const std::function<std::string(Rendezvous)>& work);
 
 }  // namespace collsim::real

@@ -132,23 +132,23 @@ os::Descriptor listen_on(const Address& address) {
   return result;
 }
 
-bool wait_for(const os::Descriptor& socket, short events, Seconds patience) {
+bool wait_for(const os::Descriptor& socket, short events, Seconds timeout) {
   pollfd watched{socket.get(), events, 0};
-  return poll(&watched, 1, static_cast<int>(std::ceil(std::max(patience.count(), 0.0) * 1000))) > 0;
+  return poll(&watched, 1, static_cast<int>(std::ceil(std::max(timeout.count(), 0.0) * 1000))) > 0;
 }
 
-bool connect_to(const os::Descriptor& socket, const Address& address, Seconds patience) {
+bool connect_to(const os::Descriptor& socket, const Address& address, Seconds timeout) {
   if (connect(socket.get(), address.raw(), address.length()) == 0) return true;
   if (errno != EINPROGRESS) return false;
   int error = ETIMEDOUT;
   socklen_t length = sizeof error;
-  if (wait_for(socket, POLLOUT, patience))
+  if (wait_for(socket, POLLOUT, timeout))
     getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &length);
   errno = error;
   return error == 0;
 }
 
-void allow_many_descriptors() {
+void raise_open_file_limit() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;

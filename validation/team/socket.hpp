@@ -20,11 +20,11 @@ inline Clock::time_point deadline_after(Seconds time) {
 
 class Address {
  public:
-  /// A name or a number; IPv4 is preferred. An InputError if it is unknown.
+  /// `host` is a name or an IP address; IPv4 is preferred. Throws an InputError if it is unknown.
   static Address resolve(const std::string& host, int port = 0);
-  /// HOST:PORT, with an IPv6 number in brackets.
+  /// Parses HOST:PORT. An IPv6 address is in brackets.
   static Address parse(const std::string& text);
-  /// The same, but HOST must be a number, so that no name server is asked.
+  /// Like `parse`, but HOST must be an IP address, so that no name server is asked.
   static Address parse_numeric(const std::string& text);
   static std::optional<Address> of_interface(const std::string& name);
   static Address of(const os::Descriptor& socket);
@@ -32,10 +32,10 @@ class Address {
 
   std::string host() const;
   int port() const;
-  /// What `parse` reads.
+  /// Returns HOST:PORT, as `parse` reads it.
   std::string text() const;
   Address with_port(int port) const { return resolve(host(), port); }
-  /// The same port on every interface.
+  /// Returns the address of the same port on every interface.
   Address wildcard() const { return resolve(family() == AF_INET ? "0.0.0.0" : "::", port()); }
   bool is_loopback() const;
 
@@ -52,14 +52,14 @@ class Address {
 };
 
 os::Descriptor open_socket(int family);
-/// A RunError if the address is taken, or is not this host's.
+/// Throws a RunError if the address is taken, or is not this host's.
 os::Descriptor listen_on(const Address& address);
-/// False, with the cause in errno, if it is refused or takes too long.
-bool connect_to(const os::Descriptor& socket, const Address& address, Seconds patience);
+/// Returns false, with the cause in errno, if the connection is refused or `timeout` passes.
+bool connect_to(const os::Descriptor& socket, const Address& address, Seconds timeout);
 void set_option(const os::Descriptor& socket, int level, int name, int value);
-/// Whether one of poll's `events` came in time.
-bool wait_for(const os::Descriptor& socket, short events, Seconds patience);
-/// Lifts the soft limit on open files to the hard one, since a rank may have a socket to each peer.
-void allow_many_descriptors();
+/// Returns true if one of poll's `events` occurs within `timeout`.
+bool wait_for(const os::Descriptor& socket, short events, Seconds timeout);
+/// Raises the soft limit on open files to the hard limit: a rank may have a socket to each peer.
+void raise_open_file_limit();
 
 }  // namespace collsim::real

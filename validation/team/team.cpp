@@ -11,64 +11,65 @@
 namespace collsim::real {
 namespace {
 
-// A frame's first string. Rank 0 answers the offers with a frame of their kind that holds them all.
-constexpr const char* heartbeat = "heartbeat";
-constexpr const char* offer = "offer";
-constexpr const char* last_offer = "last offer";
-constexpr const char* failure = "failure";
+// The kinds of frame, each named by its first string. In an allgather, each rank sends rank 0 a
+// contribution, and rank 0 answers with a frame of the same kind that holds them all.
+constexpr const char* heartbeat_frame = "heartbeat";
+constexpr const char* contribution_frame = "offer";
+constexpr const char* last_contribution_frame = "last offer";
+constexpr const char* failure_frame = "failure";
 
-// Shares of the timeout. They leave time to tell the others, and to end.
-constexpr double silence_allowed = 0.7;
-constexpr double standstill_allowed = 0.8;
+// Fractions of the timeout. The remainder leaves time to tell the other ranks, and to exit.
+constexpr double silence_fraction = 0.7;
+constexpr double no_progress_fraction = 0.8;
 
 Seconds heartbeat_interval(Seconds timeout) {
   return std::min(timeout / 40, Seconds(0.1));
 }
 
-/// For a verdict to arrive, or for a rank to act on one.
-Seconds grace(Seconds timeout) {
+/// The time allowed for the reason for an abort to arrive, or for a worker to act on it.
+Seconds grace_period(Seconds timeout) {
   return std::min(timeout / 8, Seconds(2));
 }
 
 }  // namespace
 
-Team::Team(const Meeting& meeting, Seconds timeout, Reporter reporter)
-    : launch_(meeting.launch),
-      own_address_(meeting.own_address),
+Team::Team(const Rendezvous& rendezvous, Seconds timeout, FailureCallback on_failure)
+    : launch_(rendezvous.launch),
+      own_address_(rendezvous.own_address),
       timeout_(timeout),
-      reporter_(std::move(reporter)),
-      quit_(eventfd(0, EFD_CLOEXEC)) {
-  Star star = join(meeting, timeout * standstill_allowed);
-  if (!quit_.is_open()) throw RunError("too many files are open; raise `ulimit -n`");
-  token_ = std::move(star.token);
-  for (os::Descriptor& socket : star.sockets) peers_.push_back({std::move(socket)});
-  watcher_ = std::thread([this] { watch(); });
+      on_failure_(std::move(on_failure)),
+      quit_event_(eventfd(0, EFD_CLOEXEC)) {
+  ControlSockets control = join_ranks(rendezvous, timeout * no_progress_fraction);
+  if (!quit_event_.is_open()) throw RunError("too many files are open; raise `ulimit -n`");
+  token_ = std::move(control.token);
+  for (os::Descriptor& socket : control.sockets) peers_.push_back({std::move(socket)});
+  monitor_ = std::thread([this] { monitor(); });
 }
 
 Team::~Team() {
-  eventfd_write(quit_.get(), 1);
-  watcher_.join();
+  eventfd_write(quit_event_.get(), 1);
+  monitor_.join();
 }
 
-std::vector<std::string> Team::share(const std::string& mine) {
-  return gather(offer, mine);
+std::vector<std::string> Team::allgather(const std::string& mine) {
+  return run_allgather(contribution_frame, mine);
 }
 
 void Team::leave() {
-  gather(last_offer, "");
+  run_allgather(last_contribution_frame, "");
 }
 
-std::vector<std::string> Team::gather(const std::string& kind, const std::string& mine) {
+std::vector<std::string> Team::run_allgather(const std::string& kind, const std::string& mine) {
   std::unique_lock lock(mutex_);
-  pulse_.beat();
+  heartbeat_.beat();
   if (rank() == 0) {
-    handle(0, {kind, mine});
+    handle_frame(0, {kind, mine});
   } else {
-    offered_ = kind;
+    pending_kind_ = kind;
     send_to_peers({kind, mine});
   }
-  changed_.wait(lock, [&] { return gathered_ || pulse_.stopped(); });
-  if (!gathered_) throw JobAborted("{}", pulse_.verdict());
+  changed_.wait(lock, [&] { return gathered_ || heartbeat_.aborted(); });
+  if (!gathered_) throw JobAborted("{}", heartbeat_.abort_reason());
   std::vector<std::string> all(gathered_->begin() + 1, gathered_->end());
   gathered_.reset();
   return all;
@@ -77,18 +78,18 @@ std::vector<std::string> Team::gather(const std::string& kind, const std::string
 std::string Team::fail(const std::exception& error) {
   std::unique_lock lock(mutex_);
   if (dynamic_cast<const PeerLost*>(&error) != nullptr)
-    changed_.wait_for(lock, grace(timeout_), [&] { return pulse_.stopped(); });
+    changed_.wait_for(lock, grace_period(timeout_), [&] { return heartbeat_.aborted(); });
   const std::string own = error.what();
-  conclude(fmt::format("rank {} failed in {}: {}", rank(), pulse_.position(), own));
-  over_ = true;
-  return dynamic_cast<const JobAborted*>(&error) != nullptr ? own : pulse_.verdict();
+  abort_job(fmt::format("rank {} failed in {}: {}", rank(), heartbeat_.position(), own));
+  ended_ = true;
+  return dynamic_cast<const JobAborted*>(&error) != nullptr ? own : heartbeat_.abort_reason();
 }
 
 void Team::send_to_peers(const Frame& frame) {
   const std::string bytes = encode_frame(frame);
   for (const Peer& peer : peers_) {
     // After half a frame nothing more can be sent, so the peer is cut off.
-    if (peer.socket.is_open() && !send_bytes(peer.socket, bytes, timeout_ * silence_allowed))
+    if (peer.socket.is_open() && !send_bytes(peer.socket, bytes, timeout_ * silence_fraction))
       shutdown(peer.socket.get(), SHUT_RDWR);
   }
 }
@@ -98,93 +99,94 @@ bool Team::rank0_was_silent() const {
   return silence > timeout_ / 2;
 }
 
-void Team::conclude(const std::string& verdict, bool rank0_lost) {
-  if (over_ || pulse_.stopped()) return;
-  pulse_.stop(verdict);
+void Team::abort_job(const std::string& reason, bool rank0_lost) {
+  if (ended_ || heartbeat_.aborted()) return;
+  heartbeat_.abort(reason);
   // The report comes first, since a launcher kills the rest of a job once a rank has ended.
-  if (reporter_ && rank() == (rank0_lost ? 1 : 0)) reporter_(verdict);
-  send_to_peers({failure, verdict});
+  if (on_failure_ && rank() == (rank0_lost ? 1 : 0)) on_failure_(reason);
+  send_to_peers({failure_frame, reason});
   changed_.notify_all();
 }
 
-void Team::handle(int peer, Frame frame) {
+void Team::handle_frame(int peer, Frame frame) {
   const std::string kind = frame.front();
-  if (kind == heartbeat && frame.size() == 3) {
-    if (std::exchange(peers_[peer].beats, frame[1]) != frame[1]) standstill_ = {};
+  if (kind == heartbeat_frame && frame.size() == 3) {
+    if (std::exchange(peers_[peer].beats, frame[1]) != frame[1]) time_without_progress_ = {};
     peers_[peer].position = frame[2];
     return;
   }
-  if (kind == failure) {
-    conclude(frame.back(), rank0_was_silent());
+  if (kind == failure_frame) {
+    abort_job(frame.back(), rank0_was_silent());
     return;
   }
   // Ranks that do not make the same calls would otherwise wait for each other for ever.
-  const bool in_turn = rank() == 0
-                           ? !peers_[peer].offer && (offers_ == 0 || kind == offered_)
-                           : std::ssize(frame) == size() + 1 && kind == std::exchange(offered_, {});
-  if (!in_turn || (kind != offer && kind != last_offer)) {
-    conclude(about(peer, "is out of step with the others"));
+  const bool expected =
+      rank() == 0 ? !peers_[peer].contribution && (contributions_ == 0 || kind == pending_kind_)
+                  : std::ssize(frame) == size() + 1 && kind == std::exchange(pending_kind_, {});
+  if (!expected || (kind != contribution_frame && kind != last_contribution_frame)) {
+    abort_job(describe_peer(peer, "is out of step with the others"));
     return;
   }
   if (rank() == 0) {
-    offered_ = kind;
-    peers_[peer].offer = frame.back();
-    if (++offers_ < size()) return;
-    offers_ = 0;
+    pending_kind_ = kind;
+    peers_[peer].contribution = frame.back();
+    if (++contributions_ < size()) return;
+    contributions_ = 0;
     frame = {kind};
-    for (Peer& each : peers_) frame.push_back(std::exchange(each.offer, {}).value_or(""));
+    for (Peer& each : peers_) frame.push_back(std::exchange(each.contribution, {}).value_or(""));
     send_to_peers(frame);
   }
   gathered_ = std::move(frame);
-  over_ = kind == last_offer;
+  ended_ = kind == last_contribution_frame;
   changed_.notify_all();
 }
 
-std::string Team::about(int peer, std::string_view event) const {
+std::string Team::describe_peer(int peer, std::string_view event) const {
   return fmt::format("rank {} {}; it was last seen in {}", peer, event, peers_[peer].position);
 }
 
-std::string Team::about_standstill() const {
+std::string Team::describe_no_progress() const {
   std::vector<std::string> ranks;
   for (int peer = 0; peer < size(); ++peer) {
-    if (!peers_[peer].offer)
+    if (!peers_[peer].contribution)
       ranks.push_back(fmt::format("rank {} (in {})", peer, peers_[peer].position));
   }
   return fmt::format("the job stalled for {:.1f}s at {}; if it is only slow, raise --timeout",
-                     standstill_.count(), listed(ranks, 8));
+                     time_without_progress_.count(), listed(ranks, 8));
 }
 
-void Team::hear(int peer) {
+void Team::receive_from(int peer) {
   Peer& from = peers_[peer];
   while (std::optional<Frame> frame = from.reader.read(from.socket)) {
-    handle(peer, *std::move(frame));
+    handle_frame(peer, *std::move(frame));
     from.silence = {};
   }
   if (!from.reader.broken()) return;
   from.socket = {};
-  conclude(about(peer, "died"), peer == 0);
+  abort_job(describe_peer(peer, "died"), peer == 0);
 }
 
 void Team::tick(Seconds elapsed) {
-  const Frame own{heartbeat, std::to_string(pulse_.beats()), pulse_.position()};
+  const Frame own{heartbeat_frame, std::to_string(heartbeat_.beats()), heartbeat_.position()};
   send_to_peers(own);
   for (std::size_t peer = 0; peer < peers_.size(); ++peer) {
     if (!peers_[peer].socket.is_open()) continue;
     const Seconds silence = peers_[peer].silence += elapsed;
-    if (silence > timeout_ * silence_allowed)
-      conclude(about(static_cast<int>(peer),
-                     fmt::format("stalled: it was silent for {:.1f}s", silence.count())), peer == 0);
+    if (silence > timeout_ * silence_fraction)
+      abort_job(describe_peer(static_cast<int>(peer),
+                              fmt::format("stalled: it was silent for {:.1f}s", silence.count())),
+                peer == 0);
   }
   if (rank() != 0) return;
-  standstill_ += elapsed;
-  handle(0, own);
-  if (standstill_ > timeout_ * standstill_allowed) conclude(about_standstill());
+  time_without_progress_ += elapsed;
+  handle_frame(0, own);
+  if (time_without_progress_ > timeout_ * no_progress_fraction) abort_job(describe_no_progress());
 }
 
-void Team::watch() {
+void Team::monitor() {
   const Seconds interval = heartbeat_interval(timeout_);
-  std::vector<pollfd> watched(peers_.size() + 1, {quit_.get(), POLLIN, 0});
-  Seconds since_verdict{};
+  std::vector<pollfd> watched(peers_.size() + 1, {quit_event_.get(), POLLIN, 0});
+  Seconds since_abort{};
   last_tick_ = Clock::now();
   while (true) {
     for (std::size_t peer = 0; peer < peers_.size(); ++peer)
@@ -193,19 +195,20 @@ void Team::watch() {
     if (watched.back().revents != 0) return;
     const std::scoped_lock lock(mutex_);
     for (std::size_t peer = 0; peer < peers_.size(); ++peer) {
-      if (watched[peer].revents != 0) hear(static_cast<int>(peer));
+      if (watched[peer].revents != 0) receive_from(static_cast<int>(peer));
     }
-    if (over_ || Clock::now() - last_tick_ < interval) continue;
+    if (ended_ || Clock::now() - last_tick_ < interval) continue;
     // Time for which the whole job was suspended does not count.
     const Seconds elapsed = std::min<Seconds>(Clock::now() - last_tick_, 4 * interval);
     last_tick_ = Clock::now();
-    if (!pulse_.stopped()) {
+    if (!heartbeat_.aborted()) {
       tick(elapsed);
       continue;
     }
-    since_verdict += elapsed;
-    if (since_verdict > grace(timeout_)) {
-      static_cast<void>(std::fputs(fmt::format("collsim: {}\n", pulse_.verdict()).c_str(), stderr));
+    since_abort += elapsed;
+    if (since_abort > grace_period(timeout_)) {
+      static_cast<void>(
+          std::fputs(fmt::format("collsim: {}\n", heartbeat_.abort_reason()).c_str(), stderr));
       _exit(1);
     }
   }

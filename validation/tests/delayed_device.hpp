@@ -1,3 +1,4 @@
+// A mock GPU, for testing the staging logic on any host.
 #pragma once
 
 #include <sys/mman.h>
@@ -14,8 +15,8 @@
 
 namespace collsim::real::test {
 
-/// Behaves as a GPU does. Each queue has a thread that works late and at an uneven pace, and the
-/// host faults if it touches the device's memory.
+/// Each queue has a thread that works late and at an uneven pace. As with a GPU, the host faults if
+/// it touches the device's memory.
 class DelayedDevice : public Device {
  public:
   DelayedDevice() {
@@ -29,7 +30,8 @@ class DelayedDevice : public Device {
   std::string name() const override { return "a stand-in"; }
   bool is_host() const override { return false; }
 
-  // The address that is handed out cannot be read. The bytes lie in as many pages after it.
+  // The returned address is in pages that cannot be read. The data lies in as many pages after
+  // those.
   Memory allocate(std::size_t bytes) override {
     const std::size_t half = ((bytes / 65'536) + 1) * 65'536;
     auto* start = static_cast<std::byte*>(
@@ -50,11 +52,13 @@ class DelayedDevice : public Device {
   }
 
   void copy(int queue, std::byte* to, const std::byte* from, std::size_t bytes) override {
-    enqueue(queue, [to = real(to), from = real(from), bytes] { std::memcpy(to, from, bytes); });
+    enqueue(queue, [to = backing_address(to), from = backing_address(from), bytes] {
+      std::memcpy(to, from, bytes);
+    });
   }
   void reduce(int queue, Reduction reduction, std::byte* out, const std::byte* a,
               const std::byte* b, std::size_t count) override {
-    enqueue(queue, [=, out = real(out), a = real(a), b = real(b)] {
+    enqueue(queue, [=, out = backing_address(out), a = backing_address(a), b = backing_address(b)] {
       reduce_on_host(reduction, out, a, b, count);
     });
   }
@@ -65,7 +69,8 @@ class DelayedDevice : public Device {
   }
   bool reached(Event event) override { return *static_cast<std::atomic<bool>*>(event); }
 
-  std::byte* real(const std::byte* address) const {
+  /// Returns where the data of a device address lies. Other addresses are returned unchanged.
+  std::byte* backing_address(const std::byte* address) const {
     auto* place = const_cast<std::byte*>(address);
     const auto after = halves_.upper_bound(place);
     if (after == halves_.begin()) return place;

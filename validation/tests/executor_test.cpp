@@ -1,3 +1,4 @@
+// Runs schedules on real memory, with a thread for each rank, and checks their results.
 #include "validation/backends/factory.hpp"
 #include "validation/runner/run_report.hpp"
 #include "validation/runner/step_worker.hpp"
@@ -19,9 +20,10 @@ TEST_P(OverTcp, EveryAlgorithmGivesExactResults) {
   for (const Collective collective : all_collectives) {
     const Problem problem = random_problem(random, fabric, collective, ranks, random.one_in(3));
     const Reduction reduction{all_element_types.at(random.between(0, 5)), ReduceOp::sum};
-    EXPECT_TRUE(runs_right(
-        awkward_job(problem, brief(reduction), ranks == 5 ? algorithm_specs() : algorithm_names()),
-        ranks));
+    EXPECT_TRUE(
+        gives_exact_results(edge_case_job(problem, quick_settings(reduction),
+                                          ranks == 5 ? algorithm_specs() : algorithm_names()),
+                            ranks));
   }
 }
 
@@ -32,35 +34,35 @@ TEST(Runner, EveryTypeAndOperationIsExact) {
   const Problem problem(fabric, Collective::allreduce);
   for (const ElementType type : all_element_types) {
     for (const ReduceOp op : all_reduce_ops)
-      EXPECT_TRUE(
-          runs_right(plan_job(problem, {"ring", "native"}, {{10'001}}, brief({type, op})), 3))
+      EXPECT_TRUE(gives_exact_results(
+          plan_job(problem, {"ring", "native"}, {{10'001}}, quick_settings({type, op})), 3))
           << to_string(type) << to_string(op);
   }
 }
 
-TEST(Runner, RanksOutsideTheGroupOnlyKeepInStep) {
+TEST(Runner, RanksOutsideTheGroupOnlyJoinBarriers) {
   const Fabric fabric = load_fabric("star:6");
   for (const Collective collective : all_collectives) {
     const Problem problem(fabric, Group({4, 1, 5}, 6), collective, Rank(2));
-    EXPECT_TRUE(
-        runs_right(plan_job(problem, {"direct", "native"}, {{999}, {300'001}}, brief()), 6));
+    EXPECT_TRUE(gives_exact_results(
+        plan_job(problem, {"direct", "native"}, {{999}, {300'001}}, quick_settings()), 6));
   }
 }
 
 TEST(Runner, MessagesLargerThanASocketHoldsDoNotDeadlock) {
   const Fabric fabric = load_fabric("star:2");
   const Problem problem(fabric, Collective::allreduce);
-  EXPECT_TRUE(
-      runs_right(plan_job(problem, {"recursive-doubling:slices=1"}, {{24'000'004}}, brief()), 2));
+  EXPECT_TRUE(gives_exact_results(
+      plan_job(problem, {"recursive-doubling:slices=1"}, {{24'000'004}}, quick_settings()), 2));
 }
 
 TEST(Runner, DefaultSlicesBoundWhatCanBeStaged) {
   const Fabric fabric = load_fabric("star:9");
-  const Job job =
-      plan_job(Problem(fabric, Collective::allreduce), {}, {{std::uint64_t{5} << 30U}}, brief());
+  const Job job = plan_job(Problem(fabric, Collective::allreduce), {}, {{std::uint64_t{5} << 30U}},
+                           quick_settings());
   for (const Point& point : job.points) {
-    const Census& census = point.routine->census;
-    EXPECT_LE(census.most_held * census.largest_step_bytes(point.binding, ElementType::float32),
+    const ScheduleStats& stats = point.routine->census;
+    EXPECT_LE(stats.most_held * stats.largest_step_bytes(point.binding, ElementType::float32),
               41 << 20)
         << point.label();
     EXPECT_EQ(point.binding.block_elements, std::uint64_t{5} << 28U);
@@ -68,20 +70,20 @@ TEST(Runner, DefaultSlicesBoundWhatCanBeStaged) {
 }
 
 /// A ring that the verifier has not seen, with one step changed.
-Job spoilt_ring(Collective collective, const std::function<void(Step&)>& spoil) {
+Job corrupted_ring(Collective collective, const std::function<void(Step&)>& corrupt) {
   const Fabric fabric = load_fabric("star:4");
   const Problem problem(fabric, collective);
   Schedule schedule = schedule_of("ring", problem);
   Lane& lane = schedule.programs[Rank(2)].lanes.front();
   std::vector<Step> steps(lane.size());
   for (int index = 0; index < lane.size(); ++index) steps[index] = lane.step(index);
-  spoil(steps.at(1));
+  corrupt(steps.at(1));
   lane = Lane(steps);
-  return {
-      brief(),
-      problem.group(),
-      problem.shape(),
-      {make_point(make_routine("spoilt", choose_algorithm("ring"), schedule), {4096}, 1, brief())}};
+  return {quick_settings(),
+          problem.group(),
+          problem.shape(),
+          {make_point(make_routine("spoilt", choose_algorithm("ring"), schedule), {4096}, 1,
+                      quick_settings())}};
 }
 
 TEST(Runner, AWrongResultIsCountedAndFailsTheRun) {
@@ -89,7 +91,7 @@ TEST(Runner, AWrongResultIsCountedAndFailsTheRun) {
     chunks.front().first = (chunks.front().first + 1) % 4;
   };
   const Job wrong_sum =
-      spoilt_ring(Collective::allreduce, [&](Step& step) { next_chunk(step.operand); });
+      corrupted_ring(Collective::allreduce, [&](Step& step) { next_chunk(step.operand); });
   const JobResult result = run_on_threads(wrong_sum, 4);
   EXPECT_EQ(result.points.front().wrong, 256 * 4 * 2);  // a chunk, on each rank, in each check
   EXPECT_TRUE(
@@ -97,12 +99,12 @@ TEST(Runner, AWrongResultIsCountedAndFailsTheRun) {
                            "2048 wrong elements: on rank 0, element"));
 
   const Job misplaced =
-      spoilt_ring(Collective::allgather, [&](Step& step) { next_chunk(step.store); });
+      corrupted_ring(Collective::allgather, [&](Step& step) { next_chunk(step.store); });
   EXPECT_GT(run_on_threads(misplaced, 4).points.front().wrong, 0);
 }
 
 TEST(Runner, AJobThatCannotFinishNamesItsRanksAndSteps) {
-  Job job = spoilt_ring(Collective::allgather, [](Step& step) { step.send = {}; });
+  Job job = corrupted_ring(Collective::allgather, [](Step& step) { step.send = {}; });
   job.settings.timeout = Seconds(4);
   EXPECT_TRUE(fails_with<RunError>([&] { run_on_threads(job, 4); },
                                    "rank 3 (in spoilt at 4KiB, lane 0, step 2)"));
@@ -124,42 +126,43 @@ TEST(Runner, AStepMayStoreOverItsOwnOperand) {
   EXPECT_EQ(after, (std::array{1, 11, 110}));
 }
 
-Equipment with_device(const std::function<std::unique_ptr<Device>(int)>& device) {
+RankHooks with_device(const std::function<std::unique_ptr<Device>(int)>& device) {
   return {.device = device};
 }
 
-void expect_right_on(const Equipment& equipment) {
+void expect_exact_with(const RankHooks& hooks) {
   Random random(7);
   const Fabric fabric = load_fabric("star:3");
   for (const Collective collective : all_collectives) {
     const Problem problem = random_problem(random, fabric, collective, 3, random.one_in(2));
-    EXPECT_TRUE(runs_right(awkward_job(problem, brief({ElementType::float16}),
-                                       {"ring", "direct", "bruck", "tree", "halving-doubling"}),
-                           3, equipment));
+    EXPECT_TRUE(
+        gives_exact_results(edge_case_job(problem, quick_settings({ElementType::float16}),
+                                          {"ring", "direct", "bruck", "tree", "halving-doubling"}),
+                            3, hooks));
   }
 }
 
-TEST(Staging, IsRightWhenTheDeviceIsSlowAndOutOfReach) {
-  expect_right_on(with_device([](int /*rank*/) { return std::make_unique<DelayedDevice>(); }));
+TEST(Staging, IsRightWhenDeviceMemoryIsSlowAndInaccessible) {
+  expect_exact_with(with_device([](int /*rank*/) { return std::make_unique<DelayedDevice>(); }));
 }
 
 struct Mailboxes {
   std::mutex mutex;
   std::condition_variable changed;
-  std::map<std::pair<Rank, Rank>, std::deque<std::vector<std::byte>>> letters;
+  std::map<std::pair<Rank, Rank>, std::deque<std::vector<std::byte>>> messages;
 };
 
-/// Works in rounds: on the host as Gloo does, or on the device's queue as NCCL does.
+/// A mock back end that runs in rounds: on the host like Gloo, or on the device's queue like NCCL.
 class RoundsInMemory : public Backend {
  public:
-  RoundsInMemory(const Member& member, Mailboxes& mail, bool queued)
-      : rank_(member.rank),
-        device_(dynamic_cast<DelayedDevice&>(member.device)),
+  RoundsInMemory(const RankContext& context, Mailboxes& mail, bool queued)
+      : rank_(context.rank),
+        device_(dynamic_cast<DelayedDevice&>(context.device)),
         mail_(mail),
         queued_(queued) {}
 
   std::string description() const override { return "rounds in memory"; }
-  Reach reach() const override { return {.device_memory = queued_}; }
+  MemoryAccess memory_access() const override { return {.device_memory = queued_}; }
 
   void exchange(const std::vector<Transfer>& sends,
                 const std::vector<Transfer>& receives) override {
@@ -169,26 +172,28 @@ class RoundsInMemory : public Backend {
 
  private:
   std::vector<Transfer> resolved(std::vector<Transfer> transfers) const {
-    for (Transfer& one : transfers) one.bytes = {device_.real(one.bytes.data()), one.bytes.size()};
+    for (Transfer& transfer : transfers)
+      transfer.bytes = {device_.backing_address(transfer.bytes.data()), transfer.bytes.size()};
     return transfers;
   }
 
   // A send ends only when it has been received, so that rounds which do not match would hang.
   void swap(const std::vector<Transfer>& sends, const std::vector<Transfer>& receives) {
     std::unique_lock lock(mail_.mutex);
-    for (const Transfer& one : sends)
-      mail_.letters[{rank_, one.peer}].emplace_back(one.bytes.begin(), one.bytes.end());
+    for (const Transfer& transfer : sends)
+      mail_.messages[{rank_, transfer.peer}].emplace_back(transfer.bytes.begin(),
+                                                          transfer.bytes.end());
     mail_.changed.notify_all();
-    for (const Transfer& one : receives) {
-      auto& box = mail_.letters[{one.peer, rank_}];
+    for (const Transfer& transfer : receives) {
+      auto& box = mail_.messages[{transfer.peer, rank_}];
       mail_.changed.wait(lock, [&] { return !box.empty(); });
-      ASSERT_EQ(box.front().size(), one.bytes.size());
-      std::ranges::copy(box.front(), one.bytes.begin());
+      ASSERT_EQ(box.front().size(), transfer.bytes.size());
+      std::ranges::copy(box.front(), transfer.bytes.begin());
       box.pop_front();
       mail_.changed.notify_all();
     }
-    for (const Transfer& one : sends)
-      mail_.changed.wait(lock, [&] { return mail_.letters[{rank_, one.peer}].empty(); });
+    for (const Transfer& transfer : sends)
+      mail_.changed.wait(lock, [&] { return mail_.messages[{rank_, transfer.peer}].empty(); });
   }
 
   Rank rank_;
@@ -200,17 +205,16 @@ class RoundsInMemory : public Backend {
 TEST(Staging, IsRightInRoundsOnTheHostAndOnTheDevicesQueue) {
   for (const bool queued : {false, true}) {
     Mailboxes mail;
-    Equipment equipment =
-        with_device([](int /*rank*/) { return std::make_unique<DelayedDevice>(); });
-    equipment.backend = [&](const Member& member) {
-      return std::make_unique<RoundsInMemory>(member, mail, queued);
+    RankHooks hooks = with_device([](int /*rank*/) { return std::make_unique<DelayedDevice>(); });
+    hooks.backend = [&](const RankContext& context) {
+      return std::make_unique<RoundsInMemory>(context, mail, queued);
     };
-    expect_right_on(equipment);
+    expect_exact_with(hooks);
   }
 }
 
 TEST_F(Cuda, RanksThatShareAGpuGiveExactResults) {
-  expect_right_on(with_device([](int rank) { return make_device("cuda", rank); }));
+  expect_exact_with(with_device([](int rank) { return make_device("cuda", rank); }));
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+// Tests the reduction kernels, and the patterns that check them.
 #include <cstring>
 #include <numeric>
 #include <set>
@@ -40,13 +41,13 @@ std::vector<std::byte> elements_of(const Pattern& pattern, ElementType type, std
 
 /// Reduces the inputs of `ranks` ranks on `device`, last rank first, and from an odd element on.
 void expect_exact(Device& device, Reduction reduction, int ranks, std::size_t count) {
-  const Pattern::Family family{reduction.type, reduction.op, ranks, count, 1};
+  const Pattern::Parameters parameters{reduction.type, reduction.op, ranks, count, 1};
   const std::size_t element = size_of(reduction.type);
   const Memory total = device.allocate((count + 1) * element);
   const Memory next = device.allocate_pinned(count * element);
   std::byte* out = total.get() + element;
   for (int rank = ranks - 1; rank >= 0; --rank) {
-    Pattern::input(family, rank).read(0, {next.get(), count * element});
+    Pattern::input(parameters, rank).read(0, {next.get(), count * element});
     if (rank == ranks - 1) {
       device.copy(0, out, next.get(), count * element);
     } else {
@@ -57,7 +58,7 @@ void expect_exact(Device& device, Reduction reduction, int ranks, std::size_t co
   device.copy(0, next.get(), out, count * element);
   device.wait(0);
   EXPECT_EQ(std::memcmp(next.get(),
-                        elements_of(Pattern::reduced(family), reduction.type, 0, count).data(),
+                        elements_of(Pattern::reduced(parameters), reduction.type, 0, count).data(),
                         count * element),
             0)
       << to_string(reduction.type) << " " << to_string(reduction.op) << " on " << ranks;
@@ -82,9 +83,9 @@ TEST_F(Cuda, KernelsAreExactForEveryTypeAndOperation) {
 
 TEST(Pattern, DiffersByRankSeedAndPositionBeyond32Bits) {
   const auto piece = [](int rank, std::uint64_t seed, std::uint64_t position) {
-    const Pattern::Family family{ElementType::bfloat16, ReduceOp::sum, 9, std::uint64_t{1} << 40U,
-                                 seed};
-    return elements_of(Pattern::input(family, rank), family.type, position, 64);
+    const Pattern::Parameters parameters{ElementType::bfloat16, ReduceOp::sum, 9,
+                                         std::uint64_t{1} << 40U, seed};
+    return elements_of(Pattern::input(parameters, rank), parameters.type, position, 64);
   };
   std::set<std::vector<std::byte>> pieces{piece(1, 1, 0), piece(0, 2, 0), piece(0, 1, 0)};
   for (unsigned bit = 0; bit < 40; ++bit) pieces.insert(piece(0, 1, std::uint64_t{1} << bit));

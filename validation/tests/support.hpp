@@ -1,3 +1,4 @@
+// Helpers that run small jobs within a test's process.
 #pragma once
 
 #include <future>
@@ -11,33 +12,34 @@ namespace collsim::real::test {
 
 using namespace collsim::test;
 
-/// Each point is checked in its first call, and again after two more in a row.
-inline JobSettings brief(Reduction reduction = {}) {
+/// Returns settings that make the fewest calls: each point is checked after its first call, and
+/// again after the timed call.
+inline JobSettings quick_settings(Reduction reduction = {}) {
   return {.reduction = reduction, .repeats = {0, 1, 2}, .timeout = Seconds(120), .spin = {}};
 }
 
-/// Each rank is a thread, and they talk over loopback.
+/// Starts `work` on a thread for each rank, with a rendezvous on loopback. Returns their futures.
 template <class Work>
 auto on_threads(int ranks, const Work& work) {
-  Meeting meeting = open_meeting(ranks, Address::loopback());
-  std::vector<std::future<decltype(work(meeting))>> results;
+  Rendezvous rendezvous = open_rendezvous(ranks, Address::loopback());
+  std::vector<std::future<decltype(work(rendezvous))>> results;
   for (int rank = 0; rank < ranks; ++rank) {
-    meeting.launch.rank = rank;
-    results.push_back(std::async(std::launch::async, work, meeting));
+    rendezvous.launch.rank = rank;
+    results.push_back(std::async(std::launch::async, work, rendezvous));
   }
   return results;
 }
 
-inline JobResult run_on_threads(const Job& job, int ranks, const Equipment& equipment = {}) {
+inline JobResult run_on_threads(const Job& job, int ranks, const RankHooks& hooks = {}) {
   return on_threads(ranks,
-                    [&](const Meeting& meeting) { return run_rank(job, meeting, equipment); })
+                    [&](const Rendezvous& rendezvous) { return run_rank(job, rendezvous, hooks); })
       .front()
       .get();
 }
 
-inline testing::AssertionResult runs_right(const Job& job, int ranks,
-                                           const Equipment& equipment = {}) {
-  const JobResult result = run_on_threads(job, ranks, equipment);
+inline testing::AssertionResult gives_exact_results(const Job& job, int ranks,
+                                                    const RankHooks& hooks = {}) {
+  const JobResult result = run_on_threads(job, ranks, hooks);
   if (job.points.empty() || result.points.size() != job.points.size())
     return testing::AssertionFailure() << "nothing ran";
   for (std::size_t i = 0; i < job.points.size(); ++i) {
@@ -49,10 +51,11 @@ inline testing::AssertionResult runs_right(const Job& job, int ranks,
   return testing::AssertionSuccess();
 }
 
-/// Every algorithm that applies, on no elements, on fewer than there are ranks, and on a prime
-/// number of them in one slice and in more than a connection holds.
-inline Job awkward_job(const Problem& problem, const JobSettings& settings,
-                       const std::vector<std::string>& specs) {
+/// Returns a job with each of the `specs` that applies: on no elements, on fewer than there are
+/// ranks, and on a prime number of them, in one slice and in more slices than a connection has
+/// slots.
+inline Job edge_case_job(const Problem& problem, const JobSettings& settings,
+                         const std::vector<std::string>& specs) {
   Job job{settings, problem.group(), problem.shape()};
   const std::uint64_t element = size_of(settings.reduction.type);
   for (const std::string& spec : specs) {

@@ -1,9 +1,10 @@
+// Tests how ranks read a launcher's variables, find and admit each other, and fail together.
 #include <poll.h>
 
 #include <fstream>
 
-#include "validation/team/door.hpp"
-#include "validation/team/meeting_file.hpp"
+#include "validation/team/listener.hpp"
+#include "validation/team/rendezvous_file.hpp"
 #include "validation/tests/support.hpp"
 
 namespace collsim::real::test {
@@ -41,7 +42,7 @@ TEST(Launch, IsReadFromTheInnermostLauncher) {
       fails_with([&] { launch_of(variables); }, "RANK: \"8\" is not a whole number from 0 to 7"));
 }
 
-TEST(Launch, PassesOverWhatAnotherJobLeft) {
+TEST(Launch, IgnoresVariablesThatAnotherJobLeft) {
   using Variables = std::map<std::string, std::string>;
   const Variables mpirun{{"OMPI_COMM_WORLD_RANK", "1"},
                          {"OMPI_COMM_WORLD_SIZE", "2"},
@@ -75,25 +76,28 @@ TEST(Launch, PassesOverWhatAnotherJobLeft) {
 }
 
 // 192.0.2.0/24 is kept for documents. These tests only plan, and open no socket.
-TEST(Meeting, StaysOnLoopbackUnlessToldAndThenNeedsAToken) {
+TEST(Rendezvous, StaysOnLoopbackUnlessToldAndThenNeedsAToken) {
   const os::Launch two{.size = 2};
   const std::map<std::string, std::string> far{{"MASTER_ADDR", "192.0.2.1"},
                                                {"MASTER_PORT", "29500"}};
-  EXPECT_TRUE(fails_with([&] { plan_meeting(two, {}, {}, with(far)); }, "--listen eth0"));
-  EXPECT_TRUE(fails_with([&] { plan_meeting(two, {}, "192.0.2.2", with(far)); }, "COLLSIM_TOKEN"));
+  EXPECT_TRUE(fails_with([&] { plan_rendezvous(two, {}, {}, with(far)); }, "--listen eth0"));
   EXPECT_TRUE(
-      fails_with([&] { plan_meeting(two, {}, "0.0.0.0", with(far)); }, "name an interface"));
-  EXPECT_TRUE(fails_with([&] { plan_meeting(two, {}, {}, with({})); }, "no place to meet"));
-  EXPECT_TRUE(fails_with([&] { plan_meeting(two, "tcp://127.0.0.1", {}, with({})); }, "HOST:PORT"));
-  EXPECT_EQ(plan_meeting(two, "tcp://192.0.2.1:5", "192.0.2.2", with({{"COLLSIM_TOKEN", "secret"}}))
-                .token,
-            "secret");
-  EXPECT_TRUE(plan_meeting(two, "file://x", "lo", with({})).own_address.is_loopback());
+      fails_with([&] { plan_rendezvous(two, {}, "192.0.2.2", with(far)); }, "COLLSIM_TOKEN"));
+  EXPECT_TRUE(
+      fails_with([&] { plan_rendezvous(two, {}, "0.0.0.0", with(far)); }, "name an interface"));
+  EXPECT_TRUE(fails_with([&] { plan_rendezvous(two, {}, {}, with({})); }, "no place to meet"));
+  EXPECT_TRUE(
+      fails_with([&] { plan_rendezvous(two, "tcp://127.0.0.1", {}, with({})); }, "HOST:PORT"));
+  EXPECT_EQ(
+      plan_rendezvous(two, "tcp://192.0.2.1:5", "192.0.2.2", with({{"COLLSIM_TOKEN", "secret"}}))
+          .token,
+      "secret");
+  EXPECT_TRUE(plan_rendezvous(two, "file://x", "lo", with({})).own_address.is_loopback());
 
   auto torchrun = far;
   torchrun["TORCHELASTIC_USE_AGENT_STORE"] = "True";
-  const Meeting local = plan_meeting({.size = 2, .one_host = true}, {}, {}, with(torchrun));
-  EXPECT_EQ(local.first_rank.value_or(Address::loopback()).text(), "127.0.0.1:29501");
+  const Rendezvous local = plan_rendezvous({.size = 2, .one_host = true}, {}, {}, with(torchrun));
+  EXPECT_EQ(local.rank0_address.value_or(Address::loopback()).text(), "127.0.0.1:29501");
 }
 
 os::Descriptor connected(const Address& address) {
@@ -107,33 +111,35 @@ bool is_dropped(const os::Descriptor& socket) {
   return wait_for(socket, POLLIN, Seconds(10)) && recv(socket.get(), &byte, 1, 0) <= 0;
 }
 
-TEST(Door, DropsCallersWithoutTheTokenAndIsNotHeldUpByThem) {
-  Door door(listen_on(Address::loopback()), "secret");
-  const os::Descriptor silent = connected(door.address());
-  std::vector<os::Descriptor> strangers;
+TEST(Listener, DropsClientsWithoutTheTokenAndIsNotBlockedByThem) {
+  Listener listener(listen_on(Address::loopback()), "secret");
+  const os::Descriptor silent = connected(listener.address());
+  std::vector<os::Descriptor> rejected;
   for (const std::string& words :
        {std::string("GET / HTTP/1.0\r\n\r\n"), std::string(4, '\0'),
         std::string("\4\0\0\0\xff\xff\xff\xff", 8), encode_frame({"collsim-run 1", "secreT", "1"}),
         encode_frame({"collsim-run 1", "secre", "1"}), encode_frame({"collsim-run 1", "", "1"})}) {
-    send_bytes(strangers.emplace_back(connected(door.address())), words, Seconds(10));
+    send_bytes(rejected.emplace_back(connected(listener.address())), words, Seconds(10));
   }
-  const os::Descriptor member = connected(door.address());
-  knock(member, "secret", {"7"}, Seconds(10));
-  EXPECT_EQ(door.admit(Seconds(10)).value_or(Door::Caller{}).purpose, Frame{"7"});
-  EXPECT_FALSE(door.admit(Seconds(0.05)));
-  EXPECT_EQ(door.strangers(), 6);
-  for (const os::Descriptor& stranger : strangers) EXPECT_TRUE(is_dropped(stranger));
+  const os::Descriptor client_socket = connected(listener.address());
+  send_handshake(client_socket, "secret", {"7"}, Seconds(10));
+  EXPECT_EQ(listener.accept_client(Seconds(10)).value_or(Listener::Client{}).payload, Frame{"7"});
+  EXPECT_FALSE(listener.accept_client(Seconds(0.05)));
+  EXPECT_EQ(listener.rejected(), 6);
+  for (const os::Descriptor& socket : rejected) EXPECT_TRUE(is_dropped(socket));
 }
 
-TEST(MeetingFile, ReplacesOnlyAnOldInvitationAndIsPrivate) {
+TEST(RendezvousFile, ReplacesOnlyAnOldRecordAndIsPrivate) {
   const std::filesystem::path path = testing::TempDir() + "collsim-" + random_token();
-  const Invitation invitation{Address::parse("[::1]:77"), "secret"};
+  const RendezvousRecord record{Address::parse("[::1]:77"), "secret"};
   std::ofstream(path) << "my notes\n";
-  EXPECT_TRUE(fails_with([&] { const MeetingFile file(path, invitation); }, "would be lost"));
+  EXPECT_TRUE(fails_with([&] { const RendezvousFile file(path, record); }, "would be lost"));
   std::ofstream(path) << "collsim-rendezvous 127.0.0.1:1 old\n";
   {
-    const MeetingFile file(path, invitation);
-    EXPECT_EQ(read_invitation(path).value_or(Invitation{Address::loopback(), ""}).address.text(),
+    const RendezvousFile file(path, record);
+    EXPECT_EQ(read_rendezvous_file(path)
+                  .value_or(RendezvousRecord{Address::loopback(), ""})
+                  .address.text(),
               "[::1]:77");
     EXPECT_EQ(std::filesystem::status(path).permissions(),
               std::filesystem::perms::owner_read | std::filesystem::perms::owner_write);
@@ -148,9 +154,9 @@ void expect_all_fail(int ranks, const Work& work, const std::string& part) {
 }
 
 TEST(Team, ARankWithAnotherTokenIsNotAdmitted) {
-  auto results = on_threads(2, [](Meeting meeting) {
-    if (meeting.launch.rank == 1) meeting.token = "a guess";
-    const Team team(meeting, Seconds(1));
+  auto results = on_threads(2, [](Rendezvous rendezvous) {
+    if (rendezvous.launch.rank == 1) rendezvous.token = "a guess";
+    const Team team(rendezvous, Seconds(1));
   });
   EXPECT_TRUE(fails_with<RunError>([&] { results[0].get(); }, "rank 1 did not join"));
   EXPECT_TRUE(fails_with<RunError>([&] { results[1].get(); }, "the same token"));
@@ -159,9 +165,9 @@ TEST(Team, ARankWithAnotherTokenIsNotAdmitted) {
 TEST(Team, RanksMustAgreeOnTheirNumber) {
   expect_all_fail(
       2,
-      [](Meeting meeting) {
-        meeting.launch.size += meeting.launch.rank;
-        const Team team(meeting, Seconds(20));
+      [](Rendezvous rendezvous) {
+        rendezvous.launch.size += rendezvous.launch.rank;
+        const Team team(rendezvous, Seconds(20));
       },
       "rank 1 has 3, and rank 0 has 2");
 }
@@ -169,18 +175,18 @@ TEST(Team, RanksMustAgreeOnTheirNumber) {
 TEST(Team, RanksThatDisagreeAllFailAndNameTheOddOne) {
   const Fabric fabric = load_fabric("star:3");
   const Problem problem(fabric, Collective::allreduce);
-  const Job usual = plan_job(problem, {"tree"}, {{4096}}, brief());
+  const Job usual = plan_job(problem, {"tree"}, {{4096}}, quick_settings());
   for (const auto& entry : std::vector<std::pair<Job, std::string>>{
-           {plan_job(problem, {"tree:arity=1"}, {{4096}}, brief()),
+           {plan_job(problem, {"tree:arity=1"}, {{4096}}, quick_settings()),
             "the schedule of run 1, before step 0: rank 0 has tree"},
-           {plan_job(problem, {"tree"}, {{4100}}, brief()),
+           {plan_job(problem, {"tree"}, {{4100}}, quick_settings()),
             "the count of run 1, before step 0: rank 0 has 1025, but rank 1 has 1024"},
-           {plan_job(problem, {"tree"}, {{4096}}, brief({ElementType::int32})),
+           {plan_job(problem, {"tree"}, {{4096}}, quick_settings({ElementType::int32})),
             "the type, before step 0: rank 0 has int32"}}) {
     expect_all_fail(
         3,
-        [&](const Meeting& meeting) {
-          return run_rank(meeting.launch.rank == 0 ? entry.first : usual, meeting, {});
+        [&](const Rendezvous& rendezvous) {
+          return run_rank(rendezvous.launch.rank == 0 ? entry.first : usual, rendezvous, {});
         },
         entry.second);
   }
@@ -188,16 +194,17 @@ TEST(Team, RanksThatDisagreeAllFailAndNameTheOddOne) {
 
 TEST(Team, OneRanksFailureReachesAll) {
   const Fabric fabric = load_fabric("star:3");
-  const Job job = plan_job(Problem(fabric, Collective::allreduce), {"ring"}, {{4096}}, brief());
+  const Job job =
+      plan_job(Problem(fabric, Collective::allreduce), {"ring"}, {{4096}}, quick_settings());
   expect_all_fail(
       3,
-      [&](const Meeting& meeting) {
-        Equipment equipment;
-        if (meeting.launch.rank == 2)
-          equipment.device = [](int /*rank*/) -> std::unique_ptr<Device> {
+      [&](const Rendezvous& rendezvous) {
+        RankHooks hooks;
+        if (rendezvous.launch.rank == 2)
+          hooks.device = [](int /*rank*/) -> std::unique_ptr<Device> {
             throw RunError("it is on fire");
           };
-        return run_rank(job, meeting, equipment);
+        return run_rank(job, rendezvous, hooks);
       },
       "rank 2 failed in the start of the cpu device and the tcp back end: it is on fire");
 }

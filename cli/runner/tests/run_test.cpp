@@ -1,4 +1,4 @@
-
+// Runs the collsim-run program: each back end, each way to launch it, and ranks that die or stall.
 #include "cli/tests/program.hpp"
 
 namespace collsim::test {
@@ -18,14 +18,14 @@ class Runner : public CommandLine {
       setenv(name, folder.c_str(), 1);
   }
 
-  bool has(const std::string& part) const {
+  bool is_built_in(const std::string& part) const {
     const Outcome version = shell("collsim-run --version");
     EXPECT_EQ(version.status, 0) << version.err;
     return version.out.find(part) != std::string::npos;
   }
 
-  /// Runs a command that writes a report to standard output, and checks that all in it is right.
-  nlohmann::json right(const std::string& command) const {
+  /// Runs a command, checks that its report has results and no wrong elements, and returns it.
+  nlohmann::json checked_report(const std::string& command) const {
     const Outcome outcome = shell(command + " -w 0 -n 1 --timeout 120s --json -");
     EXPECT_EQ(outcome.status, 0) << command << "\n" << outcome.err;
     if (outcome.status != 0) return {{"results", nlohmann::json::array()}};
@@ -37,16 +37,17 @@ class Runner : public CommandLine {
   }
 
   /// Starts the ranks by hand, as a launcher would, and prints their exit statuses.
-  Outcome by_hand(int ranks, const std::string& variables, const std::string& arguments) const {
+  Outcome launch_by_hand(int ranks, const std::string& variables,
+                         const std::string& arguments) const {
     return shell(
         fmt::format("for r in $(seq 0 {}); do (env {} collsim-run {} >out$r; echo $? >status$r) & "
                     "done; wait; cat status*",
                     ranks - 1, variables, arguments));
   }
 
-  Outcome harmed(const std::string& harm, const std::string& arguments) const {
-    return shell(
-        fmt::format("sh '{}/cli/runner/tests/harm.sh' {} {}", COLLSIM_SOURCE_DIR, harm, arguments));
+  Outcome run_and_signal(const std::string& signal_and_target, const std::string& arguments) const {
+    return shell(fmt::format("sh '{}/cli/runner/tests/signal_job.sh' {} {}", COLLSIM_SOURCE_DIR,
+                             signal_and_target, arguments));
   }
 };
 
@@ -70,7 +71,7 @@ class OtherBackend : public Runner,
  protected:
   void SetUp() override {
     Runner::SetUp();
-    if (!has(std::get<0>(GetParam())))
+    if (!is_built_in(std::get<0>(GetParam())))
       GTEST_SKIP() << "collsim-run was built without this back end";
   }
   static std::string start() {
@@ -82,10 +83,11 @@ class OtherBackend : public Runner,
 TEST_P(OtherBackend, CarriesEveryAlgorithmExactly) {
   for (const char* collective :
        {"allreduce", "allgather", "reducescatter", "broadcast", "reduce", "alltoall"})
-    EXPECT_GE(right(fmt::format("{} -c {} --root 1 -s 0,8,10007,1200007", start(), collective))
-                  .at("results")
-                  .size(),
-              12);
+    EXPECT_GE(
+        checked_report(fmt::format("{} -c {} --root 1 -s 0,8,10007,1200007", start(), collective))
+            .at("results")
+            .size(),
+        12);
 }
 
 TEST_P(OtherBackend, OffersItsOwnCollectivesOnAnyGroup) {
@@ -93,8 +95,8 @@ TEST_P(OtherBackend, OffersItsOwnCollectivesOnAnyGroup) {
   for (const char* what : {"allreduce --type bfloat16 --op product", "allgather --type int64",
                            "reducescatter --type float16 --op max", "broadcast",
                            "reduce --type int32 --op min", "alltoall --type float64"}) {
-    right(fmt::format("{} -c {} {} --root 1 -a native -a direct:slices=11 -s 0,8,100003", start(),
-                      what, whole ? "" : "--ranks 3,1,2"));
+    checked_report(fmt::format("{} -c {} {} --root 1 -a native -a direct:slices=11 -s 0,8,100003",
+                               start(), what, whole ? "" : "--ranks 3,1,2"));
   }
 }
 
@@ -102,19 +104,20 @@ INSTANTIATE_TEST_SUITE_P(Ranks, OtherBackend,
                          testing::Combine(testing::Values("mpi", "gloo"), testing::Values(3, 4)));
 
 TEST_F(Runner, RunsUnderMpirunOnEachBackend) {
-  if (!has("mpi") || !has("gloo")) GTEST_SKIP() << "collsim-run was built without MPI or Gloo";
+  if (!is_built_in("mpi") || !is_built_in("gloo"))
+    GTEST_SKIP() << "collsim-run was built without MPI or Gloo";
   for (const char* backend : {"tcp", "mpi", "gloo"})
-    EXPECT_EQ(right(fmt::format("{} -np 4 collsim-run --backend {} -s 12,40004", mpirun,
-                                backend))["ranks"],
+    EXPECT_EQ(checked_report(fmt::format("{} -np 4 collsim-run --backend {} -s 12,40004", mpirun,
+                                         backend))["ranks"],
               4);
 }
 
 TEST_F(Runner, MpirunStartsOneJobWhateverAnotherJobLeft) {
-  if (!has("mpi")) GTEST_SKIP() << "collsim-run was built without MPI";
+  if (!is_built_in("mpi")) GTEST_SKIP() << "collsim-run was built without MPI";
   for (const char* left : {"RANK=0 WORLD_SIZE=1", "RANK=3 WORLD_SIZE=8 MASTER_PORT=none"}) {
     for (const char* backend : {"tcp", "mpi"}) {
-      EXPECT_EQ(right(fmt::format("{} {} -np 2 collsim-run --backend {} -a ring -s 4000", left,
-                                  mpirun, backend))["ranks"],
+      EXPECT_EQ(checked_report(fmt::format("{} {} -np 2 collsim-run --backend {} -a ring -s 4000",
+                                           left, mpirun, backend))["ranks"],
                 2);
     }
   }
@@ -122,60 +125,64 @@ TEST_F(Runner, MpirunStartsOneJobWhateverAnotherJobLeft) {
 
 TEST_F(Runner, MeetsThroughAFileOrAPortWithALaunchersVariables) {
   const std::string job = "-a ring -s 4000 -n 1 -w 0 ";
-  EXPECT_EQ(by_hand(3, "SLURM_PROCID=$r SLURM_NTASKS=3", job + "--rendezvous file://$PWD/meet").out,
-            "0\n0\n0\n");
+  EXPECT_EQ(
+      launch_by_hand(3, "SLURM_PROCID=$r SLURM_NTASKS=3", job + "--rendezvous file://$PWD/meet")
+          .out,
+      "0\n0\n0\n");
   EXPECT_TRUE(contains(read("out0"), "3 ranks"));
   EXPECT_EQ(read("out1"), "");
   EXPECT_FALSE(std::filesystem::exists(folder / "meet"));
   // Below the ports that the system hands out, and on an address of this process's own.
   const std::string host = fmt::format("127.1.{}.{}", getpid() / 250 % 250, (getpid() % 250) + 1);
-  EXPECT_EQ(by_hand(3, "RANK=$r WORLD_SIZE=3 MASTER_PORT=21987 MASTER_ADDR=" + host, job).out,
-            "0\n0\n0\n");
-  EXPECT_EQ(by_hand(3, "RANK=$r WORLD_SIZE=3 COLLSIM_TOKEN=abc",
-                    job + "--rendezvous tcp://" + host + ":21988")
+  EXPECT_EQ(
+      launch_by_hand(3, "RANK=$r WORLD_SIZE=3 MASTER_PORT=21987 MASTER_ADDR=" + host, job).out,
+      "0\n0\n0\n");
+  EXPECT_EQ(launch_by_hand(3, "RANK=$r WORLD_SIZE=3 COLLSIM_TOKEN=abc",
+                           job + "--rendezvous tcp://" + host + ":21988")
                 .out,
             "0\n0\n0\n");
 }
 
 TEST_F(Runner, RanksThatDisagreeOrAreMissingEndWithStatusOne) {
-  Outcome outcome = by_hand(3, "RANK=$r WORLD_SIZE=3",
-                            "-a ring -s $((4000 + r / 2 * 4)) --rendezvous file://meet");
+  Outcome outcome = launch_by_hand(3, "RANK=$r WORLD_SIZE=3",
+                                   "-a ring -s $((4000 + r / 2 * 4)) --rendezvous file://meet");
   EXPECT_EQ(outcome.out, "1\n1\n1\n");
   EXPECT_TRUE(contains(outcome.err, "rank 2 has 1001, but rank 0 has 1000"));
-  outcome = by_hand(3, "RANK=$r WORLD_SIZE=4", "-a ring --timeout 2s --rendezvous file://meet");
+  outcome =
+      launch_by_hand(3, "RANK=$r WORLD_SIZE=4", "-a ring --timeout 2s --rendezvous file://meet");
   EXPECT_EQ(outcome.out, "1\n1\n1\n");
   EXPECT_TRUE(contains(outcome.err, "rank 3 did not join"));
 }
 
-class Harm : public Runner, public testing::WithParamInterface<std::string> {
+class SignalledJob : public Runner, public testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
     Runner::SetUp();
-    if (!has(GetParam())) GTEST_SKIP() << "collsim-run was built without this back end";
+    if (!is_built_in(GetParam())) GTEST_SKIP() << "collsim-run was built without this back end";
   }
 };
 
-TEST_P(Harm, AKilledRankEndsTheJobAndIsNamed) {
-  const Outcome outcome = harmed("KILL 1", "--backend " + GetParam());
+TEST_P(SignalledJob, AKilledRankEndsTheJobAndIsNamed) {
+  const Outcome outcome = run_and_signal("KILL 1", "--backend " + GetParam());
   EXPECT_EQ(outcome.out, "1\n");
   EXPECT_TRUE(contains(outcome.err, "rank 1 died; it was last seen in ring at 4MiB, lane 0, step"));
 }
 
-TEST_P(Harm, AStoppedRankEndsTheJobAndIsNamed) {
-  const Outcome outcome = harmed("STOP 2", "--timeout 4s --backend " + GetParam());
+TEST_P(SignalledJob, AStoppedRankEndsTheJobAndIsNamed) {
+  const Outcome outcome = run_and_signal("STOP 2", "--timeout 4s --backend " + GetParam());
   EXPECT_EQ(outcome.out, "1\n");
   EXPECT_TRUE(contains(outcome.err, "rank 2 stalled"));
   EXPECT_TRUE(contains(outcome.err, "ring at 4MiB, lane 0, step"));
 }
 
-TEST_P(Harm, NoRankOutlivesAKilledJob) {
-  EXPECT_EQ(harmed("KILL job", "--backend " + GetParam()).out, "137\n");
+TEST_P(SignalledJob, NoRankOutlivesAKilledJob) {
+  EXPECT_EQ(run_and_signal("KILL job", "--backend " + GetParam()).out, "137\n");
 }
 
-INSTANTIATE_TEST_SUITE_P(Backends, Harm, testing::Values("tcp", "mpi", "gloo"));
+INSTANTIATE_TEST_SUITE_P(Backends, SignalledJob, testing::Values("tcp", "mpi", "gloo"));
 
 TEST_F(Runner, AStoppedFirstRankIsNamedToo) {
-  const Outcome outcome = harmed("STOP 0", "--timeout 4s");
+  const Outcome outcome = run_and_signal("STOP 0", "--timeout 4s");
   EXPECT_EQ(outcome.out, "1\n");
   EXPECT_TRUE(contains(outcome.err, "rank 0 stalled"));
 }
@@ -206,7 +213,7 @@ TEST_F(Runner, SpansTwoHostsWhenToldWhereToListen) {
           ip netns exec h$host collsim-run --listen wire "$@" &
       done
       wait)sh");
-  EXPECT_EQ(right("unshare -Urnm sh hosts.sh -a ring -s 100004")["ranks"], 2);
+  EXPECT_EQ(checked_report("unshare -Urnm sh hosts.sh -a ring -s 100004")["ranks"], 2);
 }
 
 TEST_F(Runner, RunsAnImportedFileThatWorksInPlace) {
@@ -229,7 +236,9 @@ TEST_F(Runner, RunsAnImportedFileThatWorksInPlace) {
             return gpus;
           }() +
           "</algo>");
-  EXPECT_EQ(right("collsim-run --local 2 -a sum.xml -s 4004,3000004")["results"][0]["count"], 1002);
+  EXPECT_EQ(
+      checked_report("collsim-run --local 2 -a sum.xml -s 4004,3000004")["results"][0]["count"],
+      1002);
 }
 
 TEST_F(Runner, RunsTheMscclFilesOfOthers) {
@@ -239,8 +248,8 @@ TEST_F(Runner, RunsTheMscclFilesOfOthers) {
                                           {"azure-ncv4-ag_hier_4_LL", "4 -c allgather"},
                                           {"msccl-ar_ll", "8"},
                                           {"rccl-alltoall-8n-0-9kb", "8 -c alltoall"}}) {
-    right(fmt::format("collsim-run --local {} -a '{}' -s 100004", what,
-                      corpus_file("msccl-xml/" + file + ".xml")));
+    checked_report(fmt::format("collsim-run --local {} -a '{}' -s 100004", what,
+                               corpus_file("msccl-xml/" + file + ".xml")));
   }
 }
 
@@ -248,7 +257,8 @@ TEST_F(Runner, WithNoGpuSaysSo) {
   const Outcome outcome =
       shell("CUDA_VISIBLE_DEVICES=-1 collsim-run --local 2 --device cuda -a ring");
   EXPECT_EQ(outcome.status, 2);
-  EXPECT_TRUE(contains(outcome.err, has("cuda") ? "no usable GPU" : "install the CUDA Toolkit"));
+  EXPECT_TRUE(
+      contains(outcome.err, is_built_in("cuda") ? "no usable GPU" : "install the CUDA Toolkit"));
 }
 
 TEST_F(Runner, BadInputNamesItsCause) {

@@ -1,6 +1,6 @@
-#include "validation/runner/census.hpp"
+#include "validation/runner/schedule_stats.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/crc.hpp>
@@ -28,14 +28,14 @@ class Fingerprint {
   std::string text() const { return fmt::format("{:016x}", crc_.checksum()); }
 
  private:
-  boost::crc_optimal<64, 0x42F0E1EBA9EA3693U, ~0ULL, ~0ULL, true, true> crc_;  // that of XZ
+  boost::crc_optimal<64, 0x42F0E1EBA9EA3693U, ~0ULL, ~0ULL, true, true> crc_;  // CRC-64/XZ
 };
 
 }  // namespace
 
-Census take_census(const Schedule& schedule) {
+ScheduleStats schedule_stats(const Schedule& schedule) {
   const Shape& shape = schedule.shape;
-  Census census{.fingerprint = "", .keeps_input = !shape.in_place};
+  ScheduleStats stats{.fingerprint = "", .keeps_input = !shape.in_place};
   Fingerprint fingerprint;
   fingerprint.add({static_cast<int>(shape.collective), shape.ranks,
                    is_rooted(shape.collective) ? shape.root.value : 0, shape.in_place ? 1 : 0,
@@ -49,25 +49,25 @@ Census take_census(const Schedule& schedule) {
   for (const Rank rank : schedule.programs.ids()) {
     const Program& program = schedule.programs[rank];
     fingerprint.add({program.scratch_chunks, program.lanes.count()});
-    census.most_held = std::max(census.most_held, held[rank] + program.lanes.count());
+    stats.most_held = std::max(stats.most_held, held[rank] + program.lanes.count());
     for (const Lane& lane : program.lanes) {
       fingerprint.add({lane.size()});
       for (int index = 0; index < lane.size(); ++index) {
         const Step step = lane.step(index);
         fingerprint.add(step);
-        if (step.send.valid()) ++census.messages;
-        census.largest_step_chunks =
-            std::max(census.largest_step_chunks, chunk_count(step.payload()));
+        if (step.send.valid()) ++stats.messages;
+        stats.largest_step_chunks =
+            std::max(stats.largest_step_chunks, chunk_count(step.payload()));
         if (std::ranges::count(step.store, Buffer::input, &Run::buffer) > 0)
-          census.keeps_input = false;
+          stats.keeps_input = false;
       }
     }
   }
-  census.fingerprint = fingerprint.text();
-  return census;
+  stats.fingerprint = fingerprint.text();
+  return stats;
 }
 
-std::size_t Census::largest_step_bytes(const Binding& binding, ElementType type) const {
+std::size_t ScheduleStats::largest_step_bytes(const Binding& binding, ElementType type) const {
   const auto divide_up = [](std::uint64_t total, std::uint64_t parts) {
     return (total + parts - 1) / parts;
   };
@@ -76,8 +76,8 @@ std::size_t Census::largest_step_bytes(const Binding& binding, ElementType type)
   return divide_up(slice, binding.chunks_per_block) * largest_step_chunks * size_of(type);
 }
 
-int Census::default_slices(const Schedule& schedule, std::uint64_t block_elements, ElementType type,
-                           bool on_host) const {
+int ScheduleStats::default_slices(const Schedule& schedule, std::uint64_t block_elements,
+                                  ElementType type, bool on_host) const {
   constexpr std::size_t kibibyte = 1024;
   constexpr std::size_t budget = 40 * kibibyte * kibibyte;
   const std::size_t message =

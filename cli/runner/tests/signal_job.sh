@@ -1,8 +1,8 @@
 #!/bin/sh
-# Usage: harm.sh SIGNAL VICTIM [options of collsim-run]
+# Usage: signal_job.sh SIGNAL TARGET [options of collsim-run]
 # Starts an endless job of three ranks, waits until they are at work, and sends SIGNAL to a rank or
 # to the "job". Prints the job's exit status, and any rank that is left.
-signal=$1 victim=$2
+signal=$1 target=$2
 shift 2
 collsim-run --local 3 -a ring -s 4MiB -n 10000000 --batch 1000 -w 0 "$@" &
 job=$!
@@ -23,7 +23,7 @@ done
 # shellcheck disable=SC2046
 set -- "$@" $(children $job)
 
-case $victim in
+case $target in
   job) kill "-$signal" $job ;;
   0) kill "-$signal" "$1" ;;
   1) kill "-$signal" "$2" ;;

@@ -1,4 +1,5 @@
-// Connection c's messages have the tag 2c, and its credits, which are empty, 2c + 1.
+// Endpoints on MPI's non-blocking sends and receives. Connection c's messages have the tag 2c, and
+// its credits, which are empty messages, have the tag 2c + 1.
 #include <deque>
 #include <map>
 
@@ -7,9 +8,9 @@
 namespace collsim::real {
 namespace {
 
-class MpiWires final : public Wires {
+class MpiEndpoints final : public Endpoints {
  public:
-  MpiWires(MPI_Comm communicator, const Schedule& schedule)
+  MpiEndpoints(MPI_Comm communicator, const Schedule& schedule)
       : communicator_(communicator), schedule_(schedule) {}
 
   void send(ConnectionId connection, MemorySpans message) override {
@@ -17,7 +18,7 @@ class MpiWires final : public Wires {
     check_mpi(MPI_Isend(bytes.data(), mpi_count(bytes.size(), "use more slices"), MPI_BYTE,
                         schedule_.connections[connection].to.value, 2 * connection.value,
                         communicator_, &sends_[connection].emplace_back()));
-    ++credits_due_;
+    ++credits_awaited_;
   }
 
   void free_slot(ConnectionId connection) override {
@@ -26,21 +27,22 @@ class MpiWires final : public Wires {
                         &credits_[connection].emplace_back()));
   }
 
-  bool progress(Listener& listener, bool /*may_sleep*/) override {
-    bool moved = probe(listener);
-    moved = complete(receives_, [&](ConnectionId id) { listener.received(id); }) || moved;
-    moved = complete(sends_, [&](ConnectionId id) { listener.sent(id); }) || moved;
-    return complete(credits_, [](ConnectionId /*id*/) {}) || moved;
+  bool progress(EventHandler& handler, bool /*may_sleep*/) override {
+    bool moved = probe(handler);
+    moved = test_requests(receives_, [&](ConnectionId id) { handler.received(id); }) || moved;
+    moved = test_requests(sends_, [&](ConnectionId id) { handler.sent(id); }) || moved;
+    return test_requests(credits_, [](ConnectionId /*id*/) {}) || moved;
   }
 
-  // MPI moves a message only while both ends call it, so one that came early is seen through too.
+  // MPI moves a message only while both ranks call it, so early receives must complete too.
   bool flushed() const override { return sends_.empty() && credits_.empty() && receives_.empty(); }
-  bool may_close() const override { return credits_due_ == 0; }
+  bool may_close() const override { return credits_awaited_ == 0; }
 
  private:
   using Requests = std::map<ConnectionId, std::deque<MPI_Request>>;
 
-  bool probe(Listener& listener) {
+  /// Takes one credit, or starts to receive one message. Returns false if neither has arrived.
+  bool probe(EventHandler& handler) {
     int found = 0;
     MPI_Message message{};
     MPI_Status status{};
@@ -49,21 +51,22 @@ class MpiWires final : public Wires {
     const ConnectionId connection(status.MPI_TAG / 2);
     if (status.MPI_TAG % 2 == 1) {
       check_mpi(MPI_Mrecv(nullptr, 0, MPI_BYTE, &message, MPI_STATUS_IGNORE));
-      --credits_due_;
-      listener.freed(connection);
+      --credits_awaited_;
+      handler.freed(connection);
       return true;
     }
     int bytes = 0;
     check_mpi(MPI_Get_count(&status, MPI_BYTE, &bytes));
-    const MemorySpans target = listener.incoming(connection, bytes);
+    const MemorySpans target = handler.incoming(connection, bytes);
     check_mpi(MPI_Imrecv(target.empty() ? nullptr : target.front().data(), bytes, MPI_BYTE,
                          &message, &receives_[connection].emplace_back()));
     return true;
   }
 
-  /// `done` may add requests.
+  /// Tests each connection's oldest request, and calls `done`, which may add requests, for each
+  /// that has completed. Returns true if any had.
   template <class Done>
-  static bool complete(Requests& requests, const Done& done) {
+  static bool test_requests(Requests& requests, const Done& done) {
     bool any = false;
     for (auto entry = requests.begin(); entry != requests.end();) {
       int finished = 0;
@@ -83,13 +86,13 @@ class MpiWires final : public Wires {
   Requests sends_;
   Requests receives_;
   Requests credits_;
-  std::int64_t credits_due_ = 0;
+  std::int64_t credits_awaited_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Wires> open_mpi_wires(MPI_Comm communicator, const Schedule& schedule) {
-  return std::make_unique<MpiWires>(communicator, schedule);
+std::unique_ptr<Endpoints> open_mpi_endpoints(MPI_Comm communicator, const Schedule& schedule) {
+  return std::make_unique<MpiEndpoints>(communicator, schedule);
 }
 
 }  // namespace collsim::real

@@ -1,3 +1,4 @@
+// A rank's progress and abort flag, and the errors that end a rank because of another.
 #pragma once
 
 #include <atomic>
@@ -21,52 +22,53 @@ class JobAborted : public RunError {
   using RunError::RunError;
 };
 
-/// Joins a rank's working thread, which says how far it has come, to the thread that watches the
-/// job, which says when to give up.
-class Pulse {
+/// State that two threads of a rank share. The worker thread records its progress here. Team's
+/// monitor thread sends that in heartbeats, and aborts the worker if the job fails.
+class Heartbeat {
  public:
-  void begin(std::string activity) {
+  void begin_activity(std::string activity) {
     const std::scoped_lock lock(mutex_);
     activity_ = std::move(activity);
     step_ = StepRef{};
     beat();
   }
-  void reach(StepRef step) {
+  void begin_step(StepRef step) {
     step_.store(step, std::memory_order_relaxed);
     beat();
   }
+  /// Records that the worker has made progress.
   void beat() { beats_.store(beats() + 1, std::memory_order_relaxed); }
-  /// A RunError once the job has failed.
-  void check() const {
-    if (stopped()) throw JobAborted("{}", verdict());
+  /// Throws JobAborted once the job has failed.
+  void throw_if_aborted() const {
+    if (aborted()) throw JobAborted("{}", abort_reason());
   }
 
   std::uint64_t beats() const { return beats_.load(std::memory_order_relaxed); }
-  /// "ring at 4MiB, lane 0, step 3"
+  /// Describes what the worker is doing, such as "ring at 4MiB, lane 0, step 3".
   std::string position() const {
     const std::scoped_lock lock(mutex_);
     const StepRef step = step_;
     if (!step.lane.valid()) return activity_;
     return fmt::format("{}, lane {}, step {}", activity_, step.lane.value, step.index);
   }
-  void stop(std::string verdict) {
+  void abort(std::string reason) {
     const std::scoped_lock lock(mutex_);
-    verdict_ = std::move(verdict);
-    stopped_ = true;
+    abort_reason_ = std::move(reason);
+    aborted_ = true;
   }
-  bool stopped() const { return stopped_; }
-  std::string verdict() const {
+  bool aborted() const { return aborted_; }
+  std::string abort_reason() const {
     const std::scoped_lock lock(mutex_);
-    return verdict_;
+    return abort_reason_;
   }
 
  private:
   mutable std::mutex mutex_;
   std::string activity_ = "the start";
-  std::string verdict_;
+  std::string abort_reason_;
   alignas(sizeof(StepRef)) std::atomic<StepRef> step_{StepRef{}};
   std::atomic<std::uint64_t> beats_{0};
-  std::atomic<bool> stopped_{false};
+  std::atomic<bool> aborted_{false};
 };
 
 }  // namespace collsim::real
