@@ -5,6 +5,7 @@
 #include <sstream>
 #include <thread>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "fuzz/targets.hpp"
 #include "validation/team/listener.hpp"

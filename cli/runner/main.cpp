@@ -1,4 +1,5 @@
 // collsim-run: the program behind `collsim run`, which needs no SimGrid.
+#include <fmt/format.h>
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/completion.hpp"

@@ -34,8 +34,10 @@ void set_open_mpi_defaults(int ranks) {
       {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
       {"OMPI_MCA_hwloc_base_binding_policy", "none"},
       {"OMPI_MCA_orte_execute_quiet", "1"},
-      // For PRRTE, the launcher of Open MPI 5.
-      {"PRTE_MCA_oob_tcp_if_include", "lo"},
+      // For PRRTE, the launcher of Open MPI 5. It does not start if its own sockets
+      // (prte_if_include) are held to loopback, so only its PMIx server is.
+      {"PMIX_MCA_ptl_base_if_include", "lo"},
+      {"PRTE_MCA_prte_execute_quiet", "1"},
       {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
       {"PRTE_MCA_hwloc_default_binding_policy", "none"}};
   for (const auto& [name, value] : defaults) setenv(name.c_str(), value.c_str(), 0);

@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include <fmt/format.h>
 #include "base/os/interruption.hpp"
 #include "base/text.hpp"
 #include "cli/flags/common_flags.hpp"

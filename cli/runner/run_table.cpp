@@ -1,4 +1,5 @@
 // The table that `collsim run` prints.
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/runner/run.hpp"

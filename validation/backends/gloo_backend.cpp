@@ -11,6 +11,7 @@
 
 #include <cstring>
 
+#include <fmt/format.h>
 #include "validation/backends/backend.hpp"
 
 namespace collsim::real {

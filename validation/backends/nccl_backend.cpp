@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
 #include "validation/backends/backend.hpp"
 
 namespace collsim::real {

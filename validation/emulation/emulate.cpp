@@ -4,6 +4,7 @@
 #include <cmath>
 #include <fstream>
 
+#include <fmt/format.h>
 #include "algorithms/registry.hpp"
 #include "base/os/isolation.hpp"
 #include "base/text.hpp"

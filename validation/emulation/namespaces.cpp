@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/os/launcher.hpp"
 #include "base/os/process.hpp"

@@ -1,5 +1,6 @@
 #include "validation/emulation/shaped_network.hpp"
 
+#include <fmt/format.h>
 #include <fstream>
 #include <sstream>
 

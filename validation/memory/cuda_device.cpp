@@ -5,6 +5,7 @@
 #include <array>
 #include <vector>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "validation/memory/cuda_kernels.hpp"
 #include "validation/memory/device.hpp"

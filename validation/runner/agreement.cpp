@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/crc.hpp>
 
+#include <fmt/format.h>
 #include "algorithms/selection.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"

@@ -1,5 +1,6 @@
 #include "validation/runner/checker.hpp"
 
+#include <fmt/format.h>
 #include <cstring>
 
 namespace collsim::real {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
 #include "validation/runner/checker.hpp"
 #include "validation/runner/executor.hpp"
 

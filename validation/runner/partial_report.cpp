@@ -6,6 +6,7 @@
 
 #include <fstream>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/os/process.hpp"
 #include "validation/runner/run_report.hpp"

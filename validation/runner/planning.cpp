@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/format.h>
 #include "algorithms/registry.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"

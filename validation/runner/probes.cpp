@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <fmt/format.h>
 #include "topologies/routing/routing.hpp"
 #include "validation/runner/measure.hpp"
 #include "validation/runner/planning.hpp"

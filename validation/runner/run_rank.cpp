@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/format.h>
 #include "base/os/interruption.hpp"
 #include "base/text.hpp"
 #include "validation/runner/agreement.hpp"

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "validation/runner/buffers.hpp"

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include <fmt/format.h>
 #include "algorithms/schedule.hpp"
 #include "base/error.hpp"
 

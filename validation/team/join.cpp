@@ -5,6 +5,7 @@
 #include <charconv>
 #include <thread>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "validation/team/listener.hpp"

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <deque>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/os/process.hpp"
 #include "base/os/reply.hpp"

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "validation/team/listener.hpp"
 

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <iomanip>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/os/interruption.hpp"
 

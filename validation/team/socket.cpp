@@ -12,6 +12,7 @@
 #include <cstring>
 #include <memory>
 
+#include <fmt/format.h>
 #include "base/error.hpp"
 
 namespace collsim::real {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include <fmt/format.h>
 #include "base/text.hpp"
 
 namespace collsim::real {

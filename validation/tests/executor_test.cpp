@@ -1,4 +1,5 @@
 // Runs schedules on real memory, with a thread for each rank, and checks their results.
+#include <fmt/format.h>
 #include "validation/backends/factory.hpp"
 #include "validation/runner/run_report.hpp"
 #include "validation/runner/step_worker.hpp"

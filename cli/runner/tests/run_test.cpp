@@ -1,13 +1,15 @@
 // Runs the collsim-run program: each back end, each way to launch it, and ranks that die or stall.
+#include <fmt/format.h>
 #include "cli/tests/program.hpp"
 
 namespace collsim::test {
 namespace {
 
+// Open MPI 5 ignores OMPI_MCA_oob_tcp_if_include, but fails if that setting is given as an option.
 constexpr const char* mpirun =
+    "OMPI_MCA_oob_tcp_if_include=lo PMIX_MCA_ptl_base_if_include=lo "
     "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl tcp,self "
-    "--mca btl_tcp_if_include lo "
-    "--mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1";
+    "--mca btl_tcp_if_include lo --mca mpi_yield_when_idle 1";
 
 class Runner : public CommandLine {
  protected:
