@@ -1,11 +1,11 @@
 // Fuzz targets for what ranks receive from each other. Every socket is this process's own.
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/un.h>
 
 #include <sstream>
 #include <thread>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "fuzz/targets.hpp"
 #include "validation/team/listener.hpp"

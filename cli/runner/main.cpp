@@ -1,5 +1,6 @@
 // collsim-run: the program behind `collsim run`, which needs no SimGrid.
 #include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/completion.hpp"

@@ -1,8 +1,9 @@
 #include "cli/runner/run.hpp"
 
+#include <fmt/format.h>
+
 #include <thread>
 
-#include <fmt/format.h>
 #include "base/os/interruption.hpp"
 #include "base/text.hpp"
 #include "cli/flags/common_flags.hpp"

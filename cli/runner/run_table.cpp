@@ -1,5 +1,6 @@
 // The table that `collsim run` prints.
 #include <fmt/format.h>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/runner/run.hpp"

@@ -1,4 +1,5 @@
 // The gloo back end: schedules run in rounds of Gloo's sends and receives, over its TCP transport.
+#include <fmt/format.h>
 #include <gloo/allgather.h>
 #include <gloo/allreduce.h>
 #include <gloo/alltoall.h>
@@ -11,7 +12,6 @@
 
 #include <cstring>
 
-#include <fmt/format.h>
 #include "validation/backends/backend.hpp"
 
 namespace collsim::real {

@@ -1,10 +1,10 @@
 // The nccl back end: schedules run in rounds of ncclSend and ncclRecv, on GPU memory.
 #include <dlfcn.h>
+#include <fmt/format.h>
 #include <nccl.h>
 
 #include <algorithm>
 
-#include <fmt/format.h>
 #include "validation/backends/backend.hpp"
 
 namespace collsim::real {

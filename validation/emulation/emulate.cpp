@@ -1,10 +1,11 @@
 #include "validation/emulation/emulate.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <fstream>
 
-#include <fmt/format.h>
 #include "algorithms/registry.hpp"
 #include "base/os/isolation.hpp"
 #include "base/text.hpp"

@@ -1,12 +1,12 @@
 #include "validation/emulation/namespaces.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <filesystem>
 #include <fstream>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/os/launcher.hpp"
 #include "base/os/process.hpp"

@@ -1,6 +1,7 @@
 #include "validation/emulation/shaped_network.hpp"
 
 #include <fmt/format.h>
+
 #include <fstream>
 #include <sstream>
 

@@ -1,11 +1,11 @@
 // The cuda device: buffers on a GPU, with a CUDA stream for each queue.
 #include <cuda_runtime_api.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <vector>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "validation/memory/cuda_kernels.hpp"
 #include "validation/memory/device.hpp"

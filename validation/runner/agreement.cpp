@@ -1,9 +1,10 @@
 #include "validation/runner/agreement.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/crc.hpp>
 
-#include <fmt/format.h>
 #include "algorithms/selection.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"

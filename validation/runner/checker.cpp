@@ -1,6 +1,7 @@
 #include "validation/runner/checker.hpp"
 
 #include <fmt/format.h>
+
 #include <cstring>
 
 namespace collsim::real {

@@ -1,8 +1,9 @@
 #include "validation/runner/measure.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include <fmt/format.h>
 #include "validation/runner/checker.hpp"
 #include "validation/runner/executor.hpp"
 

@@ -3,10 +3,10 @@
 #include "validation/runner/partial_report.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include <fstream>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/os/process.hpp"
 #include "validation/runner/run_report.hpp"

@@ -1,9 +1,10 @@
 #include "validation/runner/planning.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
-#include <fmt/format.h>
 #include "algorithms/registry.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"

@@ -1,9 +1,10 @@
 #include "validation/runner/probes.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
-#include <fmt/format.h>
 #include "topologies/routing/routing.hpp"
 #include "validation/runner/measure.hpp"
 #include "validation/runner/planning.hpp"

@@ -1,11 +1,11 @@
 #include "validation/runner/run_rank.hpp"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <set>
 
-#include <fmt/format.h>
 #include "base/os/interruption.hpp"
 #include "base/text.hpp"
 #include "validation/runner/agreement.hpp"

@@ -1,10 +1,11 @@
 #include "validation/runner/run_report.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "validation/runner/buffers.hpp"

@@ -1,11 +1,12 @@
 // A rank's progress and abort flag, and the errors that end a rank because of another.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <atomic>
 #include <mutex>
 #include <string>
 
-#include <fmt/format.h>
 #include "algorithms/schedule.hpp"
 #include "base/error.hpp"
 

@@ -1,11 +1,11 @@
 #include "validation/team/join.hpp"
 
+#include <fmt/format.h>
 #include <poll.h>
 
 #include <charconv>
 #include <thread>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "validation/team/listener.hpp"

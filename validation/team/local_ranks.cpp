@@ -1,5 +1,6 @@
 #include "validation/team/local_ranks.hpp"
 
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -7,7 +8,6 @@
 #include <algorithm>
 #include <deque>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/os/process.hpp"
 #include "base/os/reply.hpp"

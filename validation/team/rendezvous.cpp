@@ -1,8 +1,9 @@
 #include "validation/team/rendezvous.hpp"
 
+#include <fmt/format.h>
+
 #include <random>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "validation/team/listener.hpp"
 

@@ -1,11 +1,11 @@
 #include "validation/team/rendezvous_file.hpp"
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <fstream>
 #include <iomanip>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 #include "base/os/interruption.hpp"
 

@@ -1,5 +1,6 @@
 #include "validation/team/socket.hpp"
 
+#include <fmt/format.h>
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -12,7 +13,6 @@
 #include <cstring>
 #include <memory>
 
-#include <fmt/format.h>
 #include "base/error.hpp"
 
 namespace collsim::real {

@@ -1,12 +1,12 @@
 #include "validation/team/team.hpp"
 
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
 #include <cstdio>
 
-#include <fmt/format.h>
 #include "base/text.hpp"
 
 namespace collsim::real {

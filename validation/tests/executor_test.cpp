@@ -1,5 +1,6 @@
 // Runs schedules on real memory, with a thread for each rank, and checks their results.
 #include <fmt/format.h>
+
 #include "validation/backends/factory.hpp"
 #include "validation/runner/run_report.hpp"
 #include "validation/runner/step_worker.hpp"

@@ -1,5 +1,6 @@
 // Runs the collsim-run program: each back end, each way to launch it, and ranks that die or stall.
 #include <fmt/format.h>
+
 #include "cli/tests/program.hpp"
 
 namespace collsim::test {
