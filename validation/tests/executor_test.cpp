@@ -84,7 +84,7 @@ Job corrupted_ring(Collective collective, const std::function<void(Step&)>& corr
   return {quick_settings(),
           problem.group(),
           problem.shape(),
-          {make_point(make_routine("spoilt", choose_algorithm("ring"), schedule), {4096}, 1,
+          {make_point(make_routine("corrupted", choose_algorithm("ring"), schedule), {4096}, 1,
                       quick_settings())}};
 }
 
@@ -109,7 +109,7 @@ TEST(Runner, AJobThatCannotFinishNamesItsRanksAndSteps) {
   Job job = corrupted_ring(Collective::allgather, [](Step& step) { step.send = {}; });
   job.settings.timeout = Seconds(4);
   EXPECT_TRUE(fails_with<RunError>([&] { run_on_threads(job, 4); },
-                                   "rank 3 (in spoilt at 4KiB, lane 0, step 2)"));
+                                   "rank 3 (in corrupted at 4KiB, lane 0, step 2)"));
 }
 
 TEST(Runner, AStepMayStoreOverItsOwnOperand) {

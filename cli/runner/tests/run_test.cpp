@@ -220,25 +220,20 @@ TEST_F(Runner, SpansTwoHostsWhenToldWhereToListen) {
 }
 
 TEST_F(Runner, RunsAnImportedFileThatWorksInPlace) {
-  write(
-      "sum.xml",
-      R"(<algo name="sum" ngpus="2" nchunksperloop="2" nchannels="1" proto="Simple" coll="allreduce" inplace="1">)" +
-          [] {
-            std::string gpus;
-            const auto step = [](int index, const char* type, int chunk) {
-              return fmt::format(
-                  R"(<step s="{0}" type="{1}" srcbuf="i" srcoff="{2}" dstbuf="i" dstoff="{2}" cnt="1" depid="-1" deps="-1" hasdep="0"/>)",
-                  index, type, chunk);
-            };
-            for (const int rank : {0, 1}) {
-              gpus += fmt::format(
-                  R"(<gpu id="{0}" i_chunks="2" o_chunks="0" s_chunks="0"><tb id="0" send="{1}" recv="{1}" chan="0">{2}{3}{4}</tb></gpu>)",
-                  rank, 1 - rank, step(0, "s", 1 - rank), step(1, "rrcs", rank),
-                  step(2, "r", 1 - rank));
-            }
-            return gpus;
-          }() +
-          "</algo>");
+  const auto step = [](int index, const char* type, int chunk) {
+    return fmt::format(R"(<step s="{0}" type="{1}" srcbuf="i" srcoff="{2}" dstbuf="i" )"
+                       R"(dstoff="{2}" cnt="1" depid="-1" deps="-1" hasdep="0"/>)",
+                       index, type, chunk);
+  };
+  std::string xml = R"(<algo name="sum" ngpus="2" nchunksperloop="2" nchannels="1" )"
+                    R"(proto="Simple" coll="allreduce" inplace="1">)";
+  for (const int rank : {0, 1}) {
+    xml += fmt::format(R"(<gpu id="{0}" i_chunks="2" o_chunks="0" s_chunks="0">)"
+                       R"(<tb id="0" send="{1}" recv="{1}" chan="0">{2}{3}{4}</tb></gpu>)",
+                       rank, 1 - rank, step(0, "s", 1 - rank), step(1, "rrcs", rank),
+                       step(2, "r", 1 - rank));
+  }
+  write("sum.xml", xml + "</algo>");
   EXPECT_EQ(
       checked_report("collsim-run --local 2 -a sum.xml -s 4004,3000004")["results"][0]["count"],
       1002);
