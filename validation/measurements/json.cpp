@@ -6,6 +6,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "validation/measurements/raw_run.hpp"
+#include "validation/measurements/run_record.hpp"
 
 namespace collsim::logs {
 namespace {
@@ -26,30 +27,29 @@ const Json& part(const Json& object, const std::string& key) {
   return object.contains(key) && !object[key].is_null() ? object[key] : nothing;
 }
 
-RawLog read_run_report(const Json& report) {
+RawLog log_of_run(const real::RunRecord& record) {
   RawLog log;
-  const Json& inputs = part(report, "inputs");
-  const std::string backend = optional_text(inputs, "backend", "");
-  for_each_item(report, "results", [&](const Json& result, const std::string& place) {
-    RawRun run{.name = required_text(report, "collective"),
-               .stated_ranks = whole(report, "ranks", 0)};
-    run.facts.algorithm = required_text(result, "algorithm");
-    run.facts.slices = whole(result, "slices", whole(part(result, "options"), "slices", 0));
-    if (run.facts.algorithm == "native") {
-      run.facts.algorithm.clear();
-      if (backend != "nccl")
-        log.notes.push_back(
-            fmt::format("the native collective of {} is modelled as if it were NCCL's", backend));
+  for (const real::RunRecord::Result& result : record.results) {
+    const real::Observation& observation = result.observation;
+    RawRun run{.name = to_string(record.collective),
+               .stated_ranks = static_cast<int>(record.group.size())};
+    if (observation.options.contains("slices")) run.facts.slices = observation.options.at("slices");
+    if (observation.algorithm != real::native_algorithm) {
+      run.facts.algorithm = observation.algorithm;
+    } else if (record.backend != "nccl") {
+      log.notes.push_back(fmt::format(
+          "the native collective of {} is modelled as if it were NCCL's", record.backend));
     }
-    run.rows.push_back({.place = place,
-                        .size = size_at(result, "size_bytes"),
-                        .type = optional_text(inputs, "type", ""),
-                        .op = optional_text(inputs, "op", ""),
-                        .root = whole(inputs, "root", 0),
-                        .time = optional_text(result, "time_us", ""),
-                        .wrong = optional_text(result, "wrong", "")});
+    // Fifteen digits give back the report's figure, without the rounding of the change of unit.
+    run.rows.push_back({.place = fmt::format("results[{}]", result.position),
+                        .size = observation.size,
+                        .type = to_string(record.type),
+                        .op = record.op,
+                        .root = record.root.value,
+                        .time = fmt::format("{:.15g}", microseconds(observation.measured)),
+                        .wrong = std::to_string(result.wrong_elements)});
     log.runs.push_back(std::move(run));
-  });
+  }
   return log;
 }
 
@@ -158,7 +158,7 @@ RawLog read_json(std::string_view text) {
   if (command.empty()) return read_nccl_tests(document);
   if (command != "run")
     throw InputError("is a report of `{}`; measurements come from `collsim run`", command);
-  return read_run_report(document);
+  return log_of_run(real::parse_run_record(document));
 }
 
 }  // namespace collsim::logs

@@ -1,1 +1,3 @@
+target_link_libraries(collsim_validation PUBLIC collsim_measurements)
+
 collsim_tests(validation LIBRARIES collsim_validation)

@@ -4,21 +4,9 @@
 #include <map>
 
 #include "sim/profile.hpp"
-#include "validation/runner/job.hpp"
+#include "validation/measurements/run_record.hpp"
 
 namespace collsim::real {
-
-struct Observation {
-  std::string algorithm;
-  Bytes size;
-  Settings options;  ///< `slices` too
-  Seconds measured{};
-  Seconds fastest{};  ///< of the samples
-  Seconds slowest{};
-  Seconds predicted{};
-
-  double error() const { return (predicted / measured) - 1; }
-};
 
 struct EmulationFacts {
   double scale = 1;  ///< of every bandwidth

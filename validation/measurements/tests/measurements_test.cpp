@@ -21,6 +21,11 @@ std::string summary(const std::string& text) {
 const char* const heading =
     "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n";
 const char* const row = "1000000 250000 float sum -1 10.50 95.24 142.86 0 11.00 90.91 136.36 0\n";
+const char* const run_report = R"({"format":1,"command":"run","hosts":1,"skipped":[],
+  "inputs":{"collective":"allreduce","world_size":4,"group":[0,1,2,3],"root":0,"backend":"tcp",
+            "device":"cpu","type":"float32"},
+  "results":[{"algorithm":"ring","size_bytes":1000000,"count":250000,"time_us":10.5,"min_us":10,
+              "max_us":11,"batch":1,"wrong":0}]})";
 
 TEST(Measurements, EveryFormatGivesTheSameRow) {
   for (
@@ -50,10 +55,16 @@ TEST(Measurements, EveryFormatGivesTheSameRow) {
           R"([{"name":"AllReduce","gpus":4,"size":1000000,"inPlace":0,"time":10.5,"busBw":142.857}])",
           R"({"args":["./all_reduce_perf"],"results":[{"size":1000000,"count":250000,"type":"float",
                "redop":"sum","root":"    -1","out_of_place":{"time":10.5,"bus_bw":142.857,"nwrong":0.0}}]})",
-          R"({"format":1,"command":"run","inputs":{"backend":"tcp"},"collective":"allreduce","ranks":4,
-               "results":[{"algorithm":"ring","size_bytes":1000000,"time_us":10.5,"wrong":0}]})"}) {
+          run_report}) {
     EXPECT_EQ(summary(text), "allreduce 4: 1000000=10.5") << text;
   }
+}
+
+TEST(Measurements, ARunsResultWithWrongValuesIsKeptWithANote) {
+  const MeasurementLog log =
+      read_measurements(replaced(run_report, R"("wrong":0)", R"("wrong":3)"));
+  EXPECT_EQ(log.series.at(0).points.size(), 1U);
+  EXPECT_TRUE(contains(listed(log.notes), "results[0]: the run gave wrong values"));
 }
 
 TEST(Measurements, RowsInPlaceAreLeftOutHoweverTheyAreMarked) {

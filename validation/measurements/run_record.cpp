@@ -1,0 +1,119 @@
+#include "validation/measurements/run_record.hpp"
+
+#include "base/error.hpp"
+#include "base/limits.hpp"
+#include "validation/runner/run_report.hpp"
+
+namespace collsim::real {
+namespace {
+
+constexpr int most_ranks = limits::ranks.most;
+
+double positive(const Json& object, const std::string& key, double most) {
+  const std::string text = required_text(object, key);
+  return at_place(key, [&] { return parse_number(text, 1e-9, most); });
+}
+
+int whole(const Json& value, const std::string& name, int least, int most) {
+  return at_place(name, [&] { return parse_integer(value.dump(), least, most); });
+}
+
+std::uint64_t amount(const Json& object, const std::string& key) {
+  const Json& value = required(object, key);
+  if (!value.is_number_unsigned() || value > limits::largest_size.count)
+    throw InputError("{}: {} is not a whole number from 0 to 2^50", key, value.dump());
+  return value;
+}
+
+Seconds time_at(const Json& object, const std::string& key) {
+  return Seconds(positive(object, key, 1e15) / 1e6);
+}
+
+template <class Read>
+auto read_each(const Json& object, const std::string& key, const Read& read) {
+  std::vector<decltype(read(object))> items;
+  for_each_item(object, key, [&](const Json& item, const std::string& /*place*/) {
+    items.push_back(read(item));
+  });
+  return items;
+}
+
+RunRecord::Result read_result(const Json& json) {
+  RunRecord::Result result{{required_text(json, "algorithm"),
+                            {amount(json, "size_bytes")},
+                            {},
+                            time_at(json, "time_us"),
+                            time_at(json, "min_us"),
+                            time_at(json, "max_us")},
+                           amount(json, "count"),
+                           amount(json, "wrong")};
+  // failure_of quotes these.
+  const auto is_text = [&](const char* key) {
+    return !json.contains(key) || json[key].is_string();
+  };
+  if (result.wrong_elements > 0 && !(is_text("algorithm") && is_text("first_wrong")))
+    throw InputError("\"algorithm\" and \"first_wrong\" must be strings");
+  result.batch = whole(required(json, "batch"), "batch", 1, 1'000'000'000);
+  if (!json.contains("schedule")) return result;
+  result.spec = required_text(json["schedule"], "algorithm");
+  result.fingerprint = required_text(json["schedule"], "fingerprint");
+  const Json& options = required(json, "options");
+  whole(required(options, "slices"), "slices", 1, max_slices);
+  for (const auto& option : options.items())
+    result.observation.options[option.key()] =
+        whole(option.value(), option.key(), 0, 1'000'000'000);
+  return result;
+}
+
+void read_probes(const Json& probes, RunRecord& record) {
+  const auto rate = [&](const std::string& key) {
+    return gigabytes_per_second(positive(probes, key, max_bandwidth.gigabytes_per_second()));
+  };
+  record.rates = DeviceRates{rate("reduce_GBps"), rate("copy_GBps")};
+  record.exchanges = read_each(probes, "pairs", [&](const Json& json) {
+    const std::vector<Rank> ranks = read_each(json, "ranks", [&](const Json& rank) {
+      return Rank(whole(rank, "the rank", 0, static_cast<int>(record.group.size()) - 1));
+    });
+    if (ranks.size() != 2 || ranks[0] == ranks[1])
+      throw InputError("\"ranks\" must name two ranks");
+    return RunRecord::Exchange{ranks[0],
+                               ranks[1],
+                               {amount(json, "size_bytes")},
+                               whole(required(json, "messages"), "messages", 1, max_slices),
+                               time_at(json, "time_us")};
+  });
+}
+
+}  // namespace
+
+RunRecord parse_run_record(const Json& report) {
+  if (const std::string command = optional_text(report, "command", "no command"); command != "run")
+    throw InputError("this is a report of {}; give one that `collsim run --json` wrote", command);
+  RunRecord record;
+  const Json& inputs = required(report, "inputs");
+  at_place("inputs", [&] {
+    record.collective = parse_collective(required_text(inputs, "collective"));
+    record.world_size = whole(required(inputs, "world_size"), "world_size", 1, most_ranks);
+    record.group = read_each(inputs, "group", [&](const Json& rank) {
+      return whole(rank, "the rank", 0, record.world_size - 1);
+    });
+    // A report that does not say is from a version in which outsiders always relayed.
+    record.relay = read_switch(inputs, "relay", true);
+    record.root = Rank(whole(required(inputs, "root"), "root", 0, most_ranks));
+    record.backend = required_text(inputs, "backend");
+    record.device = required_text(inputs, "device");
+    record.type = parse_element_type(required_text(inputs, "type"));
+    record.op = optional_text(inputs, "op", record.op);
+  });
+  record.hosts = whole(required(report, "hosts"), "hosts", 1, most_ranks);
+  record.results = read_each(report, "results", read_result);
+  for (std::size_t i = 0; i < record.results.size(); ++i) record.results[i].position = i;
+  record.skipped = read_each(report, "skipped", [](const Json& skip) {
+    return Skip{required_text(skip, "algorithm"), required_text(skip, "reason")};
+  });
+  if (report.contains("probes")) at_place("probes", [&] { read_probes(report["probes"], record); });
+  record.failure = failure_of(report);
+  return record;
+}
+
+}  // namespace collsim::real
