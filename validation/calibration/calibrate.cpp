@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 #include "sim/simulate.hpp"
-#include "validation/calibration/least_squares.hpp"
+#include "validation/calibration/parameter_fit.hpp"
 
 namespace collsim {
 namespace {
@@ -29,13 +29,13 @@ std::vector<Row> thinned(const std::vector<Row>& rows, std::size_t most, Calibra
   return few;
 }
 
-void record(std::span<const Parameter> fitted, std::span<const Parameter> defaults, const Fit& fit,
-            Calibration& calibration) {
+void record(std::span<const Parameter> fitted, std::span<const Parameter> defaults,
+            const ParameterFit& fit, Calibration& calibration) {
   constexpr double loose = 0.5;
   for (std::size_t i = 0; i < fitted.size(); ++i) {
-    const char* status = fit.doubt[i] > loose ? "loosely fitted" : "fitted";
+    const char* status = fit.uncertainty[i] > loose ? "loosely fitted" : "fitted";
     calibration.values.push_back({fitted[i].name(), fitted[i].text(), defaults[i].text(),
-                                  fit.doubt[i] > undetermined ? "default" : status,
+                                  fit.uncertainty[i] > undetermined_above ? "default" : status,
                                   fitted[i].meaning});
   }
 }
@@ -74,10 +74,10 @@ std::vector<std::vector<Method>> methods_under(const std::vector<Row>& rows,
   return all;
 }
 
-Fit fit_under(const std::vector<Row>& rows, const std::vector<std::vector<Method>>& methods,
-              NcclCosts& costs) {
-  constexpr int most_rounds = 40;
-  return fit_robustly(
+ParameterFit fit_under(const std::vector<Row>& rows,
+                       const std::vector<std::vector<Method>>& methods, NcclCosts& costs) {
+  constexpr int max_iterations = 40;
+  return fit_parameters(
       parameters_of(costs),
       [&] {
         std::vector<double> errors;
@@ -91,7 +91,7 @@ Fit fit_under(const std::vector<Row>& rows, const std::vector<std::vector<Method
         }
         return errors;
       },
-      most_rounds);
+      max_iterations);
 }
 
 void fit_nccl(const std::vector<Row>& rows, Calibration& calibration) {
@@ -101,7 +101,7 @@ void fit_nccl(const std::vector<Row>& rows, Calibration& calibration) {
   NcclCosts defaults = default_nccl_costs(rows.front().experiment->layout.generation);
   for (const Row& row : rows) add_default_classes(defaults, row.experiment->layout);
   NcclCosts best;
-  Fit best_fit;
+  ParameterFit best_fit;
   double least = std::numeric_limits<double>::infinity();
   std::vector<std::vector<std::vector<Method>>> tried;
   for (const auto& [choices, supposed] : possible_choices()) {
@@ -109,7 +109,7 @@ void fit_nccl(const std::vector<Row>& rows, Calibration& calibration) {
     if (std::ranges::find(tried, methods) != tried.end()) continue;
     NcclCosts costs = defaults;
     costs.choices = choices;
-    const Fit fit = fit_under(rows, methods, costs);
+    const ParameterFit fit = fit_under(rows, methods, costs);
     if (const double priced = (fit.cost * std::pow(price_factor, supposed)) + (price * supposed);
         priced < least) {
       least = priced;
@@ -163,14 +163,14 @@ struct PlainCosts {
 };
 
 void fit_simulated(const std::vector<Row>& rows, Calibration& calibration) {
-  constexpr int most_rounds = 14;
+  constexpr int max_iterations = 14;
   PlainCosts costs;
   for (const Row& row : rows) {
     for (const Link& link : row.experiment->fabric->links())
       costs.classes[link.link_class] = {10, 0.8};
   }
   PlainCosts defaults = costs;
-  const Fit fit = fit_robustly(
+  const ParameterFit fit = fit_parameters(
       costs.parameters(),
       [&] {
         Profile profile;
@@ -185,7 +185,7 @@ void fit_simulated(const std::vector<Row>& rows, Calibration& calibration) {
         }
         return errors;
       },
-      most_rounds);
+      max_iterations);
   record(costs.parameters(), defaults.parameters(), fit, calibration);
   costs.apply_to(calibration.profile);
 }

@@ -1,11 +1,17 @@
+// Fits a profile to the probes of a run. See docs/validation.md.
 #pragma once
 
-#include "validation/prediction/run_record.hpp"
+#include <string>
+#include <vector>
+
+#include "sim/profile.hpp"
+#include "validation/measurements/run_record.hpp"
 
 namespace collsim::real {
 
-/// Fits each class of link to the exchanges whose path it limits. No collective's time is used.
-/// What the user should know of the fit is added to `notes`.
+/// Fits `per_message` and `efficiency` for each link class that is the bottleneck of a probed path,
+/// so that the simulator gives the probes' times. The collectives' times are not used. Warnings
+/// about the fit are appended to `notes`.
 Profile fit_probes(const Problem& problem, const RunRecord& record,
                    std::vector<std::string>& notes);
 

@@ -35,6 +35,35 @@ TEST(ProbeFit, FindsTheCostsOfEachClassOfLink) {
   EXPECT_TRUE(notes.empty());
 }
 
+TEST(ProbeFit, AClassIsNotChargedForASlowerClassOnItsPath) {
+  // The path from a to c crosses the slow "near" link, although "far" is nominally narrower.
+  Fabric fabric;
+  for (const char* id : {"a", "b", "c"}) fabric.add_node({id});
+  fabric.add_link(NodeId(0), NodeId(1), {gigabytes_per_second(100), {}, "near"});
+  fabric.add_link(NodeId(1), NodeId(2), {gigabytes_per_second(10), {}, "far"});
+  RunRecord record;
+  add_exchanges(record, 1, 0, 4e-6, 2e9);
+  add_exchanges(record, 2, 0, 9e-6, 2e9);
+  std::vector<std::string> notes;
+  const Profile profile = fit_probes(Problem(fabric, Collective::allreduce), record, notes);
+  EXPECT_NEAR(profile.classes.at("near").efficiency, 0.02, 1e-6);
+  EXPECT_GE(profile.classes.at("far").efficiency, 0.2 - 1e-6);
+  EXPECT_NEAR(microseconds(profile.classes.at("far").per_message), 9, 1e-3);
+}
+
+TEST(ProbeFit, ParallelNvlinksCountTogetherAsInThePrediction) {
+  Fabric fabric;
+  for (const char* id : {"a", "b"}) fabric.add_node({id});
+  for (int i = 0; i < 4; ++i)
+    fabric.add_link(NodeId(0), NodeId(1), {gigabytes_per_second(25), {}, "nvlink"});
+  RunRecord record;
+  add_exchanges(record, 1, 0, 4e-6, 80e9);
+  std::vector<std::string> notes;
+  const Profile profile = fit_probes(Problem(fabric, Collective::allreduce), record, notes);
+  EXPECT_NEAR(profile.classes.at("nvlink").efficiency, 0.8, 1e-6);
+  EXPECT_TRUE(notes.empty());
+}
+
 TEST(ProbeFit, SaysWhenTheHostsAreFasterThanTheFabric) {
   const Fabric fabric = load_fabric("star:2,bandwidth=1GB/s,latency=0us");
   RunRecord record;
