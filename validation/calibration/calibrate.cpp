@@ -136,18 +136,23 @@ void fit_nccl(const std::vector<Row>& rows, Calibration& calibration) {
 
 /// The plain costs, for runs of our own algorithms, which are fitted through the simulator.
 struct PlainCosts {
+  struct PerClass {
+    double per_message = 10;
+    double efficiency = 0.8;
+  };
+
   double launch = 10;
   double reduce_rate = 10;
-  std::map<std::string, std::pair<double, double>> classes{};
+  std::map<std::string, PerClass> classes;
 
   std::vector<Parameter> parameters() {
     std::vector<Parameter> all{
         {"", "launch", &launch, "us", 2, 1e6, "once for the collective"},
         {"", "reduce_rate", &reduce_rate, "GB/s", 2, 1e5, "bytes that a rank combines"}};
     for (auto& [name, costs] : classes) {
-      all.push_back({name.empty() ? "default" : name, "per_message", &costs.first, "us", 2, 1e6,
-                     "holds the sender before each message"});
-      all.push_back({name.empty() ? "default" : name, "efficiency", &costs.second, "", 2, 1,
+      all.push_back({name.empty() ? "default" : name, "per_message", &costs.per_message, "us", 2,
+                     1e6, "holds the sender before each message"});
+      all.push_back({name.empty() ? "default" : name, "efficiency", &costs.efficiency, "", 2, 1,
                      "the share of nominal that data gets"});
     }
     return all;
@@ -157,8 +162,8 @@ struct PlainCosts {
     profile.launch = Seconds(launch * 1e-6);
     profile.reduce_rate = std::max(gigabytes_per_second(reduce_rate), Bandwidth{1});
     for (const auto& [name, costs] : classes)
-      (name.empty() ? profile.other_classes : profile.classes[name]) = {Seconds(costs.first * 1e-6),
-                                                                        costs.second};
+      (name.empty() ? profile.other_classes : profile.classes[name]) =
+          ClassCosts{Seconds(costs.per_message * 1e-6), costs.efficiency};
   }
 };
 
@@ -167,7 +172,7 @@ void fit_simulated(const std::vector<Row>& rows, Calibration& calibration) {
   PlainCosts costs;
   for (const Row& row : rows) {
     for (const Link& link : row.experiment->fabric->links())
-      costs.classes[link.link_class] = {10, 0.8};
+      costs.classes.try_emplace(link.link_class);
   }
   PlainCosts defaults = costs;
   const ParameterFit fit = fit_parameters(

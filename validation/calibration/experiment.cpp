@@ -230,10 +230,10 @@ NcclCosts nccl_costs_for(const Profile& profile, const Layout& layout) {
     const auto found = profile.classes.find(tier->link_class);
     const ClassCosts& own = found == profile.classes.end() ? profile.other_classes : found->second;
     const double hop = tier->latency + microseconds(own.per_message + own.latency);
-    costs.classes[tier->link_class] = {
-        .efficiency = own.efficiency,
-        .hop = hop,
-        .simple_step = hop > 0 ? microseconds(own.per_message) / hop : 0};
+    costs.classes[tier->link_class] =
+        LinkCosts{.efficiency = own.efficiency,
+                  .hop = hop,
+                  .simple_step = hop > 0 ? microseconds(own.per_message) / hop : 0};
   }
   return costs;
 }
