@@ -1,3 +1,4 @@
+# Triage is part of this library: it builds on experiments, and the reports cover both.
 collsim_sources(sources)
 file(GLOB triage CONFIGURE_DEPENDS ../triage/*.cpp)
 collsim_library(calibration ${sources} ${triage} FOLDERS . ../triage)
@@ -5,3 +6,8 @@ target_link_libraries(collsim_calibration PUBLIC collsim_measurements collsim_si
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 collsim_tests(calibration LIBRARIES collsim_calibration)
+if(COLLSIM_BUILD_TESTS)
+  file(GLOB triage_tests CONFIGURE_DEPENDS ../triage/tests/*_test.cpp)
+  target_sources(calibration_tests PRIVATE ${triage_tests})
+  collsim_unity_by_folder(calibration_tests ${triage_tests})
+endif()

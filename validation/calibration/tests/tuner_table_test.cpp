@@ -73,6 +73,25 @@ double worst_slowdown(const Table& table, const Layout& layout, bool own_rows,
   return worst;
 }
 
+TEST(TunerTable, CoversEverySizeWithWordsThatTheTunerKnows) {
+  const Fabric fabric = load_fabric("h100:4");
+  const Layout layout = find_layout(Problem(fabric, allreduce));
+  const NcclCosts costs = nccl_costs_for(usual_nccl_profile(layout.generation), layout);
+  const std::vector<TunerRow> rows = tune(layout, costs);
+  std::map<Collective, std::uint64_t> next;
+  for (const TunerRow& row : rows) {
+    EXPECT_EQ(std::exchange(next[row.collective], row.most_bytes + 1), row.least_bytes);
+    EXPECT_TRUE(row.collective == allreduce || row.method.algorithm == NcclAlgorithm::ring);
+    const Call call{row.collective, {std::min(row.most_bytes, (row.least_bytes * 2) + 1)}};
+    EXPECT_LE(predict(layout, costs, call, row.method).time,
+              predict(layout, costs, call, Choices{.fastest = true}).time * 1.02);
+  }
+  EXPECT_EQ(next.size(), 5U);
+  const std::string file = tuner_file(std::array{TunerShape{layout.boxes, layout.ranks, rows}});
+  for (const auto& [collective, end] : next) EXPECT_EQ(end, std::uint64_t{1} << 63);
+  EXPECT_TRUE(file.starts_with(fmt::format("allreduce,0,{},tree,ll,0,4,32\n", rows[0].most_bytes)));
+}
+
 TEST(TunerTable, EachSubShapeHasRowsThatAreNoSlowerThanNcclsChoice) {
   const Fabric fabric = load_fabric("h100:4");
   for (const Group& group : {Group::everyone(32), Group({0, 1, 2, 3}, 32)}) {
