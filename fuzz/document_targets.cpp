@@ -1,4 +1,5 @@
-// The files that are not fabrics.
+// Fuzz targets for every input file but fabrics: MSCCL XML, logs, profiles, studies and reports.
+#include <algorithm>
 #include <cmath>
 
 #include "algorithms/msccl/import.hpp"
@@ -11,15 +12,15 @@
 #include "sim/sweep/saved_points.hpp"
 #include "sim/sweep/study.hpp"
 #include "validation/measurements/raw_run.hpp"
-#include "validation/prediction/run_record.hpp"
+#include "validation/measurements/run_record.hpp"
 
 namespace collsim::fuzz {
 namespace {
 
-void msccl_xml(const std::string& bytes) {
+void fuzz_msccl_xml(const std::string& bytes) {
   const msccl::Document document = msccl::parse_xml(decoded(bytes));
   msccl::usage_of(document);
-  // The verifier's time grows with the chunks, and it has tests of its own.
+  // The verifier's time grows with the chunks, and the verifier has tests of its own.
   const auto is_large = [](const msccl::Gpu& gpu) { return gpu.chunks[2] > 1000; };
   if (document.chunks_per_loop > 1000 || std::ranges::any_of(document.gpus, is_large)) return;
   try {
@@ -29,18 +30,18 @@ void msccl_xml(const std::string& bytes) {
   }
 }
 
-enum class Log : std::uint8_t { text, json, table };
+enum class LogFormat : std::uint8_t { text, json, table };
 
-template <Log Format>
-void log_file(const std::string& bytes) {
+template <LogFormat Format>
+void fuzz_log(const std::string& bytes) {
   const std::string text = decoded(bytes);
   const bool json = text.find('{') != std::string::npos;
-  if ((Format == Log::json && !json) ||
-      (Format == Log::table && !logs::find_measurement_header(plain_text(text))))
+  if ((Format == LogFormat::json && !json) ||
+      (Format == LogFormat::table && !logs::find_measurement_header(plain_text(text))))
     throw InputError("is in another format");
   for (const Series& series : read_measurements(text).series) {
     require(!series.points.empty(), "a series has points");
-    require(series.facts.least_ranks >= 1 && series.facts.least_ranks <= series.facts.most_ranks,
+    require(series.facts.min_ranks >= 1 && series.facts.min_ranks <= series.facts.max_ranks,
             "a series allows some count of ranks");
     for (const Sample& point : series.points) {
       require(point.size.count > 0 && point.time > Seconds{} && std::isfinite(point.time.count()),
@@ -49,14 +50,14 @@ void log_file(const std::string& bytes) {
   }
 }
 
-void profile(const std::string& bytes) {
+void fuzz_profile(const std::string& bytes) {
   const auto rewrite = [](const std::string& text) {
     return report::text_of(profile_to_json(read_profile(text)));
   };
   require_round_trip(rewrite(decoded(bytes)), rewrite);
 }
 
-void study(const std::string& bytes) {
+void fuzz_study(const std::string& bytes) {
   const Study read = read_study(parse_document(decoded(bytes)));
   for (const std::string& fabric : read.fabrics) {
     for (const Json& values : choices_for(read, {fabric}, Json::object()))
@@ -68,7 +69,7 @@ void study(const std::string& bytes) {
 }
 
 /// No fuzzer would guess a checksum, so each line is also tried with the right one.
-void saved_points(const std::string& bytes) {
+void fuzz_saved_points(const std::string& bytes) {
   std::string text = bytes;
   for (std::string_view rest = bytes; const auto line = take_line(rest);)
     text += "\n" + Journal::line_of(std::string(*line));
@@ -85,27 +86,23 @@ void saved_points(const std::string& bytes) {
   if (!bound && points.empty()) throw InputError("has no sound record");
 }
 
-void run_record(const std::string& bytes) {
-  try {
-    const real::RunRecord record = real::read_run_record(parse_document(decoded(bytes)));
-    for (const auto& result : record.results)
-      require(result.observation.measured > Seconds{}, "a time is positive");
-  } catch (const RunError& wrong_values) {
-    throw InputError("{}", wrong_values.what());
-  }
+void fuzz_run_record(const std::string& bytes) {
+  const real::RunRecord record = real::parse_run_record(parse_document(decoded(bytes)));
+  for (const auto& result : record.results)
+    require(result.observation.measured > Seconds{}, "a time is positive");
 }
 
 }  // namespace
 
 std::vector<Target> document_targets() {
-  return {{"msccl-xml", msccl_xml},
-          {"log-text", log_file<Log::text>},
-          {"log-json", log_file<Log::json>},
-          {"log-table", log_file<Log::table>},
-          {"profile", profile},
-          {"study", study},
-          {"saved-points", saved_points},
-          {"run-record", run_record}};
+  return {{"msccl-xml", fuzz_msccl_xml},
+          {"log-text", fuzz_log<LogFormat::text>},
+          {"log-json", fuzz_log<LogFormat::json>},
+          {"log-table", fuzz_log<LogFormat::table>},
+          {"profile", fuzz_profile},
+          {"study", fuzz_study},
+          {"saved-points", fuzz_saved_points},
+          {"run-record", fuzz_run_record}};
 }
 
 }  // namespace collsim::fuzz

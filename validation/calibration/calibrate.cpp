@@ -1,9 +1,11 @@
 #include "validation/calibration/calibrate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <map>
 #include <tuple>
 
 #include "base/text.hpp"
@@ -13,69 +15,82 @@
 namespace collsim {
 namespace {
 
-struct Row {
+struct FitRow {
   const Experiment* experiment;
-  const Case* one;
+  const Case* logged;
 };
 
-/// At most `most` of the rows, evenly spread.
-std::vector<Row> thinned(const std::vector<Row>& rows, std::size_t most, Calibration& calibration) {
-  if (rows.size() <= most) return rows;
+/// Returns at most `max_rows` of the rows, evenly spread, and adds a finding if any are dropped.
+std::vector<FitRow> subsample(const std::vector<FitRow>& rows, std::size_t max_rows,
+                              Calibration& calibration) {
+  if (rows.size() <= max_rows) return rows;
   calibration.findings.push_back(
-      fmt::format("for speed, the fit uses {} of {} rows, evenly spread", most, rows.size()));
-  std::vector<Row> few;
-  few.reserve(most);
-  for (std::size_t i = 0; i < most; ++i) few.push_back(rows[i * (rows.size() - 1) / (most - 1)]);
-  return few;
+      fmt::format("for speed, the fit uses {} of {} rows, evenly spread", max_rows, rows.size()));
+  std::vector<FitRow> chosen;
+  chosen.reserve(max_rows);
+  for (std::size_t i = 0; i < max_rows; ++i)
+    chosen.push_back(rows[i * (rows.size() - 1) / (max_rows - 1)]);
+  return chosen;
 }
 
-void record(std::span<const Parameter> fitted, std::span<const Parameter> defaults,
-            const ParameterFit& fit, Calibration& calibration) {
-  constexpr double loose = 0.5;
+void record_fitted_values(std::span<const Parameter> fitted, std::span<const Parameter> defaults,
+                          const ParameterFit& fit, Calibration& calibration) {
+  constexpr double loosely_fitted_above = 0.5;
   for (std::size_t i = 0; i < fitted.size(); ++i) {
-    const char* status = fit.uncertainty[i] > loose ? "loosely fitted" : "fitted";
+    const char* status = fit.uncertainty[i] > loosely_fitted_above ? "loosely fitted" : "fitted";
     calibration.values.push_back({fitted[i].name(), fitted[i].text(), defaults[i].text(),
                                   fit.uncertainty[i] > undetermined_above ? "default" : status,
                                   fitted[i].meaning});
   }
 }
 
-/// What a log may not show: NCCL_ALGO, NCCL_PROTO, a tuner, or an older NCCL.
-std::vector<std::pair<Choices, int>> possible_choices() {
-  std::vector<std::pair<Choices, int>> all;  // with how many things each supposes
+/// A guess at what restricted NCCL's choice of method, which a log may not show: NCCL_ALGO,
+/// NCCL_PROTO, a tuner, or an older NCCL.
+struct Hypothesis {
+  Choices choices;
+  int assumptions = 0;  ///< the number of settings that differ from NCCL's defaults
+};
+
+/// Returns the hypotheses to try, those with the fewest assumptions first.
+std::vector<Hypothesis> all_hypotheses() {
+  std::vector<Hypothesis> all;
   for (const bool fastest : {false, true}) {
     for (const std::string protocols : {"", "^ll128", "simple", "ll128,simple"}) {
       for (const std::string algorithms : {"", "ring,tree", "ring", "tree"}) {
         Choices choices{.fastest = fastest};
         choices.restrict_protocols(protocols);
         choices.restrict_algorithms(algorithms);
-        all.emplace_back(choices, (fastest ? 1 : 0) + (protocols.empty() ? 0 : 1) +
-                                      (algorithms.empty() ? 0 : 1));
+        all.push_back({choices, (fastest ? 1 : 0) + (protocols.empty() ? 0 : 1) +
+                                    (algorithms.empty() ? 0 : 1)});
       }
     }
   }
-  std::ranges::sort(all, {}, [](const auto& one) {
-    return std::tuple(one.second, one.first.fastest, one.first.protocols, one.first.algorithms);
+  std::ranges::sort(all, {}, [](const Hypothesis& hypothesis) {
+    const auto& [choices, assumptions] = hypothesis;
+    return std::tuple(assumptions, choices.fastest, choices.protocols, choices.algorithms);
   });
   return all;
 }
 
-/// The methods that each row is left with. NCCL's choice does not depend on the costs.
-std::vector<std::vector<Method>> methods_under(const std::vector<Row>& rows,
-                                               const Choices& supposed) {
+/// Returns the methods that each row may have used. NCCL's own choice does not depend on the costs
+/// that are fitted, so it is made once.
+std::vector<std::vector<Method>> methods_under(const std::vector<FitRow>& rows,
+                                               const Choices& assumed) {
   std::vector<std::vector<Method>> all;
-  for (const Row& row : rows) {
-    const Choices choices = row.one->forced.value_or(supposed);
-    const std::vector<Method> methods = methods_for(row.experiment->layout, row.one->call, choices);
+  for (const FitRow& row : rows) {
+    const Choices choices = row.logged->forced.value_or(assumed);
+    const std::vector<Method> methods =
+        methods_for(row.experiment->layout, row.logged->call, choices);
     all.push_back(choices.fastest ? methods
                                   : std::vector{nccl_favourite(row.experiment->layout,
-                                                               row.one->call, methods)});
+                                                               row.logged->call, methods)});
   }
   return all;
 }
 
-ParameterFit fit_under(const std::vector<Row>& rows,
-                       const std::vector<std::vector<Method>>& methods, NcclCosts& costs) {
+/// Fits `costs`, with each row taking the fastest of its `methods`.
+ParameterFit fit_nccl_costs(const std::vector<FitRow>& rows,
+                            const std::vector<std::vector<Method>>& methods, NcclCosts& costs) {
   constexpr int max_iterations = 40;
   return fit_parameters(
       parameters_of(costs),
@@ -86,39 +101,42 @@ ParameterFit fit_under(const std::vector<Row>& rows,
           Seconds least = Seconds::max();
           for (const Method method : methods[i])
             least = std::min(
-                least, predict(rows[i].experiment->layout, costs, rows[i].one->call, method).time);
-          errors.push_back(std::log(least / rows[i].one->measured));
+                least,
+                predict(rows[i].experiment->layout, costs, rows[i].logged->call, method).time);
+          errors.push_back(std::log(least / rows[i].logged->measured));
         }
         return errors;
       },
       max_iterations);
 }
 
-void fit_nccl(const std::vector<Row>& rows, Calibration& calibration) {
-  // A supposition must pay for itself, both in proportion and outright.
-  constexpr double price_factor = 1.3;
-  constexpr double price = 2;
+/// Fits the model of NCCL under each hypothesis, and keeps the best fit.
+void fit_nccl(const std::vector<FitRow>& rows, Calibration& calibration) {
+  // Penalise each assumed setting: cost x 1.3 + 2.
+  constexpr double penalty_factor = 1.3;
+  constexpr double penalty = 2;
   NcclCosts defaults = default_nccl_costs(rows.front().experiment->layout.generation);
-  for (const Row& row : rows) add_default_classes(defaults, row.experiment->layout);
+  for (const FitRow& row : rows) add_default_classes(defaults, row.experiment->layout);
   NcclCosts best;
   ParameterFit best_fit;
   double least = std::numeric_limits<double>::infinity();
   std::vector<std::vector<std::vector<Method>>> tried;
-  for (const auto& [choices, supposed] : possible_choices()) {
+  for (const auto& [choices, assumptions] : all_hypotheses()) {
     std::vector<std::vector<Method>> methods = methods_under(rows, choices);
     if (std::ranges::find(tried, methods) != tried.end()) continue;
     NcclCosts costs = defaults;
     costs.choices = choices;
-    const ParameterFit fit = fit_under(rows, methods, costs);
-    if (const double priced = (fit.cost * std::pow(price_factor, supposed)) + (price * supposed);
-        priced < least) {
-      least = priced;
+    const ParameterFit fit = fit_nccl_costs(rows, methods, costs);
+    if (const double penalised_cost =
+            (fit.cost * std::pow(penalty_factor, assumptions)) + (penalty * assumptions);
+        penalised_cost < least) {
+      least = penalised_cost;
       best = costs;
       best_fit = fit;
     }
     tried.push_back(std::move(methods));
   }
-  record(parameters_of(best), parameters_of(defaults), best_fit, calibration);
+  record_fitted_values(parameters_of(best), parameters_of(defaults), best_fit, calibration);
   if (best.choices.protocols != Choices{}.protocols)
     calibration.findings.push_back(
         fmt::format("the times fit best as if NCCL_PROTO={}, so the profile says so",
@@ -134,7 +152,7 @@ void fit_nccl(const std::vector<Row>& rows, Calibration& calibration) {
   calibration.profile.nccl = std::make_shared<NcclCosts>(std::move(best));
 }
 
-/// The plain costs, for runs of our own algorithms, which are fitted through the simulator.
+/// The profile's costs outside its model of NCCL. Times are in us, and rates in GB/s.
 struct PlainCosts {
   struct PerClass {
     double per_message = 10;
@@ -167,10 +185,11 @@ struct PlainCosts {
   }
 };
 
-void fit_simulated(const std::vector<Row>& rows, Calibration& calibration) {
+/// Fits the plain costs to runs of collsim's own algorithms, by simulating each row.
+void fit_simulated(const std::vector<FitRow>& rows, Calibration& calibration) {
   constexpr int max_iterations = 14;
   PlainCosts costs;
-  for (const Row& row : rows) {
+  for (const FitRow& row : rows) {
     for (const Link& link : row.experiment->fabric->links())
       costs.classes.try_emplace(link.link_class);
   }
@@ -182,37 +201,37 @@ void fit_simulated(const std::vector<Row>& rows, Calibration& calibration) {
         costs.apply_to(profile);
         std::vector<double> errors;
         errors.reserve(rows.size());
-        for (const auto& [experiment, one] : rows) {
-          const Seconds time = simulate(*one->schedule, *experiment->fabric, profile,
-                                        one->call.size, one->facts.slices)
+        for (const auto& [experiment, logged] : rows) {
+          const Seconds time = simulate(*logged->schedule, *experiment->fabric, profile,
+                                        logged->call.size, logged->facts.slices)
                                    .time;
-          errors.push_back(std::log(time / one->measured));
+          errors.push_back(std::log(time / logged->measured));
         }
         return errors;
       },
       max_iterations);
-  record(costs.parameters(), defaults.parameters(), fit, calibration);
+  record_fitted_values(costs.parameters(), defaults.parameters(), fit, calibration);
   costs.apply_to(calibration.profile);
 }
 
 }  // namespace
 
 Calibration calibrate(std::span<const Experiment> experiments) {
-  constexpr std::size_t most_modelled = 1500;
-  constexpr std::size_t most_simulated = 32;
+  constexpr std::size_t max_modelled_rows = 1500;
+  constexpr std::size_t max_simulated_rows = 32;
   Calibration calibration{.profile = {.name = "calibrated"}};
-  std::vector<Row> modelled;
-  std::vector<Row> simulated;
+  std::vector<FitRow> modelled;
+  std::vector<FitRow> simulated;
   std::vector<std::string> sources;
   for (const Experiment& experiment : experiments) {
     sources.push_back(fmt::format("{} on {}", experiment.log_name, experiment.fabric_name));
-    for (const Case& one : experiment.cases)
-      (one.schedule ? simulated : modelled).push_back({&experiment, &one});
+    for (const Case& logged : experiment.cases)
+      (logged.schedule ? simulated : modelled).push_back({&experiment, &logged});
   }
   calibration.profile.source = fmt::format("fitted to {}", listed(sources));
-  if (!modelled.empty()) fit_nccl(thinned(modelled, most_modelled, calibration), calibration);
+  if (!modelled.empty()) fit_nccl(subsample(modelled, max_modelled_rows, calibration), calibration);
   if (!simulated.empty())
-    fit_simulated(thinned(simulated, most_simulated, calibration), calibration);
+    fit_simulated(subsample(simulated, max_simulated_rows, calibration), calibration);
   return calibration;
 }
 

@@ -7,10 +7,11 @@
 
 namespace collsim {
 
+/// One parameter of the fitted profile, as text for tables and reports.
 struct FittedValue {
   std::string name;
   std::string value;
-  std::string fallback;  ///< its default
+  std::string fallback;  ///< the value before the fit
   std::string status;    ///< "fitted", "loosely fitted" or "default"
   std::string meaning;
 };
@@ -18,9 +19,11 @@ struct FittedValue {
 struct Calibration {
   Profile profile;
   std::vector<FittedValue> values{};
-  std::vector<std::string> findings{};
+  std::vector<std::string> findings{};  ///< sentences for the user, such as an assumed NCCL_PROTO
 };
 
+/// Fits the model of NCCL to the rows that NCCL ran, and the simulator's costs to the rows of
+/// collsim's own algorithms.
 Calibration calibrate(std::span<const Experiment> experiments);
 
 }  // namespace collsim

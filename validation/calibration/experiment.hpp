@@ -1,4 +1,4 @@
-// A log's rows, set on the fabric where they were measured.
+// Pairs the rows of a log with the fabric on which they were measured, and predicts their times.
 #pragma once
 
 #include <memory>
@@ -10,15 +10,18 @@
 
 namespace collsim {
 
+/// One row of a log: a call of a collective, and its measured time.
 struct Case {
   Call call;
   Seconds measured{};
-  RunFacts facts;
-  std::optional<Choices> forced{};  ///< where the log shows NCCL_ALGO or NCCL_PROTO
-  /// Of a run of one of our own algorithms, which is simulated instead of being modelled as NCCL.
+  RunMetadata facts;
+  std::optional<Choices> forced{};  ///< set if the log shows NCCL_ALGO or NCCL_PROTO
+  /// Set if one of collsim's own algorithms was run. The row is then simulated, not modelled as
+  /// NCCL.
   std::shared_ptr<const Schedule> schedule{};
 };
 
+/// One log, and the fabric and group that it ran on.
 struct Experiment {
   std::string fabric_name;
   std::string log_name;
@@ -28,24 +31,25 @@ struct Experiment {
   std::vector<Case> cases{};
   std::vector<std::string> notes{};  ///< what was left out, and what was assumed
 
-  Problem problem(const Case& one) const;
+  Problem problem(const Case& logged) const;
 };
 
+/// What the command line says about a log.
 struct LogOptions {
-  std::vector<Collective> collectives{};  ///< keeps only these; one names a log that does not
-  std::optional<Choices> forced{};
+  /// Only rows of these are kept. A single entry is also the collective of a log that names none.
+  std::vector<Collective> collectives{};
+  std::optional<Choices> forced{};  ///< overrides the NCCL_ALGO and NCCL_PROTO in the log
 };
 
-/// Takes the rows of `log` that suit the experiment, and notes the others. An InputError if none
-/// has its count of ranks, or none is of a collective that was asked for.
-void add_cases(Experiment& experiment, const MeasurementLog& log, const LogOptions& selection);
+/// Adds the rows of `log` that match the experiment, and notes those left out. Throws an InputError
+/// if no row has the group's rank count, or none is of a collective that was asked for.
+void add_cases(Experiment& experiment, const MeasurementLog& log, const LogOptions& options);
 
-/// What `profile` expects. It never looks at `one.measured`.
-Prediction predict(const Experiment& experiment, const Case& one, const Profile& profile);
-Prediction predict(const Layout& layout, const Case& one, const NcclCosts& costs);
+/// Returns the time that `profile` gives for the call. The measured time is not used.
+Prediction predict(const Experiment& experiment, const Case& logged, const Profile& profile);
 
-/// `profile`'s model of NCCL, with any class that the layout needs and it lacks. A profile with
-/// none is taken at its word: no costs but its own.
+/// Returns the profile's model of NCCL, with defaults for any class of the layout that it lacks. If
+/// the profile has no such model, returns one that charges only the profile's plain costs.
 NcclCosts nccl_costs_for(const Profile& profile, const Layout& layout);
 
 }  // namespace collsim

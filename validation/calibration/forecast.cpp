@@ -6,13 +6,13 @@
 
 namespace collsim {
 
-double NcclForecast::algbw_gigabytes(std::size_t size) const {
-  const Seconds time = predictions[size].time;
-  return time > Seconds{} ? static_cast<double>(sizes[size].count) / time.count() / 1e9 : 0;
+double NcclForecast::algbw_gigabytes(std::size_t index) const {
+  const Seconds time = predictions[index].time;
+  return time > Seconds{} ? static_cast<double>(sizes[index].count) / time.count() / 1e9 : 0;
 }
 
-bool NcclForecast::above_bound(std::size_t size) const {
-  return predictions[size].time < time_at(bound, sizes[size]);
+bool NcclForecast::above_bound(std::size_t index) const {
+  return predictions[index].time < time_at_bound(bound, sizes[index]);
 }
 
 NcclForecast forecast_nccl(const Problem& problem, const Layout& layout, const Profile& profile,
@@ -24,12 +24,13 @@ NcclForecast forecast_nccl(const Problem& problem, const Layout& layout, const P
         predict(layout, costs, {problem.collective(), size}, costs.choices));
   if (std::ranges::any_of(forecast.predictions, &Method::uses_switch, &Prediction::method))
     forecast.switch_bound = bound_if_switches_reduce(problem, layout, forecast.bound);
-  // The model sees only part of the graph, so on an odd fabric the bound may know better.
+  // The model sees only a summary of the graph, so on an irregular fabric it may beat the bound.
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    Prediction& one = forecast.predictions[i];
-    const Bound& limit =
-        one.method.uses_switch() && forecast.switch_bound ? *forecast.switch_bound : forecast.bound;
-    one.time = std::max(one.time, time_at(limit, sizes[i]));
+    Prediction& prediction = forecast.predictions[i];
+    const Bound& limit = prediction.method.uses_switch() && forecast.switch_bound
+                             ? *forecast.switch_bound
+                             : forecast.bound;
+    prediction.time = std::max(prediction.time, time_at_bound(limit, sizes[i]));
   }
   return forecast;
 }

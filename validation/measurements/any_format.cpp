@@ -1,4 +1,6 @@
-// Tells a log's format, and finds the log in a Markdown page, such as a bug report.
+// Detects a log's format, and finds the log in a Markdown page, such as a bug report.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 
@@ -12,12 +14,13 @@
 namespace collsim::logs {
 namespace {
 
-/// Empty if `text` is not JSON. A line of a text log may start with a brace by chance.
+/// Returns the JSON in `text`, or "" if it has none. A text log, which has the heading
+/// "(elements)", is ruled out first, since one of its lines may start with a brace by chance.
 std::string json_in(std::string_view text) {
   return text.find("(elements)") == std::string::npos ? without_surroundings(text, "{[") : "";
 }
 
-/// `lines_above` is how far down its file `text` stands.
+/// `lines_above` is the number of lines in the file before `text`.
 RawLog read_table_in(std::string_view text, CsvTable table, std::size_t lines_above = 0) {
   read_rows(text, table, [](std::size_t rows) { limits::measurements.check(rows); });
   for (CsvRow& row : table.rows) row.line += lines_above;
@@ -25,11 +28,12 @@ RawLog read_table_in(std::string_view text, CsvTable table, std::size_t lines_ab
   return read_table(table);
 }
 
-RawLog read_whole(std::string_view text) {
+/// Reads all of `text` as one log, ignoring any Markdown.
+RawLog read_unfenced(std::string_view text) {
   if (const std::string json = json_in(text); !json.empty()) return read_json(json);
   check_lines(text);
   std::optional<CsvTable> table = find_measurement_header(text);
-  // Any line of a log that has the words "size" and "time" looks like such a table's header.
+  // Any line of a log that has the words "size" and "time" looks like a blank-separated header.
   if (!table || table->separator == ' ') {
     RawLog log = read_nccl_tests_text(text);
     if (!table || !log.runs.empty()) return log;
@@ -43,7 +47,7 @@ bool is_json_log(const MarkdownBlock& block) {
 }
 
 /// True if the block is JSON, or a table that is not in nccl-tests' own layout.
-bool has_own_format(const MarkdownBlock& block) {
+bool is_json_or_table(const MarkdownBlock& block) {
   if (is_json_log(block)) return true;
   const std::optional<CsvTable> table = find_measurement_header(block.text);
   if (!table || table->separator != ' ') return table.has_value();
@@ -62,8 +66,8 @@ RawLog read_block(const MarkdownBlock& block) {
                   [&] { return read_json(json_in(block.text)); });
 }
 
-/// `page` with the lines of `blocks` left blank.
-std::string without(std::string_view page, const std::vector<MarkdownBlock>& blocks) {
+/// Returns `page` with the lines of `blocks` left blank.
+std::string blank_out(std::string_view page, const std::vector<MarkdownBlock>& blocks) {
   std::string rest;
   auto block = blocks.begin();
   for (std::size_t number = 1; const auto line = take_line(page); ++number) {
@@ -79,13 +83,13 @@ std::string without(std::string_view page, const std::vector<MarkdownBlock>& blo
 RawLog read_any_format(std::string_view page) {
   std::vector<MarkdownBlock> all = markdown_blocks(page);
   if (all.empty())
-    std::ranges::copy_if(block_quotes(page), std::back_inserter(all), has_own_format);
-  if (all.empty()) return read_whole(page);
+    std::ranges::copy_if(block_quotes(page), std::back_inserter(all), is_json_or_table);
+  if (all.empty()) return read_unfenced(page);
   check_lines(page);
   std::vector<MarkdownBlock> blocks;
-  std::ranges::copy_if(all, std::back_inserter(blocks), has_own_format);
+  std::ranges::copy_if(all, std::back_inserter(blocks), is_json_or_table);
   // The output of nccl-tests is read across blocks, as its command may stand in another.
-  RawLog log = read_nccl_tests_text(without(page, blocks), all);
+  RawLog log = read_nccl_tests_text(blank_out(page, blocks), all);
   if (!log.runs.empty()) {
     for (const MarkdownBlock& block : blocks) {
       log.notes.push_back(fmt::format(
@@ -93,7 +97,7 @@ RawLog read_any_format(std::string_view page) {
     }
     return log;
   }
-  if (blocks.empty()) return read_whole(page);
+  if (blocks.empty()) return read_unfenced(page);
   std::size_t rows = 0;
   for (const MarkdownBlock& block : blocks) {
     RawLog part = read_block(block);

@@ -1,5 +1,5 @@
-// A row's busbw / algbw follows from its collective and its count of ranks, so it tells both, and
-// tells apart the rows of different jobs that stand in one table.
+// A row's bus factor, busbw / algbw, depends only on its collective and its rank count. So it helps
+// to infer both, and to separate the rows of different jobs that were pasted into one table.
 #pragma once
 
 #include <limits>
@@ -9,20 +9,22 @@
 
 namespace collsim::logs {
 
-struct Range {
-  double least = 0;
-  double most = std::numeric_limits<double>::infinity();
-  bool holds(double value) const { return least <= value && value <= most; }
+struct Interval {
+  double min = 0;
+  double max = std::numeric_limits<double>::infinity();
+  bool contains(double value) const { return min <= value && value <= max; }
 };
 
 using Rows = std::vector<const RawRow*>;
 
-/// busbw x time / size, from the row that tells it best.
-Range bus_factor_of(const RawRun& run, const Rows& rows);
-/// Blocks in the buffer: the ranks, where a collective gathers or scatters. 0 if not known.
-int blocks_of(const RawRow& row);
+/// Returns the bounds on busbw x time / size from the row whose digits give the tightest ones.
+/// Throws an InputError if a row's figures fit no collective.
+Interval bus_factor_range(const RawRun& run, const Rows& rows);
+/// Returns size / (count x element size): the rank count if the collective gathers or scatters, and
+/// otherwise 1. Returns 0 if the row does not say.
+int block_count(const RawRow& row);
 
-/// The rows in groups, each of one collective on one count of ranks. The first row's comes first.
+/// Groups the rows by collective and rank count. The first group holds the first row.
 std::vector<Rows> split_into_jobs(const RawRun& run, const Rows& rows);
 
 }  // namespace collsim::logs

@@ -19,12 +19,12 @@ bool is_any(std::string_view word, std::initializer_list<std::string_view> choic
   return std::ranges::find(choices, word) != choices.end();
 }
 
-bool steers_nccl(std::string_view name) {
+bool is_nccl_tuning_variable(std::string_view name) {
   return is_any(name, {"nccl_algo", "nccl_proto", "nccl_min_nchannels", "nccl_max_nchannels"});
 }
 
-bool is_test(const std::string& word) {
-  return !test_named_by(word).empty();
+bool is_nccl_test(const std::string& word) {
+  return !nccl_test_name(word).empty();
 }
 
 bool is_launcher(const std::string& word) {
@@ -47,19 +47,20 @@ void add_assignments(std::string word, Variables& variables) {
   for (const std::string& part : split(word, ',')) {
     if (const std::size_t equals = part.find('='); equals != npos) {
       const std::string name = part.substr(0, equals);
-      value = steers_nccl(name) ? &(variables[name] = part.substr(equals + 1)) : nullptr;
+      value =
+          is_nccl_tuning_variable(name) ? &(variables[name] = part.substr(equals + 1)) : nullptr;
     } else if (value != nullptr && !part.empty()) {
       *value += "," + part;
     }
   }
 }
 
-/// A variable that the words unset has an empty value.
+/// Returns the NCCL variables that the words set. A variable that they unset gets an empty value.
 Variables variables_in(Words words) {
   Variables variables;
   for (std::size_t i = 0; i < words.size(); ++i) {
     add_assignments(words[i], variables);
-    if (i == 0 || !steers_nccl(words[i])) continue;
+    if (i == 0 || !is_nccl_tuning_variable(words[i])) continue;
     if (words[0] == "unset" || is_any(words[i - 1], {"-u", "-n"})) variables[words[i]] = "";
     if (is_any(words[i - 1], {"-genv", "-env", "setenv"}) && i + 1 < words.size())
       variables[words[i]] = words[i + 1];
@@ -71,31 +72,31 @@ void set_all(Variables& variables, const Variables& given) {
   for (const auto& [name, value] : given) variables[name] = value;
 }
 
-/// Tells a command with no prompt from a sentence that speaks of one.
+/// True for a command with no prompt, and false for a sentence that only mentions a command.
 bool looks_like_command(Words words) {
   const auto program = std::ranges::find_if_not(words, is_assignment);
-  if (is_launcher(*program) || is_test(*program)) return true;
+  if (is_launcher(*program) || is_nccl_test(*program)) return true;
   if (program != words.begin() &&
       (program->find('/') != npos || is_any(*program, {"bash", "sh", "python", "python3"})))
     return true;
   const auto launch = std::ranges::find_if(program, words.end(), [](const std::string& word) {
-    return is_launcher(word) || is_test(word);
+    return is_launcher(word) || is_nccl_test(word);
   });
   return launch != words.end() && (is_assignment(*(launch - 1)) ||
                                    (launch + 1 != words.end() && launch[1].starts_with('-')));
 }
 
-/// A "#" before the command may be a prompt.
+/// Drops a comment that follows the command. A "#" before the command may be a prompt, and stays.
 void drop_comment(std::vector<std::string>& line) {
   const auto command = std::ranges::find_if(line, [](const std::string& word) {
-    return is_assignment(word) || is_launcher(word) || is_test(word);
+    return is_assignment(word) || is_launcher(word) || is_nccl_test(word);
   });
   line.erase(std::ranges::find_if(command, line.end(),
                                   [](const std::string& word) { return word.starts_with('#'); }),
              line.end());
 }
 
-/// "(export A=B; command)" sets A for that command alone, as "A=B command" does.
+/// Rewrites "(export A=B; command)" as "A=B command", which has the same effect.
 void inline_subshell(std::vector<std::string>& line) {
   auto word = std::ranges::find(line, "(export");
   if (word == line.end()) return;
@@ -108,7 +109,7 @@ void inline_subshell(std::vector<std::string>& line) {
 
 }  // namespace
 
-std::string test_named_by(const std::string& word) {
+std::string nccl_test_name(const std::string& word) {
   if (!word.ends_with("_perf") && !word.ends_with("_perf_mpi")) return "";
   const std::string program = word.substr(word.rfind('/') + 1);
   return program.substr(0, program.find("_perf"));
@@ -117,9 +118,9 @@ std::string test_named_by(const std::string& word) {
 bool CommandLines::read(const std::vector<std::string>& words, bool is_prose) {
   constexpr std::size_t longest_command = 4096;
   if (continued_.empty() && words.front().starts_with('#') && !is_prose) {
-    // It may be a comment, or a command after root's prompt.
+    // The line may be a comment, or a command after root's prompt.
     for (const auto& [name, value] : variables_in(words))
-      passed_over_.push_back(boost::to_upper_copy(name));
+      ignored_variables_.push_back(boost::to_upper_copy(name));
     return false;
   }
   continued_.insert(continued_.end(), words.begin(), words.end());
@@ -144,10 +145,10 @@ bool CommandLines::read(const std::vector<std::string>& words, bool is_prose) {
   }
   bool starts_test = false;
   for (std::size_t i = start; i < line.size(); ++i) {
-    const bool joins = is_any(line[i], {";", "&&"});
-    if (!joins && !line[i].ends_with(';') && i + 1 < line.size()) continue;
+    const bool is_separator = is_any(line[i], {";", "&&"});
+    if (!is_separator && !line[i].ends_with(';') && i + 1 < line.size()) continue;
     if (line[i].ends_with(';')) line[i].pop_back();
-    const Words statement = Words(line).subspan(start, i + (joins ? 0 : 1) - start);
+    const Words statement = Words(line).subspan(start, i + (is_separator ? 0 : 1) - start);
     starts_test = read_statement(statement, prompt, is_prose) || starts_test;
     start = i + 1;
   }
@@ -178,21 +179,21 @@ bool CommandLines::read_statement(Words words, Prompt prompt, bool is_prose) {
   if (prompt == Prompt::none && !looks_like_command(words)) {
     for (const auto& [name, value] : variables_in(words)) {
       if (is_prose && !words.back().ends_with(':')) {
-        passed_over_.push_back(boost::to_upper_copy(name));
+        ignored_variables_.push_back(boost::to_upper_copy(name));
       } else {
         label_[name] = value;
       }
     }
     return false;
   }
-  // What follows the test's name are its arguments.
-  const auto test = std::ranges::find_if(words, is_test);
+  // The words after the test's name are its arguments, and set no variable.
+  const auto test = std::ranges::find_if(words, is_nccl_test);
   const Variables given = variables_in({words.begin(), test});
   if (test == words.end() && prompt == Prompt::traced) {
     set_all(label_, given);
   } else if (test != words.end() || !given.empty() || std::ranges::any_of(words, is_launcher) ||
              script_has_run_) {
-    // Others, such as the `cat` that shows a command's output, leave its variables in force.
+    // Other commands, such as a `cat` of the output, leave the last command's variables in force.
     read_command(given, prompt, test != words.end() && open_loops_ == 0);
   }
   return test != words.end();
@@ -207,22 +208,22 @@ void CommandLines::read_command(const Variables& given, Prompt prompt, bool runs
   set_all(runs_once ? command_ : script_, given);
 }
 
-void CommandLines::start_run(RunFacts& facts) {
-  RunFacts set;
+void CommandLines::apply_to_run(RunMetadata& facts) {
+  RunMetadata from_commands;
   Variables all = exported_;
   for (const Variables* scope : {&script_, &command_, &label_}) set_all(all, *scope);
-  for (const auto& [name, value] : all) note_variable(set, name, value);
-  if (facts.nccl_algorithms.empty()) facts.nccl_algorithms = set.nccl_algorithms;
-  if (facts.nccl_protocols.empty()) facts.nccl_protocols = set.nccl_protocols;
-  if (facts.least_channels == 0) facts.least_channels = set.least_channels;
-  if (facts.most_channels == 0) facts.most_channels = set.most_channels;
+  for (const auto& [name, value] : all) set_nccl_variable(from_commands, name, value);
+  if (facts.nccl_algorithms.empty()) facts.nccl_algorithms = from_commands.nccl_algorithms;
+  if (facts.nccl_protocols.empty()) facts.nccl_protocols = from_commands.nccl_protocols;
+  if (facts.least_channels == 0) facts.least_channels = from_commands.least_channels;
+  if (facts.most_channels == 0) facts.most_channels = from_commands.most_channels;
   command_.clear();
   label_.clear();
   script_has_run_ = true;
 }
 
-std::vector<std::string> CommandLines::take_passed_over() {
-  return std::exchange(passed_over_, {});
+std::vector<std::string> CommandLines::take_ignored_variables() {
+  return std::exchange(ignored_variables_, {});
 }
 
 }  // namespace collsim::logs

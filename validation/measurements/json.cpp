@@ -1,3 +1,6 @@
+// Reads logs in JSON: those of nccl-tests and rccl-tests, and the reports of `collsim run`.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -11,9 +14,9 @@
 namespace collsim::logs {
 namespace {
 
-int whole(const Json& object, const std::string& key, int fallback) {
+int optional_integer(const Json& object, const std::string& key, int fallback) {
   std::string digits = optional_text(object, key, std::to_string(fallback));
-  if (digits.ends_with(".0")) digits.resize(digits.size() - 2);  // as a script may have left it
+  if (digits.ends_with(".0")) digits.resize(digits.size() - 2);  // a script may write 4 as 4.0
   return at_place(key, [&] { return parse_integer(digits, -1, 1'000'000); });
 }
 
@@ -22,11 +25,13 @@ Bytes size_at(const Json& object, const std::string& key) {
   return text == "0" ? Bytes{} : at_place(key, [&] { return parse_size(text); });
 }
 
-const Json& part(const Json& object, const std::string& key) {
+/// Returns an empty object if the key is absent or null.
+const Json& optional_member(const Json& object, const std::string& key) {
   static const Json nothing = Json::object();
   return object.contains(key) && !object[key].is_null() ? object[key] : nothing;
 }
 
+/// Makes a run of one row from each result.
 RawLog log_of_run(const real::RunRecord& record) {
   RawLog log;
   for (const real::RunRecord::Result& result : record.results) {
@@ -53,21 +58,22 @@ RawLog log_of_run(const real::RunRecord& record) {
   return log;
 }
 
-/// What nccl-tests writes with -J.
-RawLog read_nccl_tests(const Json& document) {
+/// Reads what nccl-tests writes with -J.
+RawLog read_nccl_tests_json(const Json& document) {
   RawRun shared{.from_nccl_tests = true};
-  const Json& config = part(document, "config");
-  shared.facts.gpus_per_thread = std::max(whole(config, "ngpus", 1), 1);
-  for (const Json& device : part(config, "devices")) {
-    shared.host_of_rank[whole(device, "rank", 0)] = optional_text(device, "hostname", "");
+  const Json& config = optional_member(document, "config");
+  shared.facts.gpus_per_thread = std::max(optional_integer(config, "ngpus", 1), 1);
+  for (const Json& device : optional_member(config, "devices")) {
+    shared.host_of_rank[optional_integer(device, "rank", 0)] =
+        optional_text(device, "hostname", "");
     shared.facts.gpu = optional_text(device, "device_info", "");
   }
-  for (const Json& variable : part(document, "env")) {
+  for (const Json& variable : optional_member(document, "env")) {
     const std::string text = lower(variable.is_string() ? variable.get<std::string>() : "");
     if (const std::size_t equals = text.find('='); equals != std::string::npos)
-      note_variable(shared.facts, text.substr(0, equals), text.substr(equals + 1));
+      set_nccl_variable(shared.facts, text.substr(0, equals), text.substr(equals + 1));
   }
-  if (const Json& words = part(document, "args");
+  if (const Json& words = optional_member(document, "args");
       words.is_array() && !words.empty() && words[0].is_string()) {
     const std::string program = words[0].get<std::string>();
     if (program.find("_perf") != std::string::npos)
@@ -75,8 +81,9 @@ RawLog read_nccl_tests(const Json& document) {
   }
   RawLog log{.runs = {shared}};
   for_each_item(document, "results", [&](const Json& result, const std::string& place) {
-    const Json& in_place = part(result, "in_place");
-    const Json& timed = part(result, "out_of_place").empty() ? in_place : result["out_of_place"];
+    const Json& in_place = optional_member(result, "in_place");
+    const Json& timed =
+        optional_member(result, "out_of_place").empty() ? in_place : result["out_of_place"];
     if (timed.contains("cpu_time"))
       throw InputError("the time is the CPU's, not the collective's; run again without -C");
     if (shared.name.empty()) log.runs[0].name = optional_text(result, "experiment_name", "");
@@ -84,7 +91,7 @@ RawLog read_nccl_tests(const Json& document) {
                .size = size_at(result, "size"),
                .type = lower(optional_text(result, "type", "")),
                .op = lower(optional_text(result, "redop", "")),
-               .root = whole(result, "root", -1),
+               .root = optional_integer(result, "root", -1),
                .time = optional_text(timed, "time", ""),
                .busbw = optional_text(timed, "bus_bw", ""),
                .wrong = optional_text(timed, "nwrong", "n/a"),
@@ -95,8 +102,8 @@ RawLog read_nccl_tests(const Json& document) {
   return log;
 }
 
-/// A list of flat objects, as rccl-tests writes, is a table.
-RawLog read_entries(const Json& entries) {
+/// Reads a list of flat objects, as rccl-tests writes, as a table with a column for each key.
+RawLog read_object_list(const Json& entries) {
   CsvTable table;
   std::vector<std::string>& keys = table.header.cells;
   for (const Json& entry : entries) {
@@ -118,8 +125,8 @@ RawLog read_entries(const Json& entries) {
   return read_table(table);
 }
 
-/// Puts a comma between objects that only line breaks and blanks divide.
-std::string with_commas(std::string_view text) {
+/// Puts a comma between objects that are separated only by line breaks and blanks.
+std::string join_json_lines(std::string_view text) {
   std::string list;
   char last = 0;
   bool new_line = false;
@@ -136,7 +143,7 @@ std::string with_commas(std::string_view text) {
   return list;
 }
 
-Json parse_log(std::string_view text) {
+Json parse_json_log(std::string_view text) {
   return parse_document(text,
                         [](const ListSoFar& list) { limits::measurements.check(list.entries); });
 }
@@ -144,18 +151,19 @@ Json parse_log(std::string_view text) {
 }  // namespace
 
 RawLog read_json(std::string_view text) {
-  // Wrapped, since rccl-tests writes a list, or in older versions an object on each line.
-  const std::string list = with_commas(text);
+  // rccl-tests writes a list, or in older versions an object on each line. Both are wrapped in an
+  // object, since parse_document requires one.
+  const std::string list = join_json_lines(text);
   const bool is_list = trim(text).starts_with('[');
   if (is_list || list.size() != text.size())
-    return read_entries(parse_log(fmt::format(
+    return read_object_list(parse_json_log(fmt::format(
         fmt::runtime(is_list ? "{{\"list\":{}}}" : "{{\"list\":[{}]}}"), list))["list"]);
-  const Json document = parse_log(text);
+  const Json document = parse_json_log(text);
   if (!document.contains("results")) {
     throw InputError("has no \"results\"; give a fabric first, and then its log");
   }
   const std::string command = optional_text(document, "command", "");
-  if (command.empty()) return read_nccl_tests(document);
+  if (command.empty()) return read_nccl_tests_json(document);
   if (command != "run")
     throw InputError("is a report of `{}`; measurements come from `collsim run`", command);
   return log_of_run(real::parse_run_record(document));

@@ -1,5 +1,8 @@
-// Most logs name neither their collective nor their rank count, but the columns give both away.
+// Turns raw rows into series. Most logs name neither their collective nor their rank count, so both
+// are inferred from the columns.
 #include "validation/measurements/measurements.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -25,42 +28,44 @@ int bytes_of_type(const std::string& type) {
   return found == sizes.end() ? 0 : found->second;
 }
 
-void note_variable(RunFacts& facts, const std::string& name, const std::string& value) {
-  std::string plain = value;
-  std::erase_if(plain, [](char letter) { return letter == '"' || letter == '\''; });
-  if (name == "nccl_algo") facts.nccl_algorithms = plain;
-  if (name == "nccl_proto") facts.nccl_protocols = plain;
-  if (plain.empty() || plain.size() > 3 ||
-      plain.find_first_not_of("0123456789") != std::string::npos)
+void set_nccl_variable(RunMetadata& facts, const std::string& name, const std::string& value) {
+  std::string unquoted = value;
+  std::erase_if(unquoted, [](char letter) { return letter == '"' || letter == '\''; });
+  if (name == "nccl_algo") facts.nccl_algorithms = unquoted;
+  if (name == "nccl_proto") facts.nccl_protocols = unquoted;
+  if (unquoted.empty() || unquoted.size() > 3 ||
+      unquoted.find_first_not_of("0123456789") != std::string::npos)
     return;
-  if (name == "nccl_min_nchannels") facts.least_channels = std::stoi(plain);
-  if (name == "nccl_max_nchannels") facts.most_channels = std::stoi(plain);
+  if (name == "nccl_min_nchannels") facts.least_channels = std::stoi(unquoted);
+  if (name == "nccl_max_nchannels") facts.most_channels = std::stoi(unquoted);
 }
 
 }  // namespace logs
 
 namespace {
 
-using logs::blocks_of;
-using logs::Range;
+using logs::block_count;
+using logs::Interval;
 using logs::RawRow;
 using logs::RawRun;
 
-void tell_by_columns(const RawRun& run, const RawRow& row, Range factor, RunFacts& facts) {
+void infer_collective_from_columns(const RawRun& run, const RawRow& row, Interval factor,
+                                   RunMetadata& facts) {
   const bool reduces = !row.op.empty() && row.op != "none";
-  const bool whole = blocks_of(row) == 1;
-  if (!run.from_nccl_tests || blocks_of(row) == 0) return;
+  const bool one_block = block_count(row) == 1;
+  if (!run.from_nccl_tests || block_count(row) == 0) return;
   if (row.root.value_or(-1) >= 0) {
-    const char* copying = whole ? "broadcast" : "scatter or gather";
+    const char* copying = one_block ? "broadcast" : "scatter or gather";
     facts.collectives = {reduces ? "reduce" : copying};
-  } else if (reduces && !whole) {
+  } else if (reduces && !one_block) {
     facts.collectives = {"reducescatter"};
-  } else if (whole) {
-    // With two ranks, both have a busbw equal to their algbw.
-    const bool many = run.host_of_rank.size() > 2 || run.stated_ranks > 2;
-    if (reduces && (factor.most > 1.3 || !many)) facts.collectives.emplace_back("allreduce");
-    if (factor.holds(1)) facts.collectives.emplace_back("sendrecv");
-    facts.first_is_likely = true;
+  } else if (one_block) {
+    // With two ranks, busbw equals algbw for both allreduce and sendrecv.
+    const bool over_two_ranks = run.host_of_rank.size() > 2 || run.stated_ranks > 2;
+    if (reduces && (factor.max > 1.3 || !over_two_ranks))
+      facts.collectives.emplace_back("allreduce");
+    if (factor.contains(1)) facts.collectives.emplace_back("sendrecv");
+    facts.assume_first_collective = true;
   } else if (row.op.empty() && !row.root && !run.columns.empty()) {
     facts.collectives = {std::ranges::count(run.columns, "redop") > 0 ? "alltoall" : "allgather"};
   } else if (row.op.empty() && row.root) {
@@ -73,39 +78,40 @@ void tell_by_columns(const RawRun& run, const RawRow& row, Range factor, RunFact
   }
 }
 
-void tell_collective(const RawRun& run, const RawRow& row, Range factor, RunFacts& facts) {
-  tell_by_columns(run, row, factor, facts);
+/// The name in the log overrides the columns if the name is reliable, or if the columns allow it.
+void infer_collective(const RawRun& run, const RawRow& row, Interval factor, RunMetadata& facts) {
+  infer_collective_from_columns(run, row, factor, facts);
   std::string name = lower(run.name.substr(0, run.name.find("_perf")));
   std::erase_if(name, [](char letter) { return letter == '_' || letter == '-' || letter == ' '; });
   if (name == "bcast") name = "broadcast";
   const bool fits = facts.collectives.empty() || std::ranges::count(facts.collectives, name) > 0;
-  if (!name.empty() && (run.name_is_certain || fits)) facts.collectives = {name};
+  if (!name.empty() && (run.name_is_reliable || fits)) facts.collectives = {name};
 }
 
-void tell_ranks(const RawRun& run, const RawRow& row, Range factor, RunFacts& facts) {
+void infer_ranks(const RawRun& run, const RawRow& row, Interval factor, RunMetadata& facts) {
   const int listed_ranks = run.host_of_rank.empty() ? 0 : run.host_of_rank.rbegin()->first + 1;
-  facts.least_ranks = std::max(listed_ranks, run.gpus_of_process);
+  facts.min_ranks = std::max(listed_ranks, run.gpus_per_process);
   int exact = run.stated_ranks;
-  if (exact <= 0 && run.from_nccl_tests && blocks_of(row) > 1) exact = blocks_of(row);
+  if (exact <= 0 && run.from_nccl_tests && block_count(row) > 1) exact = block_count(row);
   if (exact <= 0) {
-    // The factor is k (N - 1) / N. The list of devices may have been trimmed.
+    // The list of devices may have been trimmed, so solve factor = k (N - 1) / N for N.
     const std::string name = facts.collectives.empty() ? "" : facts.collectives.front();
     const bool shards = name == "allgather" || name == "reducescatter" || name == "alltoall";
     const auto ranks_at = [&](double value) {
       return 1 / std::max(1 - (value / (shards ? 1 : 2)), 1e-9);
     };
     if (shards || name == "allreduce") {
-      const auto least = static_cast<int>(std::ceil(ranks_at(factor.least) - 1e-6));
-      const auto most = static_cast<int>(ranks_at(factor.most) + 1e-6);
-      if (std::max(least, facts.least_ranks) <= most) {
-        facts.least_ranks = std::max(least, facts.least_ranks);
-        facts.most_ranks = most;
+      const auto min_ranks = static_cast<int>(std::ceil(ranks_at(factor.min) - 1e-6));
+      const auto max_ranks = static_cast<int>(ranks_at(factor.max) + 1e-6);
+      if (std::max(min_ranks, facts.min_ranks) <= max_ranks) {
+        facts.min_ranks = std::max(min_ranks, facts.min_ranks);
+        facts.max_ranks = max_ranks;
       }
     }
-    if (listed_ranks > 0 && facts.least_ranks == std::max(listed_ranks, run.gpus_of_process))
-      exact = facts.least_ranks;
+    if (listed_ranks > 0 && facts.min_ranks == std::max(listed_ranks, run.gpus_per_process))
+      exact = facts.min_ranks;
   }
-  if (exact > 0) facts.least_ranks = facts.most_ranks = exact;
+  if (exact > 0) facts.min_ranks = facts.max_ranks = exact;
   if (exact > 0 && std::ssize(run.host_of_rank) == exact) {
     std::set<std::string> hosts;
     for (const auto& [rank, host] : run.host_of_rank) hosts.insert(host);
@@ -113,8 +119,8 @@ void tell_ranks(const RawRun& run, const RawRow& row, Range factor, RunFacts& fa
   }
 }
 
-bool is_wrong(const RawRun& run, const RawRow& row) {
-  // Older versions print the largest rounding error there.
+bool has_wrong_values(const RawRun& run, const RawRow& row) {
+  // Older versions of nccl-tests print the largest rounding error in place of #wrong.
   const bool counts = run.columns.empty() || std::ranges::count(run.columns, "#wrong") > 0;
   return counts && row.wrong.find_first_of("123456789") == 0 &&
          row.wrong.find("e-") == std::string::npos;
@@ -132,17 +138,18 @@ Series series_of(const RawRun& run, const logs::Rows& rows) {
   series.facts.root = std::max(last.root.value_or(0), 0);
   for (const RawRow* row : rows)
     series.points.push_back({row->size, Seconds(time_of(*row) * run.time_unit)});
-  const Range factor = bus_factor_of(run, rows);
-  tell_collective(run, last, factor, series.facts);
-  tell_ranks(run, last, factor, series.facts);
+  const Interval factor = bus_factor_range(run, rows);
+  infer_collective(run, last, factor, series.facts);
+  infer_ranks(run, last, factor, series.facts);
   return series;
 }
 
-/// What holds for another job's rows that were pasted below `run`: its columns, not its devices.
-RawRun below(const RawRun& run) {
+/// Returns the header for the rows of another job that were pasted below `run`. They share its
+/// columns, but not its list of devices.
+RawRun without_devices(const RawRun& run) {
   return {.facts = run.facts,
           .name = run.name,
-          .name_is_certain = false,
+          .name_is_reliable = false,
           .columns = run.columns,
           .from_nccl_tests = run.from_nccl_tests,
           .time_unit = run.time_unit,
@@ -158,9 +165,9 @@ void add_series(const RawRun& run, MeasurementLog& log, std::size_t& empty_rows)
       log.notes.push_back(fmt::format("{}: the row of {} has no time, and is left out", row.place,
                                       to_string(row.size)));
     } else {
-      time_of(row);  // a bad time is named as such before busbw is checked against it
+      time_of(row);  // reports a bad time before busbw is checked against it
       groups[{row.type, row.op, std::max(row.root.value_or(0), 0)}].push_back(&row);
-      if (is_wrong(run, row))
+      if (has_wrong_values(run, row))
         log.notes.push_back(
             fmt::format("{}: the run gave wrong values; its time is kept", row.place));
     }
@@ -169,7 +176,7 @@ void add_series(const RawRun& run, MeasurementLog& log, std::size_t& empty_rows)
     const std::vector<logs::Rows> jobs = split_into_jobs(run, rows);
     log.series.push_back(series_of(run, jobs.front()));
     for (std::size_t i = 1; i < jobs.size(); ++i)
-      log.series.push_back(series_of(below(run), jobs[i]));
+      log.series.push_back(series_of(without_devices(run), jobs[i]));
   }
 }
 

@@ -1,4 +1,4 @@
-// Measured times, from whichever tool; see docs/measurements.md.
+// Reads the measured times of collectives from any supported log. See docs/measurements.md.
 #pragma once
 
 #include <limits>
@@ -10,21 +10,22 @@
 
 namespace collsim {
 
-/// What a log tells of how its times were taken.
-struct RunFacts {
-  /// In our spelling, even if we do not model it. Where the log leaves a choice, likeliest first.
+/// What a log says about the run in which its times were measured.
+struct RunMetadata {
+  /// The collectives that fit the log, the likeliest first. They are spelt as collsim spells them,
+  /// and may include ones that collsim does not model.
   std::vector<std::string> collectives{};
-  bool first_is_likely = false;  ///< whether the first of several may be assumed
-  int least_ranks = 1;
-  int most_ranks = std::numeric_limits<int>::max();
+  bool assume_first_collective = false;  ///< true if the first of several is safe to assume
+  int min_ranks = 1;
+  int max_ranks = std::numeric_limits<int>::max();
   int hosts = 0;  ///< 0 if not known
   int root = 0;
   int gpus_per_thread = 1;
   std::string gpu{};
   std::string type{};
   std::string op{};
-  std::string algorithm{};  ///< one of ours, as a spec; empty for the library's own choice
-  int slices = 0;           ///< of such an algorithm; 0 if not known
+  std::string algorithm{};  ///< the spec of a collsim algorithm; empty if the library chose
+  int slices = 0;           ///< of a collsim algorithm; 0 if not known
   // NCCL_ALGO, NCCL_PROTO, NCCL_MIN_NCHANNELS and NCCL_MAX_NCHANNELS, where the log shows them.
   std::string nccl_algorithms{};
   std::string nccl_protocols{};
@@ -32,13 +33,15 @@ struct RunFacts {
   int most_channels = 0;
 };
 
+/// One row of a log.
 struct Sample {
   Bytes size;
   Seconds time{};
 };
 
+/// The rows that share a run, an element type, an operator and a root.
 struct Series {
-  RunFacts facts;
+  RunMetadata facts;
   std::vector<Sample> points{};
 };
 
@@ -47,9 +50,10 @@ struct MeasurementLog {
   std::vector<std::string> notes{};  ///< each row that was left out, and each assumption
 };
 
-/// nccl-tests or rccl-tests output as text, JSON or CSV, any other CSV of sizes and times, or a
-/// report of `collsim run`. The format is told from the content.
+/// Reads nccl-tests or rccl-tests output as text, JSON or CSV, any other CSV of sizes and times, or
+/// a report of `collsim run`. The format is detected from the content.
 MeasurementLog read_measurements(std::string_view text);
+/// Calls read_measurements on a file.
 MeasurementLog load_measurements(const std::string& path);
 
 }  // namespace collsim

@@ -1,5 +1,7 @@
-// Rows are found by their content, "size count type", as launchers put anything before them and
-// NCCL's own messages can land in the middle of one.
+// Reads the text output of nccl-tests. A row is found by its content, "size count type", since
+// launchers put anything before a row, and NCCL's own messages can land in the middle of one.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -13,15 +15,15 @@
 namespace collsim::logs {
 namespace {
 
-using Cells = std::vector<std::string>;
+using LineWords = std::vector<std::string>;
 
 constexpr std::string_view digits = "0123456789";
 
-bool is_whole(std::string_view word) {
+bool is_integer(std::string_view word) {
   return !word.empty() && word.find_first_not_of(digits) == std::string_view::npos;
 }
 
-bool is_figure(std::string_view word) {
+bool is_number(std::string_view word) {
   return word == "n/a" || (word.find_first_of(digits) <= 1 &&
                            word.find_first_not_of("0123456789.,e+-") == std::string_view::npos);
 }
@@ -44,8 +46,9 @@ void blank_rank_tags(std::string& text) {
   }
 }
 
-/// The words of a line in lower case, without the tags of launchers or the marks of Markdown.
-Cells untagged(std::string_view line) {
+/// Returns the words of a line in lower case, without the tags of launchers or the marks of
+/// Markdown.
+LineWords untagged_words(std::string_view line) {
   std::string text = lower(line);
   for (const std::string_view tag : {"]<stdout>:", "]<stderr>:"}) {
     for (std::size_t from = 0, at = text.find(tag); at != std::string::npos;
@@ -58,22 +61,23 @@ Cells untagged(std::string_view line) {
   blank_rank_tags(text);
   std::ranges::replace_if(
       text, [](char letter) { return letter == '|' || letter == '`' || letter == '*'; }, ' ');
-  Cells words = words_of(text);
+  LineWords words = words_of(text);
   std::erase_if(words, [](std::string_view word) {
-    return word == ">" || (word.ends_with(':') && is_whole(word.substr(0, word.size() - 1)));
+    return word == ">" || (word.ends_with(':') && is_integer(word.substr(0, word.size() - 1)));
   });
   return words;
 }
 
-/// The word `offset` places after `key`, which may have a colon; empty if there is none.
-std::string after(const Cells& words, const std::string& key, std::size_t offset = 1) {
+/// Returns the word `offset` places after `key`, or "" if there is none. The key may end in a
+/// colon.
+std::string word_after(const LineWords& words, const std::string& key, std::size_t offset = 1) {
   for (std::size_t i = 0; i + offset < words.size(); ++i) {
     if (words[i] == key || words[i] == key + ":" || words[i] == "#" + key) return words[i + offset];
   }
   return "";
 }
 
-class TextReader {
+class NcclTestsTextReader {
  public:
   RawLog read(std::string_view text, const std::vector<MarkdownBlock>& blocks) && {
     auto block = blocks.begin();
@@ -81,59 +85,59 @@ class TextReader {
       ++line_;
       while (block != blocks.end() && block->last_line < line_) ++block;
       is_prose_ = !blocks.empty() && (block == blocks.end() || line_ < block->first_line);
-      at_place(fmt::format("line {}", line_), [&] { read_line(untagged(*line)); });
+      at_place(fmt::format("line {}", line_), [&] { read_line(untagged_words(*line)); });
       limits::measurements.check(rows_ + log_.notes.size());
     }
-    take_messages();
+    apply_env_messages();
     end_run();
     return std::move(log_);
   }
 
  private:
-  void read_line(Cells words) {
+  void read_line(LineWords words) {
     if (words.empty()) return;
-    if (after(words, "by") == "environment" && !after(words, "info").empty()) {
-      std::string value = after(words, "environment", 2);
+    if (word_after(words, "by") == "environment" && !word_after(words, "info").empty()) {
+      std::string value = word_after(words, "environment", 2);
       if (value.ends_with('.')) value.pop_back();
-      note_message(after(words, "info"), value);
+      record_env_message(word_after(words, "info"), value);
     }
-    cut_message(words);
+    strip_nccl_message(words);
     if (words.empty() || read_row(words) || read_header(words)) return;
-    const bool concluded = !after(words, "concluded").empty();
-    const bool starting = after(words, "test") == "starting:";
+    const bool concluded = !word_after(words, "concluded").empty();
+    const bool starting = word_after(words, "test") == "starting:";
     // Other ranks may echo their command between a run's banner and its rows.
     const bool launched = commands_.read(words, is_prose_);
-    if (launched) take_messages();
+    if (launched) apply_env_messages();
     if (has_rows() ? launched || starting : launched && !has_banner_) end_run();
-    for (const std::string& name : commands_.take_passed_over()) {
+    for (const std::string& name : commands_.take_ignored_variables()) {
       log_.notes.push_back(fmt::format(
           "line {}: {} is not in a command, and is passed over (--nccl-algo, --nccl-proto)", line_,
           name));
     }
     for (const std::string& word : words) {
-      if (concluded || test_named_by(word).empty()) continue;
-      next_name_ = test_named_by(word);
-      next_is_certain_ = !after(words, "starting").empty();
+      if (concluded || nccl_test_name(word).empty()) continue;
+      next_name_ = nccl_test_name(word);
+      next_name_is_reliable_ = !word_after(words, "starting").empty();
     }
   }
 
-  /// "NCCL_ALGO set by environment to Ring" below a table is the next run's, unless more rows
-  /// follow, or it is another rank's copy of one that came within this run.
-  void note_message(const std::string& name, const std::string& value) {
-    if (!has_rows() && has_banner_) messages_of_run_[name] = value;
-    const auto own = messages_of_run_.find(name);
-    if (!has_rows() || own == messages_of_run_.end() || own->second != value)
-      messages_[name] = value;
-    if (!has_rows()) take_messages();
+  /// Records a message such as "NCCL_ALGO set by environment to Ring". Below a table, the message
+  /// belongs to the next run, unless more rows follow, or another rank printed it within this run.
+  void record_env_message(const std::string& name, const std::string& value) {
+    if (!has_rows() && has_banner_) env_messages_of_run_[name] = value;
+    const auto own = env_messages_of_run_.find(name);
+    if (!has_rows() || own == env_messages_of_run_.end() || own->second != value)
+      pending_env_messages_[name] = value;
+    if (!has_rows()) apply_env_messages();
   }
 
-  void take_messages() {
-    for (const auto& [name, value] : std::exchange(messages_, {}))
-      note_variable(run_.facts, name, value);
+  void apply_env_messages() {
+    for (const auto& [name, value] : std::exchange(pending_env_messages_, {}))
+      set_nccl_variable(run_.facts, name, value);
   }
 
-  /// Drops "host:pid:tid [gpu] NCCL INFO ...", whose host may be stuck to the end of a cell.
-  void cut_message(Cells& words) const {
+  /// Drops "host:pid:tid [gpu] NCCL INFO ...", whose host name may be joined to the last cell.
+  void strip_nccl_message(LineWords& words) const {
     const auto starts = [](const std::string& a, const std::string& b) {
       return a == "nccl" && (b == "info" || b == "warn");
     };
@@ -142,32 +146,35 @@ class TextReader {
     words.erase(message, words.end());
     while (!words.empty() && std::ranges::count(words.back(), ':') < 2) words.pop_back();
     if (words.empty()) return;
-    const std::string stuck = words.back().substr(0, words.back().find(':'));
+    const std::string cell_and_host = words.back().substr(0, words.back().find(':'));
     words.pop_back();
     if (words.empty()) return;
-    std::size_t length = stuck.starts_with("n/a")
-                             ? 3
-                             : std::min(stuck.find_first_not_of("-0123456789"), stuck.size());
+    std::size_t length =
+        cell_and_host.starts_with("n/a")
+            ? 3
+            : std::min(cell_and_host.find_first_not_of("-0123456789"), cell_and_host.size());
     for (const auto& [rank, host] : run_.host_of_rank) {
-      if (stuck.ends_with(host)) length = stuck.size() - host.size();
+      if (cell_and_host.ends_with(host)) length = cell_and_host.size() - host.size();
     }
-    if (length > 0) words.push_back(stuck.substr(0, length));
+    if (length > 0) words.push_back(cell_and_host.substr(0, length));
   }
 
-  bool read_header(const Cells& words) {
-    if (const std::string threads = after(words, "nthread") + after(words, "nthreads");
-        is_whole(threads) && is_whole(after(words, "ngpus"))) {
-      // The messages of other ranks may have come before this, the first line of rank 0.
+  /// Returns true if the line is the banner, a device or the column headings.
+  bool read_header(const LineWords& words) {
+    if (const std::string threads = word_after(words, "nthread") + word_after(words, "nthreads");
+        is_integer(threads) && is_integer(word_after(words, "ngpus"))) {
+      // The messages of other ranks may have come before this banner, the first line of rank 0.
       if (has_rows() || has_banner_) end_run();
       has_banner_ = true;
-      run_.facts.gpus_per_thread = parse_integer(after(words, "ngpus"), 1, 1024);
-      run_.gpus_of_process = run_.facts.gpus_per_thread * parse_integer(threads, 1, 1024);
+      run_.facts.gpus_per_thread = parse_integer(word_after(words, "ngpus"), 1, 1024);
+      run_.gpus_per_process = run_.facts.gpus_per_thread * parse_integer(threads, 1, 1024);
       return true;
     }
-    if (is_whole(after(words, "rank")) && !after(words, "device").empty() &&
-        !after(words, "on").empty()) {
+    if (is_integer(word_after(words, "rank")) && !word_after(words, "device").empty() &&
+        !word_after(words, "on").empty()) {
       if (has_rows()) end_run();
-      run_.host_of_rank[parse_integer(after(words, "rank"), 0, 1'000'000)] = after(words, "on");
+      run_.host_of_rank[parse_integer(word_after(words, "rank"), 0, 1'000'000)] =
+          word_after(words, "on");
       run_.facts.gpu.clear();
       const auto bus =
           std::ranges::find_if(words.rbegin(), words.rend(),
@@ -175,19 +182,20 @@ class TextReader {
       for (auto word = bus.base(); word != words.end(); ++word) run_.facts.gpu += *word + " ";
       return true;
     }
-    if (after(words, "algbw") != "busbw") return false;
+    if (word_after(words, "algbw") != "busbw") return false;
     if (has_rows()) end_run();
     if (std::ranges::count(words, "cputime") > 0)
       throw InputError("the times are the CPU's, not the collective's; run again without -C");
     run_.columns = words;
     // Before 2019, times were in ms.
-    if (after(words, "bytes") == "n") run_.time_unit = 1e-3;
+    if (word_after(words, "bytes") == "n") run_.time_unit = 1e-3;
     return true;
   }
 
-  bool read_row(const Cells& words) {
+  /// Returns true if the line starts a row. A line of numbers alone may complete the previous row.
+  bool read_row(const LineWords& words) {
     for (std::size_t i = 0; i + 2 < words.size(); ++i) {
-      if (!is_whole(words[i]) || !is_whole(words[i + 1]) || bytes_of_type(words[i + 2]) == 0)
+      if (!is_integer(words[i]) || !is_integer(words[i + 1]) || bytes_of_type(words[i + 2]) == 0)
         continue;
       if (words.front().starts_with('#')) {
         log_.notes.push_back(
@@ -195,20 +203,20 @@ class TextReader {
         return true;
       }
       end_row();
-      take_messages();
+      apply_env_messages();
       if (run_.rows.empty()) begin_table();
       row_.assign(words.begin() + static_cast<std::ptrdiff_t>(i), words.end());
       row_line_ = line_;
       ++rows_;
       return true;
     }
-    const auto first = std::ranges::find_if(words, is_figure);
-    const auto figures = std::count_if(first, words.end(), is_figure);
-    if (figures < 3 || words.front().starts_with('#')) return false;
-    constexpr std::size_t whole_row = 11;
-    if (figures == words.end() - first && !row_.empty() && row_.size() < whole_row) {
+    const auto first = std::ranges::find_if(words, is_number);
+    const auto numbers = std::count_if(first, words.end(), is_number);
+    if (numbers < 3 || words.front().starts_with('#')) return false;
+    constexpr std::size_t full_row_cells = 11;
+    if (numbers == words.end() - first && !row_.empty() && row_.size() < full_row_cells) {
       row_.insert(row_.end(), first, words.end());
-    } else if (!run_.columns.empty() && figures >= 4 && 2 * figures > std::ssize(words)) {
+    } else if (!run_.columns.empty() && numbers >= 4 && 2 * numbers > std::ssize(words)) {
       log_.notes.push_back(fmt::format(
           "line {}: left out, as it does not start with a size, a count and a type", line_));
     }
@@ -219,13 +227,13 @@ class TextReader {
 
   void begin_table() {
     run_.name = std::exchange(next_name_, "");
-    run_.name_is_certain = next_is_certain_;
-    commands_.start_run(run_.facts);
+    run_.name_is_reliable = next_name_is_reliable_;
+    commands_.apply_to_run(run_.facts);
   }
 
   void end_row() {
     if (row_.empty()) return;
-    const Cells words = std::exchange(row_, {});
+    const LineWords words = std::exchange(row_, {});
     RawRow row{.place = fmt::format("line {}", row_line_), .type = words[2]};
     if (words[0].find_first_not_of('0') != std::string::npos) {
       row.size = parse_size(words[0]);
@@ -245,7 +253,7 @@ class TextReader {
       row.busbw = words[next + 2];
       next += 3;
       row.wrong = take();
-      // Reports of each iteration put more columns between the two halves.
+      // Per-iteration statistics put more columns before the in-place half of the row.
       if (std::ranges::count(run_.columns, "i_min") == 0) {
         next += 3;
         row.wrong_in_place = take();
@@ -261,20 +269,20 @@ class TextReader {
     if (!run_.rows.empty()) log_.runs.push_back(run_);
     run_ = {.from_nccl_tests = true};
     has_banner_ = false;
-    messages_of_run_.clear();
-    take_messages();
+    env_messages_of_run_.clear();
+    apply_env_messages();
   }
 
   RawLog log_;
   RawRun run_{.from_nccl_tests = true};
-  bool has_banner_ = false;  // whether that run's "# nThread" line was seen
-  std::map<std::string, std::string> messages_of_run_;  // between that line and the first row
-  std::map<std::string, std::string> messages_;         // not yet given to a run
-  bool is_prose_ = false;  // whether the line is outside the blocks of a Markdown page
+  bool has_banner_ = false;  // true once the "# nThread" line of run_ is read
+  std::map<std::string, std::string> env_messages_of_run_;   // between the banner and the first row
+  std::map<std::string, std::string> pending_env_messages_;  // not yet applied to a run
+  bool is_prose_ = false;  // true if the line is outside the blocks of a Markdown page
   CommandLines commands_;
   std::string next_name_;
-  bool next_is_certain_ = false;
-  Cells row_;  // the last one, which later lines may complete
+  bool next_name_is_reliable_ = false;
+  LineWords row_;  // the latest row, which later lines may complete
   std::size_t row_line_ = 0;
   std::size_t line_ = 0;
   std::size_t rows_ = 0;
@@ -283,7 +291,7 @@ class TextReader {
 }  // namespace
 
 RawLog read_nccl_tests_text(std::string_view text, const std::vector<MarkdownBlock>& blocks) {
-  return TextReader().read(text, blocks);
+  return NcclTestsTextReader().read(text, blocks);
 }
 
 }  // namespace collsim::logs

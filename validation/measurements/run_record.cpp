@@ -7,26 +7,24 @@
 namespace collsim::real {
 namespace {
 
-constexpr int most_ranks = limits::ranks.most;
-
-double positive(const Json& object, const std::string& key, double most) {
+double positive_number(const Json& object, const std::string& key, double max) {
   const std::string text = required_text(object, key);
-  return at_place(key, [&] { return parse_number(text, 1e-9, most); });
+  return at_place(key, [&] { return parse_number(text, 1e-9, max); });
 }
 
-int whole(const Json& value, const std::string& name, int least, int most) {
-  return at_place(name, [&] { return parse_integer(value.dump(), least, most); });
+int bounded_integer(const Json& value, const std::string& name, int min, int max) {
+  return at_place(name, [&] { return parse_integer(value.dump(), min, max); });
 }
 
-std::uint64_t amount(const Json& object, const std::string& key) {
+std::uint64_t count_at(const Json& object, const std::string& key) {
   const Json& value = required(object, key);
   if (!value.is_number_unsigned() || value > limits::largest_size.count)
     throw InputError("{}: {} is not a whole number from 0 to 2^50", key, value.dump());
   return value;
 }
 
-Seconds time_at(const Json& object, const std::string& key) {
-  return Seconds(positive(object, key, 1e15) / 1e6);
+Seconds microseconds_at(const Json& object, const std::string& key) {
+  return Seconds(positive_number(object, key, 1e15) / 1e6);
 }
 
 template <class Read>
@@ -40,47 +38,48 @@ auto read_each(const Json& object, const std::string& key, const Read& read) {
 
 RunRecord::Result read_result(const Json& json) {
   RunRecord::Result result{{required_text(json, "algorithm"),
-                            {amount(json, "size_bytes")},
+                            {count_at(json, "size_bytes")},
                             {},
-                            time_at(json, "time_us"),
-                            time_at(json, "min_us"),
-                            time_at(json, "max_us")},
-                           amount(json, "count"),
-                           amount(json, "wrong")};
-  // failure_of quotes these.
+                            microseconds_at(json, "time_us"),
+                            microseconds_at(json, "min_us"),
+                            microseconds_at(json, "max_us")},
+                           count_at(json, "count"),
+                           count_at(json, "wrong")};
+  // failure_of quotes these two fields, and needs them to be strings.
   const auto is_text = [&](const char* key) {
     return !json.contains(key) || json[key].is_string();
   };
   if (result.wrong_elements > 0 && !(is_text("algorithm") && is_text("first_wrong")))
     throw InputError("\"algorithm\" and \"first_wrong\" must be strings");
-  result.batch = whole(required(json, "batch"), "batch", 1, 1'000'000'000);
+  result.batch = bounded_integer(required(json, "batch"), "batch", 1, 1'000'000'000);
   if (!json.contains("schedule")) return result;
   result.spec = required_text(json["schedule"], "algorithm");
   result.fingerprint = required_text(json["schedule"], "fingerprint");
   const Json& options = required(json, "options");
-  whole(required(options, "slices"), "slices", 1, max_slices);
+  bounded_integer(required(options, "slices"), "slices", 1, max_slices);
   for (const auto& option : options.items())
     result.observation.options[option.key()] =
-        whole(option.value(), option.key(), 0, 1'000'000'000);
+        bounded_integer(option.value(), option.key(), 0, 1'000'000'000);
   return result;
 }
 
 void read_probes(const Json& probes, RunRecord& record) {
   const auto rate = [&](const std::string& key) {
-    return gigabytes_per_second(positive(probes, key, max_bandwidth.gigabytes_per_second()));
+    return gigabytes_per_second(positive_number(probes, key, max_bandwidth.gigabytes_per_second()));
   };
   record.rates = DeviceRates{rate("reduce_GBps"), rate("copy_GBps")};
   record.exchanges = read_each(probes, "pairs", [&](const Json& json) {
     const std::vector<Rank> ranks = read_each(json, "ranks", [&](const Json& rank) {
-      return Rank(whole(rank, "the rank", 0, static_cast<int>(record.group.size()) - 1));
+      return Rank(bounded_integer(rank, "the rank", 0, static_cast<int>(record.group.size()) - 1));
     });
     if (ranks.size() != 2 || ranks[0] == ranks[1])
       throw InputError("\"ranks\" must name two ranks");
-    return RunRecord::Exchange{ranks[0],
-                               ranks[1],
-                               {amount(json, "size_bytes")},
-                               whole(required(json, "messages"), "messages", 1, max_slices),
-                               time_at(json, "time_us")};
+    return RunRecord::Exchange{
+        ranks[0],
+        ranks[1],
+        {count_at(json, "size_bytes")},
+        bounded_integer(required(json, "messages"), "messages", 1, max_slices),
+        microseconds_at(json, "time_us")};
   });
 }
 
@@ -93,19 +92,20 @@ RunRecord parse_run_record(const Json& report) {
   const Json& inputs = required(report, "inputs");
   at_place("inputs", [&] {
     record.collective = parse_collective(required_text(inputs, "collective"));
-    record.world_size = whole(required(inputs, "world_size"), "world_size", 1, most_ranks);
+    record.world_size =
+        bounded_integer(required(inputs, "world_size"), "world_size", 1, limits::ranks.most);
     record.group = read_each(inputs, "group", [&](const Json& rank) {
-      return whole(rank, "the rank", 0, record.world_size - 1);
+      return bounded_integer(rank, "the rank", 0, record.world_size - 1);
     });
-    // A report that does not say is from a version in which outsiders always relayed.
+    // A report without "relay" is from a version in which GPUs outside the group always relayed.
     record.relay = read_switch(inputs, "relay", true);
-    record.root = Rank(whole(required(inputs, "root"), "root", 0, most_ranks));
+    record.root = Rank(bounded_integer(required(inputs, "root"), "root", 0, limits::ranks.most));
     record.backend = required_text(inputs, "backend");
     record.device = required_text(inputs, "device");
     record.type = parse_element_type(required_text(inputs, "type"));
     record.op = optional_text(inputs, "op", record.op);
   });
-  record.hosts = whole(required(report, "hosts"), "hosts", 1, most_ranks);
+  record.hosts = bounded_integer(required(report, "hosts"), "hosts", 1, limits::ranks.most);
   record.results = read_each(report, "results", read_result);
   for (std::size_t i = 0; i < record.results.size(); ++i) record.results[i].position = i;
   record.skipped = read_each(report, "skipped", [](const Json& skip) {

@@ -1,3 +1,6 @@
+// Reads a table of sizes and times, such as a CSV file, by the headings of its columns.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -10,6 +13,7 @@
 namespace collsim::logs {
 namespace {
 
+/// Maps each heading to its column's role, and to the unit that the heading implies.
 std::map<std::string, std::pair<std::string, std::string>> known_headings() {
   std::map<std::string, std::pair<std::string, std::string>> known;
   const auto add = [&](const char* role, std::string_view names) {
@@ -43,7 +47,7 @@ std::map<std::string, std::pair<std::string, std::string>> known_headings() {
   return known;
 }
 
-/// Where a heading repeats, the first is that of the run out of place.
+/// Finds the column of each role. If a heading repeats, the first is taken: it is out of place.
 CsvColumns columns_of(const std::vector<std::string>& cells) {
   static const auto known = known_headings();
   CsvColumns columns;
@@ -61,7 +65,8 @@ bool has_unit(const std::string& quantity) {
   return !quantity.empty() && std::isalpha(static_cast<unsigned char>(quantity.back())) != 0;
 }
 
-/// rccl-tests writes the count of nodes, but no heading for it.
+/// Returns the headings, with one added for the node count that rccl-tests writes without a
+/// heading.
 std::vector<std::string> headings_of(const CsvTable& table) {
   std::vector<std::string> header = table.header.cells;
   if (header.size() > 2 && lower(header[0]) == "numcycle" && lower(header[2]) == "ranks" &&
@@ -88,11 +93,12 @@ class TableReader {
         columns_(columns_of(header_)),
         numbers_(numbers_of(table, columns_)) {
     CsvColumn& time = columns_.at("time");
-    const auto headed = [&](const char* name) {
+    const auto has_heading = [&](const char* name) {
       return std::ranges::any_of(
           header_, [&](const std::string& text) { return parse_heading(text).name == name; });
     };
-    if (headed("nccldtype") && headed("messagesize") && headed("latency") && time.unit.empty()) {
+    if (has_heading("nccldtype") && has_heading("messagesize") && has_heading("latency") &&
+        time.unit.empty()) {
       log_.notes.emplace_back(
           "this is aiconfigurator's layout: sizes are in elements, and times in ms");
       columns_.at("size").unit = "elements";
@@ -109,12 +115,12 @@ class TableReader {
       at_place(place, [&] { read_row(row, place); });
     }
     if (!table_.commented.empty()) log_.notes.push_back(about_commented(table_));
-    // Rows in place count only where there are no others.
+    // In-place rows are kept only if their run has no out-of-place rows.
     std::size_t in_place = 0;
     for (auto& [key, run] : runs_) {
-      Key twin = key;
-      twin.second = false;
-      if (key.second && runs_.contains(twin)) {
+      Key out_of_place = key;
+      out_of_place.second = false;
+      if (key.second && runs_.contains(out_of_place)) {
         in_place += run.rows.size();
       } else {
         log_.runs.push_back(std::move(run));
@@ -127,6 +133,7 @@ class TableReader {
   }
 
  private:
+  /// The cells that identify a run, and whether it is in place.
   using Key = std::pair<std::vector<std::string>, bool>;
 
   std::string cell(const CsvRow& row, const std::string& role) const {
@@ -137,7 +144,7 @@ class TableReader {
     return lower(numbers_.plain(row, role));
   }
 
-  int whole(const CsvRow& row, const std::string& role, int fallback) const {
+  int integer(const CsvRow& row, const std::string& role, int fallback) const {
     const std::string text = number(row, role);
     if (text.empty()) return fallback;
     return at_place(role, [&] { return static_cast<int>(parse_number(text, -1, 1e6)); });
@@ -155,10 +162,10 @@ class TableReader {
     if (text == "0") return {};
     if (has_unit(text) || unit.empty() || unit == "bytes") return parse_size(text);
     if (unit != "elements") return parse_size(fmt::format("{} {}", text, unit));
-    const int each = bytes_of_type(cell(row, "type"));
-    if (each == 0)
+    const int element_bytes = bytes_of_type(cell(row, "type"));
+    if (element_bytes == 0)
       throw InputError("the size is in elements, but \"{}\" is no known type", cell(row, "type"));
-    return {parse_size(text).count * each};
+    return {parse_size(text).count * element_bytes};
   }
 
   void read_row(const CsvRow& row, const std::string& place) {
@@ -178,7 +185,7 @@ class TableReader {
                .time = number(row, "time"),
                .busbw = number(row, "busbw"),
                .wrong = cell(row, "wrong")};
-    if (columns_.contains("root")) raw.root = whole(row, "root", -1);
+    if (columns_.contains("root")) raw.root = integer(row, "root", -1);
     if (const std::string count = number(row, "count"); !count.empty() && count != "0")
       raw.count = parse_size(count).count;
     Key key{{}, is_in_place(row)};
@@ -186,7 +193,7 @@ class TableReader {
          {"collective", "op", "ranks", "gpus_per_rank", "hosts", "gpu", "algorithm", "protocol"})
       key.first.push_back(cell(row, role));
     RawRun& run = runs_[key];
-    if (run.rows.empty()) describe_run(row, run);
+    if (run.rows.empty()) read_run_metadata(row, run);
     if (has_unit(raw.time) && raw.time.find_first_of("0123456789") == 0) {
       raw.time = fmt::format("{}", parse_time(raw.time).count() / run.time_unit);
     } else if (columns_.at("time").unit.empty()) {
@@ -195,7 +202,7 @@ class TableReader {
     run.rows.push_back(std::move(raw));
   }
 
-  void describe_run(const CsvRow& row, RawRun& run) const {
+  void read_run_metadata(const CsvRow& row, RawRun& run) const {
     const std::string& unit = columns_.at("time").unit;
     if (!unit.empty()) run.time_unit = parse_time(fmt::format("1 {}", unit)).count();
     run.name = cell(row, "collective");
@@ -205,10 +212,10 @@ class TableReader {
     if (const std::string op = cell(row, "op"); run.name.empty() && op.size() > 4 && op != "mulsum")
       run.name = op;
     const std::int64_t ranks =
-        std::int64_t{whole(row, "ranks", 0)} * whole(row, "gpus_per_rank", 1);
+        std::int64_t{integer(row, "ranks", 0)} * integer(row, "gpus_per_rank", 1);
     if (ranks > 0) limits::nodes.check(ranks);
     run.stated_ranks = static_cast<int>(ranks);
-    run.facts.hosts = whole(row, "hosts", 0);
+    run.facts.hosts = integer(row, "hosts", 0);
     run.facts.gpu = cell(row, "gpu");
     run.facts.nccl_algorithms = cell(row, "algorithm");
     run.facts.nccl_protocols = cell(row, "protocol");
@@ -230,7 +237,8 @@ std::optional<CsvTable> find_measurement_header(std::string_view text) {
     return columns.contains("size") && columns.contains("time");
   });
   if (!table || table->separator == ',' || table->separator == ';') return table;
-  // What blanks or tabs divide may be nccl-tests' own table, which has a reader of its own.
+  // A table separated by blanks or tabs may be nccl-tests' own table, which has a reader of its
+  // own.
   const CsvColumns columns = columns_of(table->header.cells);
   const bool nccl_tests = columns.contains("algbw") && columns.contains("type") &&
                           columns.at("type").index == columns.at("size").index + 2 &&

@@ -1,6 +1,10 @@
 #include "validation/prediction/predict_run.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "algorithms/registry.hpp"
 #include "base/error.hpp"
@@ -30,13 +34,14 @@ void add_caveats(const RunRecord& record, std::vector<std::string>& notes) {
         "1.");
 }
 
-/// Rebuilds each algorithm once.
-class Schedules {
+/// Rebuilds the schedules that were run, once for each algorithm.
+class ScheduleCache {
  public:
-  explicit Schedules(const Problem& problem) : problem_(problem) {}
+  explicit ScheduleCache(const Problem& problem) : problem_(problem) {}
 
-  /// An InputError if the result cannot be predicted.
-  const Schedule& of(const RunRecord::Result& result) {
+  /// Throws an InputError if the result has no schedule, or the rebuilt one has another
+  /// fingerprint.
+  const Schedule& schedule_for(const RunRecord::Result& result) {
     if (result.spec.empty())
       throw InputError("a library's own collective has no schedule to simulate");
     if (result.block_elements == 0) throw InputError("a size of 0 moves nothing");
@@ -44,7 +49,7 @@ class Schedules {
     if (!routine) {
       AlgorithmChoice choice = choose_algorithm(result.spec);
       routine = make_routine(result.spec, choice, make_schedule(choice, problem_));
-      // A run of 0.2.0 was laid on each of several NVSwitch planes, and not on their pool.
+      // Version 0.2.0 built schedules on each NVSwitch plane, and not on the pooled planes.
       if (routine->census.fingerprint != result.fingerprint) {
         choice.algorithm.adaptable = false;
         routine = make_routine(result.spec, choice, make_schedule(choice, problem_));
@@ -85,12 +90,12 @@ Validation predict_run(const Problem& problem, const RunRecord& record,
   }
   add_caveats(record, validation.notes);
 
-  Schedules schedules(problem);
+  ScheduleCache schedules(problem);
   for (const RunRecord::Result& result : record.results) {
     Observation observation = result.observation;
     try {
       const Bytes size = padded_size(problem.shape(), result.block_elements, record.type);
-      const Schedule& schedule = schedules.of(result);
+      const Schedule& schedule = schedules.schedule_for(result);
       observation.predicted = simulate_best({&schedule, 1}, problem.fabric(), validation.profile,
                                             size, observation.options.at("slices"))
                                   .time;

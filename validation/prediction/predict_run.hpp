@@ -1,14 +1,15 @@
+// Predicts the times of a real run, for `validate`.
 #pragma once
 
 #include "validation/prediction/run_record.hpp"
 
 namespace collsim::real {
 
-/// The recorded collective, placed on `fabric`.
+/// Returns the run's collective and group, placed on `fabric`.
 Problem problem_of(const RunRecord& record, const Fabric& fabric);
 
-/// Simulates the very schedules and slices that were run. With no `profile`, one is fitted to the
-/// record's probes.
+/// Simulates the same schedules and slices that were run. If `profile` is empty, a profile is
+/// fitted to the run's probes.
 Validation predict_run(const Problem& problem, const RunRecord& record,
                        const std::optional<Profile>& profile);
 

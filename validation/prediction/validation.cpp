@@ -16,8 +16,9 @@ double Validation::median_error() const {
 }
 
 const Observation& Validation::worst() const {
-  return *std::ranges::max_element(observations, {},
-                                   [](const Observation& one) { return std::abs(one.error()); });
+  return *std::ranges::max_element(observations, {}, [](const Observation& observation) {
+    return std::abs(observation.error());
+  });
 }
 
 std::vector<Ranking> rankings(const Validation& validation) {
@@ -25,12 +26,12 @@ std::vector<Ranking> rankings(const Validation& validation) {
   for (const Observation& observation : validation.observations)
     by_size[observation.size].push_back(observation);
   std::vector<Ranking> result;
-  for (const auto& [size, entrants] : by_size) {
-    if (entrants.size() < 2) continue;
-    Ranking ranking{size, std::ranges::min(entrants, {}, &Observation::measured).algorithm,
-                    std::ranges::min(entrants, {}, &Observation::predicted).algorithm};
-    for (const Observation& a : entrants) {
-      for (const Observation& b : entrants) {
+  for (const auto& [size, same_size] : by_size) {
+    if (same_size.size() < 2) continue;
+    Ranking ranking{size, std::ranges::min(same_size, {}, &Observation::measured).algorithm,
+                    std::ranges::min(same_size, {}, &Observation::predicted).algorithm};
+    for (const Observation& a : same_size) {
+      for (const Observation& b : same_size) {
         if (a.predicted <= b.predicted && a.measured > b.measured &&
             a.measured / b.measured > a.predicted / b.predicted * (1 + tie_margin)) {
           ranking.swapped.emplace_back(a.algorithm, b.algorithm);

@@ -1,4 +1,5 @@
-// Measured times beside predicted ones. See docs/validation.md.
+// The result of `validate`: measured and predicted times, and whether they rank algorithms alike.
+// See docs/validation.md.
 #pragma once
 
 #include <map>
@@ -9,29 +10,31 @@
 namespace collsim::real {
 
 struct EmulationFacts {
-  double scale = 1;  ///< of every bandwidth
-  std::map<LinkId, std::uint64_t> carried_bytes{};
+  double scale = 1;  ///< the factor by which every bandwidth was multiplied
+  std::map<LinkId, std::uint64_t> carried_bytes{};  ///< as the kernel counted them
 };
 
 struct Validation {
-  std::vector<Observation> observations{};  ///< by size
+  std::vector<Observation> observations{};  ///< in order of size
   std::vector<Skip> skipped{};
-  int unpredicted = 0;  ///< of the skipped, those whose schedule was measured but not rebuilt
+  int unpredicted = 0;  ///< skipped results whose schedule could not be rebuilt
   Profile profile{};
   std::optional<EmulationFacts> emulation{};
-  std::vector<std::string> notes{};  ///< what a reader must know to judge the figures
-  std::string failure{};             ///< of the run, if it ended early or gave wrong values
+  std::vector<std::string> notes{};  ///< caveats about the figures
+  std::string failure{};             ///< set if the run ended early or gave wrong values
 
-  /// Of the errors' absolute values.
+  /// Returns the median of the errors' absolute values.
   double median_error() const;
+  /// Returns the observation with the largest absolute error.
   const Observation& worst() const;
 };
 
+/// How the measured and the predicted order of the algorithms compare at one size.
 struct Ranking {
   Bytes size;
   std::string measured_best;
   std::string predicted_best;
-  /// Pairs whose first was predicted to be no slower, but was slower, by more than a tie allows.
+  /// Pairs whose first algorithm was predicted to be no slower, but measured slower, beyond a tie.
   std::vector<std::pair<std::string, std::string>> swapped{};
 };
 
@@ -39,10 +42,10 @@ inline constexpr std::string_view tcp_caveat =
     "TCP checks the schedules and how they share links. It proves nothing about the latency, "
     "protocols or congestion control of NVLink or RDMA.";
 
-/// A swap in which the ratio of two times is predicted to within this is a tie.
+/// A swapped pair counts as a tie if the ratio of its times was predicted to within this share.
 inline constexpr double tie_margin = 0.05;
 
-/// One for each size that has several algorithms.
+/// Returns a ranking for each size that has several algorithms.
 std::vector<Ranking> rankings(const Validation& validation);
 
 }  // namespace collsim::real

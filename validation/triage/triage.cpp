@@ -1,81 +1,83 @@
 #include "validation/triage/triage.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 namespace collsim {
 namespace {
 
-std::string title_of(const Case& one) {
-  std::string title = to_string(one.call.collective);
-  if (!one.facts.type.empty()) title += fmt::format(" of {}", one.facts.type);
-  if (is_reducing(one.call.collective) && !one.facts.op.empty() && one.facts.op != "sum")
-    title += fmt::format(" ({})", one.facts.op);
-  if (one.facts.root > 0) title += fmt::format(", root {}", one.facts.root);
-  if (one.schedule) title += fmt::format(" by {}", one.facts.algorithm);
+std::string title_of(const Case& logged) {
+  std::string title = to_string(logged.call.collective);
+  if (!logged.facts.type.empty()) title += fmt::format(" of {}", logged.facts.type);
+  if (is_reducing(logged.call.collective) && !logged.facts.op.empty() && logged.facts.op != "sum")
+    title += fmt::format(" ({})", logged.facts.op);
+  if (logged.facts.root > 0) title += fmt::format(", root {}", logged.facts.root);
+  if (logged.schedule) title += fmt::format(" by {}", logged.facts.algorithm);
   return title;
 }
 
-void add_bounds(TriageSection& section, const Experiment& experiment, const Case& one) {
-  const Problem problem = experiment.problem(one);
+void add_bounds(TriageSection& section, const Experiment& experiment, const Case& logged) {
+  const Problem problem = experiment.problem(logged);
   section.bound = compute_bound(problem);
   section.switch_bound = bound_if_switches_reduce(problem, experiment.layout, section.bound);
 }
 
-TriageRow row_of(const TriageSection& section, const Case& one, const Prediction& predicted) {
-  TriageRow row{
-      .one = &one, .predicted = predicted, .bound = time_at(section.bound, one.call.size)};
+TriageRow row_of(const TriageSection& section, const Case& logged, const Prediction& predicted) {
+  TriageRow row{.one = &logged,
+                .predicted = predicted,
+                .bound = time_at_bound(section.bound, logged.call.size)};
   row.fabric = predicted.method.uses_switch() && section.switch_bound
-                   ? time_at(*section.switch_bound, one.call.size)
+                   ? time_at_bound(*section.switch_bound, logged.call.size)
                    : row.bound;
-  // The model sees only part of the graph, so on an odd fabric the bound may know better.
+  // The model sees only a summary of the graph, so on an irregular fabric it may beat the bound.
   row.predicted.ideal = std::max(predicted.ideal, row.fabric);
   row.predicted.time = std::max(predicted.time, row.predicted.ideal);
   row.algorithm = row.predicted.ideal - row.fabric;
   row.protocol = row.predicted.time - row.predicted.ideal;
-  row.unexplained = one.measured - row.predicted.time;
+  row.unexplained = logged.measured - row.predicted.time;
   return row;
 }
 
 }  // namespace
 
-Seconds time_at(const Bound& bound, Bytes size) {
+Seconds time_at_bound(const Bound& bound, Bytes size) {
   return Seconds(bound.algbw ? static_cast<double>(size.count) / bound.algbw->bytes_per_second()
                              : 0);
 }
 
 std::optional<Bound> bound_if_switches_reduce(const Problem& problem, const Layout& layout,
-                                              const Bound& plain) {
+                                              const Bound& plain_bound) {
   if (problem.collective() != Collective::allreduce || layout.switches.empty()) return std::nullopt;
   Fabric reducing = problem.fabric();
   for (const NodeId node : layout.switches) reducing.let_reduce(node);
   Bound raised = compute_bound(
       Problem(reducing, problem.group(), Collective::allreduce).with_reducing_switches());
-  if (plain.algbw && raised.algbw && *plain.algbw < *raised.algbw) return raised;
+  if (plain_bound.algbw && raised.algbw && *plain_bound.algbw < *raised.algbw) return raised;
   return std::nullopt;
 }
 
 std::vector<TriageSection> triage(const Experiment& experiment, const Profile& profile) {
   std::vector<TriageSection> sections;
-  for (const Case& one : experiment.cases) {
-    const std::string title = title_of(one);
+  for (const Case& logged : experiment.cases) {
+    const std::string title = title_of(logged);
     auto section = std::ranges::find(sections, title, &TriageSection::title);
     if (section == sections.end()) {
-      const auto like = std::ranges::find_if(sections, [&](const TriageSection& other) {
+      const auto same_bound = std::ranges::find_if(sections, [&](const TriageSection& other) {
         const Case& first = *other.rows.front().one;
-        return first.call.collective == one.call.collective && first.facts.root == one.facts.root;
+        return first.call.collective == logged.call.collective &&
+               first.facts.root == logged.facts.root;
       });
-      TriageSection fresh{title};
-      if (like == sections.end()) {
-        add_bounds(fresh, experiment, one);
+      TriageSection added{title};
+      if (same_bound == sections.end()) {
+        add_bounds(added, experiment, logged);
       } else {
-        fresh.bound = like->bound;
-        fresh.switch_bound = like->switch_bound;
+        added.bound = same_bound->bound;
+        added.switch_bound = same_bound->switch_bound;
       }
-      section = sections.insert(sections.end(), std::move(fresh));
+      section = sections.insert(sections.end(), std::move(added));
     }
-    section->rows.push_back(row_of(*section, one, predict(experiment, one, profile)));
+    section->rows.push_back(row_of(*section, logged, predict(experiment, logged, profile)));
   }
   for (TriageSection& section : sections)
     section.diagnosis = diagnose(experiment, section, profile);

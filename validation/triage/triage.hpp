@@ -1,4 +1,5 @@
-// Measured beside predicted and the bound, and what is to blame. See docs/triage.md.
+// Compares measured times with the prediction and the bound, and names likely faults. See
+// docs/triage.md.
 #pragma once
 
 #include "algorithms/bound.hpp"
@@ -10,14 +11,14 @@ struct TriageRow {
   const Case* one = nullptr;
   Prediction predicted{};
   Seconds bound{};  ///< with switches that neither reduce nor multicast
-  // These add up to the measured time.
+  // The next four add up to the measured time.
   Seconds fabric{};       ///< the bound, with switches that reduce if the method uses them
   Seconds algorithm{};    ///< what the algorithm adds on ideal links
   Seconds protocol{};     ///< what the profile's costs add
-  Seconds unexplained{};  ///< measured less predicted
+  Seconds unexplained{};  ///< measured minus predicted
 
   double error() const { return (predicted.time / one->measured) - 1; }
-  /// By more than a log's rounding.
+  /// True if the measured time beats the bound by more than a log's rounding.
   bool above_bound() const { return one->measured < bound * 0.998; }
   std::string method() const {
     return one->schedule ? one->facts.algorithm : to_string(predicted.method);
@@ -28,21 +29,22 @@ struct TriageRow {
 struct TriageSection {
   std::string title;
   Bound bound{};
-  std::optional<Bound> switch_bound{};  ///< where switches that reduce would raise it
+  std::optional<Bound> switch_bound{};  ///< set if switches that reduce would raise `bound`
   std::vector<TriageRow> rows{};
   std::vector<std::string> diagnosis{};  ///< the main sentence comes first
 };
 
-/// The bound if the switches of `layout` reduce, where that is above the `plain` one.
+/// Returns the bound that holds if the switches of `layout` reduce, or nothing if it is no higher
+/// than `plain_bound`.
 std::optional<Bound> bound_if_switches_reduce(const Problem& problem, const Layout& layout,
-                                              const Bound& plain);
-/// The least time that the bound allows.
-Seconds time_at(const Bound& bound, Bytes size);
+                                              const Bound& plain_bound);
+/// Returns the least time that the bound allows for `size`.
+Seconds time_at_bound(const Bound& bound, Bytes size);
 
-/// The result points into `experiment`.
+/// Predicts and diagnoses every row. The result points into `experiment`, which must outlive it.
 std::vector<TriageSection> triage(const Experiment& experiment, const Profile& profile);
 
-/// What the section's times say, in sentences.
+/// Returns the verdicts on the section's times, as sentences for the user.
 std::vector<std::string> diagnose(const Experiment& experiment, const TriageSection& section,
                                   const Profile& profile);
 

@@ -19,7 +19,7 @@ std::string status_of(const Calibration& calibration, const std::string& name) {
   return std::ranges::find(calibration.values, name, &FittedValue::name)->status;
 }
 
-TEST(Experiment, AForcedAlgorithmHoldsOnlyForItsRowsAndItsCollective) {
+TEST(Experiment, AForcedAlgorithmAppliesOnlyToItsRowsAndItsCollective) {
   const auto log = [](const std::string& value) {
     return read_measurements(
         fmt::format("$ NCCL_ALGO={0} all_reduce_perf\n{1}$ all_reduce_perf\n{1}", value,
@@ -34,7 +34,7 @@ TEST(Experiment, AForcedAlgorithmHoldsOnlyForItsRowsAndItsCollective) {
   EXPECT_FALSE(experiment_on("h100:2", log("allgather:ring")).cases.at(0).forced);
 }
 
-TEST(Calibrate, RecoversAMachineDespiteStrayRowsAndPredictsALargerOne) {
+TEST(Calibrate, RecoversAMachineDespiteOutliersAndPredictsALargerOne) {
   NcclCosts truth = default_nccl_costs(Generation::ampere);
   truth.launch = 11;
   truth.classes["net"] = default_link_costs(LinkKind::network, Generation::ampere);
@@ -60,7 +60,7 @@ TEST(Calibrate, RecoversAMachineDespiteStrayRowsAndPredictsALargerOne) {
   EXPECT_GT(mean_error(left_out, usual_nccl_profile(Generation::ampere)), 0.4);
 }
 
-TEST(Calibrate, NoticesAForcedProtocol) {
+TEST(Calibrate, DetectsAForcedProtocol) {
   NcclCosts truth = default_nccl_costs(Generation::ampere);
   truth.choices.restrict_protocols("simple");
   const std::vector experiments{experiment_on("a100", predicted_log("a100", truth, {allreduce}))};
@@ -85,7 +85,7 @@ TEST(Calibrate, FitsOurOwnRunsThroughTheSimulator) {
   EXPECT_EQ(status_of(calibration, "reduce_rate"), "default");
 }
 
-TEST(Calibrate, ANetworksCostsServeOneOfAnotherName) {
+TEST(Calibrate, FittedNetworkCostsApplyToAClassOfAnotherName) {
   const Fabric fabric = load_fabric("a100:2");
   const Layout layout = find_layout(Problem(fabric, allreduce));
   NcclCosts costs = default_nccl_costs(Generation::ampere);
@@ -94,7 +94,7 @@ TEST(Calibrate, ANetworksCostsServeOneOfAnotherName) {
   EXPECT_EQ(nccl_costs_for(profile, layout).classes.at("net").efficiency, 0.31);
 }
 
-TEST(Layout, AnAlltoallIsHeldByTheWeakestLeafWhereverItIs) {
+TEST(Layout, AnAlltoallIsLimitedByTheWeakestLeafWhereverItIs) {
   for (const char* leaf : {"0", "2"}) {
     const Fabric fabric =
         apply_edits(load_fabric("h100:16,oversubscription=2,nodes-per-leaf=4"),

@@ -6,7 +6,7 @@
 
 namespace collsim::test {
 
-/// The whole of `log`, on all the GPUs of the preset.
+/// Returns the experiment of `log`, on all the GPUs of the preset.
 inline Experiment experiment_on(const std::string& preset, const MeasurementLog& log) {
   const auto fabric = std::make_shared<const Fabric>(load_fabric(preset));
   Experiment experiment{preset, "log", fabric,
@@ -15,7 +15,7 @@ inline Experiment experiment_on(const std::string& preset, const MeasurementLog&
   return experiment;
 }
 
-/// The log that a machine with these costs would write.
+/// Returns the log that a machine with these costs would write.
 inline MeasurementLog predicted_log(const std::string& preset, NcclCosts costs,
                                     const std::vector<Collective>& collectives) {
   const Fabric fabric = load_fabric(preset);
@@ -24,8 +24,8 @@ inline MeasurementLog predicted_log(const std::string& preset, NcclCosts costs,
   MeasurementLog log;
   for (const Collective collective : collectives) {
     log.series.push_back({{.collectives = {to_string(collective)},
-                           .least_ranks = layout.ranks,
-                           .most_ranks = layout.ranks}});
+                           .min_ranks = layout.ranks,
+                           .max_ranks = layout.ranks}});
     for (const Bytes size : parse_sizes("1KiB..4GiB"))
       log.series.back().points.push_back(
           {size, predict(layout, costs, {collective, size}, costs.choices).time});

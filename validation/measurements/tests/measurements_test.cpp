@@ -1,16 +1,19 @@
+// Every format of log, and what is inferred from its columns and commands.
 #include "validation/measurements/measurements.hpp"
+
+#include <fmt/format.h>
 
 #include "topologies/tests/reading.hpp"
 
 namespace collsim::test {
 namespace {
 
-/// "allreduce 4: 1024=10 2048=20" for each series.
+/// Returns text such as "allreduce 4: 1024=10 2048=20" for each series.
 std::string summary(const std::string& text) {
   std::vector<std::string> all;
   for (const Series& series : read_measurements(text).series) {
     std::string line =
-        fmt::format("{} {}:", listed(series.facts.collectives), series.facts.least_ranks);
+        fmt::format("{} {}:", listed(series.facts.collectives), series.facts.min_ranks);
     for (const Sample& point : series.points)
       line += fmt::format(" {}={:.6g}", point.size.count, microseconds(point.time));
     all.push_back(line);
@@ -78,7 +81,7 @@ TEST(Measurements, RowsInPlaceAreLeftOutHoweverTheyAreMarked) {
   }
 }
 
-TEST(Measurements, BlanksBetweenAndInsideJsonLinesMeanNothing) {
+TEST(Measurements, BlanksInJsonLinesAreIgnored) {
   for (const char* gap : {"\n", "\r\n", " \n\n \t\n  "}) {
     EXPECT_EQ(summary(fmt::format(
                   "{}{}{}\n", R"({"name":" AllReduce ","gpus":4,"size":1024,"time_us":10})", gap,
@@ -87,7 +90,7 @@ TEST(Measurements, BlanksBetweenAndInsideJsonLinesMeanNothing) {
   }
 }
 
-TEST(Measurements, ColumnsTellTheCollective) {
+TEST(Measurements, TheCollectiveIsInferredFromTheColumns) {
   for (const auto& known : std::vector<std::pair<std::string, std::string>>{
            {"8000 500 float none -1 1.00 8.00 6.00 0 1.00 8.00 6.00 0", "allgather 4"},
            {"8000 500 float none -1 1.00 8.00 6.00 0 1.00 8.00 6.00 N/A", "alltoall 4"},
@@ -138,7 +141,7 @@ std::string algorithms_in(std::string text) {
   return listed(all);
 }
 
-TEST(Measurements, AVariableHoldsOnlyForTheRunsThatItReaches) {
+TEST(Measurements, AVariableAppliesOnlyToTheRunsInItsScope) {
   const std::string plain = "$ mpirun -np 4 all_reduce_perf\nRUN";
   for (const char* once :
        {"$ mpirun -np 4 -x NCCL_ALGO=Ring all_reduce_perf\nRUN",
@@ -166,7 +169,7 @@ TEST(Measurements, AVariableHoldsOnlyForTheRunsThatItReaches) {
   }
 }
 
-TEST(Measurements, AVariableThatProseOnlyMentionsIsPassedOverAloud) {
+TEST(Measurements, AVariableThatProseOnlyMentionsIsIgnoredWithANote) {
   const MeasurementLog log =
       read_measurements(fmt::format("Setting NCCL_ALGO=Ring did not help.\n```\n{}```\n", row));
   EXPECT_EQ(log.series.at(0).facts.nccl_algorithms, "");
@@ -176,7 +179,7 @@ TEST(Measurements, AVariableThatProseOnlyMentionsIsPassedOverAloud) {
       "line 1: NCCL_ALGO is not in a command"));
 }
 
-TEST(Measurements, TagsOfRanksChangeNothing) {
+TEST(Measurements, RankTagsOfLaunchersAreIgnored) {
   for (const char* tag : {"[0] ", "[rank12]:", "[default0]:", "[1,3]"}) {
     EXPECT_EQ(summary(fmt::format("{0}{1}{0}1000000 250000 float sum -1{0} 10.50 95.24 142.86 0{0} "
                                   "11.00 90.91 136.36 0\n",
@@ -207,7 +210,7 @@ TEST(Measurements, ATableLoadsFromABlockQuote) {
             "allreduce 4: 1000000=10.5");
 }
 
-TEST(Measurements, OtherCellsShowWhatAPointOrACommaMarks) {
+TEST(Measurements, OtherCellsDecideTheDecimalSeparator) {
   for (const char* rows :
        {"size;time_us\n1.024;1.600\n2.048;2,5\n", "size\ttime_us\n1.024\t1.600\n2048\t2,5\n",
         "size\ttime_us\n1,024\t1,600\n2,048\t2.5\n",
@@ -231,7 +234,7 @@ TEST(Measurements, NoRowIsDroppedSilently) {
     EXPECT_TRUE(contains(listed(log.notes), said));
 }
 
-TEST(Measurements, NameWhatIsWrong) {
+TEST(Measurements, ErrorsNameTheirCause) {
   for (const auto& bad : std::vector<std::pair<std::string, std::string>>{
            {"hello", "no measurement"},
            {"size,time\n1024,5\n", "line 2: the time \"5\" has no unit"},
@@ -281,8 +284,8 @@ TEST(Measurements, EveryRealLogLoads) {
     std::size_t rows = 0;
     for (const Series& series : log.series) {
       rows += series.points.size();
-      EXPECT_EQ(series.facts.least_ranks, real.ranks) << real.file;
-      EXPECT_EQ(series.facts.most_ranks, real.ranks) << real.file;
+      EXPECT_EQ(series.facts.min_ranks, real.ranks) << real.file;
+      EXPECT_EQ(series.facts.max_ranks, real.ranks) << real.file;
     }
     EXPECT_EQ(rows, real.rows) << real.file;
   }

@@ -33,10 +33,10 @@ void simulate_and_run() {
             2U);
 }
 
-TEST(HostProgram, KeepsItsWayWithChildren) {
+TEST(HostProgram, KeepsItsSigchldHandler) {
   for (const auto handler : {&reap_all, SIG_IGN}) {
     struct sigaction own{};
-    own.sa_handler = handler;  // with no SA_RESTART, so that it breaks into waits
+    own.sa_handler = handler;  // with no SA_RESTART, so that the signal interrupts waits
     struct sigaction before{};
     sigaction(SIGCHLD, &own, &before);
     simulate_and_run();
@@ -45,7 +45,7 @@ TEST(HostProgram, KeepsItsWayWithChildren) {
   }
 }
 
-TEST(HostProgram, KeepsItsLimits) {
+TEST(HostProgram, KeepsItsResourceLimits) {
   for (const auto& [resource, low] :
        {std::pair(RLIMIT_NOFILE, rlim_t{200}), {RLIMIT_STACK, rlim_t{4} << 20U}}) {
     rlimit before{};

@@ -1,3 +1,4 @@
+// The fit to probes, the comparison of rankings, and emulation.
 #include "algorithms/tests/support.hpp"
 #include "topologies/load_fabric.hpp"
 #include "validation/emulation/emulate.hpp"
@@ -8,7 +9,7 @@ namespace {
 
 using namespace collsim::test;
 
-/// Exchanges between rank 0 and `other`, timed by a law.
+/// Adds exchanges between rank 0 and `other` that take latency + m x per_message + bytes / rate.
 void add_exchanges(RunRecord& record, int other, double latency, double per_message, double rate) {
   for (const auto& [bytes, messages] :
        {std::pair(64, 1), {16'384, 1}, {1 << 21, 8}, {1 << 24, 64}}) {
@@ -103,7 +104,7 @@ TEST(Emulation, ScalesDownOnlyWhatTheMachineCannotCarry) {
   EXPECT_EQ(affordable_scale(load_fabric("star:8,bandwidth=100Gbps"), 64), 1.0 / 100);
 }
 
-/// The bytes that one call puts on each link.
+/// Returns the bytes that one call puts on each link.
 std::map<LinkId, double> planned_bytes(const Schedule& schedule, Bytes size) {
   std::map<LinkId, double> bytes;
   const Binding binding = bind_sizes(schedule, schedule.shape.block_size(size).count, 1);
@@ -135,7 +136,7 @@ void expect_routes_taken(const Problem& problem, const std::string& spec) {
   const std::map<LinkId, double> planned = planned_bytes(schedule_of(spec, problem), size);
   EXPECT_EQ(carried.size(), planned.size());
   for (const auto& [link, bytes] : planned) {
-    // Two calls, and then headers, and whatever TCP sent twice.
+    // The link carries two calls, plus headers and retransmissions.
     EXPECT_GE(carried.at(link), 2 * bytes);
     EXPECT_LE(carried.at(link), (2 * bytes * 1.25) + 100'000);
   }
