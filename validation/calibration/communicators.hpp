@@ -1,12 +1,25 @@
-// The communicators that a job is likely to make on a fabric.
+// The communicators that a job may create on a fabric, for which a tuner table needs rows.
 #pragma once
+
+#include <vector>
 
 #include "sim/nccl/layout.hpp"
 
 namespace collsim {
 
-/// The layout of each, with fewer nodes first, but for the one that has the shape of `known`. Each
-/// has a number of the fabric's nodes, and the same number of GPUs on each of them.
-std::vector<Layout> other_communicators(const Fabric& fabric, const Layout& known);
+/// Every node count up to this gets wildcard rows of its own in a tuner table.
+inline constexpr int max_nodes_with_own_wildcard = 16;
+
+/// Each communicator here has the same number of GPUs on each of its nodes. No two have the same
+/// shape, that is, the same counts of nodes and ranks.
+struct CommunicatorLayouts {
+  /// The shapes that get rows of their own. After the first, those with fewer nodes come first.
+  std::vector<Layout> named;
+  /// A sample of the other shapes, to which the wildcard rows are fitted.
+  std::vector<Layout> unnamed{};
+};
+
+/// `first` becomes the first of the named layouts.
+CommunicatorLayouts find_communicators(const Fabric& fabric, const Layout& first);
 
 }  // namespace collsim

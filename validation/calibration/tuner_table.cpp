@@ -3,9 +3,11 @@
 // channel. This is so in NCCL 2.30.7: plugins/tuner/example/plugin.c and src/enqueue.cc.
 #include "validation/calibration/tuner_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <iterator>
 #include <limits>
 #include <map>
 
@@ -16,8 +18,8 @@ namespace collsim {
 namespace {
 
 constexpr std::uint64_t no_limit = std::numeric_limits<std::int64_t>::max();
-constexpr std::uint64_t largest = std::uint64_t{1} << 40;  // of the sizes that are tried
-// The tuner would read "alltoall" as allreduce.
+constexpr std::uint64_t largest_size_tried = std::uint64_t{1} << 40;
+// Alltoall is left out, since the tuner would read "alltoall" as allreduce.
 constexpr std::array tuned_collectives{Collective::allreduce, Collective::allgather,
                                        Collective::reducescatter, Collective::broadcast,
                                        Collective::reduce};
@@ -27,36 +29,40 @@ struct Communicator {
   NcclCosts costs;
 };
 
-/// For each method, its time over that of NCCL's own choice, on the communicator where that is
-/// most.
+/// Returns, for each method, the largest ratio over the communicators of its time to the time of
+/// NCCL's own choice.
 std::vector<double> worst_slowdowns(std::span<const Communicator> communicators, const Call& call,
                                     const std::vector<Method>& methods) {
   std::vector<double> worst(methods.size(), 0);
   for (const auto& [layout, costs] : communicators) {
-    const Method own = nccl_favourite(layout, call, methods_for(layout, call, costs.choices));
-    const Seconds usual = predict(layout, costs, call, own).time;
+    const Method nccl_choice =
+        nccl_favourite(layout, call, methods_for(layout, call, costs.choices));
+    const Seconds untuned = predict(layout, costs, call, nccl_choice).time;
     for (std::size_t i = 0; i < methods.size(); ++i)
-      worst[i] = std::max(worst[i], predict(layout, costs, call, methods[i]).time / usual);
+      worst[i] = std::max(worst[i], predict(layout, costs, call, methods[i]).time / untuned);
   }
   return worst;
 }
 
+/// Returns the methods that all the communicators can use, or else ring/simple.
 std::vector<Method> shared_methods(std::span<const Communicator> communicators,
                                    Collective collective) {
-  const auto methods_of = [&](const Communicator& one) {
-    return methods_for(one.layout, {collective, {1}}, one.costs.choices);
+  const auto methods_of = [&](const Communicator& communicator) {
+    return methods_for(communicator.layout, {collective, {1}}, communicator.costs.choices);
   };
   std::vector<Method> shared = methods_of(communicators.front());
-  for (const Communicator& one : communicators) {
-    const std::vector<Method> own = methods_of(one);
-    std::erase_if(shared, [&](Method method) { return std::ranges::count(own, method) == 0; });
+  for (const Communicator& communicator : communicators) {
+    const std::vector<Method> usable = methods_of(communicator);
+    std::erase_if(shared, [&](Method method) { return std::ranges::count(usable, method) == 0; });
   }
   return shared.empty() ? std::vector<Method>(1) : shared;
 }
 
+/// Appends rows that cover every size with the method whose worst slowdown is least. Sizes are
+/// tried in steps of an eighth, and each change of method is then located by bisection.
 void add_rows(std::span<const Communicator> communicators, Collective collective,
               std::vector<TunerRow>& rows) {
-  constexpr double worth_a_change = 0.99;
+  constexpr double min_improvement = 0.99;
   const std::vector<Method> methods = shared_methods(communicators, collective);
   const auto slowdowns = [&](std::uint64_t size) {
     return worst_slowdowns(communicators, {collective, {size}}, methods);
@@ -64,23 +70,23 @@ void add_rows(std::span<const Communicator> communicators, Collective collective
   const auto best_of = [](const std::vector<double>& all) {
     return std::ranges::min_element(all) - all.begin();
   };
-  std::ptrdiff_t now = best_of(slowdowns(1));
-  rows.push_back({.collective = collective, .method = methods[now]});
-  for (std::uint64_t size = 1; size < largest; size += (size + 7) / 8) {
+  std::ptrdiff_t current = best_of(slowdowns(1));
+  rows.push_back({.collective = collective, .method = methods[current]});
+  for (std::uint64_t size = 1; size < largest_size_tried; size += (size + 7) / 8) {
     const std::vector<double> here = slowdowns(size);
-    if (const std::ptrdiff_t next = best_of(here); here[next] < here[now] * worth_a_change) {
+    if (const std::ptrdiff_t next = best_of(here); here[next] < here[current] * min_improvement) {
       std::uint64_t low = rows.back().least_bytes;
       std::uint64_t high = size;
       while (high - low > 1) {
         const std::uint64_t middle = low + ((high - low) / 2);
         const std::vector<double> there = slowdowns(middle);
-        (there[next] < there[now] ? high : low) = middle;
+        (there[next] < there[current] ? high : low) = middle;
       }
       rows.back().most_bytes = low;
       rows.push_back({.collective = collective, .least_bytes = high, .method = methods[next]});
-      now = next;
+      current = next;
     }
-    rows.back().gain = std::max(rows.back().gain, 1 / here[now]);
+    rows.back().gain = std::max(rows.back().gain, 1 / here[current]);
   }
   rows.back().most_bytes = no_limit;
 }
@@ -91,34 +97,37 @@ std::vector<TunerRow> rows_for(std::span<const Communicator> communicators) {
   return rows;
 }
 
-/// A product cannot use NVLS, and many clusters have it or LL128 turned off.
+/// Returns the rows for a call that cannot use its entry of `rows`. NVLS cannot compute a product,
+/// and many clusters have NVLS or LL128 turned off.
 std::vector<TunerRow> fallbacks_for(std::vector<Communicator> communicators,
                                     std::vector<TunerRow> rows) {
-  const std::ptrdiff_t usual = std::ssize(rows);
-  const auto add_where = [&](const auto& barred) {
+  const std::ptrdiff_t main_rows = std::ssize(rows);
+  const auto add_where = [&](const auto& is_barred) {
     for (const Collective collective : tuned_collectives) {
       const auto needs_it = [&](const TunerRow& row) {
-        return row.collective == collective && barred(row.method);
+        return row.collective == collective && is_barred(row.method);
       };
       if (std::ranges::any_of(rows, needs_it)) add_rows(communicators, collective, rows);
     }
   };
-  for (Communicator& one : communicators) one.layout.nvls = false;
+  for (Communicator& communicator : communicators) communicator.layout.nvls = false;
   add_where([](Method method) { return method.uses_switch(); });
-  for (Communicator& one : communicators)
-    one.costs.choices.protocols.at(static_cast<std::size_t>(Protocol::ll128)) = false;
+  for (Communicator& communicator : communicators)
+    communicator.costs.choices.protocols.at(static_cast<std::size_t>(Protocol::ll128)) = false;
   add_where([](Method method) { return method.protocol == Protocol::ll128; });
-  return {rows.begin() + usual, rows.end()};
+  return {rows.begin() + main_rows, rows.end()};
 }
 
-/// A row for rings would take PAT away from the groups that have one GPU on each node.
-std::vector<TunerRow> pat_rows_for(const Communicator& one) {
+/// Returns the sizes at which NCCL would itself choose PAT. Without rows for them, the rows for
+/// rings would take PAT away from groups that have one GPU on each node.
+std::vector<TunerRow> pat_rows_for(const Communicator& communicator) {
   std::vector<TunerRow> rows;
   for (const Collective collective : tuned_collectives) {
-    const std::vector<Method> methods = shared_methods({&one, 1}, collective);
+    const std::vector<Method> methods = shared_methods({&communicator, 1}, collective);
     bool open = false;
-    for (std::uint64_t size = 1, last = 0; size < largest; last = size, size += (size + 7) / 8) {
-      const bool favoured = nccl_favours_pat(one.layout, {collective, {size}}, methods);
+    for (std::uint64_t size = 1, last = 0; size < largest_size_tried;
+         last = size, size += (size + 7) / 8) {
+      const bool favoured = nccl_favours_pat(communicator.layout, {collective, {size}}, methods);
       if (favoured && !open) rows.push_back({collective, last == 0 ? 0 : size});
       if (favoured) rows.back().most_bytes = size;
       open = favoured;
@@ -127,14 +136,48 @@ std::vector<TunerRow> pat_rows_for(const Communicator& one) {
   return rows;
 }
 
-/// Rows that match any number of ranks, and suit all of `communicators` as well as one set can.
-TunerShape wildcard_for(int nodes, const std::vector<Communicator>& communicators) {
+/// Returns the rows that suit all of `communicators` as well as one set of rows can.
+TunerShape shape_for(int nodes, int ranks, const std::vector<Communicator>& communicators) {
   const std::vector<TunerRow> rows = rows_for(communicators);
-  return {.nodes = nodes, .rows = rows, .fallback_rows = fallbacks_for(communicators, rows)};
+  TunerShape shape{nodes, ranks, rows, {}, fallbacks_for(communicators, rows)};
+  // Only a communicator that can use PAT takes such a row. The middle one stands for them all.
+  std::vector<const Communicator*> with_pat;
+  for (const Communicator& communicator : communicators) {
+    if (communicator.layout.box_ranks == 1) with_pat.push_back(&communicator);
+  }
+  if (!with_pat.empty()) shape.pat_rows = pat_rows_for(*with_pat[with_pat.size() / 2]);
+  return shape;
 }
 
-/// All that NCCL has, the safest first, so that one is left whatever NCCL_ALGO and NCCL_PROTO bar.
-std::vector<std::string> last_resorts(Collective collective) {
+/// Returns the communicators that each set of wildcard rows is fitted to, by the node count of the
+/// rows, which may be TunerShape::any.
+std::map<int, std::vector<Communicator>> wildcard_targets(
+    const std::vector<Communicator>& named, const std::vector<Communicator>& unnamed) {
+  std::map<int, std::vector<Communicator>> named_by_nodes;
+  for (const Communicator& communicator : named)
+    named_by_nodes[communicator.layout.boxes].push_back(communicator);
+  std::map<int, std::vector<Communicator>> targets;
+  for (const Communicator& communicator : unnamed) {
+    const int nodes = communicator.layout.boxes;
+    const bool has_own_rows =
+        nodes <= max_nodes_with_own_wildcard || named_by_nodes.contains(nodes);
+    targets[has_own_rows ? nodes : TunerShape::any].push_back(communicator);
+  }
+  // Rows with no sample serve only uneven groups or a larger cluster. The named shapes stand in.
+  for (const auto& [nodes, communicators] : named_by_nodes) {
+    if (communicators.size() > 1) targets.try_emplace(nodes, communicators);
+  }
+  std::vector<Communicator> across_nodes;
+  std::ranges::copy_if(
+      named, std::back_inserter(across_nodes),
+      [](const Communicator& communicator) { return communicator.layout.boxes > 1; });
+  targets.try_emplace(TunerShape::any, across_nodes.empty() ? named : across_nodes);
+  return targets;
+}
+
+/// Returns all of NCCL's methods, the safest first, so that one is left whatever NCCL_ALGO and
+/// NCCL_PROTO exclude.
+std::vector<std::string> catch_all_methods(Collective collective) {
   std::vector<std::string> methods{"ring,simple", "ring,ll128", "ring,ll"};
   if (is_rooted(collective)) return methods;
   if (collective == Collective::allreduce) {
@@ -147,7 +190,8 @@ std::vector<std::string> last_resorts(Collective collective) {
   return methods;
 }
 
-/// Channels are 0, which leaves them to NCCL; -1 would mean one.
+/// Formats a row. Its channel count is 0, which leaves the count to NCCL; -1 would mean one
+/// channel.
 std::string line_of(const TunerShape& shape, const TunerRow& range, const std::string& method) {
   return fmt::format("{},{},{},{},0,{},{}\n", to_string(range.collective), range.least_bytes,
                      range.most_bytes, method, shape.nodes, shape.ranks);
@@ -155,37 +199,28 @@ std::string line_of(const TunerShape& shape, const TunerRow& range, const std::s
 
 }  // namespace
 
-std::vector<TunerRow> tune(const Layout& layout, const NcclCosts& costs) {
-  return rows_for(std::array{Communicator{layout, costs}});
-}
-
 std::vector<TunerShape> tune_shapes(const Fabric& fabric, const Layout& first,
                                     const Profile& profile) {
-  std::vector<Layout> layouts = other_communicators(fabric, first);
-  layouts.insert(layouts.begin(), first);
-  std::vector<Communicator> communicators;
+  const auto with_costs = [&](const std::vector<Layout>& layouts) {
+    std::vector<Communicator> communicators;
+    communicators.reserve(layouts.size());
+    for (const Layout& layout : layouts)
+      communicators.push_back({layout, nccl_costs_for(profile, layout)});
+    return communicators;
+  };
+  const CommunicatorLayouts layouts = find_communicators(fabric, first);
+  const std::vector<Communicator> named = with_costs(layouts.named);
+  const auto targets = wildcard_targets(named, with_costs(layouts.unnamed));
   std::vector<TunerShape> shapes;
-  for (const Layout& layout : layouts) {
-    const Communicator one{layout, nccl_costs_for(profile, layout)};
-    communicators.push_back(one);
-    const std::vector<TunerRow> rows = tune(layout, one.costs);
+  shapes.reserve(named.size() + targets.size());
+  for (const Communicator& communicator : named)
     shapes.push_back(
-        {layout.boxes, layout.ranks, rows, pat_rows_for(one), fallbacks_for({one}, rows)});
+        shape_for(communicator.layout.boxes, communicator.layout.ranks, {communicator}));
+  for (const auto& [nodes, communicators] : targets) {
+    if (nodes != TunerShape::any)
+      shapes.push_back(shape_for(nodes, TunerShape::any, communicators));
   }
-  std::map<int, std::vector<Communicator>> by_nodes;
-  for (const Communicator& one : communicators) by_nodes[one.layout.boxes].push_back(one);
-  for (const auto& [nodes, some] : by_nodes) {
-    if (some.size() > 1) shapes.push_back(wildcard_for(nodes, some));
-  }
-  // The shapes within one node have rows of their own, so any other is likely to span nodes.
-  const auto in_one_node = [](const Communicator& one) { return one.layout.boxes == 1; };
-  if (!std::ranges::all_of(communicators, in_one_node)) std::erase_if(communicators, in_one_node);
-  // Only a communicator that can use PAT takes such a row. The middle shape stands for them all.
-  std::vector<TunerShape> with_pat;
-  std::ranges::copy_if(shapes, std::back_inserter(with_pat),
-                       [](const TunerShape& shape) { return !shape.pat_rows.empty(); });
-  shapes.push_back(wildcard_for(TunerShape::any, communicators));
-  if (!with_pat.empty()) shapes.back().pat_rows = with_pat[with_pat.size() / 2].pat_rows;
+  shapes.push_back(shape_for(TunerShape::any, TunerShape::any, targets.at(TunerShape::any)));
   return shapes;
 }
 
@@ -202,7 +237,7 @@ std::string tuner_file(std::span<const TunerShape> shapes) {
     }
   }
   for (const Collective collective : tuned_collectives) {
-    for (const std::string& method : last_resorts(collective))
+    for (const std::string& method : catch_all_methods(collective))
       text += line_of({}, {.collective = collective, .most_bytes = no_limit}, method);
   }
   return text;

@@ -3,18 +3,21 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "sim/nccl/model.hpp"
 #include "sim/profile.hpp"
 
 namespace collsim {
 
+/// The method for one collective over a range of sizes.
 struct TunerRow {
   Collective collective = Collective::allreduce;
   std::uint64_t least_bytes = 0;
   std::uint64_t most_bytes = 0;  ///< inclusive
   Method method{};
-  double gain = 1;  ///< the most, within the range, of NCCL's own choice's time over this one's
+  double gain = 1;  ///< the largest speedup over NCCL's own choice within the range
 };
 
 /// The rows for the communicators of one shape.
@@ -24,20 +27,19 @@ struct TunerShape {
   int nodes = any;
   int ranks = any;
   std::vector<TunerRow> rows{};
-  /// The sizes at which NCCL would itself take PAT, and is left to. Their `method` means nothing.
+  /// The sizes at which NCCL would itself choose PAT, which the table keeps. `method` is unused.
   std::vector<TunerRow> pat_rows{};
-  /// For a call that cannot use its row: the fastest without NVLS, and then without LL128 too.
+  /// For a call that cannot use its row: the fastest methods without NVLS, then without LL128 too.
   std::vector<TunerRow> fallback_rows{};
 };
 
-/// For each collective that the tuner knows, the fastest method at every size that there can be.
-std::vector<TunerRow> tune(const Layout& layout, const NcclCosts& costs);
-
-/// The shape of `first`, then the others that a job is likely to make on the fabric, then
-/// wildcards: any ranks on each of those numbers of nodes, and last any at all.
+/// Returns the rows for the shape of `first`, then for the other shapes that a job is likely to
+/// create on the fabric, and then the wildcard rows: any ranks on a given node count, and last any
+/// shape at all. Each shape's rows cover every size of every collective that the tuner knows.
 std::vector<TunerShape> tune_shapes(const Fabric& fabric, const Layout& first,
                                     const Profile& profile);
 
+/// Returns the text of the plugin's configuration file.
 std::string tuner_file(std::span<const TunerShape> shapes);
 
 }  // namespace collsim

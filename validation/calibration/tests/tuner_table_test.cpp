@@ -1,4 +1,7 @@
+// Tuner tables, read as the plugin reads them, and timed against the choices of NCCL itself.
 #include "validation/calibration/tuner_table.hpp"
+
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "sim/nccl/protocols.hpp"
@@ -23,7 +26,8 @@ class Table {
       rows.push_back(split(line, ','));
   }
 
-  /// The row that a call takes, if `usable` are its methods. With none, it gets one channel.
+  /// Returns the first row that matches the call and has one of the `usable` methods, or else a
+  /// row of empty fields.
   Fields row_for(const Call& call, int nodes, int ranks, const Fields& usable) const {
     const auto matches = [](const std::string& field, int count) {
       return field == "-1" || field == std::to_string(count);
@@ -44,14 +48,14 @@ class Table {
 
 constexpr std::array tuned{allreduce, allgather, reducescatter, broadcast, reduce};
 
-/// Of the first `each` GPUs in each of the first boxes of 8.
+/// Returns the layout of the first `each` GPUs on each of the first `nodes` nodes of 8 GPUs.
 Layout layout_of(const Fabric& fabric, int nodes, int each) {
   std::vector<int> members(static_cast<std::size_t>(nodes) * each);
   for (int i = 0; i < nodes * each; ++i) members[i] = (i / each * 8) + (i % each);
   return find_layout({fabric, Group(members, static_cast<int>(fabric.gpus().size())), allreduce});
 }
 
-/// The most that the table slows any call by, against NCCL's own choice.
+/// Returns the largest factor by which the table slows any call, against NCCL's own choice.
 double worst_slowdown(const Table& table, const Layout& layout, bool own_rows,
                       const Choices& allowed = {}) {
   const NcclCosts costs = nccl_costs_for(usual_nccl_profile(layout.generation), layout);
@@ -77,7 +81,8 @@ TEST(TunerTable, CoversEverySizeWithWordsThatTheTunerKnows) {
   const Fabric fabric = load_fabric("h100:4");
   const Layout layout = find_layout(Problem(fabric, allreduce));
   const NcclCosts costs = nccl_costs_for(usual_nccl_profile(layout.generation), layout);
-  const std::vector<TunerRow> rows = tune(layout, costs);
+  const std::vector<TunerRow> rows =
+      tune_shapes(fabric, layout, usual_nccl_profile(layout.generation)).front().rows;
   std::map<Collective, std::uint64_t> next;
   for (const TunerRow& row : rows) {
     EXPECT_EQ(std::exchange(next[row.collective], row.most_bytes + 1), row.least_bytes);
@@ -122,8 +127,13 @@ TEST(TunerTable, AJobWithoutNvlsOrLl128IsNoSlowerEither) {
 TEST(TunerTable, WildcardRowsServeShapesThatItDoesNotName) {
   const Fabric fabric = load_fabric("h100:16");
   const Table table(Problem(fabric, allreduce));
-  for (const auto& [nodes, each] : {std::pair(2, 3), {11, 8}, {13, 1}, {5, 6}}) {
-    EXPECT_LT(worst_slowdown(table, layout_of(fabric, nodes, each), false), 1.7)
+  for (const auto& [nodes, each] : {std::pair(2, 3), {2, 7}, {5, 3}, {5, 6}, {16, 5}}) {
+    EXPECT_LT(worst_slowdown(table, layout_of(fabric, nodes, each), false), 1.1)
+        << nodes << " x " << each;
+  }
+  // On a node count that is not named, the same rows serve from 1 to 8 GPUs a node.
+  for (const auto& [nodes, each] : {std::pair(9, 1), {11, 8}, {13, 1}, {13, 8}}) {
+    EXPECT_LT(worst_slowdown(table, layout_of(fabric, nodes, each), false), 1.45)
         << nodes << " x " << each;
   }
 }
