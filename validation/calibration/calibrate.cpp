@@ -179,9 +179,10 @@ struct PlainCosts {
   void apply_to(Profile& profile) const {
     profile.launch = Seconds(launch * 1e-6);
     profile.reduce_rate = std::max(gigabytes_per_second(reduce_rate), Bandwidth{1});
-    for (const auto& [name, costs] : classes)
-      (name.empty() ? profile.other_classes : profile.classes[name]) =
-          ClassCosts{Seconds(costs.per_message * 1e-6), costs.efficiency};
+    for (const auto& [name, costs] : classes) {
+      ClassCosts& target = name.empty() ? profile.other_classes : profile.classes[name];
+      target = ClassCosts{Seconds(costs.per_message * 1e-6), costs.efficiency};
+    }
   }
 };
 

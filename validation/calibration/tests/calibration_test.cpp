@@ -82,6 +82,7 @@ TEST(Calibrate, FitsOurOwnRunsThroughTheSimulator) {
   const std::vector experiments{experiment_on("star:3", log)};
   const Calibration calibration = calibrate(experiments);
   EXPECT_NEAR(calibration.profile.costs(fabric.links().front()).efficiency, 0.05, 0.002);
+  EXPECT_NEAR(microseconds(calibration.profile.costs(fabric.links().front()).per_message), 30, 5);
   EXPECT_EQ(status_of(calibration, "reduce_rate"), "default");
 }
 
