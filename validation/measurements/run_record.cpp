@@ -1,5 +1,7 @@
 #include "validation/measurements/run_record.hpp"
 
+#include <cmath>
+
 #include "base/error.hpp"
 #include "base/limits.hpp"
 #include "validation/runner/run_report.hpp"
@@ -12,12 +14,20 @@ double positive_number(const Json& object, const std::string& key, double max) {
   return at_place(key, [&] { return parse_number(text, 1e-9, max); });
 }
 
+/// A script that rewrites a report may turn 4 into 4.0. Returns the integer in that case.
+Json without_point(const Json& value) {
+  if (!value.is_number_float()) return value;
+  const auto number = value.get<double>();
+  const bool is_count = number >= 0 && number < 0x1p53 && number == std::floor(number);
+  return is_count ? Json(static_cast<std::uint64_t>(number)) : value;
+}
+
 int bounded_integer(const Json& value, const std::string& name, int min, int max) {
-  return at_place(name, [&] { return parse_integer(value.dump(), min, max); });
+  return at_place(name, [&] { return parse_integer(without_point(value).dump(), min, max); });
 }
 
 std::uint64_t count_at(const Json& object, const std::string& key) {
-  const Json& value = required(object, key);
+  const Json value = without_point(required(object, key));
   if (!value.is_number_unsigned() || value > limits::largest_size.count)
     throw InputError("{}: {} is not a whole number from 0 to 2^50", key, value.dump());
   return value;

@@ -58,7 +58,8 @@ TEST(Measurements, EveryFormatGivesTheSameRow) {
           R"([{"name":"AllReduce","gpus":4,"size":1000000,"inPlace":0,"time":10.5,"busBw":142.857}])",
           R"({"args":["./all_reduce_perf"],"results":[{"size":1000000,"count":250000,"type":"float",
                "redop":"sum","root":"    -1","out_of_place":{"time":10.5,"bus_bw":142.857,"nwrong":0.0}}]})",
-          run_report}) {
+          run_report, replaced(run_report, "1000000,", "1000000.0,"),
+          replaced(run_report, ":4,", ":4.0,")}) {
     EXPECT_EQ(summary(text), "allreduce 4: 1000000=10.5") << text;
   }
 }
