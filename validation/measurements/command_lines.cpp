@@ -1,6 +1,8 @@
 #include "validation/measurements/command_lines.hpp"
 
 #include <algorithm>
+#include <array>
+#include <boost/algorithm/cxx11/any_of.hpp>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <utility>
 
@@ -10,17 +12,15 @@
 namespace collsim::logs {
 namespace {
 
+using boost::algorithm::any_of_equal;
 using Words = std::span<const std::string>;
 using Variables = std::map<std::string, std::string>;
 
 constexpr std::size_t npos = std::string::npos;
 
-bool is_any(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, word) != choices.end();
-}
-
 bool is_nccl_tuning_variable(std::string_view name) {
-  return is_any(name, {"nccl_algo", "nccl_proto", "nccl_min_nchannels", "nccl_max_nchannels"});
+  return any_of_equal(
+      std::array{"nccl_algo", "nccl_proto", "nccl_min_nchannels", "nccl_max_nchannels"}, name);
 }
 
 bool is_nccl_test(const std::string& word) {
@@ -28,8 +28,9 @@ bool is_nccl_test(const std::string& word) {
 }
 
 bool is_launcher(const std::string& word) {
-  return is_any(std::string_view(word).substr(word.rfind('/') + 1),
-                {"mpirun", "mpiexec", "mpiexec.hydra", "srun", "sbatch", "jsrun", "env"});
+  return any_of_equal(
+      std::array{"mpirun", "mpiexec", "mpiexec.hydra", "srun", "sbatch", "jsrun", "env"},
+      std::string_view(word).substr(word.rfind('/') + 1));
 }
 
 bool is_assignment(const std::string& word) {
@@ -61,8 +62,9 @@ Variables variables_in(Words words) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     add_assignments(words[i], variables);
     if (i == 0 || !is_nccl_tuning_variable(words[i])) continue;
-    if (words[0] == "unset" || is_any(words[i - 1], {"-u", "-n"})) variables[words[i]] = "";
-    if (is_any(words[i - 1], {"-genv", "-env", "setenv"}) && i + 1 < words.size())
+    if (words[0] == "unset" || any_of_equal(std::array{"-u", "-n"}, words[i - 1]))
+      variables[words[i]] = "";
+    if (any_of_equal(std::array{"-genv", "-env", "setenv"}, words[i - 1]) && i + 1 < words.size())
       variables[words[i]] = words[i + 1];
   }
   return variables;
@@ -77,7 +79,8 @@ bool looks_like_command(Words words) {
   const auto program = std::ranges::find_if_not(words, is_assignment);
   if (is_launcher(*program) || is_nccl_test(*program)) return true;
   if (program != words.begin() &&
-      (program->find('/') != npos || is_any(*program, {"bash", "sh", "python", "python3"})))
+      (program->find('/') != npos ||
+       any_of_equal(std::array{"bash", "sh", "python", "python3"}, *program)))
     return true;
   const auto launch = std::ranges::find_if(program, words.end(), [](const std::string& word) {
     return is_launcher(word) || is_nccl_test(word);
@@ -103,7 +106,7 @@ void inline_subshell(std::vector<std::string>& line) {
   for (word = line.erase(word); word != line.end() && is_assignment(*word); ++word) {
     if (word->ends_with(';')) word->pop_back();
   }
-  if (word != line.end() && is_any(*word, {";", "&&"})) line.erase(word);
+  if (word != line.end() && any_of_equal(std::array{";", "&&"}, *word)) line.erase(word);
   if (!line.empty() && line.back().ends_with(')')) line.back().pop_back();
 }
 
@@ -145,7 +148,7 @@ bool CommandLines::read(const std::vector<std::string>& words, bool is_prose) {
   }
   bool starts_test = false;
   for (std::size_t i = start; i < line.size(); ++i) {
-    const bool is_separator = is_any(line[i], {";", "&&"});
+    const bool is_separator = any_of_equal(std::array{";", "&&"}, line[i]);
     if (!is_separator && !line[i].ends_with(';') && i + 1 < line.size()) continue;
     if (line[i].ends_with(';')) line[i].pop_back();
     const Words statement = Words(line).subspan(start, i + (is_separator ? 0 : 1) - start);
@@ -165,7 +168,7 @@ bool CommandLines::read_statement(Words words, Prompt prompt, bool is_prose) {
     open_loops_ = std::max(open_loops_ - 1, 0);
     return false;
   }
-  if (is_any(words[0], {"export", "unset", "setenv", "declare"})) {
+  if (any_of_equal(std::array{"export", "unset", "setenv", "declare"}, words[0])) {
     set_all(exported_, variables_in(words));
     return false;
   }

@@ -55,9 +55,11 @@ TEST(Measurements, EveryFormatGivesTheSameRow) {
               "busbw,#wrong\n"
               "0,\"AllReduce\",1,2,2,2,1000000,\"float\",\"sum\",0,10.5,95.238,142.857,\"0\"\n"
               "0,\"AllReduce\",1,2,2,2,1000000,\"float\",\"sum\",1,11,90.909,136.364,\"0\"\n"),
-          R"([{"name":"AllReduce","gpus":4,"size":1000000,"inPlace":0,"time":10.5,"busBw":142.857}])",
+          R"([{"name":"AllReduce","gpus":4,"size":1000000,"inPlace":0,
+               "time":10.5,"busBw":142.857}])",
           R"({"args":["./all_reduce_perf"],"results":[{"size":1000000,"count":250000,"type":"float",
-               "redop":"sum","root":"    -1","out_of_place":{"time":10.5,"bus_bw":142.857,"nwrong":0.0}}]})",
+               "redop":"sum","root":"    -1",
+               "out_of_place":{"time":10.5,"bus_bw":142.857,"nwrong":0.0}}]})",
           run_report, replaced(run_report, "1000000,", "1000000.0,"),
           replaced(run_report, ":4,", ":4.0,")}) {
     EXPECT_EQ(summary(text), "allreduce 4: 1000000=10.5") << text;
