@@ -1,4 +1,4 @@
-// The JSON reports. docs/commands.md lists their fields, which users' scripts rely on.
+// The JSON reports as text. docs/commands.md lists their fields, which users' scripts rely on.
 #pragma once
 
 #include <string>
@@ -9,7 +9,8 @@
 
 namespace collsim {
 
-// `fabric_name` is the FABRIC as the user gave it.
+// Each returns what its command writes with --json. `fabric_name` is the FABRIC as the user gave
+// it.
 std::string topo_report(const std::string& fabric_name, const Fabric& fabric);
 std::string bound_report(const std::string& fabric_name, const Problem& problem, const Bound& bound,
                          std::optional<std::int64_t> trees_per_root);
@@ -17,9 +18,10 @@ std::string compare_report(const std::string& fabric_name, const Problem& proble
                            const CompareRequest& request, const Comparison& comparison);
 std::string list_report();
 
-/// The report of `compare` without its fabric, and one of its results, for reports that go further.
+/// The report of `compare` without its `resolved_fabric`, for a caller to add to.
 nlohmann::ordered_json compare_json(const std::string& fabric_name, const Problem& problem,
                                     const CompareRequest& request, const Comparison& comparison);
+/// One entry of that report's `results`.
 nlohmann::ordered_json result_json(const Result& result);
 
 }  // namespace collsim

@@ -9,7 +9,7 @@ namespace {
 
 using namespace report;
 
-Json names_of(const Fabric& fabric, const std::vector<NodeId>& nodes) {
+Json node_ids_json(const Fabric& fabric, const std::vector<NodeId>& nodes) {
   Json names = Json::array();
   for (const NodeId node : nodes) names.push_back(fabric.node(node).id);
   return names;
@@ -37,16 +37,17 @@ Json explanation_json(const Fabric& fabric, const LinkTraffic& traffic, const Cr
             {"reduction_us", figure(microseconds(path.reduction))}}},
           {"software_latency_us", figure(microseconds(path.software))},
           {"critical_messages", path.messages},
-          {"idle_nics", names_of(fabric, traffic.idle_nodes(fabric, NodeKind::nic))},
-          {"idle_switches", names_of(fabric, traffic.idle_nodes(fabric, NodeKind::network_switch))},
+          {"idle_nics", node_ids_json(fabric, traffic.idle_nodes(fabric, NodeKind::nic))},
+          {"idle_switches",
+           node_ids_json(fabric, traffic.idle_nodes(fabric, NodeKind::network_switch))},
           {"links", links_json(traffic.busiest(fabric))},
           {"idle_links", links_json(traffic.idle_links())}};
 }
 
 }  // namespace
 
-std::string joint_report(const std::string& fabric_name, const CompareRequest& request,
-                         const JointComparison& joint) {
+Json joint_compare_report(const std::string& fabric_name, const CompareRequest& request,
+                          const JointComparison& joint) {
   const GroupComparison& first = joint.groups.front();
   const Fabric& fabric = first.problem.fabric();
   Json report = compare_json(fabric_name, first.problem, request, first.comparison);
@@ -54,9 +55,9 @@ std::string joint_report(const std::string& fabric_name, const CompareRequest& r
   Json results = Json::array();
   for (std::size_t number = 0; number < joint.groups.size(); ++number) {
     const GroupComparison& group = joint.groups[number];
-    Json own = compare_json(fabric_name, group.problem, request, group.comparison);
+    Json group_report = compare_json(fabric_name, group.problem, request, group.comparison);
     for (std::size_t i = 0; i < group.alone.size(); ++i) {
-      Json& result = results.emplace_back(std::move(own["results"][i]));
+      Json& result = results.emplace_back(std::move(group_report["results"][i]));
       if (joint.groups.size() > 1) {
         result["group"] = number;
         result["alone_us"] = figure(microseconds(group.alone[i]));
@@ -66,15 +67,15 @@ std::string joint_report(const std::string& fabric_name, const CompareRequest& r
         result["explanation"] = explanation_json(fabric, joint.traffic[i], group.paths[i]);
     }
     if (joint.groups.size() == 1) break;
-    report["groups"].push_back({{"collective", own["collective"]},
-                                {"ranks", own["ranks"]},
-                                {"members", own["inputs"]["group"]},
-                                {"root", own["inputs"]["root"]},
-                                {"bound", own["bound"]}});
+    report["groups"].push_back({{"collective", group_report["collective"]},
+                                {"ranks", group_report["ranks"]},
+                                {"members", group_report["inputs"]["group"]},
+                                {"root", group_report["inputs"]["root"]},
+                                {"bound", group_report["bound"]}});
   }
   report["results"] = std::move(results);
   add_fabric(report, fabric);
-  return text_of(report);
+  return report;
 }
 
 }  // namespace collsim

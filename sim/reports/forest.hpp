@@ -1,18 +1,14 @@
-// What `synth` writes. docs/forests.md gives the formats.
+// The JSON report of `synth`. docs/forests.md lists its fields.
 #pragma once
 
 #include <string>
 
 #include "algorithms/forests/synthesis.hpp"
+#include "base/io/json_reader.hpp"
 
 namespace collsim {
 
-/// With `with_trees`, this is also the trees' JSON file.
-std::string synth_report(const std::string& fabric_name, const Problem& problem,
-                         const ForestRequest& request, const Bound& bound,
-                         const Synthesis& synthesis, bool with_trees);
-
-/// ForestColl's tree XML.
-std::string trees_xml(const Problem& problem, const Forest& forest);
+Json synth_report(const std::string& fabric_name, const Problem& problem,
+                  const ForestRequest& request, const Bound& bound, const Synthesis& synthesis);
 
 }  // namespace collsim

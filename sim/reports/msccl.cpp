@@ -9,7 +9,8 @@ namespace {
 
 using namespace report;
 
-Json file_report(const std::string& command, Json inputs, const msccl::Document& document) {
+/// The heading, and the fields that describe an MSCCL XML file.
+Json xml_file_report(const std::string& command, Json inputs, const msccl::Document& document) {
   const msccl::Usage usage = msccl::usage_of(document);
   Json runtimes = Json::object();
   for (const msccl::Runtime& runtime : msccl::runtimes) {
@@ -43,9 +44,9 @@ std::string placement_of(const msccl::Document& document) {
   return document.runs_out_of_place() ? "both" : "in-place";
 }
 
-std::string export_report(const std::string& fabric_name, const Problem& problem,
-                          const std::string& algorithm, const msccl::ExportOptions& options,
-                          const std::string& file, const msccl::Export& result) {
+Json export_report(const std::string& fabric_name, const Problem& problem,
+                   const std::string& algorithm, const msccl::ExportOptions& options,
+                   const std::string& file, const msccl::Export& result) {
   Json inputs = problem_inputs(fabric_name, problem);
   inputs.update(Json{{"algorithm", algorithm},
                      {"options", result.settings},
@@ -57,21 +58,21 @@ std::string export_report(const std::string& fabric_name, const Problem& problem
                      {"min_size_bytes", options.min_size.count},
                      {"max_size_bytes", result.max_size.count},
                      {"max_blocks", result.max_blocks}});
-  Json report = file_report("export", std::move(inputs), result.document);
+  Json report = xml_file_report("export", std::move(inputs), result.document);
   report["file"] = file;
   report["verified"] = true;
   report["repacked"] = result.repacked;
   report["notes"] = result.notes;
   add_fabric(report, problem.fabric());
-  return text_of(report);
+  return report;
 }
 
-std::string verify_report(const std::string& file, const msccl::Document& document,
-                          const std::optional<std::string>& fault) {
-  Json report = file_report("verify", {{"file", file}}, document);
+Json verify_report(const std::string& file, const msccl::Document& document,
+                   const std::optional<std::string>& fault) {
+  Json report = xml_file_report("verify", {{"file", file}}, document);
   report["verified"] = !fault;
   report["fault"] = fault ? Json(*fault) : Json();
-  return text_of(report);
+  return report;
 }
 
 }  // namespace collsim

@@ -1,8 +1,7 @@
 #include "sim/reports/parts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "sim/report.hpp"
 #include "topologies/edits.hpp"
 #include "topologies/fabric_json.hpp"
 
@@ -66,6 +65,11 @@ Json for_problem(const std::string& command, const std::string& fabric_name, con
   for (const NodeId gpu : problem.relays())
     report["bound"]["relays"].push_back(problem.fabric().node(gpu).id);
   return report;
+}
+
+Json bound_summary(const Bound& bound) {
+  return {{"algbw_GBps", bound.algbw ? figure(bound.algbw->gigabytes_per_second()) : Json()},
+          {"description", bound.description}};
 }
 
 void add_fabric(Json& report, const Fabric& fabric) {

@@ -1,7 +1,6 @@
-// What the reports of all commands share.
+// The JSON fields that the reports of several commands share.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "algorithms/bound.hpp"
@@ -9,11 +8,14 @@
 
 namespace collsim::report {
 
+/// A report's `inputs`: the fabric and its edits, the collective, the group and the root.
 Json problem_inputs(const std::string& fabric_name, const Problem& problem);
-/// The heading, the problem and its bound.
+/// The start of a report about one problem: the heading, the collective, the ranks and the bound.
 Json for_problem(const std::string& command, const std::string& fabric_name, const Problem& problem,
                  const Bound& bound);
-/// Call it last, because the fabric is long.
+/// A bound's algbw and description, without its cut.
+Json bound_summary(const Bound& bound);
+/// Adds the whole fabric as `resolved_fabric`. Call this last, because the fabric is long.
 void add_fabric(Json& report, const Fabric& fabric);
 
 }  // namespace collsim::report

@@ -1,13 +1,15 @@
+// The JSON report of `sweep`.
 #pragma once
 
+#include <filesystem>
+
+#include "base/io/json_reader.hpp"
 #include "sim/sweep/plan.hpp"
 
 namespace collsim {
 
-/// From the points saved in `folder`, in the study's order, however and wherever they were made.
+/// Builds the report from the points saved in `folder`. The order is the study's, whichever process
+/// computed each point, and whenever.
 Json sweep_report(const SweepPlan& plan, const std::filesystem::path& folder);
-
-/// A row for each point of such a report. No text in it can be taken for a formula.
-std::string sweep_csv(const Json& report);
 
 }  // namespace collsim

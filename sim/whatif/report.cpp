@@ -1,12 +1,13 @@
+#include "sim/whatif/report.hpp"
+
 #include "sim/reports/parts.hpp"
-#include "sim/whatif/whatif.hpp"
 
 namespace collsim {
 namespace {
 
 using namespace report;
 
-void add_speeds(Json& json, const Effect& effect, bool simulated) {
+void add_algbw_fields(Json& json, const Effect& effect, bool simulated) {
   json["bound_algbw_GBps"] = figure(effect.bound.gigabytes);
   if (!simulated) return;
   for (const auto& [name, speed] :
@@ -21,7 +22,7 @@ void add_speeds(Json& json, const Effect& effect, bool simulated) {
 Json effect_json(const Effect& effect, const Effect& unchanged, bool simulated) {
   const std::vector<std::string>& edits = effect.changes.edits;
   Json json{{"change", edits[effect.shown]}, {"kind", effect.changes.kind}};
-  add_speeds(json, effect, simulated);
+  add_algbw_fields(json, effect, simulated);
   json["bound_ratio"] = nullptr;
   if (effect.bound.gigabytes && unchanged.bound.gigabytes)
     json["bound_ratio"] = figure(*effect.bound.gigabytes / *unchanged.bound.gigabytes);
@@ -39,8 +40,8 @@ Json effect_json(const Effect& effect, const Effect& unchanged, bool simulated) 
 
 }  // namespace
 
-std::string whatif_report(const std::string& fabric_name, const Problem& problem,
-                          const WhatIfRequest& request, const WhatIf& answer) {
+Json whatif_report_json(const std::string& fabric_name, const Problem& problem,
+                        const WhatIfRequest& request, const WhatIf& answer) {
   Json report = for_problem("whatif", fabric_name, problem, answer.bound);
   report["inputs"]["fail_each"] = request.failing;
   report["inputs"]["upgrade"] = figure(request.upgrade);
@@ -52,12 +53,12 @@ std::string whatif_report(const std::string& fabric_name, const Problem& problem
     report["profile"] = request.profile.name;
     if (!answer.protocol.empty()) report["protocol"] = answer.protocol;
   }
-  add_speeds(report["unchanged"], answer.unchanged, simulated);
+  add_algbw_fields(report["unchanged"], answer.unchanged, simulated);
   report["results"] = Json::array();
   for (const Effect& effect : answer.effects)
     report["results"].push_back(effect_json(effect, answer.unchanged, simulated));
   add_fabric(report, problem.fabric());
-  return text_of(report);
+  return report;
 }
 
 }  // namespace collsim

@@ -10,42 +10,7 @@ namespace {
 
 using namespace report;
 
-Json inputs_of(const Experiment& experiment) {
-  Json group = Json::array();
-  for (const GlobalRank rank : experiment.group.members()) group.push_back(rank.value);
-  return {{"fabric", experiment.fabric_name},
-          {"log", experiment.log_name},
-          {"group", std::move(group)}};
-}
-
-Json bound_of(const Bound& bound) {
-  return {{"algbw_GBps", bound.algbw ? figure(bound.algbw->gigabytes_per_second()) : Json()},
-          {"description", bound.description}};
-}
-
-Json row_json(const TriageRow& row, int ranks) {
-  const Call& call = row.one->call;
-  const auto us = [](Seconds time) { return figure(microseconds(time)); };
-  const double algbw = static_cast<double>(call.size.count) / row.one->measured.count() / 1e9;
-  return {{"collective", to_string(call.collective)},
-          {"size_bytes", call.size.count},
-          {"measured_us", us(row.one->measured)},
-          {"predicted_us", us(row.predicted.time)},
-          {"error", figure(row.error())},
-          {"type", row.one->facts.type},
-          {"algorithm", row.method()},
-          {"algbw_GBps", figure(algbw)},
-          {"busbw_GBps", figure(algbw * bus_factor(call.collective, ranks))},
-          {"bound_us", us(row.bound)},
-          {"fraction_of_bound", figure(row.bound / row.one->measured)},
-          {"above_bound", row.above_bound()},
-          {"fabric_us", us(row.fabric)},
-          {"algorithm_us", us(row.algorithm)},
-          {"protocol_us", us(row.protocol)},
-          {"unexplained_us", us(row.unexplained)}};
-}
-
-Json shape_json(const TunerShape& shape) {
+Json tuner_shape_json(const TunerShape& shape) {
   Json json{{"nodes", shape.nodes}, {"ranks", shape.ranks}};
   for (const TunerRow& row : shape.rows) {
     json["ranges"].push_back({{"collective", to_string(row.collective)},
@@ -65,10 +30,18 @@ Json shape_json(const TunerShape& shape) {
 
 }  // namespace
 
+Json experiment_inputs(const Experiment& experiment) {
+  Json group = Json::array();
+  for (const GlobalRank rank : experiment.group.members()) group.push_back(rank.value);
+  return {{"fabric", experiment.fabric_name},
+          {"log", experiment.log_name},
+          {"group", std::move(group)}};
+}
+
 double mean_error(const Experiment& experiment, const Profile& profile) {
   double total = 0;
-  for (const Case& one : experiment.cases)
-    total += std::abs((predict(experiment, one, profile).time / one.measured) - 1);
+  for (const Case& measurement : experiment.cases)
+    total += std::abs((predict(experiment, measurement, profile).time / measurement.measured) - 1);
   return total / static_cast<double>(experiment.cases.size());
 }
 
@@ -85,12 +58,11 @@ std::string profile_file(const Calibration& calibration) {
   return text_of(document);
 }
 
-std::string calibrate_report(std::span<const Experiment> experiments,
-                             const Calibration& calibration) {
+Json calibrate_report(std::span<const Experiment> experiments, const Calibration& calibration) {
   Json inputs = Json::array();
   Json fits = Json::array();
   for (const Experiment& experiment : experiments) {
-    inputs.push_back(inputs_of(experiment));
+    inputs.push_back(experiment_inputs(experiment));
     fits.push_back({{"fabric", experiment.fabric_name},
                     {"log", experiment.log_name},
                     {"rows", experiment.cases.size()},
@@ -107,78 +79,46 @@ std::string calibrate_report(std::span<const Experiment> experiments,
   }
   document["findings"] = calibration.findings;
   document["profile"] = profile_to_json(calibration.profile);
-  return text_of(document);
+  return document;
 }
 
-std::string triage_report(const Experiment& experiment, const Profile& profile,
-                          std::span<const TriageSection> sections) {
-  Json document = heading("triage", inputs_of(experiment));
-  document["inputs"]["profile"] = profile_to_json(profile);
-  document["profile"] = profile.name;
-  document["ranks"] = experiment.group.size();
-  document["notes"] = experiment.notes;
-  document["diagnosis"] = Json::array();
-  Json results = Json::array();
-  for (const TriageSection& section : sections) {
-    Json entry{{"title", section.title},
-               {"collective", to_string(section.rows.front().one->call.collective)},
-               {"bound", bound_of(section.bound)},
-               {"sentences", section.diagnosis}};
-    if (section.switch_bound) entry["bound_if_switches_reduce"] = bound_of(*section.switch_bound);
-    document["diagnosis"].push_back(std::move(entry));
-    for (const TriageRow& row : section.rows)
-      results.push_back(row_json(row, experiment.group.size()));
-  }
-  document["results"] = std::move(results);
-  add_fabric(document, *experiment.fabric);
-  return text_of(document);
-}
-
-std::string predict_report(const std::string& fabric_name, const Problem& problem,
-                           const Bound& bound, const Profile& profile, std::span<const Bytes> sizes,
-                           std::span<const Prediction> predictions) {
-  return predict_report(
-      fabric_name, problem, profile,
-      {bound, {sizes.begin(), sizes.end()}, {predictions.begin(), predictions.end()}});
-}
-
-std::string predict_report(const std::string& fabric_name, const Problem& problem,
-                           const Profile& profile, const NcclForecast& forecast) {
+Json predict_report(const std::string& fabric_name, const Problem& problem, const Profile& profile,
+                    const NcclForecast& forecast) {
   Json document = for_problem("predict", fabric_name, problem, forecast.bound);
   if (forecast.switch_bound)
-    document["bound_if_switches_reduce"] = bound_of(*forecast.switch_bound);
+    document["bound_if_switches_reduce"] = bound_summary(*forecast.switch_bound);
   document["inputs"]["profile"] = profile_to_json(profile);
   document["profile"] = profile.name;
   for (std::size_t i = 0; i < forecast.sizes.size(); ++i) {
-    const Prediction& one = forecast.predictions[i];
+    const Prediction& prediction = forecast.predictions[i];
     const double algbw = forecast.algbw_gigabytes(i);
     document["inputs"]["sizes_bytes"].push_back(forecast.sizes[i].count);
     document["results"].push_back(
-        {{"algorithm", to_string(one.method)},
+        {{"algorithm", to_string(prediction.method)},
          {"size_bytes", forecast.sizes[i].count},
-         {"time_us", figure(microseconds(one.time))},
+         {"time_us", figure(microseconds(prediction.time))},
          {"algbw_GBps", figure(algbw)},
          {"busbw_GBps", figure(algbw * bus_factor(problem.collective(), problem.ranks()))},
-         {"channels", one.channels},
+         {"channels", prediction.channels},
          {"above_bound", forecast.above_bound(i)}});
   }
   add_fabric(document, problem.fabric());
-  return text_of(document);
+  return document;
 }
 
-std::string tune_report(const std::string& fabric_name, const Problem& problem,
-                        const Profile& profile, std::span<const TunerShape> shapes) {
+Json tune_report(const std::string& fabric_name, const Problem& problem, const Profile& profile,
+                 std::span<const TunerShape> shapes) {
   Json document = heading("tune", {{"fabric", fabric_name},
                                    {"group", problem_inputs(fabric_name, problem)["group"]},
                                    {"profile", profile_to_json(profile)}});
   if (!problem.fabric().edits.empty()) document["inputs"]["edits"] = problem.fabric().edits;
   document["profile"] = profile.name;
   if (const auto note = problem.relay_note()) document["notes"].push_back(*note);
-  document.update(shape_json(shapes.front()));
+  document.update(tuner_shape_json(shapes.front()));
   for (const TunerShape& shape : shapes.subspan(1))
-    document["other_shapes"].push_back(shape_json(shape));
+    document["other_shapes"].push_back(tuner_shape_json(shape));
   add_fabric(document, problem.fabric());
-  return text_of(document);
+  return document;
 }
 
 }  // namespace collsim

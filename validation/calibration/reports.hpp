@@ -1,28 +1,29 @@
-// The JSON reports of calibrate, triage, predict and tune.
+// The JSON reports of `calibrate`, `predict` and `tune`, and the profile that `calibrate` writes.
 #pragma once
 
+#include <span>
+#include <string>
+
+#include "base/io/json_reader.hpp"
 #include "validation/calibration/calibrate.hpp"
 #include "validation/calibration/forecast.hpp"
 #include "validation/calibration/tuner_table.hpp"
-#include "validation/triage/triage.hpp"
 
 namespace collsim {
 
-/// The mean of |predicted / measured - 1|.
+/// An experiment's entry in a report's `inputs`: its fabric, log and group.
+Json experiment_inputs(const Experiment& experiment);
+
+/// The mean of |predicted / measured - 1| over the experiment's measurements.
 double mean_error(const Experiment& experiment, const Profile& profile);
 
+/// The text of the fitted profile, as --profile reads it.
 std::string profile_file(const Calibration& calibration);
-std::string calibrate_report(std::span<const Experiment> experiments,
-                             const Calibration& calibration);
-std::string triage_report(const Experiment& experiment, const Profile& profile,
-                          std::span<const TriageSection> sections);
-std::string predict_report(const std::string& fabric_name, const Problem& problem,
-                           const Bound& bound, const Profile& profile, std::span<const Bytes> sizes,
-                           std::span<const Prediction> predictions);
-/// The same, with the bound that holds where NCCL has switches reduce.
-std::string predict_report(const std::string& fabric_name, const Problem& problem,
-                           const Profile& profile, const NcclForecast& forecast);
-std::string tune_report(const std::string& fabric_name, const Problem& problem,
-                        const Profile& profile, std::span<const TunerShape> shapes);
+
+Json calibrate_report(std::span<const Experiment> experiments, const Calibration& calibration);
+Json predict_report(const std::string& fabric_name, const Problem& problem, const Profile& profile,
+                    const NcclForecast& forecast);
+Json tune_report(const std::string& fabric_name, const Problem& problem, const Profile& profile,
+                 std::span<const TunerShape> shapes);
 
 }  // namespace collsim

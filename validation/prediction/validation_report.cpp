@@ -1,6 +1,7 @@
 #include "validation/prediction/validation_report.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "sim/reports/parts.hpp"
 
@@ -23,29 +24,29 @@ Json emulation_json(const Fabric& fabric, const EmulationFacts& emulation) {
 
 }  // namespace
 
-std::string validation_report(const std::string& fabric_name, const Problem& problem,
-                              const Json& inputs, const Validation& validation) {
+Json validation_report(const std::string& fabric_name, const Problem& problem, const Json& inputs,
+                       const Validation& validation) {
   Json json = report::heading("validate", report::problem_inputs(fabric_name, problem));
   json["inputs"].update(inputs);
   json["collective"] = to_string(problem.collective());
   json["ranks"] = problem.ranks();
-  for (const Observation& one : validation.observations) {
-    json["results"].push_back({{"algorithm", one.algorithm},
-                               {"size_bytes", one.size.count},
-                               {"measured_us", figure(microseconds(one.measured))},
-                               {"predicted_us", figure(microseconds(one.predicted))},
-                               {"error", figure(one.error())},
-                               {"min_us", figure(microseconds(one.fastest))},
-                               {"max_us", figure(microseconds(one.slowest))},
-                               {"options", one.options}});
+  for (const Observation& observation : validation.observations) {
+    json["results"].push_back({{"algorithm", observation.algorithm},
+                               {"size_bytes", observation.size.count},
+                               {"measured_us", figure(microseconds(observation.measured))},
+                               {"predicted_us", figure(microseconds(observation.predicted))},
+                               {"error", figure(observation.error())},
+                               {"min_us", figure(microseconds(observation.fastest))},
+                               {"max_us", figure(microseconds(observation.slowest))},
+                               {"options", observation.options}});
   }
   json["median_error"] = figure(validation.median_error());
   json["worst_error"] = figure(std::abs(validation.worst().error()));
-  const std::vector<Ranking> all = rankings(validation);
-  json["ranking_agrees"] =
-      std::ranges::all_of(all, [](const Ranking& ranking) { return ranking.swapped.empty(); });
+  const std::vector<Ranking> size_rankings = rankings(validation);
+  json["ranking_agrees"] = std::ranges::all_of(
+      size_rankings, [](const Ranking& ranking) { return ranking.swapped.empty(); });
   json["rankings"] = Json::array();
-  for (const Ranking& ranking : all) {
+  for (const Ranking& ranking : size_rankings) {
     Json swapped = Json::array();
     for (const auto& [first, second] : ranking.swapped)
       swapped.push_back(Json::array({first, second}));
@@ -64,7 +65,7 @@ std::string validation_report(const std::string& fabric_name, const Problem& pro
   if (validation.emulation)
     json["emulation"] = emulation_json(problem.fabric(), *validation.emulation);
   report::add_fabric(json, problem.fabric());
-  return report::text_of(json);
+  return json;
 }
 
 }  // namespace collsim::real

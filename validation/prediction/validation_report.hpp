@@ -1,12 +1,15 @@
+// The JSON report of `validate`. docs/validation.md lists its fields.
 #pragma once
+
+#include <string>
 
 #include "base/io/json_reader.hpp"
 #include "validation/prediction/run_record.hpp"
 
 namespace collsim::real {
 
-/// docs/validation.md lists the fields. `inputs` are added to those of the problem.
-std::string validation_report(const std::string& fabric_name, const Problem& problem,
-                              const Json& inputs, const Validation& validation);
+/// The fields of `inputs` are added to the report's `inputs`, after the problem's.
+Json validation_report(const std::string& fabric_name, const Problem& problem, const Json& inputs,
+                       const Validation& validation);
 
 }  // namespace collsim::real

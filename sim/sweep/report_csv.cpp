@@ -1,0 +1,71 @@
+#include "sim/sweep/report_csv.hpp"
+
+#include <algorithm>
+#include <string_view>
+#include <vector>
+
+namespace collsim {
+namespace {
+
+/// Spreadsheets run a cell that starts like a formula, even in quotes. A leading apostrophe
+/// prevents that.
+std::string csv_text_cell(const std::string& text) {
+  const std::size_t start = text.find_first_not_of(" \t\r\n");
+  const bool needs_apostrophe =
+      start != 0 || std::string_view("=+-@").find(text[0]) != std::string_view::npos;
+  std::string cell = needs_apostrophe && !text.empty() ? "'" : "";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell.find_first_of(",;\"\t\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
+
+std::string csv_cell(const Json& value) {
+  if (value.is_string()) return csv_text_cell(value.get<std::string>());
+  if (!value.is_array()) return value.is_null() ? "" : value.dump();
+  std::string joined;
+  for (const Json& item : value) joined += (joined.empty() ? "" : "; ") + item.get<std::string>();
+  return csv_text_cell(joined);
+}
+
+}  // namespace
+
+std::string sweep_csv(const Json& report) {
+  const std::vector<std::string> fields{"fabric",
+                                        "edits",
+                                        "collective",
+                                        "ranks",
+                                        "algorithm",
+                                        "size_bytes",
+                                        "time_us",
+                                        "algbw_GBps",
+                                        "busbw_GBps",
+                                        "bound_algbw_GBps",
+                                        "fraction_of_bound",
+                                        "winner",
+                                        "crossover_from",
+                                        "crossover_bytes",
+                                        "status",
+                                        "reason"};
+  const Json& vary = report["inputs"]["vary"];
+  std::string text;
+  for (const std::string& field : fields) text += field + ",";
+  for (const auto& item : vary.items())
+    text += (std::ranges::count(fields, item.key()) > 0 ? "vary_" : "") + item.key() + ",";
+  text.back() = '\n';
+  for (const std::string list : {"results", "skipped", "failed"}) {
+    for (Json row : report[list]) {
+      row["status"] = list == "results" ? "ok" : list;
+      for (const Json& crossover : report["cases"][row["case"].get<std::size_t>()]["crossovers"]) {
+        if (crossover["to"] != row["algorithm"] || crossover["size_bytes"] != row["size_bytes"])
+          continue;
+        row["crossover_from"] = crossover["from"];
+        row["crossover_bytes"] = crossover["estimate_bytes"];
+      }
+      for (const std::string& field : fields) text += csv_cell(row[field]) + ",";
+      for (const auto& item : vary.items()) text += csv_cell(row["vary"][item.key()]) + ",";
+      text.back() = '\n';
+    }
+  }
+  return text;
+}
+
+}  // namespace collsim
