@@ -1,7 +1,7 @@
-# What both programs use.
-set(console command.cpp completion.cpp installation.cpp output.cpp program.cpp progress.cpp
-  recorded_inputs.cpp flags/common_flags.cpp flags/fabric_flags.cpp flags/group_flags.cpp
-  flags/run_flags.cpp tables/table.cpp)
+# The code that both collsim and collsim-run use.
+set(console command.cpp completion.cpp console.cpp installation.cpp output.cpp output_file.cpp
+  program.cpp progress.cpp recorded_inputs.cpp flags/common_flags.cpp flags/fabric_flags.cpp
+  flags/group_flags.cpp flags/run_flags.cpp tables/table.cpp)
 collsim_library(console ${console})
 target_link_libraries(collsim_console PUBLIC collsim_runner PRIVATE Boost::program_options)
 

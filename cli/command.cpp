@@ -1,27 +1,29 @@
 // The only file that includes Boost.Program_options.
 #include "cli/command.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/program_options.hpp>
 #include <sstream>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/output.hpp"
+#include "cli/console.hpp"
 
 namespace collsim::cli {
 namespace {
 
 namespace po = boost::program_options;
 
-po::options_description describe(const Command& command) {
+po::options_description describe_options(const Command& command) {
   constexpr unsigned width = 100;
   po::options_description options("Options", width, 3 * width / 5);
   for (const Flag& flag : command.flags) {
     const std::string names =
         flag.letter == 0 ? flag.name : fmt::format("{},{}", flag.name, flag.letter);
     std::string help = flag.help;
-    if (flag.fallback) help += fmt::format(" (default: {})", *flag.fallback);
+    if (flag.default_value) help += fmt::format(" (default: {})", *flag.default_value);
     if (flag.required) help += " (required)";
     if (flag.value_name.empty()) {
       options.add_options()(names.c_str(), help.c_str());
@@ -34,7 +36,7 @@ po::options_description describe(const Command& command) {
   return options;
 }
 
-std::string help_of(const Command& command, const po::options_description& options) {
+std::string help_text(const Command& command, const po::options_description& options) {
   std::ostringstream text;
   text << "Usage: collsim " << command.name << (command.operand.empty() ? "" : " ")
        << command.operand << " [options]\n\n"
@@ -48,17 +50,20 @@ std::string help_of(const Command& command, const po::options_description& optio
   return text.str();
 }
 
-/// It may be cut short, as --out for --output; or else misspelt; or else drawn out.
+/// Suggests the option that an unknown `name` was meant to be. The name may be a prefix of an
+/// option
+/// (--out for --output), a misspelling, or an option with extra letters at its end.
 std::string suggest_option(const std::string& name, const std::vector<std::string>& names) {
   const bool misspelt = suggest(name, names).starts_with("did you mean");
-  const auto alike = std::ranges::find_if(names, [&](const std::string& known) {
+  const auto similar = std::ranges::find_if(names, [&](const std::string& known) {
     return name.size() > 4 && (known.starts_with(name) || (!misspelt && name.starts_with(known)));
   });
-  return suggest(alike == names.end() ? name : *alike, names);
+  return suggest(similar == names.end() ? name : *similar, names);
 }
 
-std::vector<po::option> parse(const Command& command, const po::options_description& options,
-                              const std::vector<std::string>& words) {
+std::vector<po::option> parse_options(const Command& command,
+                                      const po::options_description& options,
+                                      const std::vector<std::string>& words) {
   try {
     // No abbreviations: a script that used one would break when an option is added.
     const int style =
@@ -76,11 +81,11 @@ std::vector<po::option> parse(const Command& command, const po::options_descript
   }
 }
 
-/// Checks the values that were typed for a flag, or gives it its default.
-void settle(const Flag& flag, Arguments& arguments) {
+/// Checks the values that the user gave for a flag, or fills in its default.
+void check_or_default_values(const Flag& flag, Arguments& arguments) {
   std::vector<std::string>& values = arguments.values[flag.name];
   if (values.empty()) {
-    if (flag.fallback) values.push_back(*flag.fallback);
+    if (flag.default_value) values.push_back(*flag.default_value);
     return;
   }
   if (values.size() > 1 && !flag.repeatable)
@@ -88,51 +93,51 @@ void settle(const Flag& flag, Arguments& arguments) {
   if (values.back().starts_with("--"))
     throw InputError("--{} needs a value, {}, before {}", flag.name, flag.value_name,
                      values.back());
-  arguments.typed.insert(flag.name);
+  arguments.given.insert(flag.name);
   if (flag.recorded) arguments.recorded[flag.name] = values;
 }
 
 }  // namespace
 
-Flag Flag::repeated(const std::string& how) const {
+Flag Flag::as_repeatable(const std::string& help_suffix) const {
   Flag flag = *this;
-  flag.help += "; " + how;
+  flag.help += "; " + help_suffix;
   flag.repeatable = true;
   return flag;
 }
 
-Flag Flag::needed() const {
+Flag Flag::as_required() const {
   Flag flag = *this;
   flag.required = true;
   return flag;
 }
 
-Flag Flag::on_record() const {
+Flag Flag::recorded_in_report() const {
   Flag flag = *this;
   flag.recorded = true;
   return flag;
 }
 
-Flag Flag::among(std::vector<std::string> names) const {
+Flag Flag::with_choices(std::vector<std::string> names) const {
   Flag flag = *this;
   flag.choices = std::move(names);
   return flag;
 }
 
 void run_command(const Command& command, const std::vector<std::string>& words) {
-  const po::options_description options = describe(command);
+  const po::options_description options = describe_options(command);
   Arguments arguments;
   std::vector<std::string> operands;
-  for (const po::option& option : parse(command, options, words)) {
+  for (const po::option& option : parse_options(command, options, words)) {
     if (option.string_key == "help") {
-      print(help_of(command, options));
+      print(help_text(command, options));
       return;
     }
     auto& values = option.position_key >= 0 ? operands : arguments.values[option.string_key];
     values.insert(values.end(), option.value.begin(), option.value.end());
     if (option.value.empty()) values.emplace_back();
   }
-  for (const Flag& flag : command.flags) settle(flag, arguments);
+  for (const Flag& flag : command.flags) check_or_default_values(flag, arguments);
   const std::size_t wanted = command.operand.empty() ? 0 : split(command.operand, ' ').size();
   if (operands.empty() && wanted > 0 && !command.operand.starts_with('[')) {
     throw InputError("{} is missing; try `{}`", command.operand, command.examples.front());
@@ -148,6 +153,17 @@ void run_command(const Command& command, const std::vector<std::string>& words) 
   if (!operands.empty()) arguments.operand = operands.front();
   arguments.operands = std::move(operands);
   command.run(arguments);
+}
+
+std::vector<std::string> words_of(const Arguments& arguments, const std::vector<Flag>& flags) {
+  std::vector<std::string> words;
+  for (const Flag& flag : flags) {
+    for (const std::string& value : arguments.values.at(flag.name)) {
+      words.push_back("--" + flag.name);
+      if (!flag.value_name.empty()) words.push_back(value);
+    }
+  }
+  return words;
 }
 
 }  // namespace collsim::cli

@@ -1,3 +1,4 @@
+// How a command declares its flags, and how its command line is parsed.
 #pragma once
 
 #include <functional>
@@ -17,28 +18,29 @@ struct Flag {
   char letter = 0;
   std::string value_name;
   std::string help;
-  std::optional<std::string> fallback{};
+  std::optional<std::string> default_value{};
   bool repeatable = false;
   bool required = false;
   bool recorded = false;               ///< see Arguments::recorded
-  std::vector<std::string> choices{};  ///< the values that the shell offers
+  std::vector<std::string> choices{};  ///< the values that shell completion offers
 
-  // Copies with one thing changed.
-  Flag repeated(const std::string& how = "may be repeated") const;
-  Flag needed() const;
-  Flag on_record() const;
-  Flag among(std::vector<std::string> names) const;
+  // Each returns a copy with one field set.
+  Flag as_repeatable(const std::string& help_suffix = "may be repeated") const;
+  Flag as_required() const;
+  Flag recorded_in_report() const;
+  Flag with_choices(std::vector<std::string> names) const;
 };
 
 /// A parsed command line, with defaults filled in.
 struct Arguments {
   using Values = std::map<std::string, std::vector<std::string>>;
 
-  std::string operand;
-  Values values;
-  std::vector<std::string> operands{};  ///< all of them, for a command that takes several
-  std::set<std::string> typed{};        ///< the flags whose values are not defaults
-  /// Those that only the command line knows of, and that Outputs adds to the report's `inputs`.
+  std::string operand;  ///< the first positional argument
+  Values values;        ///< by flag name; a switch that was given has one empty value
+  std::vector<std::string> operands{};  ///< all the positional arguments
+  std::set<std::string> given{};        ///< the flags that the user gave, as against defaults
+  /// The given flags that Outputs adds to the report's `inputs`, because no report builder sees
+  /// them.
   Values recorded{};
 
   bool has(const std::string& flag) const { return !values.at(flag).empty(); }
@@ -49,7 +51,7 @@ struct Arguments {
   auto read(const std::string& flag, const Parse& parse) const {
     return at_place("--" + flag, [&] { return parse(one(flag)); });
   }
-  /// Likewise, or empty if it has none.
+  /// The same as `read`, or nullopt if the flag has no value.
   template <class Parse>
   auto read_if(const std::string& flag, const Parse& parse) const {
     return has(flag) ? std::optional(read(flag, parse)) : std::nullopt;
@@ -58,7 +60,8 @@ struct Arguments {
 
 struct Command {
   std::string name;
-  /// Names its positional arguments, if any. With "..." in it, any number; in brackets, optional.
+  /// The positional arguments as the usage line shows them. "..." allows any number, and a leading
+  /// "[" makes them optional.
   std::string operand;
   std::string summary;
   std::vector<std::string> examples;
@@ -69,21 +72,7 @@ struct Command {
 /// Parses `words` and runs the command, or prints its help.
 void run_command(const Command& command, const std::vector<std::string>& words);
 
-// Each has a file of its own, and a place in main.cpp's list.
-Command compare_command();
-Command bound_command();
-Command synth_command();
-Command export_command();
-Command verify_command();
-Command real_run_command();
-Command validate_command();
-Command whatif_command();
-Command sweep_command();
-Command triage_command();
-Command calibrate_command();
-Command predict_command();
-Command tune_command();
-Command topo_command();
-Command list_command();
+/// The command line that gives `flags` the values that they have in `arguments`.
+std::vector<std::string> words_of(const Arguments& arguments, const std::vector<Flag>& flags);
 
 }  // namespace collsim::cli

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for collsim, collsim-run and collsim-plot. It asks the programs what they take.
+# Completion for collsim, collsim-run and collsim-plot. The programs list their own options.
 
 _collsim() {
   local word=${COMP_WORDS[COMP_CWORD]} line

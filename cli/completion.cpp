@@ -10,20 +10,20 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-std::string lines_starting(const std::string& start, const Words& words) {
+std::string matching_lines(const std::string& prefix, const Words& words) {
   std::string text;
   for (const std::string& word : words) {
-    if (word.starts_with(start)) text += word + "\n";
+    if (word.starts_with(prefix)) text += word + "\n";
   }
   return text;
 }
 
-/// The options of each NAME that a value of this kind may start with.
-std::map<std::string, std::vector<OptionInfo>> specs_of(const std::string& kind) {
+/// The options of each preset or algorithm, by name, if a value shown as `value_name` may name one.
+std::map<std::string, std::vector<OptionInfo>> options_by_name(const std::string& value_name) {
   std::map<std::string, std::vector<OptionInfo>> specs;
-  if (kind.starts_with("FABRIC")) {
+  if (value_name.starts_with("FABRIC")) {
     for (const Preset& preset : presets()) specs[preset.name] = preset.options;
-  } else if (kind == "SPEC") {
+  } else if (value_name == "SPEC") {
     for (const Algorithm& algorithm : algorithms())
       specs[algorithm.name] = algorithm.describe_options();
   }
@@ -37,26 +37,28 @@ const Flag* flag_named(const Command& command, const std::string& word) {
   return found == command.flags.end() ? nullptr : &*found;
 }
 
-std::string values_of(const std::string& kind, Words words, const std::string& start) {
-  const auto specs = specs_of(kind);
+std::string value_completions(const std::string& value_name, Words words,
+                              const std::string& prefix) {
+  const auto specs = options_by_name(value_name);
   for (const auto& spec : specs) words.push_back(spec.first);
-  const bool files = !specs.empty() || kind.starts_with("FILE") || kind == "DIR" ||
-                     kind == "PROFILE" || kind == "[STUDY]";
-  return lines_starting(start, words) + (files ? "<files>\n" : "");
+  const bool files = !specs.empty() || value_name.starts_with("FILE") || value_name == "DIR" ||
+                     value_name == "PROFILE" || value_name == "[STUDY]";
+  return matching_lines(prefix, words) + (files ? "<files>\n" : "");
 }
 
-std::string keys_of(const std::string& kind, const std::string& name, const std::string& start) {
-  auto specs = specs_of(kind);
+std::string option_key_completions(const std::string& value_name, const std::string& name,
+                                   const std::string& prefix) {
+  auto specs = options_by_name(value_name);
   Words keys;
   for (const OptionInfo& option : specs[name]) keys.push_back(option.key + "=");
-  return lines_starting(start, keys);
+  return matching_lines(prefix, keys);
 }
 
 }  // namespace
 
 std::string completions(const Command& command, std::span<const std::string> words) {
   Words before(words.begin(), words.end());
-  const auto take = [&] {
+  const auto pop_word = [&] {
     std::string last;
     if (before.empty()) return last;
     last = std::move(before.back());
@@ -66,36 +68,38 @@ std::string completions(const Command& command, std::span<const std::string> wor
   const auto follows = [&](std::string_view word) {
     return !before.empty() && before.back() == word;
   };
-  const std::string start = follows(":") || follows("=") ? "" : take();
+  const std::string prefix = follows(":") || follows("=") ? "" : pop_word();
   std::optional<std::string> spec;
   if (follows(":")) {
-    take();
-    spec = take();
+    pop_word();
+    spec = pop_word();
   }
-  const bool joined = follows("=");
-  if (joined) take();
-  const Flag* flag = flag_named(command, take());
+  const bool after_equals = follows("=");
+  if (after_equals) pop_word();
+  const Flag* flag = flag_named(command, pop_word());
   if (flag != nullptr && flag->value_name.empty()) flag = nullptr;
-  if (flag == nullptr && joined) return "";
+  if (flag == nullptr && after_equals) return "";
 
-  const std::string& kind = flag == nullptr ? command.operand : flag->value_name;
-  if (spec) return keys_of(kind, *spec, start);
-  if (flag != nullptr) return values_of(kind, flag->choices, start);
-  if (!kind.empty() && !start.starts_with('-')) return values_of(kind, {}, start);
+  const std::string& value_name = flag == nullptr ? command.operand : flag->value_name;
+  if (spec) return option_key_completions(value_name, *spec, prefix);
+  if (flag != nullptr) return value_completions(value_name, flag->choices, prefix);
+  if (!value_name.empty() && !prefix.starts_with('-'))
+    return value_completions(value_name, {}, prefix);
   Words names{"--help"};
-  for (const Flag& one : command.flags) names.push_back("--" + one.name);
-  return lines_starting(start, names);
+  for (const Flag& known : command.flags) names.push_back("--" + known.name);
+  return matching_lines(prefix, names);
 }
 
-std::string completions(const std::vector<Command>& commands, std::span<const std::string> words) {
+std::string program_completions(const std::vector<Command>& commands,
+                                std::span<const std::string> words) {
   if (words.empty()) return "";
   const auto command = std::ranges::find(commands, words.front(), &Command::name);
   if (words.size() > 1 && command != commands.end()) return completions(*command, words.subspan(1));
   if (words.size() > 1 && words.front() != "help") return "";
   Words names;
   if (words.back().starts_with('-')) names = {"--help", "--version"};
-  for (const Command& one : commands) names.push_back(one.name);
-  return lines_starting(words.back(), names);
+  for (const Command& known : commands) names.push_back(known.name);
+  return matching_lines(words.back(), names);
 }
 
 }  // namespace collsim::cli

@@ -1,4 +1,5 @@
-// What completion.bash asks of the programs. It comes from the flags that they parse.
+// Shell completion, worked out from the flags that the commands declare. completion.bash asks for
+// it with --complete.
 #pragma once
 
 #include <span>
@@ -7,10 +8,11 @@
 
 namespace collsim::cli {
 
-/// What the last of `words` could become, a line each; the line "<files>" stands for files' names.
-/// The words are those after the command's name, split as bash splits them: at ":" and "=" too.
+/// The completions of the last of `words`, one a line. The line "<files>" stands for file names.
+/// `words` follow the command's name, and are split as bash splits them: at ":" and "=" too.
 std::string completions(const Command& command, std::span<const std::string> words);
-/// The same for words that start with a command's name.
-std::string completions(const std::vector<Command>& commands, std::span<const std::string> words);
+/// The same, for `words` that start with the name of one of the `commands`.
+std::string program_completions(const std::vector<Command>& commands,
+                                std::span<const std::string> words);
 
 }  // namespace collsim::cli

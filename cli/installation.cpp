@@ -1,5 +1,6 @@
 #include "cli/installation.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <filesystem>

@@ -1,4 +1,5 @@
-// Where the other parts of collsim are. They are found from this program, so a tree can be moved.
+// Finds the other installed parts of collsim. Paths are relative to this program, so that an
+// installation can be moved.
 #pragma once
 
 #include <optional>
@@ -6,7 +7,7 @@
 
 namespace collsim::cli {
 
-/// That of collsim-run. A RunError if it is missing.
+/// The path of collsim-run. Throws RunError if that program is missing.
 std::string runner_path();
 /// The folder that holds docs/, examples/ and schemas/.
 std::optional<std::string> data_folder();

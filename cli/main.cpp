@@ -1,10 +1,13 @@
+// The program collsim: its list of commands, and the choice among them.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "cli/command.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/completion.hpp"
+#include "cli/console.hpp"
 #include "cli/installation.hpp"
-#include "cli/output.hpp"
 #include "cli/program.hpp"
 #include "cli/tables/table.hpp"
 
@@ -41,7 +44,7 @@ void dispatch(std::vector<std::string> words) {
   } else if (name == "--version") {
     print(version_lines());
   } else if (name == "--complete") {
-    print(completions(commands, words));
+    print(program_completions(commands, words));
   } else if (const auto found = std::ranges::find(commands, name, &Command::name);
              found != commands.end()) {
     run_command(*found, words);

@@ -1,61 +1,44 @@
+// Where a command's results go: its table, its JSON report and any other files.
 #pragma once
 
-#include <filesystem>
-#include <optional>
+#include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "base/io/json_reader.hpp"
 #include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/output_file.hpp"
 
 namespace collsim::cli {
 
-/// Writes to standard output. A RunError if that fails.
-void print(std::string_view text);
-/// Writes to standard error.
-void tell(std::string_view text);
-
-/// A file that is replaced whole or not at all. "-" is standard output.
-class OutputFile {
- public:
-  /// An InputError, before any work is done, if it cannot be written or is one of the `inputs`.
-  OutputFile(const std::string& path, const std::vector<std::string>& inputs);
-
-  bool is_standard_output() const { return name_ == "-"; }
-  /// Whether a reader must take what is written.
-  bool may_block() const { return is_standard_output() || is_stream_; }
-  bool is_same_file(const OutputFile& other) const;
-  void write(std::string_view text) const;
-
- private:
-  std::string name_;
-  std::filesystem::path target_;  // with symbolic links followed
-  bool is_stream_ = false;        // a pipe or a device, which is written to and not replaced
-};
-
 Flag json_flag();
 
-/// A file that a command makes apart from its report, such as a profile.
-struct Product {
-  const OutputFile* file;  ///< null if it was not asked for
+/// A file that a command writes apart from its report, such as a profile or a trace.
+struct ExtraFile {
+  const OutputFile* file;  ///< null if the user did not ask for the file
   std::function<std::string()> text;
 };
 
-/// Where a command's table and its report go.
 class Outputs {
  public:
-  Outputs(const Arguments& arguments, const std::vector<std::string>& flags,
+  /// `report_flags` are the flags whose values name files for the report, such as "json". Throws
+  /// InputError if such a file cannot be written or is one of the `inputs`.
+  Outputs(const Arguments& arguments, const std::vector<std::string>& report_flags,
           const std::vector<std::string>& inputs);
 
+  /// True if the report will be written to `file`.
   bool includes(const OutputFile& file) const;
-  /// Writes the files, which Ctrl-C waits for, and then the table, unless one of them takes
-  /// standard output. Each is tried even if another fails, and then this throws. A table that
-  /// finds a full disk goes to standard error.
-  void emit(const std::string& table, const std::function<std::string()>& report,
-            std::vector<Product> products = {}) const;
+
+  /// Writes the extra files and the report, with Ctrl-C deferred, and then prints the table unless
+  /// one of the files is standard output. `build_report` is called once for each report file.
+  /// A failure is thrown only after every file has been tried. If standard output is on a full
+  /// disk, the table goes to standard error.
+  void emit(const std::string& table, const std::function<Json()>& build_report,
+            std::vector<ExtraFile> extra_files = {}) const;
 
  private:
-  std::vector<OutputFile> files_;
+  std::vector<OutputFile> report_files_;
   Arguments::Values recorded_;
 };
 

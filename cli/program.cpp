@@ -1,5 +1,7 @@
 #include "cli/program.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <csignal>
 #include <span>
@@ -7,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/io/text_file.hpp"
 #include "base/os/interruption.hpp"
-#include "cli/output.hpp"
+#include "cli/console.hpp"
 
 namespace collsim::cli {
 namespace {
@@ -15,14 +17,16 @@ namespace {
 constexpr int run_failed = 1;
 constexpr int bad_input = 2;
 
-/// A message may quote a damaged file, with a word of any length and any bytes in it.
-std::string fit_to_show(std::string_view message) {
-  constexpr std::size_t end_kept = 1000;
+/// Shortens very long lines and replaces control characters, since a message may quote a damaged
+/// file.
+std::string sanitise_message(std::string_view message) {
+  constexpr std::size_t kept_at_each_end = 1000;
   std::string shown;
   while (const auto line = take_line(message)) {
-    shown += line->size() <= 3 * end_kept ? std::string(*line)
-                                          : fmt::format("{} ... {}", line->substr(0, end_kept),
-                                                        line->substr(line->size() - end_kept));
+    shown += line->size() <= 3 * kept_at_each_end
+                 ? std::string(*line)
+                 : fmt::format("{} ... {}", line->substr(0, kept_at_each_end),
+                               line->substr(line->size() - kept_at_each_end));
     shown += '\n';
   }
   const auto is_control = [](unsigned char byte) {
@@ -32,10 +36,10 @@ std::string fit_to_show(std::string_view message) {
   return shown;
 }
 
-int fail(std::string_view message, int status) {
+int report_failure(std::string_view message, int status) {
   os::hand_over_finished();
-  // In one piece, since the ranks of a job share standard error.
-  tell("collsim: " + fit_to_show(message));
+  // One write, since the ranks of a job share standard error.
+  tell("collsim: " + sanitise_message(message));
   return status;
 }
 
@@ -50,11 +54,11 @@ int run_program(int argc, char** argv, const std::function<void(std::vector<std:
     work({words.begin(), words.end()});
     return 0;
   } catch (const InputError& error) {
-    return fail(error.what(), bad_input);
+    return report_failure(error.what(), bad_input);
   } catch (const std::bad_alloc&) {
-    return fail("out of memory; use fewer ranks or algorithms", run_failed);
+    return report_failure("out of memory; use fewer ranks or algorithms", run_failed);
   } catch (const std::exception& error) {
-    return fail(error.what(), run_failed);
+    return report_failure(error.what(), run_failed);
   }
 }
 

@@ -1,14 +1,17 @@
 #include "cli/progress.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
-#include "cli/output.hpp"
+#include <algorithm>
+#include <string>
+
+#include "cli/console.hpp"
 
 namespace collsim::cli {
 namespace {
 
-std::string roughly(double seconds) {
+std::string approximate_duration(double seconds) {
   if (seconds < 100) return fmt::format("{:.0f} s", seconds);
   if (seconds < 6000) return fmt::format("{:.0f} min", seconds / 60);
   return fmt::format("{:.1f} h", seconds / 3600);
@@ -16,16 +19,8 @@ std::string roughly(double seconds) {
 
 }  // namespace
 
-void note(std::string_view sentence) {
-  tell(fmt::format("collsim: note: {}\n", sentence));
-}
-
-void assume(std::string_view sentence) {
-  tell(fmt::format("collsim: assuming: {}\n", sentence));
-}
-
-ProgressBar::ProgressBar(std::string_view opening) : visible_(isatty(STDERR_FILENO) != 0) {
-  if (visible_) tell(opening);
+ProgressBar::ProgressBar(std::string_view initial_text) : visible_(isatty(STDERR_FILENO) != 0) {
+  if (visible_) tell(initial_text);
 }
 
 ProgressBar::~ProgressBar() {
@@ -39,11 +34,12 @@ void ProgressBar::show(int done, int total, std::string_view verb) const {
                    width, done, total, verb));
 }
 
-void ProgressBar::show_time_left(int done, int total, double share) {
+void ProgressBar::show_time_left(int done, int total, double fraction_done) {
   const std::chrono::duration<double> spent = Clock::now() - start_;
   std::string text = "points";
-  if (share > 1e-9)
-    text += fmt::format(", about {} left", roughly(spent.count() * (1 / share - 1)));
+  if (fraction_done > 1e-9)
+    text += fmt::format(", about {} left",
+                        approximate_duration(spent.count() * (1 / fraction_done - 1)));
   show(done, total, text);
   if (visible_ || spent < next_line_) return;
   tell(fmt::format("collsim: {}/{} {}\n", done, total, text));

@@ -1,4 +1,4 @@
-// What a command says on standard error while it works.
+// The progress bar that a command shows on standard error while it works.
 #pragma once
 
 #include <chrono>
@@ -6,30 +6,26 @@
 
 namespace collsim::cli {
 
-/// Something that the user should know, but that stops nothing.
-void note(std::string_view sentence);
-/// Something that the input did not say.
-void assume(std::string_view sentence);
-
-/// A bar, if standard error is a terminal. It is wiped when it goes.
+/// Drawn only if standard error is a terminal, and erased by the destructor.
 class ProgressBar {
  public:
-  explicit ProgressBar(std::string_view opening = "building and verifying schedules");
+  /// Shows `initial_text` until the first call of `show`.
+  explicit ProgressBar(std::string_view initial_text = "building and verifying schedules");
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
   void show(int done, int total, std::string_view verb = "simulated") const;
-  /// For a long run, of whose work `share` has been done since this was made. A log gets a line
-  /// now and then.
-  void show_time_left(int done, int total, double share);
+  /// Also estimates the time left from `fraction_done`, the fraction of the work done since the bar
+  /// was constructed. If standard error is not a terminal, writes a line now and then instead.
+  void show_time_left(int done, int total, double fraction_done);
 
  private:
   using Clock = std::chrono::steady_clock;
 
   bool visible_;
   Clock::time_point start_ = Clock::now();
-  std::chrono::duration<double> next_line_{5};
+  std::chrono::duration<double> next_line_{5};  // since start_
 };
 
 }  // namespace collsim::cli

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/io/json_writer.hpp"
-
 namespace collsim::cli {
 
 Json number_or_text(const std::string& text) {
@@ -11,18 +9,16 @@ Json number_or_text(const std::string& text) {
   return number.is_number() ? number : Json(text);
 }
 
-std::string with_inputs(std::string report, const Arguments::Values& flags) {
-  if (flags.empty()) return report;
-  Json document = Json::parse(report);
+Json with_recorded_inputs(Json report, const Arguments::Values& flags) {
   for (const auto& [flag, texts] : flags) {
     std::string key = flag;
     std::ranges::replace(key, '-', '_');
     Json values = Json::array();
     for (const std::string& text : texts)
       values.push_back(text.empty() ? Json(true) : number_or_text(text));  // a switch has no text
-    document["inputs"][key] = values.size() == 1 ? values.front() : values;
+    report["inputs"][key] = values.size() == 1 ? values.front() : values;
   }
-  return report::text_of(document);
+  return report;
 }
 
 }  // namespace collsim::cli

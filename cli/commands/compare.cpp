@@ -1,12 +1,17 @@
+// `collsim compare`: simulates algorithms at each size, and compares them with the bound.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "algorithms/registry.hpp"
 #include "base/error.hpp"
 #include "base/os/interruption.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/console.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/problem_flags.hpp"
 #include "cli/flags/simulation_flags.hpp"
-#include "cli/flags/switch_flag.hpp"
+#include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "cli/tables/bound_table.hpp"
 #include "cli/tables/comparison_table.hpp"
@@ -16,7 +21,7 @@
 namespace collsim::cli {
 namespace {
 
-CompareRequest request_from(const Arguments& arguments) {
+CompareRequest compare_request_from(const Arguments& arguments) {
   CompareRequest request;
   request.sizes = arguments.read("sizes", parse_sizes);
   for (const std::string& spec : arguments.values.at("algorithm")) {
@@ -27,14 +32,15 @@ CompareRequest request_from(const Arguments& arguments) {
   return request;
 }
 
-/// One for each --ranks.
+/// A problem for each --ranks, or a single problem if there is no --ranks.
 std::vector<Problem> problems_from(const Arguments& arguments, const Fabric& fabric) {
   const std::size_t groups = std::max<std::size_t>(arguments.values.at("ranks").size(), 1);
   std::vector<Problem> problems;
   for (std::size_t group = 0; group < groups; ++group) {
-    const Arguments own =
-        arguments_for(arguments, {"ranks", "collective", "root"}, group, groups, "--ranks");
-    problems.push_back(under_switch_flag(own, problem_from(own, fabric)));
+    const Arguments group_arguments =
+        arguments_for_item(arguments, {"ranks", "collective", "root"}, group, groups, "--ranks");
+    problems.push_back(
+        apply_switches_reduce_flag(group_arguments, problem_from(group_arguments, fabric)));
   }
   return problems;
 }
@@ -50,8 +56,8 @@ JointComparison compare_with_progress(const std::vector<Problem>& problems, Comp
   return compare_together(problems, request, explain);
 }
 
-std::string tables(const std::string& fabric_name, const JointComparison& joint,
-                   const Profile& profile) {
+std::string compare_tables(const std::string& fabric_name, const JointComparison& joint,
+                           const Profile& profile) {
   std::string text;
   for (std::size_t number = 0; number < joint.groups.size(); ++number) {
     const GroupComparison& group = joint.groups[number];
@@ -68,8 +74,8 @@ std::string trace_text(const JointComparison& joint, const CompareRequest& reque
   const std::vector<Result>& results = joint.groups.front().comparison.results;
   const std::size_t shown = headline_result(joint);
   if (results.size() > 1) {
-    note(fmt::format("the trace is of {} at {}; choose another with -a and -s",
-                     results[shown].algorithm, to_string(results[shown].size)));
+    print_note(fmt::format("the trace is of {} at {}; choose another with -a and -s",
+                           results[shown].algorithm, to_string(results[shown].size)));
   }
   return at_place("--trace", [&] { return trace_of(joint, shown, request); });
 }
@@ -79,20 +85,20 @@ void run_compare(const Arguments& arguments) {
   const Outputs outputs(arguments, {"json"}, inputs);
   std::optional<OutputFile> trace;
   if (arguments.has("trace")) {
-    trace = output_from(arguments, "trace", outputs, inputs);
+    trace = output_file_from(arguments, "trace", outputs, inputs);
     if (trace->is_standard_output()) throw InputError("--trace needs a file of its own");
   }
-  CompareRequest request = request_from(arguments);
+  CompareRequest request = compare_request_from(arguments);
   const Fabric fabric = fabric_from(arguments);
   const std::vector<Problem> problems = problems_from(arguments, fabric);
   request.profile = profile_from(arguments, fabric);
   const JointComparison joint = compare_with_progress(problems, request, arguments.has("explain"));
-  outputs.emit(tables(arguments.operand, joint, request.profile),
-               [&] { return joint_report(arguments.operand, request, joint); },
+  outputs.emit(compare_tables(arguments.operand, joint, request.profile),
+               [&] { return joint_compare_report(arguments.operand, request, joint); },
                {{trace ? &*trace : nullptr, [&] { return trace_text(joint, request); }}});
 }
 
-std::vector<Flag> flags() {
+std::vector<Flag> compare_flags() {
   std::vector<Flag> all = problem_flags(
       {sizes_flag(default_sizes),
        {"algorithm", 'a', "SPEC",
@@ -103,7 +109,7 @@ std::vector<Flag> flags() {
        {"explain", 0, "", "show the critical path, and the busiest and the idle links"},
        {"trace", 0, "FILE", "write a Perfetto trace of the winner at the largest size"},
        Flag{"no-shortcuts", 0, "", "give SimGrid every flow, to check a result; it is much slower"}
-           .on_record(),
+           .recorded_in_report(),
        jobs_flag()});
   for (Flag& flag : all) {
     if (flag.name == "ranks") flag.help += "; repeat it to run several groups at once";
@@ -124,7 +130,7 @@ Command compare_command() {
            "collsim compare dgx1 -a ring:channels=2 -a bcube:base=4 --sizes 4KiB,1GiB --json -",
            "collsim compare a100:2 -a ring:channels=1 -s 64MiB --explain --trace trace.json",
            "collsim compare a100:2 -a ring -s 64MiB --ranks 0-3,8-11 --ranks 4-7,12-15"},
-          flags(),
+          compare_flags(),
           run_compare};
 }
 

@@ -1,40 +1,17 @@
-#include <fmt/core.h>
+// `collsim list`: the presets and the algorithms, with their options.
 
-#include "algorithms/registry.hpp"
-#include "base/text.hpp"
+#include "sim/reports/list.hpp"
+
+#include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
-#include "cli/tables/table.hpp"
-#include "sim/report.hpp"
-#include "topologies/presets.hpp"
+#include "cli/tables/list_table.hpp"
 
 namespace collsim::cli {
 namespace {
 
-std::string entry(const std::string& name, const std::string& summary,
-                  const std::vector<OptionInfo>& options) {
-  std::vector<Row> rows;
-  rows.reserve(options.size());
-  for (const OptionInfo& option : options) {
-    rows.push_back({fmt::format("    {}={}", option.key, option.fallback), option.help});
-  }
-  return fmt::format("\n  {}: {}\n{}", name, summary, tabulate(rows, {Align::left}));
-}
-
 void run_list(const Arguments& arguments) {
   const Outputs outputs(arguments, {"json"}, {});
-  std::string text =
-      "Presets, for FABRIC. Write NAME:key=value,... or, for the first key, NAME:value.\n";
-  for (const Preset& preset : presets()) text += entry(preset.name, preset.summary, preset.options);
-  text += "\nAlgorithms, for --algorithm, are written the same way.\n";
-  for (const Algorithm& algorithm : algorithms()) {
-    std::vector<std::string> names;
-    names.reserve(algorithm.collectives.size());
-    for (const Collective collective : algorithm.collectives)
-      names.push_back(to_string(collective));
-    text += entry(algorithm.name, fmt::format("{}\n    for {}", algorithm.summary, listed(names)),
-                  algorithm.describe_options());
-  }
-  outputs.emit(text, list_report);
+  outputs.emit(list_table(), list_report_json);
 }
 
 }  // namespace

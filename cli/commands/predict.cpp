@@ -1,45 +1,29 @@
-#include "cli/flags/cluster_flags.hpp"
+// `collsim predict`: the times that nccl-tests would measure.
+#include <fmt/format.h>
+
+#include "cli/commands/commands.hpp"
 #include "cli/flags/common_flags.hpp"
+#include "cli/flags/nccl_flags.hpp"
 #include "cli/flags/problem_flags.hpp"
+#include "cli/output.hpp"
 #include "cli/tables/bound_table.hpp"
-#include "cli/tables/table.hpp"
+#include "cli/tables/prediction_table.hpp"
 #include "validation/calibration/reports.hpp"
 
 namespace collsim::cli {
 namespace {
-
-std::string table_of(const Problem& problem, const NcclForecast& forecast) {
-  std::vector<Row> rows{{"size", "time us", "algbw GB/s ", "busbw GB/s", "channels", "method"}};
-  for (std::size_t i = 0; i < forecast.sizes.size(); ++i) {
-    const Prediction& one = forecast.predictions[i];
-    const double algbw = forecast.algbw_gigabytes(i);
-    rows.push_back({to_string(forecast.sizes[i]), rounded(microseconds(one.time)),
-                    rounded(algbw) + (forecast.above_bound(i) ? "!" : " "),
-                    rounded(algbw * bus_factor(problem.collective(), problem.ranks())),
-                    std::to_string(one.channels), to_string(one.method)});
-  }
-  using enum Align;
-  std::string text = tabulate(rows, {right, right, right, right, right, left});
-  if (forecast.switch_bound && forecast.switch_bound->algbw) {
-    text += fmt::format(
-        "\nUnder nvls the switches reduce, which raises the bound to {:.6g} GB/s algbw.\n! marks a "
-        "rate above the bound for switches that do not.\n",
-        forecast.switch_bound->algbw->gigabytes_per_second());
-  }
-  return text;
-}
 
 void run_predict(const Arguments& arguments) {
   const Outputs outputs(arguments, {"json"}, {arguments.operand, arguments.one("profile")});
   const std::vector<Bytes> sizes = arguments.read("sizes", parse_sizes);
   const Fabric fabric = fabric_from(arguments);
   const Problem problem = problem_from(arguments, fabric);
-  const Layout layout = layout_aloud(problem);
+  const Layout layout = find_layout_and_print_assumptions(problem);
   const Profile profile = nccl_profile_from(arguments, fabric, layout);
   const NcclForecast forecast = forecast_nccl(problem, layout, profile, sizes);
   outputs.emit(fmt::format("{}\nNCCL, with profile {}\n{}",
                            describe_bound(arguments.operand, problem, forecast.bound), profile.name,
-                           table_of(problem, forecast)),
+                           prediction_table(problem, forecast)),
                [&] { return predict_report(arguments.operand, problem, profile, forecast); });
 }
 

@@ -1,12 +1,11 @@
-// `collsim run` hands over to collsim-run, whose code is in runner/.
+// `collsim run`: replaces this process with collsim-run, whose code is in cli/runner/.
 #include "base/error.hpp"
 #include "base/os/process.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/flags/run_flags.hpp"
 #include "cli/installation.hpp"
 
 namespace collsim::cli {
-
-using namespace real;
 
 Command real_run_command() {
   return run_command_with([](const Arguments& arguments) {

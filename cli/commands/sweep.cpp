@@ -1,95 +1,33 @@
-#include <algorithm>
+// `collsim sweep`: simulates every combination in a study, and saves the results in a folder.
+#include <fmt/format.h>
+
 #include <fstream>
-#include <set>
 
 #include "base/error.hpp"
 #include "base/io/json_writer.hpp"
-#include "base/io/text_file.hpp"
 #include "base/text.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/console.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/fabric_flags.hpp"
 #include "cli/flags/group_flags.hpp"
 #include "cli/flags/simulation_flags.hpp"
+#include "cli/flags/study_flags.hpp"
+#include "cli/output.hpp"
 #include "cli/progress.hpp"
-#include "cli/recorded_inputs.hpp"
 #include "cli/tables/sweep_table.hpp"
 #include "sim/sweep/history.hpp"
 #include "sim/sweep/report.hpp"
+#include "sim/sweep/report_csv.hpp"
 #include "sim/sweep/runner.hpp"
-#include "topologies/load_fabric.hpp"
-#include "topologies/selector.hpp"
 
 namespace collsim::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<std::string> fabric_flag_names() {
-  std::vector<std::string> names;
-  for (const Flag& flag : fabric_flags()) names.push_back(flag.name);
-  return names;
-}
-
-/// Replaces the study's values with those of the flags.
-void apply_flags(Json& study, const Arguments& arguments) {
-  const auto member = [&](const std::string& key) -> Json& {
-    if (study.contains(key) && !study[key].is_object())
-      throw InputError("\"{}\" must be an object", key);
-    return study[key];
-  };
-  if (arguments.has("collective")) study["collectives"] = comma_lists(arguments, "collective");
-  for (const std::string flag : {"fabric", "algorithm"}) {
-    if (arguments.has(flag)) study[flag + "s"] = arguments.values.at(flag);
-  }
-  for (const std::string flag : {"sizes", "ranks", "root", "profile"}) {
-    if (arguments.has(flag)) study[flag] = arguments.one(flag);
-  }
-  if (arguments.has("relay")) study["relay"] = true;
-  for (const std::string& flag : fabric_flag_names()) {
-    if (arguments.has(flag)) member("fabric_options")[flag] = arguments.one(flag);
-  }
-  if (arguments.has("edit")) study["edits"] = Json::array();
-  for (const std::string& edits : arguments.values.at("edit"))
-    study["edits"].push_back(split_unescaped(edits, ';'));
-  std::set<std::string> varied;
-  for (const std::string& text : arguments.values.at("vary")) {
-    const std::size_t equals = text.find('=');
-    if (equals == std::string::npos)
-      throw InputError("--vary \"{}\" has no values; write NAME=VALUE,VALUE,...", text);
-    const std::string name = text.substr(0, equals);
-    if (!varied.insert(name).second)
-      throw InputError("--vary {0} is given twice; write {0}=VALUE,VALUE,...", name);
-    Json& values = member("vary")[name] = Json::array();
-    for (const std::string& word : split(text.substr(equals + 1), ','))
-      values.push_back(number_or_text(word));
-  }
-}
-
-SweepPlan plan_from(const Arguments& arguments, bool speaks) {
-  const std::string& file = arguments.operand;
-  if (file.empty() && !arguments.has("fabric"))
-    throw InputError("a STUDY file or --fabric is missing; see `collsim sweep --help`");
-  std::set<std::string> said;
-  const FabricLoader load = [&](const std::string& name, const FabricFlags& flags) {
-    Arguments given;
-    for (const auto& [flag, value] : flags) given.values[flag] = {value};
-    Fabric fabric = load_fabric(name, fabric_options_from(given));
-    for (const std::string& sentence : fabric.assumptions) {
-      if (speaks && said.insert(sentence).second) assume(sentence);
-    }
-    return fabric;
-  };
-  return at_place(file.empty() ? "the study" : file, [&] {
-    Json study = file.empty() ? Json::object() : parse_document(read_text_file(file));
-    apply_flags(study, arguments);
-    at_place("fabric_options", [&] {
-      check_keys(study.value("fabric_options", Json::object()), fabric_flag_names());
-    });
-    return plan_sweep(read_study(study), fs::path(file).parent_path(), load);
-  });
-}
-
-/// A later version's folder must not be written over. Its report may be long, so little is kept.
+/// Throws InputError if the folder holds a report in a later format, which must not be overwritten.
+/// The report may be large, so only its "format" is kept while it is parsed.
 void require_known_format(const fs::path& report) {
   std::error_code ignored;
   if (!fs::is_regular_file(report, ignored)) return;
@@ -100,7 +38,10 @@ void require_known_format(const fs::path& report) {
         return event != Json::parse_event_t::key || parsed == "format";
       },
       false);
-  if (heading.is_object()) at_place(report.string(), [&] { parse_document(heading.dump()); });
+  if (heading.contains("format") && heading["format"] != 1) {
+    throw InputError("{}: \"format\" is {}, but this version of collsim reads format 1",
+                     report.string(), heading["format"].dump());
+  }
 }
 
 SweepWork run_with_progress(const SweepPlan& plan, const fs::path& folder, int jobs,
@@ -112,10 +53,10 @@ SweepWork run_with_progress(const SweepPlan& plan, const fs::path& folder, int j
   });
 }
 
-void run_study(const Arguments& arguments) {
+void run_sweep_command(const Arguments& arguments) {
   const Launch launch = find_launch();
   const int jobs = arguments.has("jobs") ? jobs_from(arguments) : launch.cores();
-  SweepPlan plan = plan_from(arguments, launch.speaks);
+  SweepPlan plan = sweep_plan_from(arguments, launch.speaks);
   plan.files.push_back(arguments.operand);
   const Outputs outputs(arguments, {"json"}, plan.files);
   if (arguments.one("out").empty())
@@ -130,29 +71,31 @@ void run_study(const Arguments& arguments) {
   if (outputs.includes(csv_file))
     throw InputError("--json: \"{}\" is where the sweep writes its CSV", arguments.one("json"));
   require_known_format(folder / "report.json");
-  if (const std::string news = enter_in_history(plan, folder); !news.empty()) note(news);
+  if (const std::string difference = enter_in_history(plan, folder); !difference.empty())
+    print_note(difference);
 
   const SweepWork work = run_with_progress(plan, folder, jobs, launch);
   tell(fmt::format("collsim: worked out {}, from {} and {}\n", counted(work.points, "point"),
                    counted(work.bounds, "bound"), counted(work.builds, "schedule build")));
   // Every process writes the same bytes, so it does not matter which is the last.
-  const Json report = sweep_report(plan, folder);
+  Json report = sweep_report(plan, folder);
   const std::string text = report::text_of(report);
   const std::string csv = sweep_csv(report);
-  const std::vector<Product> files{{&json_file, [&]() -> const std::string& { return text; }},
-                                   {&csv_file, [&]() -> const std::string& { return csv; }}};
+  const std::vector<ExtraFile> files{{&json_file, [&]() -> const std::string& { return text; }},
+                                     {&csv_file, [&]() -> const std::string& { return csv; }}};
   const ReportLock lock(folder);
   if (const std::vector<std::string> kept = lock.keep_earlier(text, csv); !kept.empty())
-    note("the earlier report is kept as " + listed(kept));
-  // Under mpirun, a rank that ended in failure sooner would have the one that speaks killed.
+    print_note("the earlier report is kept as " + listed(kept));
+  // Only the process that prints may exit with a failure. If another did so first, mpirun would
+  // kill the printing process.
   if (!launch.speaks) return Outputs(arguments, {}, {}).emit("", {}, files);
+  const std::size_t failed = report["failed"].size();
   outputs.emit(
       fmt::format("{}{} in {} and report.csv\n", sweep_table(report),
                   counted(report["results"].size(), "result"), (folder / "report.json").string()),
-      [&]() -> const std::string& { return text; }, files);
-  if (!report["failed"].empty()) {
-    throw RunError("{} failed; the report gives the reasons",
-                   counted(report["failed"].size(), "point"));
+      [&] { return std::move(report); }, files);
+  if (failed > 0) {
+    throw RunError("{} failed; the report gives the reasons", counted(failed, "point"));
   }
 }
 
@@ -160,19 +103,20 @@ void run_study(const Arguments& arguments) {
 
 Command sweep_command() {
   std::vector<Flag> flags{
-      Flag{"out", 'o', "DIR", "for the saved points, report.json and report.csv"}.needed(),
-      Flag{"fabric", 'f', "FABRIC", "a preset or a file"}.repeated(),
-      Flag{"vary", 0, "NAME=LIST", "the values that {NAME} takes"}.repeated(),
-      Flag{"edit", 'e', "EDITS", "one alternative: none, or edits joined by ;"}.repeated(),
-      collective_flag("allreduce by default").repeated(),
-      Flag{"algorithm", 'a', "SPEC", "all that apply by default"}.repeated(),
+      Flag{"out", 'o', "DIR", "for the saved points, report.json and report.csv"}.as_required(),
+      Flag{"fabric", 'f', "FABRIC", "a preset or a file"}.as_repeatable(),
+      Flag{"vary", 0, "NAME=LIST", "the values that {NAME} takes"}.as_repeatable(),
+      Flag{"edit", 'e', "EDITS", "one alternative: none, or edits joined by ;"}.as_repeatable(),
+      collective_flag("allreduce by default").as_repeatable(),
+      Flag{"algorithm", 'a', "SPEC", "all that apply by default"}.as_repeatable(),
       sizes_flag(std::nullopt),
       ranks_flag(),
       relay_flag(),
       {"root", 0, "RANK", "the root, as a position in the group"},
-      Flag{"profile", 0, "PROFILE", "software costs, as in compare"}.among(profile_flag().choices),
+      Flag{"profile", 0, "PROFILE", "software costs, as in compare"}.with_choices(
+          profile_flag().choices),
       {"jobs", 'j', "N", "simulations at once (default: one for each core)"}};
-  // The study records these, under fabric_options.
+  // The study records the fabric flags itself, under fabric_options.
   for (Flag& flag : fabric_flags()) flags.push_back(std::move(flag));
   flags.push_back(json_flag());
   return {
@@ -182,7 +126,7 @@ Command sweep_command() {
       {"collsim sweep --fabric h100:2,nics={n} --vary n=4,8 -a ring -s 1MiB..8MiB --out nics",
        "collsim sweep --fabric fat-tree --edit none --edit ecmp:1 -c alltoall -s 1MiB --out ecmp"},
       std::move(flags),
-      run_study};
+      run_sweep_command};
 }
 
 }  // namespace collsim::cli

@@ -1,50 +1,20 @@
-#include <fmt/format.h>
+// `collsim synth`: finds spanning trees that meet the bound.
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/problem_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/tables/bound_table.hpp"
-#include "cli/tables/table.hpp"
+#include "cli/tables/forest_table.hpp"
 #include "sim/reports/forest.hpp"
+#include "sim/reports/tree_files.hpp"
 
 namespace collsim::cli {
 namespace {
 
-std::string why_short(const ForestRequest& request, const Synthesis& synthesis,
-                      const Bound& bound) {
-  if (synthesis.algbw == synthesis.limit)
-    return "the phases are packed apart, so other algorithms may do better";
-  std::vector<std::string> causes;
-  if (request.trees_per_root)
-    causes.push_back(fmt::format("--trees-per-root {}", *request.trees_per_root));
-  if (request.max_height) causes.push_back(fmt::format("--max-height {}", *request.max_height));
-  if (causes.empty() || (bound.exact && !bound.attainable))
-    causes.emplace_back("a node with unequal bandwidth in and out");
-  return fmt::format("the price of {}, in the best forest found", fmt::join(causes, " and "));
-}
-
-std::string describe_forests(const ForestRequest& request, const Synthesis& synthesis,
-                             const Bound& bound) {
-  if (!synthesis.algbw || !bound.algbw) return "";
-  const double algbw = synthesis.algbw->gigabytes_per_second();
-  const double most = bound.algbw->gigabytes_per_second();
-  std::vector<Row> rows{{"forest:", fmt::format("{:.6g} GB/s algbw, {:.2f}% of the bound", algbw,
-                                                100 * algbw / most)}};
-  if (*synthesis.algbw < *bound.algbw) {
-    rows.push_back({"short by:", fmt::format("{:.6g} GB/s; {}", most - algbw,
-                                             why_short(request, synthesis, bound))});
-  }
-  for (const Forest& forest : synthesis.forests) {
-    rows.push_back({forest.direction == Direction::forward ? "spreads:" : "reduces:",
-                    fmt::format("{} a root, in {}; the tallest has height {}",
-                                counted(forest.trees_per_root, "tree"),
-                                counted(forest.trees.size(), "shape"), forest.height())});
-  }
-  return "\n" + tabulate(rows, {Align::left});
-}
-
+/// True if --trees names an XML file. Throws InputError if that format cannot hold the node ids.
 bool wants_xml(const std::string& path, const Fabric& fabric) {
   if (!lower(path).ends_with(".xml")) return false;
   for (const Node& node : fabric.nodes()) {
@@ -56,15 +26,15 @@ bool wants_xml(const std::string& path, const Fabric& fabric) {
   return true;
 }
 
-void require_room_to_write(const Problem& problem) {
-  constexpr std::int64_t most_edges = std::int64_t{1} << 23;  // at about 200 bytes each
+void require_edge_count_within_limit(const Problem& problem) {
+  constexpr std::int64_t max_edges = std::int64_t{1} << 23;  // at about 200 bytes each
   const std::int64_t edges = std::ssize(forest_phases(problem.collective())) *
                              std::ssize(forest_roots(problem)) * (problem.ranks() - 1);
-  if (edges > most_edges) {
+  if (edges > max_edges) {
     throw InputError(
         "--trees: there would be at least {} edges to write, and the limit is {}; leave out "
         "--trees, or choose fewer ranks with --ranks",
-        edges, most_edges);
+        edges, max_edges);
   }
 }
 
@@ -83,19 +53,20 @@ void run_synth(const Arguments& arguments) {
     }
   }
   const bool as_xml = trees && wants_xml(arguments.one("trees"), fabric);
-  if (trees) require_room_to_write(problem);
+  if (trees) require_edge_count_within_limit(problem);
 
   const Synthesis synthesis = synthesise(problem, request);
   const Bound bound = compute_bound(problem);
-  const auto report = [&](bool with_trees) {
-    return synth_report(arguments.operand, problem, request, bound, synthesis, with_trees);
+  const auto report = [&] {
+    return synth_report(arguments.operand, problem, request, bound, synthesis);
   };
   const auto trees_text = [&] {
-    return as_xml ? trees_xml(problem, synthesis.forests.back()) : report(true);
+    return as_xml ? trees_xml(problem, synthesis.forests.back())
+                  : trees_json(report(), problem, synthesis);
   };
   outputs.emit(describe_bound(arguments.operand, problem, bound) +
                    describe_forests(request, synthesis, bound),
-               [&] { return report(false); }, {{trees ? &*trees : nullptr, trees_text}});
+               report, {{trees ? &*trees : nullptr, trees_text}});
 }
 
 }  // namespace

@@ -1,8 +1,13 @@
+// `collsim validate`: compares predicted times with measured times.
+#include "cli/commands/validate.hpp"
+
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "base/io/json_writer.hpp"
 #include "base/text.hpp"
-#include "cli/commands/validation_sources.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/flags/problem_flags.hpp"
 #include "cli/flags/run_flags.hpp"
 #include "cli/flags/simulation_flags.hpp"
@@ -17,12 +22,13 @@ using namespace real;
 
 namespace {
 
-double parse_share(const std::string& text) {
+/// Parses "0.15" or "15%".
+double parse_fraction(const std::string& text) {
   return text.ends_with('%') ? parse_number(text.substr(0, text.size() - 1), 0, 1e8) / 100
                              : parse_number(text, 0, 1e6);
 }
 
-void require_within(const Validation& validation, double limit) {
+void require_errors_within(const Validation& validation, double limit) {
   if (validation.unpredicted > 0)
     throw RunError("--max-error cannot pass, since {} could not be predicted",
                    counted(validation.unpredicted, "result"));
@@ -33,28 +39,29 @@ void require_within(const Validation& validation, double limit) {
   }
 }
 
-struct Outcome {
+/// Measurements beside their predictions, from any of the three sources.
+struct ValidatedRun {
   Problem problem;
   Validation validation;
-  Json inputs;
+  Json inputs;  ///< for the report, which adds those of the problem
 };
 
-Json inputs_of(const std::string& source, const std::string& backend, const std::string& device,
-               ElementType type) {
+Json source_inputs(const std::string& source, const std::string& backend, const std::string& device,
+                   ElementType type) {
   return {{"source", source}, {"backend", backend}, {"device", device}, {"type", to_string(type)}};
 }
 
-/// Empty on the ranks that do not report.
-std::optional<Outcome> measure_and_predict(const Arguments& arguments, const Fabric& fabric,
-                                           ElementType type,
-                                           const std::optional<os::Launch>& launch) {
-  const bool saved = arguments.has("report");
+ValidatedRun validate_emulation(const Arguments& arguments, const Fabric& fabric,
+                                ElementType type) {
+  const Problem problem = problem_from(arguments, fabric);
+  return {problem, run_emulated(arguments, problem),
+          source_inputs("emulation", "tcp", "cpu", type)};
+}
 
-  if (arguments.has("emulate") && !saved) {
-    const Problem problem = problem_from(arguments, fabric);
-    return Outcome{problem, run_emulated(arguments, problem),
-                   inputs_of("emulation", "tcp", "cpu", type)};
-  }
+/// Predicts a saved run or a live run. Returns nullopt on the ranks that do not write the report.
+std::optional<ValidatedRun> validate_real_run(const Arguments& arguments, const Fabric& fabric,
+                                              const std::optional<os::Launch>& launch) {
+  const bool saved = arguments.has("report");
   std::optional<Profile> profile;
   if (arguments.has("profile")) profile = profile_from(arguments, fabric);
   const std::optional<RunRecord> record =
@@ -62,53 +69,63 @@ std::optional<Outcome> measure_and_predict(const Arguments& arguments, const Fab
             : run_on_hosts(arguments, problem_from(arguments, fabric), launch);
   if (!record) return std::nullopt;
   const Problem problem = at_place(arguments.operand, [&] { return problem_of(*record, fabric); });
-  return Outcome{problem, predict_run(problem, *record, profile),
-                 inputs_of(saved ? arguments.one("report") : "run", record->backend, record->device,
-                           record->type)};
+  return ValidatedRun{problem, predict_run(problem, *record, profile),
+                      source_inputs(saved ? arguments.one("report") : "run", record->backend,
+                                    record->device, record->type)};
+}
+
+/// The job that a launcher started this process in, if a live run is to use that job's ranks.
+std::optional<os::Launch> launch_of_live_run(const Arguments& arguments) {
+  if (arguments.has("report") || arguments.has("emulate")) return std::nullopt;
+  std::optional<os::Launch> launch = os::find_launch();
+  // A container may set RANK=0 and WORLD_SIZE=1. Such a job of one rank starts local ranks instead.
+  if (launch && launch->size == 1) launch.reset();
+  return launch;
 }
 
 void run_validate(const Arguments& arguments) {
-  const std::optional<double> limit = arguments.read_if("max-error", parse_share);
+  const std::optional<double> limit = arguments.read_if("max-error", parse_fraction);
   const ElementType type = settings_from(arguments).reduction.type;
   if (arguments.has("scale") && !arguments.has("emulate"))
     throw InputError("--scale cannot be given without --emulate");
-  std::optional<os::Launch> launch =
-      arguments.has("report") || arguments.has("emulate") ? std::nullopt : os::find_launch();
-  // A job of one rank, as a container's RANK=0 WORLD_SIZE=1 suggests, can start ranks of its own.
-  if (launch && launch->size == 1) launch.reset();
+  const std::optional<os::Launch> launch = launch_of_live_run(arguments);
   std::vector<std::string> inputs = simulation_inputs(arguments);
   if (arguments.has("report")) inputs.push_back(arguments.one("report"));
   Outputs outputs = outputs_of_rank(arguments, launch ? launch->rank : 0, inputs);
   const Fabric fabric = fabric_from(arguments);
-  std::optional<Outcome> found = measure_and_predict(arguments, fabric, type, launch);
-  if (!found) return;
+  std::optional<ValidatedRun> run = arguments.has("emulate") && !arguments.has("report")
+                                        ? validate_emulation(arguments, fabric, type)
+                                        : validate_real_run(arguments, fabric, launch);
+  if (!run) return;
   if (launch && launch->rank != 0) outputs = outputs_in_place_of_rank_0(arguments, inputs);
-  Outcome& outcome = *found;
-  if (const auto note = outcome.problem.relay_note())
-    outcome.validation.notes.push_back(fmt::format("In the prediction, {}.", *note));
-  outcome.inputs["max_error"] = report::figure(limit);
-  outputs.emit(validation_table(arguments.operand, outcome.problem, outcome.validation), [&] {
-    return validation_report(arguments.operand, outcome.problem, outcome.inputs,
-                             outcome.validation);
+  if (const auto note = run->problem.relay_note())
+    run->validation.notes.push_back(fmt::format("In the prediction, {}.", *note));
+  run->inputs["max_error"] = report::figure(limit);
+  outputs.emit(validation_table(arguments.operand, run->problem, run->validation), [&] {
+    return validation_report(arguments.operand, run->problem, run->inputs, run->validation);
   });
-  if (!outcome.validation.failure.empty()) throw RunError("{}", outcome.validation.failure);
-  if (limit) require_within(outcome.validation, *limit);
+  if (!run->validation.failure.empty()) throw RunError("{}", run->validation.failure);
+  if (limit) require_errors_within(run->validation, *limit);
 }
 
 }  // namespace
+
+std::vector<Flag> validate_job_flags() {
+  return job_flags("4MiB,16MiB");
+}
 
 Command validate_command() {
   std::vector<Flag> flags{
       {"emulate", 0, "", "build the fabric on this machine, from shaped network namespaces"},
       Flag{"scale", 0, "FACTOR",
            "multiplies every emulated bandwidth (default: what this machine can carry)"}
-          .on_record(),
+          .recorded_in_report(),
       {"report", 0, "FILE", "take the measurements from a saved report of `collsim run`"},
       Flag{"profile", 0, "PROFILE", "predict with this, instead of a profile fitted to probes"}
-          .among(profile_flag().choices)
-          .on_record(),
+          .with_choices(profile_flag().choices)
+          .recorded_in_report(),
       {"max-error", 0, "LIMIT", "exit with 1 if any error is beyond this, such as 0.15 or 15%"}};
-  for (Flag& flag : validated_job_flags()) flags.push_back(std::move(flag));
+  for (Flag& flag : validate_job_flags()) flags.push_back(std::move(flag));
   return {"validate",
           "FABRIC",
           "Run algorithms for real, and hold the predictions against the measurements",

@@ -1,6 +1,8 @@
+// `collsim verify`: checks that an MSCCL XML file implements its collective.
 #include "algorithms/msccl/import.hpp"
 #include "algorithms/msccl/sizes.hpp"
 #include "algorithms/verifier.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/tables/msccl_summary.hpp"
 #include "sim/reports/msccl.hpp"

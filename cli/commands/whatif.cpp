@@ -1,10 +1,15 @@
+// `collsim whatif`: ranks single failures and link upgrades by their effect.
 #include "sim/whatif/whatif.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "algorithms/registry.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/console.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/problem_flags.hpp"
 #include "cli/flags/simulation_flags.hpp"
@@ -12,31 +17,34 @@
 #include "cli/progress.hpp"
 #include "cli/tables/bound_table.hpp"
 #include "cli/tables/whatif_table.hpp"
+#include "sim/whatif/report.hpp"
 
 namespace collsim::cli {
 namespace {
 
-/// None if the user named none, and the usual one is out of reach: the bounds still have their use.
-std::optional<AlgorithmChoice> present_algorithm(const Arguments& arguments,
-                                                 const Problem& problem) {
-  constexpr int most_ranks = 64;
+/// The algorithm to simulate. Returns nullopt if the user named none and the default does not apply
+/// or would be slow; the command then gives only bounds.
+std::optional<AlgorithmChoice> algorithm_to_simulate(const Arguments& arguments,
+                                                     const Problem& problem) {
+  constexpr int max_ranks = 64;
   if (arguments.has("algorithm")) return arguments.read("algorithm", choose_algorithm);
-  AlgorithmChoice usual =
+  AlgorithmChoice default_choice =
       choose_algorithm(problem.collective() == Collective::alltoall ? "direct" : "ring");
   try {
-    if (problem.ranks() > most_ranks)
-      throw InputError("over {} ranks are slow to simulate", most_ranks);
-    make_schedule(usual, problem);
-    return usual;
+    if (problem.ranks() > max_ranks)
+      throw InputError("over {} ranks are slow to simulate", max_ranks);
+    make_schedule(default_choice, problem);
+    return default_choice;
   } catch (const InputError& error) {
-    note(fmt::format("only bounds are given, since {}; --algorithm adds the rest", error.what()));
+    print_note(
+        fmt::format("only bounds are given, since {}; --algorithm adds the rest", error.what()));
     return std::nullopt;
   }
 }
 
-WhatIfRequest request_from(const Arguments& arguments, const Problem& problem) {
+WhatIfRequest whatif_request_from(const Arguments& arguments, const Problem& problem) {
   WhatIfRequest request;
-  for (const std::string& kind : comma_lists(arguments, "fail-each")) {
+  for (const std::string& kind : split_comma_lists(arguments, "fail-each")) {
     if (std::ranges::count(request.failing, lower(kind)) == 0)
       request.failing.push_back(lower(kind));
   }
@@ -58,11 +66,11 @@ WhatIfRequest request_from(const Arguments& arguments, const Problem& problem) {
       throw InputError("--bound-only simulates no --algorithm; keep one of them");
     return request;
   }
-  request.algorithm = present_algorithm(arguments, problem);
+  request.algorithm = algorithm_to_simulate(arguments, problem);
   return request;
 }
 
-WhatIf ask_with_progress(const Problem& problem, WhatIfRequest request) {
+WhatIf what_if_with_progress(const Problem& problem, WhatIfRequest request) {
   const ProgressBar bar;
   request.progress = [&](int done, int total) { bar.show(done, total); };
   return what_if(problem, request);
@@ -72,13 +80,13 @@ void run_whatif(const Arguments& arguments) {
   const Outputs outputs(arguments, {"json"}, simulation_inputs(arguments));
   const Fabric fabric = fabric_from(arguments);
   Problem problem = problem_from(arguments, fabric);
-  const WhatIfRequest request = request_from(arguments, problem);
+  const WhatIfRequest request = whatif_request_from(arguments, problem);
   if (request.algorithm && request.algorithm->algorithm.needs_reducing_switches)
     problem = at_place(request.algorithm->label, [&] { return problem.with_reducing_switches(); });
-  const WhatIf answer = ask_with_progress(problem, request);
+  const WhatIf answer = what_if_with_progress(problem, request);
   outputs.emit(
       describe_bound(arguments.operand, problem, answer.bound) + whatif_table(request, answer),
-      [&] { return whatif_report(arguments.operand, problem, request, answer); });
+      [&] { return whatif_report_json(arguments.operand, problem, request, answer); });
 }
 
 }  // namespace
@@ -95,7 +103,7 @@ Command whatif_command() {
                 "link, nic, switch or gpu; may be repeated (default, with no --upgrade: link, and "
                 "upgrades by 2)",
                 std::nullopt, true}
-               .among({"link", "nic", "switch", "gpu"}),
+               .with_choices({"link", "nic", "switch", "gpu"}),
            {"upgrade", 0, "FACTOR", "multiply the bandwidth of each class of links in turn"},
            {"algorithm", 'a', "SPEC", "the present one (default: ring, or direct for alltoall)"},
            {"size", 's', "SIZE", "at which to simulate", "256MiB"},

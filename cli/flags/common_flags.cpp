@@ -18,9 +18,9 @@ std::string one_of(const Arguments& arguments, const std::string& flag,
   });
 }
 
-Flag sizes_flag(std::optional<std::string> fallback) {
+Flag sizes_flag(std::optional<std::string> default_value) {
   return {"sizes", 's', "SIZES", "a list, or a doubling range such as 1MiB..1GiB",
-          std::move(fallback)};
+          std::move(default_value)};
 }
 
 std::vector<std::string> algorithm_files(const Arguments& arguments) {
@@ -31,8 +31,8 @@ std::vector<std::string> algorithm_files(const Arguments& arguments) {
   return files;
 }
 
-OutputFile output_from(const Arguments& arguments, const std::string& flag, const Outputs& outputs,
-                       const std::vector<std::string>& inputs) {
+OutputFile output_file_from(const Arguments& arguments, const std::string& flag,
+                            const Outputs& outputs, const std::vector<std::string>& inputs) {
   OutputFile file =
       arguments.read(flag, [&](const std::string& path) { return OutputFile(path, inputs); });
   if (outputs.includes(file)) {
@@ -42,22 +42,22 @@ OutputFile output_from(const Arguments& arguments, const std::string& flag, cons
   return file;
 }
 
-Arguments arguments_for(const Arguments& arguments, const std::vector<std::string>& flags,
-                        std::size_t index, std::size_t count, std::string_view thing) {
-  Arguments own = arguments;
+Arguments arguments_for_item(const Arguments& arguments, const std::vector<std::string>& flags,
+                             std::size_t index, std::size_t count, std::string_view item_name) {
+  Arguments item_arguments = arguments;
   for (const std::string& flag : flags) {
     const std::vector<std::string>& values = arguments.values.at(flag);
     if (values.size() <= 1) continue;
     if (values.size() != count) {
       throw InputError("--{} is given {} times; give it once, or once for each {}", flag,
-                       values.size(), thing);
+                       values.size(), item_name);
     }
-    own.values[flag] = {values[index]};
+    item_arguments.values[flag] = {values[index]};
   }
-  return own;
+  return item_arguments;
 }
 
-std::vector<std::string> comma_lists(const Arguments& arguments, const std::string& flag) {
+std::vector<std::string> split_comma_lists(const Arguments& arguments, const std::string& flag) {
   std::vector<std::string> words;
   for (const std::string& list : arguments.values.at(flag)) {
     for (std::string& word : split(list, ',')) words.push_back(std::move(word));

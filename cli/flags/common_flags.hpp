@@ -1,4 +1,5 @@
-// Kinds of flag that several commands have, so that all read them and refuse them alike.
+// Helpers for the kinds of flag that several commands have, so that all parse and reject them
+// alike.
 #pragma once
 
 #include "base/units.hpp"
@@ -7,7 +8,7 @@
 
 namespace collsim::cli {
 
-/// The names of enumerators, for Flag::among.
+/// The names of enumerators, for Flag::with_choices.
 template <class Values>
 std::vector<std::string> names_of(const Values& values) {
   std::vector<std::string> names;
@@ -28,20 +29,21 @@ inline auto number_from(double least, double most) {
 std::string one_of(const Arguments& arguments, const std::string& flag,
                    const std::vector<std::string>& names);
 
-Flag sizes_flag(std::optional<std::string> fallback);
+Flag sizes_flag(std::optional<std::string> default_value);
 
 /// The files among the --algorithm values.
 std::vector<std::string> algorithm_files(const Arguments& arguments);
-/// The file that `flag` names. It may be neither the report's nor one of the `inputs`.
-OutputFile output_from(const Arguments& arguments, const std::string& flag, const Outputs& outputs,
-                       const std::vector<std::string>& inputs);
+/// The output file that `flag` names. Throws InputError if it is the report's file or one of the
+/// `inputs`.
+OutputFile output_file_from(const Arguments& arguments, const std::string& flag,
+                            const Outputs& outputs, const std::vector<std::string>& inputs);
 
-/// The arguments for number `index` of `count` things, such as logs. Each of the `flags` is given
-/// once for all, or once for each.
-Arguments arguments_for(const Arguments& arguments, const std::vector<std::string>& flags,
-                        std::size_t index, std::size_t count, std::string_view thing);
+/// The arguments for item `index` of `count` items, such as logs. Each of the `flags` must be given
+/// once for all the items, or once for each. `item_name` is for the error message.
+Arguments arguments_for_item(const Arguments& arguments, const std::vector<std::string>& flags,
+                             std::size_t index, std::size_t count, std::string_view item_name);
 
-/// The words of a flag that may be repeated, and may list several between commas.
-std::vector<std::string> comma_lists(const Arguments& arguments, const std::string& flag);
+/// All the values of a repeatable flag, each split at its commas.
+std::vector<std::string> split_comma_lists(const Arguments& arguments, const std::string& flag);
 
 }  // namespace collsim::cli

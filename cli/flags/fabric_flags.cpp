@@ -1,8 +1,8 @@
 #include "cli/flags/fabric_flags.hpp"
 
 #include "base/options.hpp"
+#include "cli/console.hpp"
 #include "cli/flags/common_flags.hpp"
-#include "cli/progress.hpp"
 #include "topologies/load_fabric.hpp"
 #include "topologies/presets.hpp"
 
@@ -20,7 +20,7 @@ NetworkShape parse_shape(const std::string& text) {
 
 std::vector<Flag> fabric_flags() {
   return {{"nodes", 0, "N", "join N copies of a one-host file by their NICs"},
-          Flag{"network", 0, "SHAPE", "with --nodes: rail (the default) or fat-tree"}.among(
+          Flag{"network", 0, "SHAPE", "with --nodes: rail (the default) or fat-tree"}.with_choices(
               {"rail", "fat-tree"}),
           {"nics", 0, "N", "with --nodes: how many of a host's NICs are on the network"},
           {"nic-speed", 0, "RATE", "with --nodes: the speed of each NIC, such as 400Gbps"},
@@ -32,7 +32,7 @@ std::vector<Flag> fabric_flags() {
 }
 
 std::vector<Flag> with_fabric_flags(std::vector<Flag> flags) {
-  for (const Flag& flag : fabric_flags()) flags.push_back(flag.on_record());
+  for (const Flag& flag : fabric_flags()) flags.push_back(flag.recorded_in_report());
   flags.push_back(json_flag());
   return flags;
 }

@@ -1,4 +1,4 @@
-// The flags that say what a FABRIC's file does not.
+// The flags for facts that a FABRIC's file lacks, such as the number of hosts.
 #pragma once
 
 #include "cli/command.hpp"
@@ -7,15 +7,15 @@
 
 namespace collsim::cli {
 
-/// --nodes and the others of its kind.
+/// --nodes, --gpu and the other flags that set FabricOptions.
 std::vector<Flag> fabric_flags();
-/// `flags`, then those, which the report records, then --json.
+/// `flags`, then the fabric_flags, which the report will record, then --json.
 std::vector<Flag> with_fabric_flags(std::vector<Flag> flags);
 
-/// Empty options for a command that has no such flags.
+/// A flag that the command does not declare leaves its option unset.
 FabricOptions fabric_options_from(const Arguments& arguments);
 
-/// Loads a FABRIC, and says on standard error what its reader assumed.
+/// Loads a FABRIC, and prints its reader's assumptions on standard error.
 Fabric load_aloud(const std::string& preset_or_path, const FabricOptions& options);
 
 }  // namespace collsim::cli

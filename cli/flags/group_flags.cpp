@@ -5,8 +5,8 @@
 
 namespace collsim::cli {
 
-Flag collective_flag(const std::string& help, std::optional<std::string> fallback) {
-  return Flag{"collective", 'c', "NAME", help, std::move(fallback)}.among(
+Flag collective_flag(const std::string& help, std::optional<std::string> default_value) {
+  return Flag{"collective", 'c', "NAME", help, std::move(default_value)}.with_choices(
       names_of(all_collectives));
 }
 
@@ -16,7 +16,7 @@ Flag ranks_flag() {
 
 Flag relay_flag() {
   return Flag{"relay", 0, "", "let GPUs outside the group forward, and lend their NICs"}
-      .on_record();
+      .recorded_in_report();
 }
 
 std::vector<Flag> group_flags() {
@@ -25,6 +25,12 @@ std::vector<Flag> group_flags() {
           ranks_flag(),
           relay_flag(),
           {"root", 0, "RANK", "the root, as a position in the group", "0"}};
+}
+
+Group group_from(const Arguments& arguments, const Fabric& fabric) {
+  return select_ranks(fabric, Collective::allreduce,
+                      arguments.read_if("ranks", [](const std::string& text) { return text; }), "0")
+      .group.with_outside_relays(arguments.has("relay"));
 }
 
 Problem problem_on(const Fabric& fabric, const std::string& fabric_name,

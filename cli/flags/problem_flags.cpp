@@ -36,6 +36,16 @@ Problem problem_from(const Arguments& arguments, const Fabric& fabric) {
   return problem_on(fabric, arguments.operand, arguments);
 }
 
+Flag switches_reduce_flag() {
+  return Flag{"switches-reduce", 0, "",
+              "count on the switches that can reduce and multicast (NVLS)"}
+      .recorded_in_report();
+}
+
+Problem apply_switches_reduce_flag(const Arguments& arguments, const Problem& problem) {
+  return arguments.has("switches-reduce") ? problem.with_reducing_switches() : problem;
+}
+
 Flag trees_per_root_flag() {
   return {"trees-per-root", 'k', "K", "allow only forests of K equal trees from each root"};
 }

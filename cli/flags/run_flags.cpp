@@ -1,8 +1,11 @@
 #include "cli/flags/run_flags.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cli/console.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/fabric_flags.hpp"
 #include "cli/flags/group_flags.hpp"
@@ -27,21 +30,22 @@ std::vector<Flag> job_flags(const std::string& default_sizes) {
       sizes_flag(default_sizes),
       Flag{"algorithm", 'a', "SPEC",
            "NAME[:key=value,...], an MSCCL XML file, or native; by default, all of ours that apply"}
-          .repeated()
-          .among({std::string(native_algorithm)}),
-      Flag{"backend", 0, "NAME", "tcp, mpi, gloo or nccl", "tcp"}.among(backends()),
+          .as_repeatable()
+          .with_choices({std::string(native_algorithm)}),
+      Flag{"backend", 0, "NAME", "tcp, mpi, gloo or nccl", "tcp"}.with_choices(backends()),
       Flag{"device", 0, "NAME",
            "where the buffers are: cpu or cuda (default: cuda for nccl, else cpu)"}
-          .among(devices()),
+          .with_choices(devices()),
       Flag{"type", 0, "NAME", "float32, float64, float16, bfloat16, int32 or int64", "float32"}
-          .among(names_of(all_element_types)),
-      Flag{"op", 0, "NAME", "sum, product, min or max", "sum"}.among(names_of(all_reduce_ops)),
+          .with_choices(names_of(all_element_types)),
+      Flag{"op", 0, "NAME", "sum, product, min or max", "sum"}.with_choices(
+          names_of(all_reduce_ops)),
       Flag{"warmup", 'w', "N", "calls before the timed ones (default: about 30 ms of them)"}
-          .on_record(),
+          .recorded_in_report(),
       Flag{"iterations", 'n', "N", "timed calls (default: about 150 ms of them, and at least 3)"}
-          .on_record(),
+          .recorded_in_report(),
       Flag{"batch", 0, "N", "calls in a row between barriers (default: about 10 ms of them)"}
-          .on_record(),
+          .recorded_in_report(),
       {"timeout", 0, "TIME", "the job ends within this time of a rank's death or stall", "30s"},
       {"partial", 0, "FILE",
        "holds the sizes so far, until the run ends (default: beside the --json file)"},
@@ -124,7 +128,7 @@ Command run_command_with(std::function<void(const Arguments&)> run) {
     flags.insert(flags.end(), more.begin(), more.end());
   flags.push_back(
       Flag{"probe", 0, "", "also measure pairs of ranks and the reduction rate, for validate"}
-          .on_record());
+          .recorded_in_report());
 
   return {"run",
           "",
@@ -133,17 +137,6 @@ Command run_command_with(std::function<void(const Arguments&)> run) {
            "collsim run --local 3 -c allgather -s 6000 --type bfloat16 -n 5 --json -"},
           with_fabric_flags(std::move(flags)),
           std::move(run)};
-}
-
-std::vector<std::string> words_of(const Arguments& arguments, const std::vector<Flag>& flags) {
-  std::vector<std::string> words;
-  for (const Flag& flag : flags) {
-    for (const std::string& value : arguments.values.at(flag.name)) {
-      words.push_back("--" + flag.name);
-      if (!flag.value_name.empty()) words.push_back(value);
-    }
-  }
-  return words;
 }
 
 }  // namespace collsim::cli

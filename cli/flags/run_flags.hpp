@@ -6,25 +6,24 @@
 
 namespace collsim::cli {
 
-/// What is run, and how the ranks meet.
+/// The flags that say what to run, and how the ranks find each other.
 std::vector<Flag> job_flags(const std::string& default_sizes);
 real::JobSettings settings_from(const Arguments& arguments);
-/// --sizes, among which may be 0.
+/// The sizes of --sizes, without repeats. Unlike parse_sizes, this accepts 0.
 std::vector<Bytes> sizes_from(const Arguments& arguments);
 
-/// Only rank 0 writes a report.
+/// The outputs of one rank of a job. Only rank 0 gets a report file.
 Outputs outputs_of_rank(const Arguments& arguments, int rank,
                         const std::vector<std::string>& inputs);
-/// For rank 1, when rank 0 is lost. If its host cannot write the report, it says so and has none.
+/// The outputs of rank 1 when rank 0 has died. If the report's file cannot be written on this host,
+/// prints why and returns outputs with no report file.
 Outputs outputs_in_place_of_rank_0(const Arguments& arguments,
                                    const std::vector<std::string>& inputs);
-/// For rank 0: a name that no file has yet, from --partial or else --json. Empty if there is none.
+/// An unused path for rank 0's partial report, based on --partial or else on --json. Empty if
+/// neither flag names a regular file.
 std::string partial_file_from(const Arguments& arguments);
 
-/// The command, as both programs describe it.
+/// The `run` command, which collsim and collsim-run declare alike and carry out differently.
 Command run_command_with(std::function<void(const Arguments&)> run);
-
-/// The words that would give those of `flags` that are set.
-std::vector<std::string> words_of(const Arguments& arguments, const std::vector<Flag>& flags);
 
 }  // namespace collsim::cli

@@ -1,17 +1,19 @@
 #include "cli/flags/simulation_flags.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/os/isolation.hpp"
+#include "cli/console.hpp"
 #include "cli/flags/common_flags.hpp"
-#include "cli/progress.hpp"
 
 namespace collsim::cli {
 
 Flag profile_flag() {
   return Flag{"profile", 0, "PROFILE",
               "software costs: ideal for none, nccl, or a file; auto is nccl for real GPUs", "auto"}
-      .among({"auto", "ideal", "nccl"});
+      .with_choices({"auto", "ideal", "nccl"});
 }
 
 Profile profile_from(const Arguments& arguments, const Fabric& fabric) {
@@ -20,7 +22,8 @@ Profile profile_from(const Arguments& arguments, const Fabric& fabric) {
   // A misspelt class would otherwise cost nothing, silently.
   for (const auto& entry : profile.classes) {
     if (std::ranges::count(fabric.links(), entry.first, &Link::link_class) > 0) continue;
-    note(fmt::format("the profile has costs for class \"{}\", which no link has", entry.first));
+    print_note(
+        fmt::format("the profile has costs for class \"{}\", which no link has", entry.first));
   }
   return profile;
 }

@@ -1,4 +1,4 @@
-// What the commands that simulate have in common.
+// The flags of the commands that simulate.
 #pragma once
 
 #include "cli/command.hpp"
@@ -7,7 +7,8 @@
 namespace collsim::cli {
 
 Flag profile_flag();
-/// Also says on standard error if the profile has costs that the fabric cannot use.
+/// The profile that --profile names. Prints a note if it has costs for a link class that the fabric
+/// lacks.
 Profile profile_from(const Arguments& arguments, const Fabric& fabric);
 
 Flag jobs_flag();

@@ -1,5 +1,9 @@
 #include "cli/tables/bound_table.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "cli/tables/table.hpp"
 
@@ -25,6 +29,21 @@ std::string describe_bound(const std::string& fabric_name, const Problem& proble
       {"because:", bound.reason}};
   for (const std::string& sentence : bound.assumptions) rows.push_back({"assumes:", sentence});
   return title + "\n" + tabulate(rows, {Align::left});
+}
+
+std::string cut_table(const Fabric& fabric, const std::vector<LinkId>& links) {
+  constexpr std::size_t max_rows = 32;
+  if (links.empty()) return "";
+  std::vector<Row> rows{{"from", "to", "class", "GB/s"}};
+  for (std::size_t i = 0; i < std::min(links.size(), max_rows); ++i) {
+    const Link& link = fabric.link(links[i]);
+    rows.push_back({fabric.node(link.from).id, fabric.node(link.to).id, link.link_class,
+                    rounded(link.bandwidth.gigabytes_per_second())});
+  }
+  std::string text = "\n" + tabulate(rows, {Align::left, Align::left, Align::left, Align::right});
+  if (links.size() > max_rows)
+    text += fmt::format("and {} more, which --json lists\n", links.size() - max_rows);
+  return text;
 }
 
 }  // namespace collsim::cli

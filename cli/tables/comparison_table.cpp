@@ -1,6 +1,6 @@
 #include "cli/tables/comparison_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
@@ -12,17 +12,18 @@
 namespace collsim::cli {
 namespace {
 
-/// Names are broken after their punctuation to keep the columns narrow, and end on the last row.
+/// The column headings. To keep the columns narrow, each algorithm's name is wrapped after its
+/// punctuation, and aligned to the bottom row.
 std::vector<Row> header_rows(const std::vector<std::string>& names) {
   std::vector<Row> rows{Row(names.size() + 1)};
   rows[0][0] = "size";
   for (std::size_t column = 0; column < names.size(); ++column) {
-    std::string_view left = names[column];
-    for (std::size_t row = 0; !left.empty(); ++row) {
-      const std::size_t start = left.substr(0, left.size() - 1).find_last_of("-:,/") + 1;
+    std::string_view rest = names[column];
+    for (std::size_t row = 0; !rest.empty(); ++row) {
+      const std::size_t start = rest.substr(0, rest.size() - 1).find_last_of("-:,/") + 1;
       if (row == rows.size()) rows.emplace_back(names.size() + 1);
-      rows[row][column + 1] = fmt::format("{} ", left.substr(start));
-      left = left.substr(0, start);
+      rows[row][column + 1] = fmt::format("{} ", rest.substr(start));
+      rest = rest.substr(0, start);
     }
   }
   std::ranges::reverse(rows);

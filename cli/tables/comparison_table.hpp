@@ -1,3 +1,4 @@
+// The tables of `compare` for a single group.
 #pragma once
 
 #include <string>
@@ -6,7 +7,7 @@
 
 namespace collsim::cli {
 
-/// Every time, then each size's winner, then what was skipped.
+/// Each algorithm's time at each size, then each size's winner, then the skipped algorithms.
 std::string comparison_table(const Comparison& comparison, const Profile& profile);
 
 }  // namespace collsim::cli

@@ -1,6 +1,6 @@
 #include "cli/tables/explanation_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -17,7 +17,7 @@ std::string in_us(Seconds time) {
   return rounded(microseconds(time));
 }
 
-std::string path_table(const JointComparison& joint) {
+std::string critical_path_table(const JointComparison& joint) {
   std::vector<Row> rows{{"group", "size", "algorithm", "time", "latency", "transfer", "contention",
                          "reduction", "messages"}};
   for (std::size_t number = 0; number < joint.groups.size(); ++number) {
@@ -39,7 +39,7 @@ std::string path_table(const JointComparison& joint) {
   return "\nThe critical path, in us\n" + tabulate(rows, aligns);
 }
 
-std::string class_of(const Link& link) {
+std::string class_label(const Link& link) {
   return link.link_class.empty() ? "no class" : link.link_class;
 }
 
@@ -48,7 +48,7 @@ std::string idle_lines(const Fabric& fabric, const LinkTraffic& traffic) {
   std::vector<std::string> links;
   for (const LinkId id : traffic.idle_links()) {
     const Link& link = fabric.link(id);
-    ++by_class[class_of(link)];
+    ++by_class[class_label(link)];
     links.push_back(fmt::format("{} -> {}", fabric.node(link.from).id, fabric.node(link.to).id));
   }
   if (links.empty()) return "no link is idle\n";
@@ -67,11 +67,12 @@ std::string idle_lines(const Fabric& fabric, const LinkTraffic& traffic) {
   return text;
 }
 
-std::string link_table(const Fabric& fabric, const Result& result, const LinkTraffic& traffic) {
-  constexpr std::size_t most_rows = 8;
+std::string busiest_links_table(const Fabric& fabric, const Result& result,
+                                const LinkTraffic& traffic) {
+  constexpr std::size_t max_rows = 8;
   const std::vector<LinkId> busiest = traffic.busiest(fabric);
   std::vector<Row> rows{{"from", "to", "class", "bytes", "x size", "utilisation"}};
-  for (std::size_t i = 0; i < std::min(busiest.size(), most_rows); ++i) {
+  for (std::size_t i = 0; i < std::min(busiest.size(), max_rows); ++i) {
     const Link& link = fabric.link(busiest[i]);
     const std::uint64_t bytes = traffic.bytes[busiest[i]].count;
     rows.push_back({fabric.node(link.from).id, fabric.node(link.to).id, link.link_class,
@@ -104,10 +105,10 @@ std::string explanation_tables(const JointComparison& joint) {
   const GroupComparison& first = joint.groups.front();
   const std::vector<Result>& results = first.comparison.results;
   const Bytes largest = results[headline_result(joint)].size;
-  std::string text = path_table(joint);
+  std::string text = critical_path_table(joint);
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (results[i].size == largest)
-      text += link_table(first.problem.fabric(), results[i], joint.traffic[i]);
+      text += busiest_links_table(first.problem.fabric(), results[i], joint.traffic[i]);
   }
   return text;
 }

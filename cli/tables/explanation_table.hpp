@@ -1,3 +1,4 @@
+// The tables of `compare` for --explain, and for several groups at once.
 #pragma once
 
 #include <string>
@@ -6,10 +7,11 @@
 
 namespace collsim::cli {
 
-/// Each group's times alone and together.
+/// A group's times when it runs alone and when it runs with the other groups.
 std::string slowdown_table(const GroupComparison& group);
 
-/// Where the time went in each result, and the links of those at the largest size.
+/// Each result's critical path, then the busiest and the idle links of each result at the largest
+/// size. Empty without --explain.
 std::string explanation_tables(const JointComparison& joint);
 
 }  // namespace collsim::cli

@@ -1,5 +1,7 @@
 #include "cli/tables/msccl_summary.hpp"
 
+#include <fmt/format.h>
+
 #include "algorithms/msccl/import.hpp"
 #include "algorithms/msccl/sizes.hpp"
 #include "base/text.hpp"
@@ -10,9 +12,9 @@ namespace collsim::cli {
 namespace {
 
 std::string sizes_served(const msccl::Document& document) {
-  const std::optional<Bytes> most = msccl::max_size_of(document);
+  const std::optional<Bytes> max_size = msccl::max_size_of(document);
   std::string text = to_string(Bytes{document.min_bytes.value_or(0)}) +
-                     (most ? " to " + to_string(*most) : " or more");
+                     (max_size ? " to " + to_string(*max_size) : " or more");
   if (document.chunks_per_loop > 1)
     text += fmt::format(", in multiples of {} elements", document.chunks_per_loop);
   return text;
@@ -20,11 +22,11 @@ std::string sizes_served(const msccl::Document& document) {
 
 std::string scratch_needed(const msccl::Document& document) {
   constexpr Bytes gibibyte{1 << 30};
-  const std::optional<Bytes> most = msccl::max_size_of(document);
+  const std::optional<Bytes> max_size = msccl::max_size_of(document);
   if (msccl::scratch_at(document, gibibyte).count == 0) return "none";
-  const Bytes scratch = msccl::scratch_at(document, most.value_or(gibibyte));
+  const Bytes scratch = msccl::scratch_at(document, max_size.value_or(gibibyte));
   return fmt::format("{:.4g} GiB a GPU {}", static_cast<double>(scratch.count) / gibibyte.count,
-                     most ? "at the greatest size" : "for each GiB of a call");
+                     max_size ? "at the greatest size" : "for each GiB of a call");
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+// The summary of an MSCCL XML file that `export` and `verify` print.
 #pragma once
 
 #include <string>

@@ -1,18 +1,21 @@
+// The lines that follow a table of results, about the algorithms that were skipped.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
+#include <string>
+#include <vector>
 
 #include "base/text.hpp"
 
 namespace collsim::cli {
 
-/// What follows a table of results: a line for each `reason`, with every `algorithm` that had it.
+/// A line for each `reason` among the items of `skipped`, naming each `algorithm` skipped for it.
 template <class Skips>
 std::string skipped_lines(const Skips& skipped) {
   std::map<std::string, std::vector<std::string>> by_reason;
-  for (const auto& one : skipped) by_reason[one.reason].push_back(one.algorithm);
+  for (const auto& skip : skipped) by_reason[skip.reason].push_back(skip.algorithm);
   std::string text = skipped.empty() ? "" : "\n";
   for (const auto& [reason, names] : by_reason)
     text += fmt::format("skipped {}: {}\n", listed(names), reason);

@@ -1,6 +1,6 @@
 #include "cli/tables/sweep_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 
@@ -21,15 +21,15 @@ std::string winners_table(const Json& report) {
     if (result["algbw_GBps"].is_number()) peak = std::max(peak, result["algbw_GBps"].get<double>());
   }
   std::vector<Row> rows{{"fabric", "collective", "bound GB/s", "best GB/s", "winners"}};
-  for (const Json& one : report["cases"]) {
+  for (const Json& sweep_case : report["cases"]) {
     std::vector<std::string> winners;
-    for (const Json& winner : one["winners"]) {
+    for (const Json& winner : sweep_case["winners"]) {
       winners.push_back(winner["algorithm"].get<std::string>() +
                         (winners.empty() ? "" : " from " + size_at(winner, "from_bytes")));
     }
-    const Json bound = one.value("/bound/algbw_GBps"_json_pointer, Json());
+    const Json bound = sweep_case.value("/bound/algbw_GBps"_json_pointer, Json());
     const double peak = peaks[rows.size() - 1];
-    rows.push_back({one["label"], one["collective"],
+    rows.push_back({sweep_case["label"], sweep_case["collective"],
                     bound.is_number() ? rounded(bound.get<double>()) : "-",
                     peak > 0 ? rounded(peak) : "-", listed(winners)});
   }
@@ -39,24 +39,25 @@ std::string winners_table(const Json& report) {
 
 std::string relay_lines(const Json& report) {
   std::string text;
-  for (const Json& one : report["cases"]) {
-    const auto relays = one.value("/bound/relays"_json_pointer, std::vector<std::string>());
+  for (const Json& sweep_case : report["cases"]) {
+    const auto relays = sweep_case.value("/bound/relays"_json_pointer, std::vector<std::string>());
     if (relays.empty()) continue;
     text += fmt::format("{}, {}: the group has no path but through {}, which must relay\n",
-                        one["label"].get<std::string>(), one["collective"].get<std::string>(),
-                        listed(relays, 8));
+                        sweep_case["label"].get<std::string>(),
+                        sweep_case["collective"].get<std::string>(), listed(relays, 8));
   }
   return text;
 }
 
-std::string reasons(const Json& report, const std::string& list) {
-  constexpr std::size_t most_lines = 10;
+/// A line for each reason in the report's `list`, which is "skipped" or "failed".
+std::string reason_lines(const Json& report, const std::string& list) {
+  constexpr std::size_t max_lines = 10;
   std::map<std::string, std::size_t> counts;
   for (const Json& point : report[list]) ++counts[point["reason"].get<std::string>()];
   std::string text;
   std::size_t lines = 0;
   for (const auto& [reason, count] : counts) {
-    if (++lines > most_lines) return text + "and more, which the report lists\n";
+    if (++lines > max_lines) return text + "and more, which the report lists\n";
     text += fmt::format("{} {}: {}\n", list, counted(count, "point"), reason);
   }
   return text;
@@ -65,8 +66,8 @@ std::string reasons(const Json& report, const std::string& list) {
 }  // namespace
 
 std::string sweep_table(const Json& report) {
-  return winners_table(report) + "\n" + relay_lines(report) + reasons(report, "skipped") +
-         reasons(report, "failed");
+  return winners_table(report) + "\n" + relay_lines(report) + reason_lines(report, "skipped") +
+         reason_lines(report, "failed");
 }
 
 }  // namespace collsim::cli

@@ -1,4 +1,7 @@
+// The table of `sweep`.
 #pragma once
+
+#include <string>
 
 #include "base/io/json_reader.hpp"
 

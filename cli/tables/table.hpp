@@ -1,3 +1,4 @@
+// Text in aligned columns, and the format of the numbers in them.
 #pragma once
 
 #include <cstdint>
@@ -10,10 +11,10 @@ enum class Align : std::uint8_t { left, right };
 
 using Row = std::vector<std::string>;
 
-/// Rows in columns. Columns past the end of `aligns` take its last entry.
+/// Lays the rows out in aligned columns. Columns past the end of `aligns` take its last entry.
 std::string tabulate(const std::vector<Row>& rows, const std::vector<Align>& aligns);
 
-/// At least four significant digits, and no exponent.
+/// Formats `value` with at least four significant digits, and no exponent.
 std::string rounded(double value);
 
 }  // namespace collsim::cli

@@ -1,6 +1,6 @@
 #include "cli/tables/validation_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -14,7 +14,7 @@ using namespace real;
 
 namespace {
 
-std::string describe(const Ranking& ranking) {
+std::string describe_ranking(const Ranking& ranking) {
   if (ranking.swapped.empty()) return fmt::format("agrees; {} was fastest", ranking.measured_best);
   std::vector<std::string> pairs;
   pairs.reserve(ranking.swapped.size());
@@ -29,12 +29,14 @@ std::string validation_table(const std::string& fabric_name, const Problem& prob
                              const Validation& validation) {
   std::vector<Row> rows{
       {"size", "algorithm", "slices", "measured us", "spread", "predicted us", "error"}};
-  for (const Observation& one : validation.observations) {
-    rows.push_back({to_string(one.size), one.algorithm, std::to_string(one.options.at("slices")),
-                    rounded(microseconds(one.measured)),
-                    fmt::format("{:.1f}%", 100 * (one.slowest - one.fastest) / one.measured),
-                    rounded(microseconds(one.predicted)),
-                    fmt::format("{:+.1f}%", 100 * one.error())});
+  for (const Observation& observation : validation.observations) {
+    rows.push_back({to_string(observation.size), observation.algorithm,
+                    std::to_string(observation.options.at("slices")),
+                    rounded(microseconds(observation.measured)),
+                    fmt::format("{:.1f}%", 100 * (observation.slowest - observation.fastest) /
+                                               observation.measured),
+                    rounded(microseconds(observation.predicted)),
+                    fmt::format("{:+.1f}%", 100 * observation.error())});
   }
   const Observation& worst = validation.worst();
   std::vector<Row> summary{
@@ -42,8 +44,8 @@ std::string validation_table(const std::string& fabric_name, const Problem& prob
        fmt::format("median {:.1f}%, worst {:.1f}% ({} at {})", 100 * validation.median_error(),
                    100 * std::abs(worst.error()), worst.algorithm, to_string(worst.size))}};
   for (const Ranking& ranking : rankings(validation))
-    summary.push_back(
-        {"ranking:", fmt::format("at {} it {}", to_string(ranking.size), describe(ranking))});
+    summary.push_back({"ranking:", fmt::format("at {} it {}", to_string(ranking.size),
+                                               describe_ranking(ranking))});
   for (const std::string& note : validation.notes) summary.push_back({"note:", note});
   if (!validation.failure.empty()) summary.push_back({"failed:", validation.failure});
   return fmt::format("{} on {}{}, {}; profile: {}\n\n{}\n{}", to_string(problem.collective()),

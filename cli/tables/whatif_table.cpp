@@ -1,5 +1,7 @@
 #include "cli/tables/whatif_table.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <set>
 
@@ -9,7 +11,8 @@
 namespace collsim::cli {
 namespace {
 
-std::string cell(const Speed& speed, const Speed& unchanged) {
+/// An algbw, with its change from the unchanged fabric as a percentage.
+std::string algbw_cell(const Speed& speed, const Speed& unchanged) {
   std::string change;
   if (speed.gigabytes && unchanged.gigabytes && &speed != &unchanged) {
     const double thousandths = std::round(1000 * (*speed.gigabytes / *unchanged.gigabytes - 1));
@@ -19,7 +22,7 @@ std::string cell(const Speed& speed, const Speed& unchanged) {
                      speed.gigabytes ? rounded(*speed.gigabytes) : "-", change);
 }
 
-std::string path_note(const Effect& effect) {
+std::string connectivity_note(const Effect& effect) {
   if (!effect.relays.empty()) return fmt::format("relayed by {}", listed(effect.relays, 8));
   std::vector<std::string> ranks;
   for (const int rank : effect.cut_off[effect.shown]) ranks.push_back(std::to_string(rank));
@@ -35,13 +38,13 @@ std::string whatif_table(const WhatIfRequest& request, const WhatIf& answer) {
   if (request.algorithm) rows[0].insert(rows[0].end(), {"present", "rebuilt", "new forest"});
   std::set<std::string> notes;
   const auto add = [&](const Effect& effect, const std::string& change, const std::string& cases) {
-    Row& row = rows.emplace_back(Row{change, cases, cell(effect.bound, unchanged.bound)});
+    Row& row = rows.emplace_back(Row{change, cases, algbw_cell(effect.bound, unchanged.bound)});
     if (!effect.exact) {
       row.back().insert(0, "<");
       notes.insert("< an upper limit; it may be out of reach");
     }
     for (const auto part : {&Effect::present, &Effect::rebuilt, &Effect::forest}) {
-      if (request.algorithm) row.push_back(cell(effect.*part, unchanged.*part));
+      if (request.algorithm) row.push_back(algbw_cell(effect.*part, unchanged.*part));
       if (!(effect.*part).reason.empty()) notes.insert("- " + (effect.*part).reason);
       if ((effect.*part).search_cut_short)
         notes.insert("~ more slices may help, but are slow to simulate");
@@ -50,7 +53,7 @@ std::string whatif_table(const WhatIfRequest& request, const WhatIf& answer) {
   add(unchanged, "none", "");
   for (const Effect& effect : answer.effects) {
     add(effect, effect.changes.edits[effect.shown], std::to_string(effect.changes.edits.size()));
-    rows.back().push_back(path_note(effect));
+    rows.back().push_back(connectivity_note(effect));
   }
   std::vector<Align> aligns(rows[0].size(), Align::right);
   aligns.front() = Align::left;

@@ -1,3 +1,4 @@
+// The table of `whatif`.
 #pragma once
 
 #include <string>

@@ -1,3 +1,6 @@
+// Tests of the basic commands, of errors and output files, and of the examples in help and docs.
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "cli/tests/program.hpp"
 
@@ -81,7 +84,15 @@ TEST_F(CommandLine, SynthWritesItsTreesAsJsonAndXml) {
 )");
 }
 
-TEST_F(CommandLine, ALimitOnTreesHasItsPriceReported) {
+TEST_F(CommandLine, TheTreesFileIsLaidOutLikeAReport) {
+  for (const std::string problem : {"star:1", "dgx1 -c allgather", "dgx1 -c allreduce"}) {
+    ASSERT_EQ(run("synth " + problem + " --trees trees.json").status, 0);
+    const std::string text = read("trees.json");
+    EXPECT_EQ(nlohmann::ordered_json::parse(text).dump(2) + "\n", text) << problem;
+  }
+}
+
+TEST_F(CommandLine, TheBandwidthLostToALimitOnTreesIsReported) {
   EXPECT_EQ(report("bound mi250:2 -c allgather --trees-per-root 1").at("bound").at("algbw_GBps"),
             320);
   EXPECT_TRUE(contains(run("synth a100:2 -c allgather --max-height 1").out,
@@ -96,7 +107,7 @@ TEST_F(CommandLine, OneRankTakesNoTimeAndHasNoBound) {
   EXPECT_EQ(report("synth star:1").at("max_height"), 0);
 }
 
-TEST_F(CommandLine, EveryCollectiveRunsOnADump) {
+TEST_F(CommandLine, EveryCollectiveRunsOnAnNcclTopologyFile) {
   for (const std::string collective :
        {"allreduce", "allgather", "reducescatter", "broadcast", "reduce", "alltoall"}) {
     EXPECT_GE(
@@ -107,7 +118,7 @@ TEST_F(CommandLine, EveryCollectiveRunsOnADump) {
   }
 }
 
-TEST_F(CommandLine, EveryCollectiveRunsOnRealDumps) {
+TEST_F(CommandLine, EveryCollectiveRunsOnRealNcclTopologyFiles) {
   SKIP_WITHOUT_CORPUS();
   for (const char* dump : {"nccl-topo/dgx1-v100.xml", "nccl-topo/oci-h100.xml"}) {
     for (const char* collective :

@@ -1,5 +1,7 @@
+// The fixture for tests that run the built programs.
 #pragma once
 
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <cstdlib>
@@ -17,7 +19,7 @@ struct Outcome {
   std::string err;
 };
 
-/// Runs the real program in a folder of its own.
+/// Runs the built program in a temporary folder.
 class CommandLine : public testing::Test {
  protected:
   void SetUp() override {
@@ -34,7 +36,7 @@ class CommandLine : public testing::Test {
     std::ofstream(folder / name) << text;
   }
 
-  /// A shell command, with the program on its PATH.
+  /// Runs a shell command, with the program on its PATH.
   Outcome shell(const std::string& command) const {
     const int status = std::system(fmt::format("cd '{}' && PATH='{}':$PATH && ({}) >.out 2>.err",
                                                folder.string(), COLLSIM_BINARY_DIR, command)
@@ -43,6 +45,7 @@ class CommandLine : public testing::Test {
   }
   Outcome run(const std::string& arguments) const { return shell("collsim " + arguments); }
 
+  /// Runs collsim with --json -, and returns its report.
   nlohmann::json report(const std::string& arguments) const {
     const Outcome outcome = run(arguments + " --json -");
     EXPECT_EQ(outcome.status, 0) << outcome.err;

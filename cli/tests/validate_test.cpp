@@ -1,3 +1,4 @@
+// Tests of `validate`, with each of its three sources of measurements.
 #include "cli/tests/program.hpp"
 
 namespace collsim::test {
@@ -7,8 +8,8 @@ class Validate : public CommandLine {
  protected:
   bool can_emulate() const { return shell("unshare -Urn true || unshare -n true").status == 0; }
 
-  /// A real report of `run`, in which each time is then set to `time_us`.
-  nlohmann::json saved(const std::string& arguments, double time_us) const {
+  /// Makes a report with `run`, sets each of its times to `time_us`, and saves it as run.json.
+  nlohmann::json save_run(const std::string& arguments, double time_us) const {
     nlohmann::json json = report("run -n 1 -w 0 " + arguments);
     for (nlohmann::json& result : json.at("results")) result["time_us"] = time_us;
     write("run.json", json.dump());
@@ -16,21 +17,21 @@ class Validate : public CommandLine {
   }
 };
 
-TEST_F(Validate, PredictsASavedRunAndGatesOnItsError) {
-  saved("--local 4 -c allgather -a ring -s 400000", 400);
+TEST_F(Validate, PredictsASavedRunAndFailsBeyondMaxError) {
+  save_run("--local 4 -c allgather -a ring -s 400000", 400);
   const std::string command = "validate star:4,bandwidth=1GB/s,latency=0us --report run.json";
   const nlohmann::json result = report(command).at("results").at(0);
   EXPECT_NEAR(result.at("predicted_us"), 300, 1e-3);
   EXPECT_NEAR(result.at("error"), -0.25, 1e-6);
   EXPECT_EQ(run(command + " --max-error 26%").status, 0);
-  const Outcome gated = run(command + " --max-error 0.2");
-  EXPECT_EQ(gated.status, 1);
-  EXPECT_TRUE(contains(gated.out, "-25.0%"));
-  EXPECT_TRUE(contains(gated.out, "no probes"));
+  const Outcome failed = run(command + " --max-error 0.2");
+  EXPECT_EQ(failed.status, 1);
+  EXPECT_TRUE(contains(failed.out, "-25.0%"));
+  EXPECT_TRUE(contains(failed.out, "no probes"));
 }
 
 TEST_F(Validate, ThePredictionComesFromProbesAndNotFromTheCollectivesTimes) {
-  nlohmann::json json = saved("--local 2 --probe -a ring -s 1MiB", 100);
+  nlohmann::json json = save_run("--local 2 --probe -a ring -s 1MiB", 100);
   const nlohmann::json first = report("validate star:2 --report run.json");
   json["results"][0]["time_us"] = 5000;
   write("run.json", json.dump());
@@ -45,13 +46,13 @@ TEST_F(Validate, ThePredictionComesFromProbesAndNotFromTheCollectivesTimes) {
 }
 
 TEST_F(Validate, RefusesASavedRunThatIsWrongOrOfAnotherSchedule) {
-  nlohmann::json json = saved("--local 4 -a hierarchical -s 4000", 100);
+  nlohmann::json json = save_run("--local 4 -a hierarchical -s 4000", 100);
   const Outcome other = run("validate h100:nodes=2,gpus=2,nics=2 --report run.json");
   EXPECT_EQ(other.status, 2);
   EXPECT_TRUE(contains(other.err, "run again with --fabric"));
   EXPECT_TRUE(
       contains(run("validate star:5 --report run.json").err, "4 ranks, but the fabric has 5 GPUs"));
-  saved("--local 4 -a hierarchical -a direct -s 4000", 100);
+  save_run("--local 4 -a hierarchical -a direct -s 4000", 100);
   EXPECT_TRUE(
       contains(run("validate h100:nodes=2,gpus=2,nics=2 --report run.json --max-error 1000").err,
                "1 result could not be predicted"));

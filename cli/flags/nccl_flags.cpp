@@ -1,0 +1,28 @@
+#include "cli/flags/nccl_flags.hpp"
+
+#include "base/text.hpp"
+#include "cli/console.hpp"
+#include "sim/nccl/protocols.hpp"
+
+namespace collsim::cli {
+
+Layout find_layout_and_print_assumptions(const Problem& problem) {
+  Layout layout = find_layout(problem);
+  for (const std::string& sentence : layout.assumptions) assume(sentence);
+  return layout;
+}
+
+Flag nccl_profile_flag() {
+  return Flag{"profile", 0, "PROFILE", "nccl for NCCL's usual costs, ideal for none, or a file",
+              "nccl"}
+      .with_choices({"nccl", "ideal"});
+}
+
+Profile nccl_profile_from(const Arguments& arguments, const Fabric& fabric, const Layout& layout) {
+  const std::string name = lower(arguments.one("profile"));
+  if (name == "nccl" || name == "auto")
+    return with_protocols(usual_nccl_profile(layout.generation), fabric);
+  return at_place("--profile", [&] { return resolve_profile(arguments.one("profile"), fabric); });
+}
+
+}  // namespace collsim::cli

@@ -1,0 +1,44 @@
+#include "cli/tables/calibration_table.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "cli/tables/table.hpp"
+#include "sim/nccl/protocols.hpp"
+#include "validation/calibration/reports.hpp"
+
+namespace collsim::cli {
+
+std::string calibration_tables(std::span<const Experiment> experiments,
+                               const Calibration& calibration) {
+  std::vector<Row> values{{"parameter", "value", "default", "", "meaning"}};
+  std::vector<std::string> defaults;
+  for (const FittedValue& value : calibration.values) {
+    if (value.status == "default") {
+      defaults.push_back(fmt::format("{}={}", value.name, value.value));
+    } else {
+      values.push_back({value.name, value.value, value.fallback, value.status, value.meaning});
+    }
+  }
+  std::vector<Row> fits{{"fabric", "log", "rows", "error before", "after"}};
+  for (const Experiment& experiment : experiments) {
+    const auto error = [&](const Profile& profile) {
+      return fmt::format("{:.1f}%", 100 * mean_error(experiment, profile));
+    };
+    fits.push_back(
+        {experiment.fabric_name, experiment.log_name, std::to_string(experiment.cases.size()),
+         error(usual_nccl_profile(experiment.layout.generation)), error(calibration.profile)});
+  }
+  using enum Align;
+  std::string text = tabulate(values, {left, right, right, left});
+  if (!defaults.empty())
+    text += fmt::format("\nNot determined by the data, so left at their defaults: {}\n",
+                        listed(defaults, defaults.size()));
+  for (const std::string& finding : calibration.findings)
+    text += fmt::format("Note: {}.\n", finding);
+  return fmt::format(
+      "{}\nMean absolute error on the rows that were fitted; other rows will do worse\n{}", text,
+      tabulate(fits, {left, left, right}));
+}
+
+}  // namespace collsim::cli
