@@ -39,8 +39,7 @@ struct Arguments {
   Values values;        ///< by flag name; a switch that was given has one empty value
   std::vector<std::string> operands{};  ///< all the positional arguments
   std::set<std::string> given{};        ///< the flags that the user gave, as against defaults
-  /// The given flags that Outputs adds to the report's `inputs`, because no report builder sees
-  /// them.
+  /// The given flags that no report builder sees. Outputs adds them to the report's `inputs`.
   Values recorded{};
 
   bool has(const std::string& flag) const { return !values.at(flag).empty(); }

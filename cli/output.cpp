@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/io/json_writer.hpp"
 #include "base/os/interruption.hpp"
+#include "cli/console.hpp"
 #include "cli/recorded_inputs.hpp"
 
 namespace collsim::cli {
@@ -39,6 +40,7 @@ void Outputs::emit(const std::string& table, const std::function<Json()>& build_
   for (const OutputFile& file : report_files_) outputs.push_back({&file, report_text});
   std::erase_if(outputs, [](const ExtraFile& output) { return output.file == nullptr; });
   std::exception_ptr failure;
+  // Returns false if the text was lost. A reader that closed its pipe did not want the rest.
   const auto try_write = [&](const OutputFile& file, const std::function<std::string()>& text) {
     try {
       file.write(text());

@@ -20,6 +20,7 @@ struct ExtraFile {
   std::function<std::string()> text;
 };
 
+/// The destinations of a command's table and report.
 class Outputs {
  public:
   /// `report_flags` are the flags whose values name files for the report, such as "json". Throws

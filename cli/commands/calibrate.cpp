@@ -1,5 +1,4 @@
 // `collsim calibrate`: fits a profile to logs of measured times.
-
 #include "base/error.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/flags/common_flags.hpp"

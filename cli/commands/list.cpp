@@ -1,5 +1,4 @@
 // `collsim list`: the presets and the algorithms, with their options.
-
 #include "sim/reports/list.hpp"
 
 #include "cli/commands/commands.hpp"

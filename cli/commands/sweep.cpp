@@ -94,9 +94,8 @@ void run_sweep_command(const Arguments& arguments) {
       fmt::format("{}{} in {} and report.csv\n", sweep_table(report),
                   counted(report["results"].size(), "result"), (folder / "report.json").string()),
       [&] { return std::move(report); }, files);
-  if (failed > 0) {
+  if (failed > 0)
     throw RunError("{} failed; the report gives the reasons", counted(failed, "point"));
-  }
 }
 
 }  // namespace

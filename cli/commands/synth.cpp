@@ -1,5 +1,4 @@
 // `collsim synth`: finds spanning trees that meet the bound.
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/commands/commands.hpp"

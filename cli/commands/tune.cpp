@@ -1,5 +1,4 @@
 // `collsim tune`: writes a table for NCCL's example tuner plugin.
-
 #include "base/error.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/flags/common_flags.hpp"
