@@ -42,11 +42,38 @@ Fabric build_preset(const Preset& preset, std::string spec, const FabricOptions&
   return preset.build(Options(spec, preset.options));
 }
 
+/// The `<platform>` element, on its own lines and without any prose round it. Empty if no line
+/// starts with it, or with the tags that come before it.
+std::string simgrid_platform_in(std::string_view page) {
+  constexpr std::size_t none = std::string_view::npos;
+  std::size_t start = none;
+  for (std::size_t at = page.find('<'); at != none; at = page.find('<', at + 1)) {
+    const std::string_view rest = page.substr(at);
+    if (rest.starts_with("<!--")) {
+      at = page.find("-->", at);
+      if (at == none) break;
+    } else if (rest.starts_with("<!DOCTYPE platform")) {
+      start = std::min(start, at);
+    } else if (rest.starts_with("<platform") && rest.find_first_of(" \t\n>") == 9) {
+      const std::size_t before = at == 0 ? none : page.find_last_not_of(" \t", at - 1);
+      if (before != none && page[before] != '\n' && page[before] != '>') continue;
+      start = std::min(start, at);
+      constexpr std::string_view closer = "</platform>";
+      const std::size_t end = page.rfind(closer);
+      if (end != none && end > at) page = page.substr(0, end + closer.size());
+      return std::string(std::ranges::count(page.substr(0, start), '\n'), '\n')
+          .append(page.substr(start));
+    }
+  }
+  return "";
+}
+
 Fabric read_any_format(const std::string& text, const HostFacts& facts) {
   const std::string_view content = trim(text);
   if (content.empty()) throw InputError("is empty; `collsim topo a100 -o FILE` writes an example");
   const std::string json = without_surroundings(text, content.starts_with("/*") ? "/" : "{[");
-  if (json.empty()) {
+  const std::string platform = content.starts_with('{') ? "" : simgrid_platform_in(text);
+  if (json.empty() && platform.empty()) {
     if (const std::string dump = dump_in(text); !dump.empty()) return read_nccl_xml(dump, facts);
     check_lines(text);
     if (is_smi_matrix(text)) return read_smi_matrix(text, facts);
@@ -57,17 +84,28 @@ Fabric read_any_format(const std::string& text, const HostFacts& facts) {
         "--gpu, --gpu-link-speed and --pcie-speed are for NCCL topology files and nvidia-smi "
         "matrices; other formats state their speeds");
   }
+  if (!platform.empty()) return read_simgrid_platform(platform);
   if (is_astra_network(text)) return read_astra_network(text);
   if (!json.empty()) return read_fabric_json(json);
   if (is_simai_topology(text)) return read_simai_topology(text);
   if (is_edge_list(text)) return read_edge_list(text);
   throw InputError(
       "is in no format that collsim reads: its own JSON, NCCL topology XML, the output of "
-      "`nvidia-smi topo -m`, ASTRA-sim network YAML, a SimAI topology, or CSV with the columns "
-      "from, to and bandwidth");
+      "`nvidia-smi topo -m`, ASTRA-sim network YAML, a SimAI topology, a SimGrid platform, or CSV "
+      "with the columns from, to and bandwidth");
 }
 
 }  // namespace
+
+void refuse_simgrid_platform() {
+  throw InputError(
+      "is a SimGrid platform, and this program has no SimGrid; convert it with `collsim topo FILE "
+      "-o fabric.json`");
+}
+
+[[gnu::weak]] Fabric read_simgrid_platform(std::string_view /*text*/) {
+  refuse_simgrid_platform();
+}
 
 const std::vector<Preset>& presets() {
   static const std::vector<Preset> all = [] {

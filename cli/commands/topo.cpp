@@ -1,18 +1,22 @@
+// The `topo` command, which prints a fabric or saves it.
 #include <map>
 #include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/flags/common_flags.hpp"
 #include "cli/flags/fabric_flags.hpp"
 #include "cli/flags/problem_flags.hpp"
 #include "cli/output.hpp"
+#include "cli/progress.hpp"
 #include "cli/tables/table.hpp"
+#include "sim/platform/writer.hpp"
 #include "sim/report.hpp"
 
 namespace collsim::cli {
 namespace {
 
-std::string census(const Fabric& fabric) {
+std::string node_counts(const Fabric& fabric) {
   std::map<NodeKind, std::size_t> kinds;
   std::set<std::string> hosts;
   for (const Node& node : fabric.nodes()) {
@@ -46,8 +50,8 @@ std::string link_table(const Fabric& fabric) {
   return tabulate(rows, {left, left, left, left, right});
 }
 
-/// One-way links may suit a broadcast or a reduce, so only a fabric in pieces is refused.
-void require_one_piece(const Fabric& fabric) {
+/// One-way links may suit a broadcast or a reduce, so only a disconnected fabric is refused.
+void require_connected(const Fabric& fabric) {
   Fabric duplex;
   for (const Node& node : fabric.nodes()) duplex.add_node(node);
   for (const LinkId id : fabric.links().ids()) {
@@ -57,25 +61,49 @@ void require_one_piece(const Fabric& fabric) {
   require_paths(duplex, fabric.gpus().front(), fabric.gpus(), Direction::forward);
 }
 
+std::vector<std::string> fabric_formats() {
+  return {"json", "simgrid"};
+}
+
 void run_topo(const Arguments& arguments) {
-  const Outputs outputs(arguments, {"json", "output"}, {arguments.operand});
+  const bool as_platform = one_of(arguments, "format", fabric_formats()) == "simgrid";
+  std::vector<std::string> report_flags{"json"};
+  if (!as_platform) report_flags.emplace_back("output");
+  const Outputs outputs(arguments, report_flags, {arguments.operand});
+  std::optional<OutputFile> platform_file;
+  if (as_platform) {
+    if (!arguments.has("output"))
+      throw InputError("--format simgrid needs --output FILE; - is standard output");
+    platform_file = output_from(arguments, "output", outputs, {arguments.operand});
+  }
+
   const Fabric fabric = fabric_from(arguments);
-  at_place(arguments.operand, [&] { require_one_piece(fabric); });
-  outputs.emit(fmt::format("{}: {}\n\n{}\n{}", arguments.operand, census(fabric),
+  platform::WrittenPlatform written;
+  at_place(arguments.operand, [&] {
+    require_connected(fabric);
+    if (as_platform) written = platform::write_platform(fabric);
+  });
+  for (const std::string& sentence : written.notes) note(sentence);
+  outputs.emit(fmt::format("{}: {}\n\n{}\n{}", arguments.operand, node_counts(fabric),
                            rank_table(fabric), link_table(fabric)),
-               [&] { return topo_report(arguments.operand, fabric); });
+               [&] { return topo_report(arguments.operand, fabric); },
+               {{platform_file ? &*platform_file : nullptr, [&] { return written.xml; }}});
 }
 
 }  // namespace
 
 Command topo_command() {
-  return {"topo",
-          "FABRIC",
-          "Print a fabric, or save it in collsim's JSON format to edit",
-          {"collsim topo dgx1", "collsim topo fat-tree:gpus=32,oversubscription=2 -o fabric.json"},
-          with_fabric_flags(
-              {{"output", 'o', "FILE", "save the fabric; the same as --json"}, edit_flag()}),
-          run_topo};
+  return {
+      "topo",
+      "FABRIC",
+      "Print a fabric, or save it as JSON to edit or as a SimGrid platform",
+      {"collsim topo dgx1", "collsim topo fat-tree:gpus=32,oversubscription=2 -o fabric.json",
+       "collsim topo h100:2 --format simgrid -o platform.xml"},
+      with_fabric_flags({{"output", 'o', "FILE", "save the fabric; as JSON, the same as --json"},
+                         Flag{"format", 0, "NAME", "of --output: json or simgrid", "json"}.among(
+                             fabric_formats()),
+                         edit_flag()}),
+      run_topo};
 }
 
 }  // namespace collsim::cli

@@ -31,6 +31,12 @@ Fabric read_astra_network(std::string_view text);
 bool is_simai_topology(std::string_view text);
 Fabric read_simai_topology(std::string_view text);
 
+/// A SimGrid platform. This layer cannot link SimGrid, so its definition is a weak one that
+/// refuses the file. sim/platform/ replaces it, and so does collsim-run.
+Fabric read_simgrid_platform(std::string_view text);
+/// Throws the InputError of a program that has no SimGrid, which says how to convert the file.
+[[noreturn]] void refuse_simgrid_platform();
+
 /// CSV with a link in each row.
 bool is_edge_list(std::string_view text);
 Fabric read_edge_list(std::string_view text);
