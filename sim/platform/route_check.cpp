@@ -64,7 +64,7 @@ class RouteChecker {
   std::vector<int> sample() const {
     std::vector<int> routes;
     const int count = table_.routes.count();
-    std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the sample must not vary
+    std::minstd_rand random;  // with no seed, so that the sample never varies
     // Half are from among the representatives, whose routes are the ones between clusters.
     for (int i = 0; i < std::min<std::int64_t>(count, searches_); ++i) {
       const int among = i % 2 == 0 ? count : table_.representative_routes;

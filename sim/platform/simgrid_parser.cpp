@@ -13,6 +13,7 @@
 #include <simgrid/s4u/Link.hpp>
 #include <simgrid/s4u/NetZone.hpp>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/error.hpp"
 #include "base/io/text_file.hpp"
@@ -35,10 +36,8 @@ struct Crash {
 };
 
 // A signal handler can read only globals.
-// NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
 const int* parser_line = nullptr;  // null once the file is parsed, or if SimGrid hides its counter
 int crash_file = -1;
-// NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 int current_line() {
   return parser_line == nullptr ? 0 : *parser_line;
@@ -86,14 +85,17 @@ ParsedPlatform parse(const std::string& path) {
                                    "--log=root.fmt:%m%n"};
   std::array<char*, 5> argv{words[0].data(), words[1].data(), words[2].data(), words[3].data()};
   int argc = words.size();
-  // NOLINTNEXTLINE(cppcoreguidelines-owning-memory): the engine lasts as long as the process
+  // The engine lasts as long as the process.
   const s4u::Engine& engine = *new s4u::Engine(&argc, argv.data());
   for (const int signal : {SIGABRT, SIGSEGV, SIGFPE, SIGXCPU})
     static_cast<void>(std::signal(signal, record_crash));
   static_cast<void>(std::signal(SIGINT, SIG_DFL));
 
   std::vector<const s4u::Host*> hosts;
-  s4u::Host::on_creation_cb([&](const s4u::Host& host) { hosts.push_back(&host); });
+  std::unordered_set<const s4u::Host*> seen;  // SimGrid reports a host again as it seals its zone
+  s4u::Host::on_creation_cb([&](const s4u::Host& host) {
+    if (seen.insert(&host).second) hosts.push_back(&host);
+  });
   // Few of SimGrid's errors give the line. Its counter was renamed after 3.32.
   for (const char* name : {"surf_parse_lineno", "simgrid_parse_lineno"}) {
     if (parser_line == nullptr) parser_line = static_cast<const int*>(dlsym(RTLD_DEFAULT, name));

@@ -68,7 +68,7 @@ class PlatformWriter {
     platform_gpus.check(gpus_.size());
     for (const Direction direction : {Direction::forward, Direction::backward})
       require_paths(fabric_, gpus_.front(), gpus_, direction);
-    const pugi::xml_node root = add_element(document_, "platform", {{"version", "4.1"}});
+    pugi::xml_node root = add_element(document_, "platform", {{"version", "4.1"}});
     const pugi::xml_node config = root.append_child("config");
     for (const auto& [id, value] : model_settings) add_property(config, id, value);
     zone_ = add_element(root, "zone", {{"id", zone_name()}, {"routing", "DijkstraCache"}});
