@@ -5,13 +5,14 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/flags/common_flags.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/flags/fabric_flags.hpp"
 #include "cli/flags/problem_flags.hpp"
 #include "cli/output.hpp"
-#include "cli/progress.hpp"
+#include "cli/console.hpp"
 #include "cli/tables/table.hpp"
 #include "sim/platform/writer.hpp"
-#include "sim/report.hpp"
+#include "sim/reports/topo.hpp"
 
 namespace collsim::cli {
 namespace {
@@ -86,7 +87,7 @@ void run_topo(const Arguments& arguments) {
   for (const std::string& sentence : written.notes) note(sentence);
   outputs.emit(fmt::format("{}: {}\n\n{}\n{}", arguments.operand, node_counts(fabric),
                            rank_table(fabric), link_table(fabric)),
-               [&] { return topo_report(arguments.operand, fabric); },
+               [&] { return topo_report_json(arguments.operand, fabric); },
                {{platform_file ? &*platform_file : nullptr, [&] { return written.xml; }}});
 }
 

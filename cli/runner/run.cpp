@@ -68,7 +68,7 @@ JobResult run_with_backend(const Job& job, const Rendezvous& rendezvous, RankHoo
 }
 
 void emit(const Outputs& outputs, const Json& report) {
-  outputs.emit(run_table(report), [&] { return report::text_of(report); });
+  outputs.emit(run_table(report), [&] { return report; });
 }
 
 /// Runs one of the ranks that a launcher started. If the job fails, this process may be stuck in a

@@ -134,11 +134,11 @@ TEST(MscclReport, SaysWhatWasWrittenAndWhatIsWrong) {
   const Fabric fabric = load_fabric("star:4");
   const Problem problem(fabric, Collective::reducescatter);
   const msccl::Export file = msccl::export_algorithm(choose_algorithm("ring"), problem, {});
-  const Json report = parse_document(export_report("star:4", problem, "ring", {}, "a.xml", file));
+  const Json report = export_report("star:4", problem, "ring", {}, "a.xml", file);
   EXPECT_EQ(report["max_steps_per_block"], 4);
   EXPECT_EQ(report["runtimes"]["msccl"]["fits"], true);
   EXPECT_EQ(report["runtimes"]["rccl"]["reason"], "needs coll=\"reducescatter\"");
-  const Json verdict = parse_document(verify_report("a.xml", file.document, "a fault"));
+  const Json verdict = verify_report("a.xml", file.document, "a fault");
   EXPECT_EQ(verdict["verified"], false);
   EXPECT_EQ(verdict["fault"], "a fault");
 }
