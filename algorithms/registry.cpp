@@ -1,6 +1,6 @@
 #include "algorithms/registry.hpp"
 
-#include "algorithms/msccl/placement.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 #include "base/error.hpp"
 
 namespace collsim {
@@ -43,7 +43,7 @@ AlgorithmChoice choose_algorithm(const std::string& spec) {
     if (algorithm.name == name) return at_place(spec, [&] { return configure(algorithm, spec); });
     names.push_back(algorithm.name);
   }
-  if (std::optional<AlgorithmChoice> file = msccl::choose_file(spec)) return *std::move(file);
+  if (std::optional<AlgorithmChoice> file = msccl::load_xml_algorithm(spec)) return *std::move(file);
   throw InputError("unknown algorithm \"{}\"; {}", name, suggest(name, names));
 }
 

@@ -43,12 +43,12 @@ struct Arguments {
   Values recorded{};
 
   bool has(const std::string& flag) const { return !values.at(flag).empty(); }
-  const std::string& one(const std::string& flag) const { return values.at(flag).at(0); }
+  const std::string& value(const std::string& flag) const { return values.at(flag).at(0); }
 
   /// The flag's value, parsed. An InputError names the flag.
   template <class Parse>
   auto read(const std::string& flag, const Parse& parse) const {
-    return at_place("--" + flag, [&] { return parse(one(flag)); });
+    return at_place("--" + flag, [&] { return parse(value(flag)); });
   }
   /// The same as `read`, or nullopt if the flag has no value.
   template <class Parse>
@@ -72,6 +72,6 @@ struct Command {
 void run_command(const Command& command, const std::vector<std::string>& words);
 
 /// The command line that gives `flags` the values that they have in `arguments`.
-std::vector<std::string> words_of(const Arguments& arguments, const std::vector<Flag>& flags);
+std::vector<std::string> command_line_of(const Arguments& arguments, const std::vector<Flag>& flags);
 
 }  // namespace collsim::cli

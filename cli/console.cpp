@@ -16,16 +16,16 @@ void print(std::string_view text) {
   throw RunError("cannot write to standard output: {}", os::system_error_text());
 }
 
-void tell(std::string_view text) {
+void print_error(std::string_view text) {
   os::write_all(STDERR_FILENO, text);
 }
 
 void print_note(std::string_view sentence) {
-  tell(fmt::format("collsim: note: {}\n", sentence));
+  print_error(fmt::format("collsim: note: {}\n", sentence));
 }
 
-void assume(std::string_view sentence) {
-  tell(fmt::format("collsim: assuming: {}\n", sentence));
+void print_assumption(std::string_view sentence) {
+  print_error(fmt::format("collsim: assuming: {}\n", sentence));
 }
 
 }  // namespace collsim::cli

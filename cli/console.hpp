@@ -15,11 +15,11 @@ class ClosedPipe : public RunError {
 /// Writes to standard output. Throws ClosedPipe or another RunError if the write fails.
 void print(std::string_view text);
 /// Writes to standard error, and ignores a failure.
-void tell(std::string_view text);
+void print_error(std::string_view text);
 
 /// Writes "collsim: note: ..." to standard error, for a warning that does not stop the command.
 void print_note(std::string_view sentence);
 /// Writes "collsim: assuming: ..." to standard error, for a value that the input did not give.
-void assume(std::string_view sentence);
+void print_assumption(std::string_view sentence);
 
 }  // namespace collsim::cli

@@ -43,7 +43,7 @@ std::string version_lines() {
     const os::ProgramResult result = os::run_and_capture({{runner_path(), "--version"}, "", true});
     runner = trim(result.output);
     if (result.status != 0)
-      throw RunError("collsim-run {}: {}", os::describe_ending(result.status), runner);
+      throw RunError("collsim-run {}: {}", os::describe_exit_status(result.status), runner);
   } catch (const RunError& error) {
     runner = fmt::format("no back ends, since {}", error.what());
   }

@@ -22,7 +22,7 @@ Outputs::Outputs(const Arguments& arguments, const std::vector<std::string>& rep
   for (const std::string& flag : report_flags) {
     if (!arguments.has(flag)) continue;
     report_files_.push_back(
-        at_place("--" + flag, [&] { return OutputFile(arguments.one(flag), inputs); }));
+        at_place("--" + flag, [&] { return OutputFile(arguments.value(flag), inputs); }));
   }
 }
 
@@ -54,7 +54,7 @@ void Outputs::emit(const std::string& table, const std::function<Json()>& build_
     }
   };
   {
-    const os::Uninterrupted defer_signals;
+    const os::InterruptionGuard defer_signals;
     for (const ExtraFile& output : outputs) {
       if (!output.file->may_block()) try_write(*output.file, output.text);
     }
@@ -67,8 +67,8 @@ void Outputs::emit(const std::string& table, const std::function<Json()>& build_
       try_write(*output.file, output.text);
     }
   }
-  if (!try_write(OutputFile("-", {}), standard_output_text)) tell(table);
-  os::forget_finished();
+  if (!try_write(OutputFile("-", {}), standard_output_text)) print_error(table);
+  os::discard_partial_results();
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -46,7 +46,7 @@ class TemporaryFile {
   }
 
  private:
-  os::Uninterrupted defer_signals_;
+  os::InterruptionGuard defer_signals_;
   fs::path target_;
   std::string path_;
   int file_;

@@ -37,9 +37,9 @@ std::string sanitise_message(std::string_view message) {
 }
 
 int report_failure(std::string_view message, int status) {
-  os::hand_over_finished();
+  os::print_partial_results();
   // One write, since the ranks of a job share standard error.
-  tell("collsim: " + sanitise_message(message));
+  print_error("collsim: " + sanitise_message(message));
   return status;
 }
 

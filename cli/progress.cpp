@@ -20,17 +20,17 @@ std::string approximate_duration(double seconds) {
 }  // namespace
 
 ProgressBar::ProgressBar(std::string_view initial_text) : visible_(isatty(STDERR_FILENO) != 0) {
-  if (visible_) tell(initial_text);
+  if (visible_) print_error(initial_text);
 }
 
 ProgressBar::~ProgressBar() {
-  if (visible_) tell("\r\033[K");
+  if (visible_) print_error("\r\033[K");
 }
 
 void ProgressBar::show(int done, int total, std::string_view verb) const {
   constexpr std::size_t width = 30;
   if (!visible_) return;
-  tell(fmt::format("\r[{:<{}}] {}/{} {}\033[K", std::string(width * done / std::max(total, 1), '#'),
+  print_error(fmt::format("\r[{:<{}}] {}/{} {}\033[K", std::string(width * done / std::max(total, 1), '#'),
                    width, done, total, verb));
 }
 
@@ -42,7 +42,7 @@ void ProgressBar::show_time_left(int done, int total, double fraction_done) {
                         approximate_duration(spent.count() * (1 / fraction_done - 1)));
   show(done, total, text);
   if (visible_ || spent < next_line_) return;
-  tell(fmt::format("collsim: {}/{} {}\n", done, total, text));
+  print_error(fmt::format("collsim: {}/{} {}\n", done, total, text));
   next_line_ = spent * 1.1 + std::chrono::seconds(5);
 }
 

@@ -18,7 +18,7 @@ namespace collsim::fuzz {
 namespace {
 
 void fuzz_msccl_xml(const std::string& bytes) {
-  const msccl::Document document = msccl::parse_xml(decoded(bytes));
+  const msccl::Document document = msccl::parse_xml(decode_text(bytes));
   msccl::usage_of(document);
   // The verifier's time grows with the chunks, and the verifier has tests of its own.
   const auto is_large = [](const msccl::Gpu& gpu) { return gpu.chunks[2] > 1000; };
@@ -34,14 +34,14 @@ enum class LogFormat : std::uint8_t { text, json, table };
 
 template <LogFormat Format>
 void fuzz_log(const std::string& bytes) {
-  const std::string text = decoded(bytes);
+  const std::string text = decode_text(bytes);
   const bool json = text.find('{') != std::string::npos;
   if ((Format == LogFormat::json && !json) ||
       (Format == LogFormat::table && !logs::find_measurement_header(plain_text(text))))
     throw InputError("is in another format");
   for (const Series& series : read_measurements(text).series) {
     require(!series.points.empty(), "a series has points");
-    require(series.facts.min_ranks >= 1 && series.facts.min_ranks <= series.facts.max_ranks,
+    require(series.metadata.min_ranks >= 1 && series.metadata.min_ranks <= series.metadata.max_ranks,
             "a series allows some count of ranks");
     for (const Sample& point : series.points) {
       require(point.size.count > 0 && point.time > Seconds{} && std::isfinite(point.time.count()),
@@ -54,14 +54,14 @@ void fuzz_profile(const std::string& bytes) {
   const auto rewrite = [](const std::string& text) {
     return report::text_of(profile_to_json(read_profile(text)));
   };
-  require_round_trip(rewrite(decoded(bytes)), rewrite);
+  require_round_trip(rewrite(decode_text(bytes)), rewrite);
 }
 
 void fuzz_study(const std::string& bytes) {
-  const Study read = read_study(parse_document(decoded(bytes)));
+  const Study read = read_study(parse_document(decode_text(bytes)));
   for (const std::string& fabric : read.fabrics) {
-    for (const Json& values : choices_for(read, {fabric}, Json::object()))
-      filled_in(fabric, values);
+    for (const Json& values : variable_assignments(read, {fabric}, Json::object()))
+      substitute_variables(fabric, values);
   }
   require_round_trip(report::text_of(study_to_json(read)), [](const std::string& text) {
     return report::text_of(study_to_json(read_study(parse_document(text))));
@@ -72,22 +72,22 @@ void fuzz_study(const std::string& bytes) {
 void fuzz_saved_points(const std::string& bytes) {
   std::string text = bytes;
   for (std::string_view rest = bytes; const auto line = take_line(rest);)
-    text += "\n" + Journal::line_of(std::string(*line));
+    text += "\n" + Journal::checksummed_line(std::string(*line));
   const std::vector<Json> records = Journal::parse(text);
-  const SavedPoints points = points_in(records, 1);
+  const SavedPoints points = read_saved_points(records, 1);
   for (const auto& [size, point] : points) {
     const char* outcome = point.contains("failed") ? "failed" : "skipped";
     require(point.contains("result") ? point.at("result").at("time_us").get<double>() >= 0
                                      : point.at(outcome).is_string(),
             "a point has a time or a reason");
   }
-  const std::optional<SavedBound> bound = bound_in(records);
+  const std::optional<SavedBound> bound = read_saved_bound(records);
   require(!bound || !bound->rate || bound->rate->bytes_per_second() > 0, "a bound is positive");
   if (!bound && points.empty()) throw InputError("has no sound record");
 }
 
 void fuzz_run_record(const std::string& bytes) {
-  const real::RunRecord record = real::parse_run_record(parse_document(decoded(bytes)));
+  const real::RunRecord record = real::parse_run_record(parse_document(decode_text(bytes)));
   for (const auto& result : record.results)
     require(result.observation.measured > Seconds{}, "a time is positive");
 }

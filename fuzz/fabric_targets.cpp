@@ -52,12 +52,12 @@ void read_and_check_fabric(const std::string& bytes, bool is_host) {
   if (choice >= 6) options.network.nodes = 2;
   if (choice == 7) options.network.shape = NetworkShape::fat_tree;
   if (choice == 5 && is_host) options.host.gpu = &gpu_model("mi300x");
-  check_fabric(read_fabric(decoded(bytes), options));
+  check_fabric(read_fabric(decode_text(bytes), options));
 }
 
 /// Returns the text that the readers will see. Throws InputError if its fabric is slow to build.
 std::string text_if_quick_to_build(const std::string& bytes) {
-  std::string text = plain_text(decoded(bytes));
+  std::string text = plain_text(decode_text(bytes));
   const std::string lowercase = lower(text);
   const bool simai = is_simai_topology(text);
   const std::size_t counts = lowercase.find("npus_count");

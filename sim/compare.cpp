@@ -154,7 +154,7 @@ Comparison compare(const Problem& problem, const CompareRequest& request) {
   const auto total = static_cast<int>(entry_count * request.sizes.size());
   comparison.results.resize(total);
   int done = 0;
-  Watchers watchers;
+  TaskCallbacks watchers;
   if (request.failed) {
     watchers.failed = [&](int point, const std::string& reason) {
       comparison.results[point] = {.algorithm = entries[point % entry_count].choice.label,

@@ -4,7 +4,7 @@
 
 #include "sim/reports/bound.hpp"
 #include "sim/reports/list.hpp"
-#include "sim/reports/parts.hpp"
+#include "sim/reports/shared_fields.hpp"
 #include "sim/reports/topo.hpp"
 
 namespace collsim {
@@ -21,7 +21,7 @@ std::string bound_report(const std::string& fabric_name, const Problem& problem,
 std::string compare_report(const std::string& fabric_name, const Problem& problem,
                            const CompareRequest& request, const Comparison& comparison) {
   Json json = compare_json(fabric_name, problem, request, comparison);
-  report::add_fabric(json, problem.fabric());
+  report::add_resolved_fabric(json, problem.fabric());
   return report::text_of(json);
 }
 
@@ -46,7 +46,7 @@ Json result_json(const Result& result) {
 
 Json compare_json(const std::string& fabric_name, const Problem& problem,
                   const CompareRequest& request, const Comparison& comparison) {
-  Json json = report::for_problem("compare", fabric_name, problem, comparison.bound);
+  Json json = report::problem_report("compare", fabric_name, problem, comparison.bound);
   for (const Bytes size : request.sizes) json["inputs"]["sizes_bytes"].push_back(size.count);
   json["inputs"]["algorithms"] = comparison.algorithms;
   json["inputs"]["profile"] = profile_to_json(request.profile);

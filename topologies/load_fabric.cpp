@@ -71,10 +71,10 @@ std::string simgrid_platform_in(std::string_view page) {
 Fabric read_any_format(const std::string& text, const HostFacts& facts) {
   const std::string_view content = trim(text);
   if (content.empty()) throw InputError("is empty; `collsim topo a100 -o FILE` writes an example");
-  const std::string json = without_surroundings(text, content.starts_with("/*") ? "/" : "{[");
+  const std::string json = strip_surrounding_text(text, content.starts_with("/*") ? "/" : "{[");
   const std::string platform = content.starts_with('{') ? "" : simgrid_platform_in(text);
   if (json.empty() && platform.empty()) {
-    if (const std::string dump = dump_in(text); !dump.empty()) return read_nccl_xml(dump, facts);
+    if (const std::string dump = extract_nccl_xml(text); !dump.empty()) return read_nccl_xml(dump, facts);
     check_lines(text);
     if (is_smi_matrix(text)) return read_smi_matrix(text, facts);
     if (content.starts_with('<')) return read_nccl_xml(text, facts);

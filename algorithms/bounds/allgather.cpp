@@ -47,7 +47,7 @@ class ShardFlow {
     only_single_ranks_bind_ = narrowest_split(fabric_, problem.nodes()).bandwidth == cut_.bandwidth;
     if (only_single_ranks_bind_) return;
     // The rate only falls, so a rank that has received its demand need not be checked again.
-    demand_ = sweep_.lower_until_met(demand_, [&](NodeId node, MaxFlow::Amount) {
+    demand_ = sweep_.lower_until_feasible(demand_, [&](NodeId node, MaxFlow::Amount) {
       weakest_rank_binds_ = false;
       return set_cut(flow_.side({&node, 1}, Direction::forward));
     });
@@ -89,12 +89,12 @@ class ShardFlow {
       if (covered[rank]) continue;
       const std::array ends{rank, one};
       std::vector<NodeId> set =
-          flow_.listed_side(std::span(ends).first(rank == one ? 1 : 2), Direction::forward);
+          flow_.side_as_list(std::span(ends).first(rank == one ? 1 : 2), Direction::forward);
       const bool has_all = std::ranges::count_if(set, [&](NodeId node) {
                              return rank_at[node].valid();
                            }) == problem_.ranks();
       if (has_all && rank == one) break;
-      for (const NodeId node : has_all ? flow_.listed_side({&rank, 1}, Direction::backward) : set)
+      for (const NodeId node : has_all ? flow_.side_as_list({&rank, 1}, Direction::backward) : set)
         covered[node] = true;
       if (!has_all) sets.push_back(std::move(set));
     }
@@ -104,7 +104,7 @@ class ShardFlow {
  private:
   void solve_flow_to(NodeId rank) {
     flow_.clear_drains();
-    flow_.add_drain(source_);
+    flow_.add_implicit_sink(source_);
     flow_.solve(rank, source_, demand_);
   }
 

@@ -33,7 +33,7 @@ std::vector<NodeId> reducing_nodes(const Problem& problem) {
 /// of indices into reducing_nodes().
 class PartCuts {
  public:
-  PartCuts(const Problem& problem, Direction direction, const Nesting& partitions)
+  PartCuts(const Problem& problem, Direction direction, const PartitionHierarchy& partitions)
       : problem_(problem),
         partitions_(partitions),
         isolator_(problem.fabric(), direction, reducing_nodes(problem)),
@@ -63,7 +63,7 @@ class PartCuts {
     std::vector<Int128> share(partitions_.part_count());
     std::set<std::pair<std::size_t, int>> unmeasured;  // smallest first
     for (int index = 0; index < std::ssize(partitions_.levels()); ++index) {
-      const Nesting::Level& level = partitions_.levels()[index];
+      const PartitionHierarchy::Level& level = partitions_.levels()[index];
       for (const int part : level.ended) {
         total -= share[part];
         unmeasured.erase({partitions_.members(part).size(), part});
@@ -135,8 +135,8 @@ class PartCuts {
   }
 
   const Problem& problem_;
-  const Nesting& partitions_;
-  Isolator isolator_;
+  const PartitionHierarchy& partitions_;
+  IsolatingCutFinder isolator_;
   std::map<int, Switch> switches_;
   std::vector<std::vector<int>> switches_of_;  // each rank's switches, once for each link
 };

@@ -68,12 +68,12 @@ Parts candidate_sets(const Problem& problem) {
   // last few levels are not formed by bandwidth, so they always contribute.
   constexpr std::int64_t max_members = 1 << 19;
   constexpr int last_few = 6;
-  const Nesting partitions = PartitionCandidates(problem).partitions;
+  const PartitionHierarchy partitions = PartitionCandidates(problem).partitions;
   const auto levels = static_cast<int>(partitions.levels().size());
   const std::int64_t stride = 1 + (std::int64_t{levels} * ranks / max_members);
-  const std::vector<bool> grows_slightly = partitions.about_to_grow_by_little();
+  const std::vector<bool> grows_slightly = partitions.parts_with_similar_parent();
   for (int index = 0; index < levels; ++index) {
-    const Nesting::Level& level = partitions.levels()[index];
+    const PartitionHierarchy::Level& level = partitions.levels()[index];
     if (level.size == 1) continue;
     const bool whole = index % stride == 0 || index + last_few >= levels;
     for (const int part : level.formed) {
@@ -96,7 +96,7 @@ AlltoallLimit best_cut(const Problem& problem) {
   Rate least = rate_across(problem, narrowest, ranks_inside(problem, cut));
   const Parts sets = candidate_sets(problem);
   for (const Direction direction : distinct_directions(problem.fabric())) {
-    Isolator isolator(problem.fabric(), direction, problem.nodes());
+    IsolatingCutFinder isolator(problem.fabric(), direction, problem.nodes());
     const std::vector<int>* tightest = nullptr;
     for (const std::vector<int>& set : sets) {
       const Int128 blocks = Int128{std::ssize(set)} * (problem.ranks() - std::ssize(set));

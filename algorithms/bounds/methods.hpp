@@ -2,7 +2,7 @@
 #pragma once
 
 #include "algorithms/bound.hpp"
-#include "topologies/graph/nesting.hpp"
+#include "topologies/graph/partition_hierarchy.hpp"
 
 namespace collsim::bounds {
 
@@ -38,7 +38,7 @@ struct PartitionCandidates {
   /// The algbw of reducescatter followed by allgather, each at its bound.
   Rate sequential_phases_rate{0, 1};
   /// The partitions of the ranks that are worth trying. Callers skip those with only one part.
-  Nesting partitions;
+  PartitionHierarchy partitions;
 };
 
 /// Returns both directions, or only forward if every cut is equally wide both ways.

@@ -79,7 +79,7 @@ void add_channel(Plan& plan, const Shape& shape, int channel, std::vector<Chain>
 Schedule build_double_binary_tree(const Problem& problem, const Settings& settings) {
   const Parts boxes = find_boxes(problem.fabric(), problem.nodes());
   const bool chained = boxes.size() > 1 && std::ssize(boxes) < problem.ranks();
-  const std::vector<Ring> rings = lay_rings(problem, settings.at("channels"));
+  const std::vector<Ring> rings = find_rings(problem, settings.at("channels"));
   const auto channels = static_cast<int>(rings.size());
   Plan plan(2 * channels);
   for (int channel = 0; channel < channels; ++channel) {

@@ -84,7 +84,7 @@ void require_steps_fit(const Shape& shape, int channels) {
 Schedule build_ring(const Problem& problem, const Settings& settings) {
   const Shape& shape = problem.shape();
   require_steps_fit(shape, std::max(settings.at("channels"), 1));
-  const std::vector<Ring> rings = lay_rings(problem, settings.at("channels"));
+  const std::vector<Ring> rings = find_rings(problem, settings.at("channels"));
   const auto channels = static_cast<int>(rings.size());
   require_steps_fit(shape, channels);
   Schedule schedule{

@@ -39,7 +39,7 @@ std::vector<NodeSet> violated_cuts(const Problem& problem, Direction direction,
   }
 
   std::vector<NodeSet> sets =
-      FlowSweep(flow, source, problem.nodes()).short_sets(demand, max_ranks);
+      FlowSweep(flow, source, problem.nodes()).deficient_sets(demand, max_ranks);
   for (NodeSet& set : sets) set.resize(problem.fabric().nodes().size());
   return sets;
 }

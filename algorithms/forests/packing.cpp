@@ -11,7 +11,7 @@
 
 #include "algorithms/forests/work_limits.hpp"
 #include "topologies/graph/min_cut.hpp"
-#include "topologies/graph/nesting.hpp"
+#include "topologies/graph/partition_hierarchy.hpp"
 
 namespace collsim::forests {
 namespace {
@@ -47,10 +47,10 @@ TreePacker::TreePacker(const Problem& problem, Direction direction)
   constexpr int max_ranks_to_track_all = 600;
   constexpr int max_ranks_to_track_largest = 4096;  // each costs a search of the whole fabric
   const Fabric& fabric = problem.fabric();
-  Nesting partitions(fabric, problem.nodes());
+  PartitionHierarchy partitions(fabric, problem.nodes());
   partitions.add(parts_by_neighbours(fabric, problem.nodes()));
-  const std::vector<bool> grows_slightly = partitions.about_to_grow_by_little();
-  Isolator isolator(fabric, opposite(direction), problem.nodes());
+  const std::vector<bool> grows_slightly = partitions.parts_with_similar_parent();
+  IsolatingCutFinder isolator(fabric, opposite(direction), problem.nodes());
   MaxFlow flow(fabric, direction);
   for (int part = 0; part < partitions.part_count(); ++part) {
     const std::span<const int> ranks = partitions.members(part);

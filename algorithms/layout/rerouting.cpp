@@ -41,7 +41,7 @@ IdVector<ConnectionId, double> bytes_sent(const Schedule& schedule, Bytes size) 
   return bytes;
 }
 
-Schedule carried_over(Schedule schedule, const Problem& edited,
+Schedule reroute_after_edit(Schedule schedule, const Problem& edited,
                       const IdVector<LinkId, LinkId>& links) {
   const IdVector<ConnectionId, double> chunks = chunks_sent(schedule);
   LinkLoads staying(edited.fabric());

@@ -238,7 +238,7 @@ std::vector<Ring> best_rings(const Problem& problem, int channels) {
 
 }  // namespace
 
-std::vector<Ring> lay_rings(const Problem& problem, int channels) {
+std::vector<Ring> find_rings(const Problem& problem, int channels) {
   if (problem.ranks() == 1) return std::vector<Ring>(std::max(channels, 1), {{Rank(0)}, {}});
   const Subproblem usable(problem);
   std::vector<Ring> rings = best_rings(usable.problem(), channels);

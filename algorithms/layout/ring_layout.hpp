@@ -16,6 +16,6 @@ struct Ring {
 /// Returns rings through all the ranks, chosen to minimise the busiest link's load when each ring
 /// has equal traffic. With 0 for `channels`, returns the fewest rings that come within 3% of the
 /// best rate found. The search looks only at the graph, and is deterministic.
-std::vector<Ring> lay_rings(const Problem& problem, int channels);
+std::vector<Ring> find_rings(const Problem& problem, int channels);
 
 }  // namespace collsim

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "algorithms/msccl/gpus.hpp"
+#include "algorithms/msccl/gpu_limits.hpp"
 #include "algorithms/msccl/import.hpp"
 #include "algorithms/msccl/lowering.hpp"
-#include "algorithms/msccl/placement.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/msccl/sizes.hpp"
 #include "algorithms/verifier.hpp"
 #include "base/limits.hpp"

@@ -9,7 +9,7 @@
 
 #include "algorithms/layout/rerouting.hpp"
 #include "algorithms/msccl/blocks.hpp"
-#include "algorithms/msccl/gpus.hpp"
+#include "algorithms/msccl/gpu_limits.hpp"
 #include "algorithms/msccl/rewrites.hpp"
 #include "topologies/routing/link_loads.hpp"
 

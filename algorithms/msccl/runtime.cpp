@@ -70,7 +70,7 @@ std::optional<LimitViolation> worst_violation(const Document& document, const Ru
   return worst;
 }
 
-std::optional<std::string> refusal(const Document& document, const Runtime& runtime) {
+std::optional<std::string> reason_not_loadable(const Document& document, const Runtime& runtime) {
   const Collective collective = parse_collective(document.collective);
   if (const std::optional<LimitViolation> worst = worst_violation(document, runtime))
     return worst->what;

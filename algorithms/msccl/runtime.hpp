@@ -58,6 +58,6 @@ std::optional<LimitViolation> worst_violation(const Document& document, const Ru
 
 /// Why the runtime would not load the document: a limit, an attribute or the markup. Empty if
 /// the document would load.
-std::optional<std::string> refusal(const Document& document, const Runtime& runtime);
+std::optional<std::string> reason_not_loadable(const Document& document, const Runtime& runtime);
 
 }  // namespace collsim::msccl

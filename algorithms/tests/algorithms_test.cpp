@@ -76,7 +76,7 @@ TEST(Groups, KeepTheCallersOrderAndRefuseDuplicates) {
 }
 
 double ring_gigabytes(const Fabric& fabric) {
-  const std::vector<Ring> rings = lay_rings(Problem(fabric, Collective::allgather), automatic);
+  const std::vector<Ring> rings = find_rings(Problem(fabric, Collective::allgather), automatic);
   LinkLoads loads(fabric);
   for (const Ring& ring : rings) {
     for (const Path& path : ring.paths) loads.add(path, 1e9);

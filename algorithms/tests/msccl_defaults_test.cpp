@@ -7,9 +7,9 @@
 
 #include "algorithms/layout/rerouting.hpp"
 #include "algorithms/msccl/export.hpp"
-#include "algorithms/msccl/gpus.hpp"
+#include "algorithms/msccl/gpu_limits.hpp"
 #include "algorithms/msccl/import.hpp"
-#include "algorithms/msccl/placement.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/msccl/sizes.hpp"
 #include "algorithms/registry.hpp"
 #include "algorithms/tests/msccl_interpreter.hpp"
@@ -72,9 +72,9 @@ TEST_P(MscclDefaults, SuitTheGpuForEveryAlgorithmAndCollective) {
       SCOPED_TRACE(algorithm.name + " " + to_string(collective));
       const Problem problem(fabric, collective);
       const Export result = export_algorithm(configure(algorithm, algorithm.name), problem,
-                                             {.runtime = usual_runtime(problem)});
+                                             {.runtime = default_runtime(problem)});
       expect_usable(result.document, GetParam().multiprocessors);
-      EXPECT_EQ(refusal(result.document, parse_runtime(GetParam().runtime)), std::nullopt);
+      EXPECT_EQ(reason_not_loadable(result.document, parse_runtime(GetParam().runtime)), std::nullopt);
       ++files;
     }
   }
@@ -167,7 +167,7 @@ TEST(MscclDefaultBandwidth, IsWithinATenthOfTheAlgorithms) {
     const Fabric fabric = load_fabric(name);
     const Problem problem(fabric, allreduce);
     const AlgorithmChoice ring = choose_algorithm("ring");
-    const Export file = export_algorithm(ring, problem, {.runtime = usual_runtime(problem)});
+    const Export file = export_algorithm(ring, problem, {.runtime = default_runtime(problem)});
     EXPECT_LE(0.9 * busiest_link_time(routed_schedule(file.document, problem), fabric),
               busiest_link_time(make_schedule(ring, problem), fabric))
         << name;

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "algorithms/msccl/export.hpp"
-#include "algorithms/msccl/placement.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/msccl/planes.hpp"
 #include "algorithms/plan.hpp"
 #include "algorithms/registry.hpp"
@@ -45,7 +45,7 @@ void expect_within_limits(const Document& document, std::string_view runtime) {
 
 void expect_valid_export(const Export& result, const Problem& problem, const Runtime& runtime) {
   const Document document = parse_xml(result.xml);
-  EXPECT_EQ(refusal(document, runtime), std::nullopt);
+  EXPECT_EQ(reason_not_loadable(document, runtime), std::nullopt);
   expect_within_limits(document, runtime.name);
   EXPECT_EQ(document.in_place, problem.shape().in_place);
   EXPECT_TRUE(ReferenceInterpreter(document, document.in_place).computes(1));

@@ -7,7 +7,7 @@
 #include "algorithms/binding.hpp"
 #include "algorithms/msccl/export.hpp"
 #include "algorithms/msccl/import.hpp"
-#include "algorithms/msccl/placement.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/registry.hpp"
 #include "algorithms/tests/msccl_interpreter.hpp"
 #include "algorithms/verifier.hpp"
@@ -108,13 +108,13 @@ TEST(MscclImport, IllFormedFilesGiveTheLine) {
 }
 
 TEST(MscclImport, SaysWhyARuntimeWouldRefuseAFile) {
-  EXPECT_EQ(refusal(parse_xml(pair_xml), runtimes[0]), std::nullopt);
-  EXPECT_EQ(refusal(parse_xml(pair_xml), runtimes[1]), "needs outofplace, minBytes and maxBytes");
-  EXPECT_EQ(refusal(parse_xml(edited("<algo", "<!-- it's\tfine -->\n<algo")), runtimes[0]),
+  EXPECT_EQ(reason_not_loadable(parse_xml(pair_xml), runtimes[0]), std::nullopt);
+  EXPECT_EQ(reason_not_loadable(parse_xml(pair_xml), runtimes[1]), "needs outofplace, minBytes and maxBytes");
+  EXPECT_EQ(reason_not_loadable(parse_xml(edited("<algo", "<!-- it's\tfine -->\n<algo")), runtimes[0]),
             std::nullopt);
-  EXPECT_NE(refusal(parse_xml(edited("<algo", "<?xml version=\"1.0\"?><algo")), runtimes[0]),
+  EXPECT_NE(reason_not_loadable(parse_xml(edited("<algo", "<?xml version=\"1.0\"?><algo")), runtimes[0]),
             std::nullopt);
-  EXPECT_NE(refusal(parse_xml(edited(" <gpu", "\t<gpu")), runtimes[0]), std::nullopt);
+  EXPECT_NE(reason_not_loadable(parse_xml(edited(" <gpu", "\t<gpu")), runtimes[0]), std::nullopt);
 }
 
 TEST(MscclImport, AFileIsAnAlgorithmForItsOwnProblemOnly) {

@@ -143,7 +143,7 @@ std::vector<Parts> plain_parts_by_width(const Problem& problem) {
 
 /// Returns the same partitions as the bounds find them.
 std::vector<Parts> nested_parts_by_width(const Problem& problem) {
-  const Nesting nesting(problem.fabric(), problem.nodes());
+  const PartitionHierarchy nesting(problem.fabric(), problem.nodes());
   std::vector<Parts> levels(nesting.levels().size());
   for (int level = 0; level < std::ssize(levels); ++level) {
     for (const int part : nesting.parts_at(level)) {

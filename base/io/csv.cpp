@@ -122,7 +122,7 @@ std::string cell_in(const CsvRow& row, const CsvColumns& columns, const std::str
              : row.cells[column->second.index];
 }
 
-void require_headings(const CsvRow& row, std::size_t headings) {
+void check_row_width(const CsvRow& row, std::size_t headings) {
   if (row.cells.size() <= headings) return;
   throw InputError("{} cells under {} headings; is a decimal comma taken for a separator?",
                    row.cells.size(), headings);
@@ -153,7 +153,7 @@ void read_rows(std::string_view text, CsvTable& table, const RowCheck& check) {
   }
 }
 
-std::string about_commented(const CsvTable& table) {
+std::string commented_rows_note(const CsvTable& table) {
   constexpr std::size_t max_listed = 8;
   std::vector<std::string> lines;
   for (std::size_t i = 0; i < std::min(table.commented.size(), max_listed); ++i)

@@ -33,7 +33,7 @@ using CsvColumns = std::map<std::string, CsvColumn>;
 /// Returns the row's cell for `role`, or "" if there is no such column or the row is too short.
 std::string cell_in(const CsvRow& row, const CsvColumns& columns, const std::string& role);
 /// Throws an InputError if the row has more cells than there are headings.
-void require_headings(const CsvRow& row, std::size_t headings);
+void check_row_width(const CsvRow& row, std::size_t headings);
 
 struct CsvTable {
   char separator = ',';
@@ -54,6 +54,6 @@ void read_rows(std::string_view text, CsvTable& table, const RowCheck& check = {
 
 /// Returns a note for the user about a non-empty `commented`: a spreadsheet's #N/A also starts with
 /// #.
-std::string about_commented(const CsvTable& table);
+std::string commented_rows_note(const CsvTable& table);
 
 }  // namespace collsim

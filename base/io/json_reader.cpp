@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/io/json_screen.hpp"
+#include "base/io/json_precheck.hpp"
 #include "base/text.hpp"
 
 namespace collsim {
@@ -61,7 +61,7 @@ std::string required_text(const Json& object, const std::string& key) {
   return value.get<std::string>();
 }
 
-bool read_switch(const Json& object, const std::string& key, bool fallback) {
+bool optional_bool(const Json& object, const std::string& key, bool fallback) {
   const Json value = object.value(key, Json(fallback));
   if (!value.is_boolean()) {
     throw InputError("\"{}\" is {}; write true or false, with no quotes", key, value.dump());

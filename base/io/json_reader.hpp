@@ -16,14 +16,14 @@ namespace collsim {
 using Json = nlohmann::ordered_json;
 
 /// The part of a list in the outermost object that has been scanned so far.
-struct ListSoFar {
+struct ListProgress {
   std::string_view key;
   std::size_t entries = 0;
   std::size_t false_values = 0;  ///< how often `false` occurs, at any depth
 };
 /// Is called after each entry of such a list. It may throw to reject the list before it takes up
 /// memory.
-using ListCheck = std::function<void(const ListSoFar&)>;
+using ListCheck = std::function<void(const ListProgress&)>;
 
 /// Parses one of collsim's JSON documents, and checks its "format".
 Json parse_document(std::string_view text, const ListCheck& check = {});
@@ -37,7 +37,7 @@ const Json& required_array(const Json& object, const std::string& key);
 /// Returns a string value. A number is returned as its digits, so that the caller's parser can
 /// report the missing unit.
 std::string required_text(const Json& object, const std::string& key);
-bool read_switch(const Json& object, const std::string& key, bool fallback);
+bool optional_bool(const Json& object, const std::string& key, bool fallback);
 std::string optional_text(const Json& object, const std::string& key, const std::string& fallback);
 
 /// Calls `read` with each item of the list at `key` and the item's place, such as links[3]. Any

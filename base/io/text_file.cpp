@@ -55,10 +55,10 @@ std::string read_text_file(const std::string& path) {
     limits::file_bytes.check(text.size() + count);
     text.append(block.data(), count);
   }
-  return decoded(std::move(text));
+  return decode_text(std::move(text));
 }
 
-std::string decoded(std::string text) {
+std::string decode_text(std::string text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     return from_utf16(std::string_view(text).substr(2), text.starts_with("\xFE"));
@@ -112,7 +112,7 @@ std::vector<std::string> words_of(std::string_view line) {
   return words;
 }
 
-std::string without_surroundings(std::string_view text, std::string_view openers) {
+std::string strip_surrounding_text(std::string_view text, std::string_view openers) {
   std::size_t start = text.find_first_not_of(" \t\n");
   // The bracket of a prompt such as "[me@host ~]$" does not start a document.
   const auto opens = [&](std::string_view rest) {

@@ -12,7 +12,7 @@ namespace collsim {
 /// byte-order mark.
 std::string read_text_file(const std::string& path);
 /// Decodes a file's bytes as read_text_file does.
-std::string decoded(std::string text);
+std::string decode_text(std::string text);
 
 /// Returns text as a terminal would show it: no escape sequences, no non-breaking spaces, and "\n"
 /// at the end of each line.
@@ -30,6 +30,6 @@ std::vector<std::string> words_of(std::string_view line);
 /// Strips a prompt or a title from around pasted JSON or XML. Blanks the lines above the first line
 /// that starts with one of `openers`, and drops those below the last closing bracket. Returns "" if
 /// no line starts with an opener.
-std::string without_surroundings(std::string_view text, std::string_view openers);
+std::string strip_surrounding_text(std::string_view text, std::string_view openers);
 
 }  // namespace collsim

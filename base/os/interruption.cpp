@@ -57,7 +57,7 @@ void print_results(std::string_view heading) {
 }
 
 void set_path(std::array<char, PATH_MAX>& buffer, const std::string& path) {
-  const Uninterrupted guard;
+  const InterruptionGuard guard;
   buffer = {};
   if (path.size() < buffer.size()) path.copy(buffer.data(), path.size());
 }
@@ -96,15 +96,15 @@ void handle_interruptions() {
   }
 }
 
-Uninterrupted::Uninterrupted() {
+InterruptionGuard::InterruptionGuard() {
   ++guard_count;
 }
 
-Uninterrupted::~Uninterrupted() {
+InterruptionGuard::~InterruptionGuard() {
   if (--guard_count == 0 && pending_signal != 0) shut_down(pending_signal);
 }
 
-void keep_finished(std::string_view line) {
+void add_partial_result(std::string_view line) {
   if (partial_results == nullptr) return;
   std::size_t start = partial_results->used;
   do {
@@ -114,15 +114,15 @@ void keep_finished(std::string_view line) {
   partial_results->text[start + line.size()] = '\n';
 }
 
-void finished_are_saved_in(const std::string& path) {
+void set_partial_results_file(const std::string& path) {
   set_path(results_file, path);
 }
 
-void hand_over_finished() {
+void print_partial_results() {
   print_results("collsim: these results were finished:\n");
 }
 
-void forget_finished() {
+void discard_partial_results() {
   if (partial_results != nullptr) partial_results->used = 0;
   if (results_file[0] != '\0') unlink(results_file.data());
 }

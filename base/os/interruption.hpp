@@ -13,24 +13,24 @@ namespace collsim::os {
 void handle_interruptions();
 
 /// Defers interruptions while any guard exists, whichever thread receives the signal.
-class Uninterrupted {
+class InterruptionGuard {
  public:
-  Uninterrupted();
-  Uninterrupted(const Uninterrupted&) = delete;
-  Uninterrupted& operator=(const Uninterrupted&) = delete;
-  ~Uninterrupted();
+  InterruptionGuard();
+  InterruptionGuard(const InterruptionGuard&) = delete;
+  InterruptionGuard& operator=(const InterruptionGuard&) = delete;
+  ~InterruptionGuard();
 };
 
 /// Records a finished but unwritten result, which an interruption prints on standard error. Forked
 /// processes may call this too.
-void keep_finished(std::string_view line);
+void add_partial_result(std::string_view line);
 /// Sets the one file that an interruption names as holding the partial results, if that file
 /// exists. An empty path clears the setting.
-void finished_are_saved_in(const std::string& path);
+void set_partial_results_file(const std::string& path);
 /// Prints the partial results now, for a command that fails before it can write its report.
-void hand_over_finished();
+void print_partial_results();
 /// Drops the partial results and removes their file. Call this once the report is written.
-void forget_finished();
+void discard_partial_results();
 
 /// Sets the one temporary file that an interruption removes. An empty path clears the setting.
 void remove_if_interrupted(const std::string& path);

@@ -25,8 +25,8 @@ struct Child {
 };
 
 std::string result_of(os::Process& process) {
-  const int status = process.finish();
-  if (std::optional<std::string> result = os::open_reply(process.output()))
+  const int status = process.wait_for_exit();
+  if (std::optional<std::string> result = os::parse_reply(process.output()))
     return *std::move(result);
   if (!WIFSIGNALED(status)) throw RunError("the simulation ended with no result");
   throw RunError("the simulation was ended by signal {}{}", WTERMSIG(status),
@@ -34,7 +34,7 @@ std::string result_of(os::Process& process) {
 }
 
 void deliver_result(Child& child, const std::function<void(int, const std::string&)>& done,
-                    const Watchers& callbacks) {
+                    const TaskCallbacks& callbacks) {
   std::string result;
   try {
     result = result_of(child.process);
@@ -50,7 +50,7 @@ void deliver_result(Child& child, const std::function<void(int, const std::strin
 
 void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
                       const std::function<void(int, const std::string&)>& done,
-                      const Watchers& callbacks) {
+                      const TaskCallbacks& callbacks) {
   const int timeout_ms = callbacks.tick ? 500 : -1;
   std::list<Child> children;
   for (int next = 0; next < count || !children.empty();) {

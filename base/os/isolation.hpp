@@ -13,7 +13,7 @@
 namespace collsim {
 
 /// Optional callbacks of run_in_processes.
-struct Watchers {
+struct TaskCallbacks {
   /// If set, is called for a task that throws or dies, and the other tasks continue.
   std::function<void(int, const std::string& reason)> failed{};
   /// If set, is called at least twice a second.
@@ -25,7 +25,7 @@ struct Watchers {
 /// kills the other tasks and throws.
 void run_in_processes(int count, int jobs, const std::function<std::string(int)>& task,
                       const std::function<void(int, const std::string&)>& done,
-                      const Watchers& callbacks = {});
+                      const TaskCallbacks& callbacks = {});
 
 /// Returns the number of cores that this process may use.
 int usable_cores();

@@ -25,7 +25,7 @@ int wait_for_status(pid_t child) {
 
 }  // namespace
 
-Process::Process(const std::function<int(int)>& work, int ending) : kill_signal_(ending) {
+Process::Process(const std::function<int(int)>& work, int kill_signal) : kill_signal_(kill_signal) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0)
     throw RunError("cannot open a pipe: {}", system_error_text());
@@ -41,7 +41,7 @@ Process::Process(const std::function<int(int)>& work, int ending) : kill_signal_
   pipe_ = {};
   // The child may fork too, so it must not inherit the host program's handling of SIGCHLD.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
-  if (prctl(PR_SET_PDEATHSIG, ending) != 0 || getppid() != parent) _exit(1);
+  if (prctl(PR_SET_PDEATHSIG, kill_signal) != 0 || getppid() != parent) _exit(1);
   try {
     _exit(work(child_end.get()));
   } catch (...) {
@@ -72,12 +72,12 @@ bool Process::is_stopped() const {
          info.si_pid == pid_;
 }
 
-int Process::finish() {
+int Process::wait_for_exit() {
   while (pipe_.is_open()) read_some();
   return wait_for_status(std::exchange(pid_, -1));
 }
 
-void become(const std::vector<std::string>& words) {
+void exec_program(const std::vector<std::string>& words) {
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
   for (const std::string& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
@@ -108,15 +108,15 @@ ProgramResult run_and_capture(const ProgramCall& call) {
           setpgid(0, 0);
           static_cast<void>(std::signal(SIGTTOU, SIG_IGN));  // so that it can write to the terminal
         }
-        become(call.words);
+        exec_program(call.words);
         return 127;
       },
-      call.ending);
-  const int status = process.finish();
+      call.kill_signal);
+  const int status = process.wait_for_exit();
   return {status, process.output()};
 }
 
-std::string describe_ending(int status) {
+std::string describe_exit_status(int status) {
   if (status == unknown_status) return "ended";
   if (WIFEXITED(status)) return fmt::format("ended with status {}", WEXITSTATUS(status));
   return fmt::format("was killed by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));

@@ -21,7 +21,7 @@ inline constexpr int unknown_status = -1;
 class Process {
  public:
   /// `work` runs in the child. It takes the pipe's descriptor, and returns the exit status.
-  explicit Process(const std::function<int(int pipe)>& work, int ending = SIGKILL);
+  explicit Process(const std::function<int(int pipe)>& work, int kill_signal = SIGKILL);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
@@ -34,7 +34,7 @@ class Process {
   /// True if a signal such as SIGSTOP has suspended the child.
   bool is_stopped() const;
   /// Reads all output and reaps the child. Returns waitpid's status, or `unknown_status`.
-  int finish();
+  int wait_for_exit();
 
  private:
   pid_t pid_ = -1;
@@ -52,14 +52,14 @@ struct ProgramCall {
   std::vector<std::string> words;
   std::string input{};
   bool capture_errors = false;  ///< whether standard error joins the output
-  int ending = SIGKILL;
+  int kill_signal = SIGKILL;
   bool own_group = false;  ///< a new process group: Ctrl-C is not delivered, only `kill_signal`
 };
 
 /// Runs a program to completion. The exit status is 127 if the program cannot be started.
 ProgramResult run_and_capture(const ProgramCall& call);
 /// Replaces this process with the program that `words` names. Returns only on failure.
-void become(const std::vector<std::string>& words);
+void exec_program(const std::vector<std::string>& words);
 
 /// Returns an in-memory file (a memfd) that holds `content`.
 Descriptor memory_file(std::string_view content);
@@ -67,6 +67,6 @@ Descriptor memory_file(std::string_view content);
 std::string path_of(const Descriptor& descriptor);
 
 /// Describes a waitpid status, as in "ended with status 3" or "was killed by signal 9 (Killed)".
-std::string describe_ending(int status);
+std::string describe_exit_status(int status);
 
 }  // namespace collsim::os

@@ -29,14 +29,14 @@ std::string run_and_encode(const std::function<std::string()>& task) {
 
 int send_reply(int pipe, const std::function<std::string()>& task) {
   const std::string reply = run_and_encode(task);
-  return write_all(pipe, reply) && is_result(reply) ? 0 : 1;
+  return write_all(pipe, reply) && is_success_reply(reply) ? 0 : 1;
 }
 
-bool is_result(std::string_view output) {
+bool is_success_reply(std::string_view output) {
   return output.ends_with(success_marker);
 }
 
-std::optional<std::string> open_reply(std::string output) {
+std::optional<std::string> parse_reply(std::string output) {
   const auto strip = [&](std::string_view end) {
     if (!output.ends_with(end)) return false;
     output.resize(output.size() - end.size());

@@ -13,10 +13,10 @@ namespace collsim::os {
 int send_reply(int pipe, const std::function<std::string()>& task);
 
 /// True if a process's output is the complete reply of a task that returned normally.
-bool is_result(std::string_view output);
+bool is_success_reply(std::string_view output);
 
 /// Returns the result in a process's output, or nullopt if the reply is truncated. Rethrows the
 /// task's exception: an InputError as an InputError, and any other as a RunError.
-std::optional<std::string> open_reply(std::string output);
+std::optional<std::string> parse_reply(std::string output);
 
 }  // namespace collsim::os

@@ -19,7 +19,7 @@ int interrupt_with_results(int pipe) {
   write_all(pipe, std::to_string(getpid()));
   for (const int number : {SIGINT, SIGTERM}) static_cast<void>(std::signal(number, SIG_DFL));
   handle_interruptions();
-  for (int count = 0; count < results; ++count) keep_finished("result *");
+  for (int count = 0; count < results; ++count) add_partial_result("result *");
   return std::raise(SIGINT);
 }
 
@@ -35,9 +35,9 @@ TEST(Interruption, ASecondSignalDoesNotCutTheResultsShort) {
   for (const int second : {SIGINT, SIGTERM}) {
     Process process(interrupt_with_results);
     kill(wait_for_results(process), second);
-    const int status = process.finish();
+    const int status = process.wait_for_exit();
     EXPECT_EQ(std::ranges::count(process.output(), '*'), results);
-    EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGINT) << describe_ending(status);
+    EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGINT) << describe_exit_status(status);
   }
 }
 

@@ -32,12 +32,12 @@ TEST(Text, AZeroByteDoesNotEndAnErrorMessage) {
 }
 
 TEST(Text, FilesAreReadAsEditorsSaveThem) {
-  EXPECT_EQ(decoded("\xEF\xBB\xBFµs"), "µs");
-  EXPECT_EQ(decoded({'\xFF', '\xFE', '\xB5', '\0', 's', '\0'}), "µs");
-  EXPECT_EQ(decoded({'\xFE', '\xFF', '\0', '\xB5', '\0', 's'}), "µs");
+  EXPECT_EQ(decode_text("\xEF\xBB\xBFµs"), "µs");
+  EXPECT_EQ(decode_text({'\xFF', '\xFE', '\xB5', '\0', 's', '\0'}), "µs");
+  EXPECT_EQ(decode_text({'\xFE', '\xFF', '\0', '\xB5', '\0', 's'}), "µs");
   EXPECT_EQ(plain_text("a\r\nb\rc\n"), "a\nb\nc\n");
   // Windows-1252 passes through unchanged.
-  EXPECT_EQ(split(lower(decoded("CAF\xC9 ;\xB5S")), ';'), (Words{"caf\xC9", "\xB5s"}));
+  EXPECT_EQ(split(lower(decode_text("CAF\xC9 ;\xB5S")), ';'), (Words{"caf\xC9", "\xB5s"}));
 }
 
 }  // namespace

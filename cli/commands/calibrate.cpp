@@ -14,7 +14,7 @@ void run_calibrate(const Arguments& arguments) {
   const Outputs outputs(arguments, {"json"}, arguments.operands);
   const OutputFile file = output_file_from(arguments, "output", outputs, arguments.operands);
   std::vector<Experiment> experiments = experiments_from(arguments);
-  std::erase_if(experiments, [](const Experiment& experiment) { return experiment.cases.empty(); });
+  std::erase_if(experiments, [](const Experiment& experiment) { return experiment.calls.empty(); });
   if (experiments.empty()) throw InputError("no LOG has a collective that collsim models");
   const Calibration calibration = calibrate(experiments);
   outputs.emit(calibration_tables(experiments, calibration),

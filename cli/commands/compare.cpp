@@ -50,7 +50,7 @@ JointComparison compare_with_progress(const std::vector<Problem>& problems, Comp
   const ProgressBar bar;
   request.progress = [&](int done, int total) { bar.show(done, total); };
   request.finished = [](const Result& result) {
-    os::keep_finished(fmt::format("{} at {}: {:.6g} us", result.algorithm, to_string(result.size),
+    os::add_partial_result(fmt::format("{} at {}: {:.6g} us", result.algorithm, to_string(result.size),
                                   microseconds(result.time)));
   };
   return compare_together(problems, request, explain);

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "algorithms/msccl/gpus.hpp"
-#include "algorithms/msccl/placement.hpp"
+#include "algorithms/msccl/gpu_limits.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/msccl/sizes.hpp"
 #include "algorithms/registry.hpp"
 #include "cli/commands/commands.hpp"
@@ -26,8 +26,8 @@ std::vector<std::string> placements() {
 /// since it may be fast, or free of deadlock, only with those.
 msccl::ExportOptions export_defaults(const Arguments& arguments) {
   msccl::ExportOptions options;
-  const std::string& spec = arguments.one("algorithm");
-  const std::optional<std::string> path = msccl::file_of(spec);
+  const std::string& spec = arguments.value("algorithm");
+  const std::optional<std::string> path = msccl::xml_path_of(spec);
   if (!path || std::ranges::count(algorithms(), spec_name(spec), &Algorithm::name) > 0)
     return options;
   const msccl::Document source = msccl::load_xml(*path);
@@ -58,9 +58,9 @@ msccl::ExportOptions export_options_from(const Arguments& arguments) {
 }
 
 void run_export(const Arguments& arguments) {
-  const std::string& spec = arguments.one("algorithm");
-  const std::string& path = arguments.one("output");
-  const std::vector<std::string> inputs{arguments.operand, msccl::file_of(spec).value_or("")};
+  const std::string& spec = arguments.value("algorithm");
+  const std::string& path = arguments.value("output");
+  const std::vector<std::string> inputs{arguments.operand, msccl::xml_path_of(spec).value_or("")};
   const Outputs outputs(arguments, {"json"}, inputs);
   const OutputFile file = output_file_from(arguments, "output", outputs, inputs);
 
@@ -72,10 +72,10 @@ void run_export(const Arguments& arguments) {
   const Problem given = problem_from(arguments, fabric);
   const Problem problem(fabric, given.group(), given.collective(), given.root(),
                         placement == "in-place");
-  if (!arguments.has("format")) options.runtime = msccl::usual_runtime(problem);
+  if (!arguments.has("format")) options.runtime = msccl::default_runtime(problem);
   options.both_placements = placement == "both";
   options.name = arguments.has("name")
-                     ? arguments.one("name")
+                     ? arguments.value("name")
                      : fmt::format("{}_{}", to_string(problem.collective()), choice.algorithm.name);
 
   const msccl::Export result = msccl::export_algorithm(choice, problem, options);

@@ -14,11 +14,11 @@ namespace collsim::cli {
 namespace {
 
 void run_predict(const Arguments& arguments) {
-  const Outputs outputs(arguments, {"json"}, {arguments.operand, arguments.one("profile")});
+  const Outputs outputs(arguments, {"json"}, {arguments.operand, arguments.value("profile")});
   const std::vector<Bytes> sizes = arguments.read("sizes", parse_sizes);
   const Fabric fabric = fabric_from(arguments);
   const Problem problem = problem_from(arguments, fabric);
-  const Layout layout = find_layout_and_print_assumptions(problem);
+  const NcclLayout layout = find_layout_and_print_assumptions(problem);
   const Profile profile = nccl_profile_from(arguments, fabric, layout);
   const NcclForecast forecast = forecast_nccl(problem, layout, profile, sizes);
   outputs.emit(fmt::format("{}\nNCCL, with profile {}\n{}",

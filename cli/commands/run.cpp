@@ -8,10 +8,10 @@
 namespace collsim::cli {
 
 Command real_run_command() {
-  return run_command_with([](const Arguments& arguments) {
-    std::vector<std::string> words = words_of(arguments, real_run_command().flags);
+  return make_run_command([](const Arguments& arguments) {
+    std::vector<std::string> words = command_line_of(arguments, real_run_command().flags);
     words.insert(words.begin(), runner_path());
-    os::become(words);
+    os::exec_program(words);
     const std::string cause = os::system_error_text();
     throw RunError("cannot start {}: {}", words.front(), cause);
   });

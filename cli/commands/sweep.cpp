@@ -45,23 +45,23 @@ void require_known_format(const fs::path& report) {
 }
 
 SweepWork run_with_progress(const SweepPlan& plan, const fs::path& folder, int jobs,
-                            const Launch& launch) {
-  if (!launch.speaks) return run_sweep(plan, folder, jobs, launch, {});
+                            const SweepWorker& worker) {
+  if (!worker.prints_output) return run_sweep(plan, folder, jobs, worker, {});
   ProgressBar bar;
-  return run_sweep(plan, folder, jobs, launch, [&](const SweepProgress& progress) {
+  return run_sweep(plan, folder, jobs, worker, [&](const SweepProgress& progress) {
     bar.show_time_left(progress.done, progress.total, progress.share);
   });
 }
 
 void run_sweep_command(const Arguments& arguments) {
-  const Launch launch = find_launch();
-  const int jobs = arguments.has("jobs") ? jobs_from(arguments) : launch.cores();
-  SweepPlan plan = sweep_plan_from(arguments, launch.speaks);
+  const SweepWorker worker = this_sweep_worker();
+  const int jobs = arguments.has("jobs") ? jobs_from(arguments) : worker.cores();
+  SweepPlan plan = sweep_plan_from(arguments, worker.prints_output);
   plan.files.push_back(arguments.operand);
   const Outputs outputs(arguments, {"json"}, plan.files);
-  if (arguments.one("out").empty())
+  if (arguments.value("out").empty())
     throw InputError("--out is missing; name a folder for the saved points and the reports");
-  const fs::path folder = arguments.one("out");
+  const fs::path folder = arguments.value("out");
   if (folder == "-") throw InputError("--out names a folder; `--json -` prints the report");
   std::error_code error;
   fs::create_directories(folder, error);
@@ -69,13 +69,13 @@ void run_sweep_command(const Arguments& arguments) {
   const OutputFile json_file((folder / "report.json").string(), plan.files);
   const OutputFile csv_file((folder / "report.csv").string(), plan.files);
   if (outputs.includes(csv_file))
-    throw InputError("--json: \"{}\" is where the sweep writes its CSV", arguments.one("json"));
+    throw InputError("--json: \"{}\" is where the sweep writes its CSV", arguments.value("json"));
   require_known_format(folder / "report.json");
-  if (const std::string difference = enter_in_history(plan, folder); !difference.empty())
+  if (const std::string difference = record_in_history(plan, folder); !difference.empty())
     print_note(difference);
 
-  const SweepWork work = run_with_progress(plan, folder, jobs, launch);
-  tell(fmt::format("collsim: worked out {}, from {} and {}\n", counted(work.points, "point"),
+  const SweepWork work = run_with_progress(plan, folder, jobs, worker);
+  print_error(fmt::format("collsim: worked out {}, from {} and {}\n", counted(work.points, "point"),
                    counted(work.bounds, "bound"), counted(work.builds, "schedule build")));
   // Every process writes the same bytes, so it does not matter which is the last.
   Json report = sweep_report(plan, folder);
@@ -84,11 +84,11 @@ void run_sweep_command(const Arguments& arguments) {
   const std::vector<ExtraFile> files{{&json_file, [&]() -> const std::string& { return text; }},
                                      {&csv_file, [&]() -> const std::string& { return csv; }}};
   const ReportLock lock(folder);
-  if (const std::vector<std::string> kept = lock.keep_earlier(text, csv); !kept.empty())
+  if (const std::vector<std::string> kept = lock.back_up_reports(text, csv); !kept.empty())
     print_note("the earlier report is kept as " + listed(kept));
   // Only the process that prints may exit with a failure. If another did so first, mpirun would
   // kill the printing process.
-  if (!launch.speaks) return Outputs(arguments, {}, {}).emit("", {}, files);
+  if (!worker.prints_output) return Outputs(arguments, {}, {}).emit("", {}, files);
   const std::size_t failed = report["failed"].size();
   outputs.emit(
       fmt::format("{}{} in {} and report.csv\n", sweep_table(report),

@@ -46,12 +46,12 @@ void run_synth(const Arguments& arguments) {
   std::optional<OutputFile> trees;
   if (arguments.has("trees")) {
     trees = at_place("--trees",
-                     [&] { return OutputFile(arguments.one("trees"), {arguments.operand}); });
+                     [&] { return OutputFile(arguments.value("trees"), {arguments.operand}); });
     if (trees->is_standard_output() || outputs.includes(*trees)) {
       throw InputError("--trees needs a file of its own, such as trees.json or trees.xml");
     }
   }
-  const bool as_xml = trees && wants_xml(arguments.one("trees"), fabric);
+  const bool as_xml = trees && wants_xml(arguments.value("trees"), fabric);
   if (trees) require_edge_count_within_limit(problem);
 
   const Synthesis synthesis = synthesise(problem, request);

@@ -101,7 +101,7 @@ Command topo_command() {
       {"collsim topo dgx1", "collsim topo fat-tree:gpus=32,oversubscription=2 -o fabric.json",
        "collsim topo h100:2 --format simgrid -o platform.xml"},
       with_fabric_flags({{"output", 'o', "FILE", "save the fabric; as JSON, the same as --json"},
-                         Flag{"format", 0, "NAME", "of --output: json or simgrid", "json"}.among(
+                         Flag{"format", 0, "NAME", "of --output: json or simgrid", "json"}.with_choices(
                              fabric_formats()),
                          edit_flag()}),
       run_topo};

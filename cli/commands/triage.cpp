@@ -13,7 +13,7 @@ namespace {
 
 void run_triage(const Arguments& arguments) {
   std::vector<std::string> inputs = arguments.operands;
-  inputs.push_back(arguments.one("profile"));
+  inputs.push_back(arguments.value("profile"));
   const Outputs outputs(arguments, {"json"}, inputs);
   const Experiment experiment = std::move(experiments_from(arguments).front());
   const Profile profile = nccl_profile_from(arguments, *experiment.fabric, experiment.layout);

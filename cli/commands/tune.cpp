@@ -15,7 +15,7 @@ namespace {
 
 void run_tune(const Arguments& arguments) {
   one_of(arguments, "format", {"nccl"});
-  const std::vector<std::string> inputs{arguments.operand, arguments.one("profile")};
+  const std::vector<std::string> inputs{arguments.operand, arguments.value("profile")};
   const Outputs outputs(arguments, {"json"}, inputs);
   const OutputFile file = output_file_from(arguments, "output", outputs, inputs);
   const Fabric fabric = fabric_from(arguments);
@@ -24,7 +24,7 @@ void run_tune(const Arguments& arguments) {
     throw InputError("a single rank sends nothing, so there is nothing to tune");
   const Problem problem =
       at_place(arguments.operand, [&] { return Problem(fabric, group, Collective::allreduce); });
-  const Layout layout = find_layout_and_print_assumptions(problem);
+  const NcclLayout layout = find_layout_and_print_assumptions(problem);
   const Profile profile = nccl_profile_from(arguments, fabric, layout);
   const std::vector<TunerShape> shapes = tune_shapes(fabric, layout, profile);
   outputs.emit(tuning_table(profile, shapes),

@@ -70,7 +70,7 @@ std::optional<ValidatedRun> validate_real_run(const Arguments& arguments, const 
   if (!record) return std::nullopt;
   const Problem problem = at_place(arguments.operand, [&] { return problem_of(*record, fabric); });
   return ValidatedRun{problem, predict_run(problem, *record, profile),
-                      source_inputs(saved ? arguments.one("report") : "run", record->backend,
+                      source_inputs(saved ? arguments.value("report") : "run", record->backend,
                                     record->device, record->type)};
 }
 
@@ -85,12 +85,12 @@ std::optional<os::Launch> launch_of_live_run(const Arguments& arguments) {
 
 void run_validate(const Arguments& arguments) {
   const std::optional<double> limit = arguments.read_if("max-error", parse_fraction);
-  const ElementType type = settings_from(arguments).reduction.type;
+  const ElementType type = job_settings_from(arguments).reduction.type;
   if (arguments.has("scale") && !arguments.has("emulate"))
     throw InputError("--scale cannot be given without --emulate");
   const std::optional<os::Launch> launch = launch_of_live_run(arguments);
   std::vector<std::string> inputs = simulation_inputs(arguments);
-  if (arguments.has("report")) inputs.push_back(arguments.one("report"));
+  if (arguments.has("report")) inputs.push_back(arguments.value("report"));
   Outputs outputs = outputs_of_rank(arguments, launch ? launch->rank : 0, inputs);
   const Fabric fabric = fabric_from(arguments);
   std::optional<ValidatedRun> run = arguments.has("emulate") && !arguments.has("report")

@@ -6,7 +6,7 @@
 
 #include "base/os/launcher.hpp"
 #include "cli/command.hpp"
-#include "validation/prediction/run_record.hpp"
+#include "validation/prediction/correct_results.hpp"
 
 namespace collsim::cli {
 

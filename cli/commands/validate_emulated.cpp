@@ -14,7 +14,7 @@ using namespace real;
 
 Validation run_emulated(const Arguments& arguments, const Problem& problem) {
   EmulationRequest request{arguments.values.at("algorithm"), arguments.read("sizes", parse_sizes),
-                           settings_from(arguments),
+                           job_settings_from(arguments),
                            arguments.read_if("scale", number_from(1e-9, 1))};
   const auto refuse_if = [](bool wrong, std::string_view flag) {
     if (!wrong) return;

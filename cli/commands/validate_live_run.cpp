@@ -29,7 +29,7 @@ void save_measurements(const RunRecord& record, const std::string& report,
                        const std::string& partial_file) {
   for (const RunRecord::Result& result : record.results) {
     const Observation& observation = result.observation;
-    os::keep_finished(fmt::format("{} at {}: {:.6g} us", observation.algorithm,
+    os::add_partial_result(fmt::format("{} at {}: {:.6g} us", observation.algorithm,
                                   to_string(observation.size), microseconds(observation.measured)));
   }
   try {
@@ -54,7 +54,7 @@ std::vector<std::string> runner_command_line(const Arguments& arguments, const P
   if (problem.group().outsiders_relay()) words.emplace_back("--relay");
   Arguments passed = arguments;
   if (!partial_file.empty()) passed.values["partial"] = {partial_file};
-  for (std::string& word : words_of(passed, validate_job_flags())) words.push_back(std::move(word));
+  for (std::string& word : command_line_of(passed, validate_job_flags())) words.push_back(std::move(word));
   return words;
 }
 
@@ -73,17 +73,17 @@ std::optional<RunRecord> run_on_hosts(const Arguments& arguments, const Problem&
   const std::string partial_file = launch && launch->rank != 0 ? "" : partial_file_from(arguments);
   const std::vector<std::string> words =
       runner_command_line(arguments, problem, os::path_of(fabric_file), partial_file, !launch);
-  const os::ProgramResult result = os::run_and_capture({.words = words, .ending = SIGTERM});
-  os::finished_are_saved_in(partial_file);
+  const os::ProgramResult result = os::run_and_capture({.words = words, .kill_signal = SIGTERM});
+  os::set_partial_results_file(partial_file);
   // A run that fails still reports what it has measured.
   if (const Json report = Json::parse(result.output, nullptr, false); !report.is_discarded()) {
-    RunRecord record = read_run_record(report);
+    RunRecord record = read_correct_results(report);
     save_measurements(record, result.output, partial_file);
     return record;
   }
   if (WIFEXITED(result.status) && WEXITSTATUS(result.status) == 2)
     throw InputError("nothing was run");
-  if (result.status != 0) throw RunError("collsim-run {}", os::describe_ending(result.status));
+  if (result.status != 0) throw RunError("collsim-run {}", os::describe_exit_status(result.status));
   if (launch && launch->rank != 0) return std::nullopt;
   throw RunError("collsim-run gave no report");
 }

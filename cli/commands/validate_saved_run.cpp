@@ -14,19 +14,19 @@ RunRecord read_saved_run(const Arguments& arguments) {
     if (arguments.given.contains(flag))
       throw InputError("--{} cannot be given with --report, which says what was run", flag);
   }
-  const std::string& path = arguments.one("report");
+  const std::string& path = arguments.value("report");
   const Json report = at_place(path, [&] { return parse_document(read_text_file(path)); });
-  RunRecord record = at_place(path, [&] { return read_run_record(report); });
+  RunRecord record = at_place(path, [&] { return read_correct_results(report); });
 
   const auto require_same = [&](const std::string& flag, const std::string& asked,
                                 const std::string& found) {
     if (arguments.given.contains(flag) && asked != found)
       throw InputError("--{} is {}, but the report is of {}; leave it out", flag, asked, found);
   };
-  const JobSettings settings = settings_from(arguments);
+  const JobSettings settings = job_settings_from(arguments);
   require_same("collective", to_string(arguments.read("collective", parse_collective)),
                to_string(record.collective));
-  require_same("root", arguments.one("root"), std::to_string(record.root.value));
+  require_same("root", arguments.value("root"), std::to_string(record.root.value));
   require_same("backend", settings.backend, record.backend);
   require_same("device", settings.device, record.device);
   require_same("type", to_string(settings.reduction.type), to_string(record.type));

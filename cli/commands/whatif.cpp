@@ -86,7 +86,7 @@ void run_whatif(const Arguments& arguments) {
   const WhatIf answer = what_if_with_progress(problem, request);
   outputs.emit(
       describe_bound(arguments.operand, problem, answer.bound) + whatif_table(request, answer),
-      [&] { return whatif_report_json(arguments.operand, problem, request, answer); });
+      [&] { return whatif_report(arguments.operand, problem, request, answer); });
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "algorithms/msccl/placement.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 #include "base/text.hpp"
 
 namespace collsim::cli {
@@ -26,7 +26,7 @@ Flag sizes_flag(std::optional<std::string> default_value) {
 std::vector<std::string> algorithm_files(const Arguments& arguments) {
   std::vector<std::string> files;
   for (const std::string& spec : arguments.values.at("algorithm")) {
-    if (const std::optional<std::string> file = msccl::file_of(spec)) files.push_back(*file);
+    if (const std::optional<std::string> file = msccl::xml_path_of(spec)) files.push_back(*file);
   }
   return files;
 }
@@ -37,7 +37,7 @@ OutputFile output_file_from(const Arguments& arguments, const std::string& flag,
       arguments.read(flag, [&](const std::string& path) { return OutputFile(path, inputs); });
   if (outputs.includes(file)) {
     throw InputError("--json and --{0} are both \"{1}\"; --{0} needs a file of its own", flag,
-                     arguments.one(flag));
+                     arguments.value(flag));
   }
   return file;
 }

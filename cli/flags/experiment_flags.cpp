@@ -19,9 +19,9 @@ LogOptions log_options_from(const Arguments& arguments) {
   if (!arguments.has("nccl-algo") && !arguments.has("nccl-proto")) return options;
   Choices& choices = options.forced.emplace();
   if (arguments.has("nccl-algo"))
-    at_place("--nccl-algo", [&] { choices.restrict_algorithms(arguments.one("nccl-algo")); });
+    at_place("--nccl-algo", [&] { choices.restrict_algorithms(arguments.value("nccl-algo")); });
   if (arguments.has("nccl-proto"))
-    at_place("--nccl-proto", [&] { choices.restrict_protocols(arguments.one("nccl-proto")); });
+    at_place("--nccl-proto", [&] { choices.restrict_protocols(arguments.value("nccl-proto")); });
   return options;
 }
 
@@ -55,11 +55,11 @@ std::vector<Experiment> experiments_from(const Arguments& arguments) {
         arguments_for_item(arguments, {"nodes", "ranks"}, pair, operands.size() / 2, "LOG");
     const std::string& log_name = operands[(2 * pair) + 1];
     const auto fabric = std::make_shared<const Fabric>(
-        load_aloud(operands[2 * pair], fabric_options_from(pair_arguments)));
+        load_fabric_and_print_assumptions(operands[2 * pair], fabric_options_from(pair_arguments)));
     Experiment experiment{operands[2 * pair], log_name, fabric,
                           group_from(pair_arguments, *fabric)};
     const MeasurementLog log = load_measurements(log_name);
-    at_place(log_name, [&] { add_cases(experiment, log, log_options); });
+    at_place(log_name, [&] { add_logged_calls(experiment, log, log_options); });
     for (const std::string& sentence : experiment.notes)
       print_note(fmt::format("{}: {}", log_name, sentence));
     experiments.push_back(std::move(experiment));

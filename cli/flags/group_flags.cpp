@@ -33,12 +33,12 @@ Group group_from(const Arguments& arguments, const Fabric& fabric) {
       .group.with_outside_relays(arguments.has("relay"));
 }
 
-Problem problem_on(const Fabric& fabric, const std::string& fabric_name,
+Problem problem_from_group_flags(const Fabric& fabric, const std::string& fabric_name,
                    const Arguments& arguments) {
   const Collective collective = arguments.read("collective", parse_collective);
   std::optional<std::string> ranks;
-  if (arguments.has("ranks")) ranks = arguments.one("ranks");
-  const Selection chosen = select_ranks(fabric, collective, ranks, arguments.one("root"));
+  if (arguments.has("ranks")) ranks = arguments.value("ranks");
+  const Selection chosen = select_ranks(fabric, collective, ranks, arguments.value("root"));
   const Group group = chosen.group.with_outside_relays(arguments.has("relay"));
   return at_place(fabric_name, [&] { return Problem(fabric, group, collective, chosen.root); });
 }

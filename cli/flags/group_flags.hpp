@@ -16,7 +16,7 @@ std::vector<Flag> group_flags();
 /// The group that --ranks and --relay choose, for a command that has no single collective.
 Group group_from(const Arguments& arguments, const Fabric& fabric);
 /// The problem that the group_flags describe. Errors name the fabric as `fabric_name`.
-Problem problem_on(const Fabric& fabric, const std::string& fabric_name,
+Problem problem_from_group_flags(const Fabric& fabric, const std::string& fabric_name,
                    const Arguments& arguments);
 
 }  // namespace collsim::cli

@@ -6,9 +6,9 @@
 
 namespace collsim::cli {
 
-Layout find_layout_and_print_assumptions(const Problem& problem) {
-  Layout layout = find_layout(problem);
-  for (const std::string& sentence : layout.assumptions) assume(sentence);
+NcclLayout find_layout_and_print_assumptions(const Problem& problem) {
+  NcclLayout layout = find_layout(problem);
+  for (const std::string& sentence : layout.assumptions) print_assumption(sentence);
   return layout;
 }
 
@@ -18,11 +18,11 @@ Flag nccl_profile_flag() {
       .with_choices({"nccl", "ideal"});
 }
 
-Profile nccl_profile_from(const Arguments& arguments, const Fabric& fabric, const Layout& layout) {
-  const std::string name = lower(arguments.one("profile"));
+Profile nccl_profile_from(const Arguments& arguments, const Fabric& fabric, const NcclLayout& layout) {
+  const std::string name = lower(arguments.value("profile"));
   if (name == "nccl" || name == "auto")
-    return with_protocols(usual_nccl_profile(layout.generation), fabric);
-  return at_place("--profile", [&] { return resolve_profile(arguments.one("profile"), fabric); });
+    return with_protocols(builtin_nccl_profile(layout.generation), fabric);
+  return at_place("--profile", [&] { return resolve_profile(arguments.value("profile"), fabric); });
 }
 
 }  // namespace collsim::cli

@@ -8,10 +8,10 @@
 namespace collsim::cli {
 
 /// Calls find_layout, and prints its assumptions on standard error.
-Layout find_layout_and_print_assumptions(const Problem& problem);
+NcclLayout find_layout_and_print_assumptions(const Problem& problem);
 
 Flag nccl_profile_flag();
 /// The profile that --profile names. The default is NCCL's usual costs, whatever the fabric.
-Profile nccl_profile_from(const Arguments& arguments, const Fabric& fabric, const Layout& layout);
+Profile nccl_profile_from(const Arguments& arguments, const Fabric& fabric, const NcclLayout& layout);
 
 }  // namespace collsim::cli

@@ -53,7 +53,7 @@ std::vector<Flag> job_flags(const std::string& default_sizes) {
       {"listen", 0, "INTERFACE", "an interface or address to listen on (default: loopback only)"}};
 }
 
-JobSettings settings_from(const Arguments& arguments) {
+JobSettings job_settings_from(const Arguments& arguments) {
   const auto count = [&](const std::string& flag, int least) {
     return arguments.read_if(flag, integer_from(least, 10'000'000));
   };
@@ -68,13 +68,13 @@ JobSettings settings_from(const Arguments& arguments) {
   settings.repeats = {count("warmup", 0), count("iterations", 1), count("batch", 1)};
   settings.timeout = arguments.read("timeout", parse_time);
   if (settings.timeout < Seconds(0.5) || settings.timeout > Seconds(86'400))
-    throw InputError("--timeout: {} is not from 500ms to a day", arguments.one("timeout"));
+    throw InputError("--timeout: {} is not from 500ms to a day", arguments.value("timeout"));
   return settings;
 }
 
 std::vector<Bytes> sizes_from(const Arguments& arguments) {
   std::vector<Bytes> sizes;
-  for (const std::string& item : split(arguments.one("sizes"), ',')) {
+  for (const std::string& item : split(arguments.value("sizes"), ',')) {
     const bool zero = item == "0" || lower(item) == "0b";
     for (const Bytes size :
          zero ? std::vector<Bytes>(1) : at_place("--sizes", [&] { return parse_sizes(item); })) {
@@ -94,7 +94,7 @@ Outputs outputs_in_place_of_rank_0(const Arguments& arguments,
   try {
     return outputs_of_rank(arguments, 0, inputs);
   } catch (const InputError& error) {
-    tell(fmt::format("collsim: {}\n", error.what()));
+    print_error(fmt::format("collsim: {}\n", error.what()));
     return outputs_of_rank(arguments, 1, inputs);
   }
 }
@@ -107,8 +107,8 @@ std::string partial_file_from(const Arguments& arguments) {
       if (OutputFile(path, {}).may_block()) throw InputError("\"{}\" is not a plain file", path);
       return path;
     });
-  } else if (arguments.has("json") && !OutputFile(arguments.one("json"), {}).may_block()) {
-    wanted = fs::path(arguments.one("json")).replace_extension("partial.json");
+  } else if (arguments.has("json") && !OutputFile(arguments.value("json"), {}).may_block()) {
+    wanted = fs::path(arguments.value("json")).replace_extension("partial.json");
   } else {
     return "";
   }
@@ -120,7 +120,7 @@ std::string partial_file_from(const Arguments& arguments) {
   return path;
 }
 
-Command run_command_with(std::function<void(const Arguments&)> run) {
+Command make_run_command(std::function<void(const Arguments&)> run) {
   std::vector<Flag> flags{
       {"local", 0, "N", "start N ranks on this host; without it, use mpirun, srun or torchrun"},
       {"fabric", 0, "FABRIC", "the fabric that algorithms are laid on (default: one switch)"}};

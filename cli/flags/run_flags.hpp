@@ -8,7 +8,7 @@ namespace collsim::cli {
 
 /// The flags that say what to run, and how the ranks find each other.
 std::vector<Flag> job_flags(const std::string& default_sizes);
-real::JobSettings settings_from(const Arguments& arguments);
+real::JobSettings job_settings_from(const Arguments& arguments);
 /// The sizes of --sizes, without repeats. Unlike parse_sizes, this accepts 0.
 std::vector<Bytes> sizes_from(const Arguments& arguments);
 
@@ -24,6 +24,6 @@ Outputs outputs_in_place_of_rank_0(const Arguments& arguments,
 std::string partial_file_from(const Arguments& arguments);
 
 /// The `run` command, which collsim and collsim-run declare alike and carry out differently.
-Command run_command_with(std::function<void(const Arguments&)> run);
+Command make_run_command(std::function<void(const Arguments&)> run);
 
 }  // namespace collsim::cli

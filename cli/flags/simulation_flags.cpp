@@ -18,7 +18,7 @@ Flag profile_flag() {
 
 Profile profile_from(const Arguments& arguments, const Fabric& fabric) {
   Profile profile =
-      at_place("--profile", [&] { return resolve_profile(arguments.one("profile"), fabric); });
+      at_place("--profile", [&] { return resolve_profile(arguments.value("profile"), fabric); });
   // A misspelt class would otherwise cost nothing, silently.
   for (const auto& entry : profile.classes) {
     if (std::ranges::count(fabric.links(), entry.first, &Link::link_class) > 0) continue;

@@ -36,11 +36,11 @@ void override_study(Json& study, const Arguments& arguments) {
     if (arguments.has(flag)) study[flag + "s"] = arguments.values.at(flag);
   }
   for (const std::string flag : {"sizes", "ranks", "root", "profile"}) {
-    if (arguments.has(flag)) study[flag] = arguments.one(flag);
+    if (arguments.has(flag)) study[flag] = arguments.value(flag);
   }
   if (arguments.has("relay")) study["relay"] = true;
   for (const std::string& flag : fabric_flag_names()) {
-    if (arguments.has(flag)) member("fabric_options")[flag] = arguments.one(flag);
+    if (arguments.has(flag)) member("fabric_options")[flag] = arguments.value(flag);
   }
   if (arguments.has("edit")) study["edits"] = Json::array();
   for (const std::string& edits : arguments.values.at("edit"))
@@ -71,7 +71,7 @@ SweepPlan sweep_plan_from(const Arguments& arguments, bool print_assumptions) {
     for (const auto& [flag, value] : flags) fabric_arguments.values[flag] = {value};
     Fabric fabric = load_fabric(name, fabric_options_from(fabric_arguments));
     for (const std::string& sentence : fabric.assumptions) {
-      if (print_assumptions && printed.insert(sentence).second) assume(sentence);
+      if (print_assumptions && printed.insert(sentence).second) print_assumption(sentence);
     }
     return fabric;
   };

@@ -13,7 +13,7 @@
 int main(int argc, char** argv) {
   using namespace collsim;
   return cli::run_program(argc, argv, [](const std::vector<std::string>& words) {
-    const cli::Command command = cli::run_command_with(cli::run_for_real);
+    const cli::Command command = cli::make_run_command(cli::run_for_real);
     if (words.size() == 1 && words.front() == "--version") {
       cli::print(fmt::format("collsim-run {} ({})\n", version(), listed(real::built_in())));
     } else if (!words.empty() && words.front() == "--complete") {

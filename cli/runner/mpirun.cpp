@@ -53,13 +53,13 @@ Json run_under_mpirun(Arguments arguments, int ranks, const std::string& partial
   arguments.values["local"].clear();
   if (!partial_file.empty()) arguments.values["partial"] = {partial_file};
   arguments.values["json"] = {"-"};
-  std::vector<std::string> words = words_of(arguments, run_command_with({}).flags);
+  std::vector<std::string> words = command_line_of(arguments, make_run_command({}).flags);
   words.insert(words.begin(), {"mpirun", "-np", std::to_string(ranks), runner_path()});
   // At a second signal, mpirun would leave its ranks and its files behind.
   const os::ProgramResult result =
-      os::run_and_capture({.words = words, .ending = SIGTERM, .own_group = true});
+      os::run_and_capture({.words = words, .kill_signal = SIGTERM, .own_group = true});
   // The report of a run that failed comes with status 1, and is still to be shown.
-  os::finished_are_saved_in(partial_file);
+  os::set_partial_results_file(partial_file);
   if (Json printed = Json::parse(result.output, nullptr, false); printed.is_object())
     return printed;
   if (Json saved = Json::parse(std::ifstream(partial_file), nullptr, false); saved.is_object())
@@ -68,7 +68,7 @@ Json run_under_mpirun(Arguments arguments, int ranks, const std::string& partial
   if (status == 127)
     throw InputError("--local with --backend mpi needs mpirun; install openmpi-bin");
   if (status == 2) throw InputError("the ranks could not start");
-  throw RunError("the job failed: mpirun {}", os::describe_ending(result.status));
+  throw RunError("the job failed: mpirun {}", os::describe_exit_status(result.status));
 }
 
 }  // namespace collsim::cli

@@ -86,7 +86,7 @@ Json run_as_rank(const Job& job, const std::string& fabric_name, const Rendezvou
       redirect.reset();
       if (report) report_failure(*report);
     } catch (const std::exception& error) {
-      tell(fmt::format("collsim: {}\n", error.what()));
+      print_error(fmt::format("collsim: {}\n", error.what()));
     }
     if (!redirect) redirect.emplace();
   };
@@ -110,7 +110,7 @@ Job job_from(const Arguments& arguments, const JobSettings& settings,
   const bool prints_notes =
       launch.rank == 0 && (!arguments.has("local") || settings.backend != "mpi");
   const Fabric fabric = at_place("--fabric", [&] {
-    return prints_notes ? load_aloud(fabric_name, options) : load_fabric(fabric_name, options);
+    return prints_notes ? load_fabric_and_print_assumptions(fabric_name, options) : load_fabric(fabric_name, options);
   });
   if (std::cmp_not_equal(fabric.gpus().size(), launch.size)) {
     throw InputError(
@@ -118,8 +118,8 @@ Job job_from(const Arguments& arguments, const JobSettings& settings,
         "with --ranks",
         fabric_name, counted(fabric.gpus().size(), "GPU"), counted(launch.size, "rank"));
   }
-  const Problem problem = problem_on(fabric, fabric_name, arguments);
-  if (const auto note = problem.relay_note(); note && prints_notes) assume(*note);
+  const Problem problem = problem_from_group_flags(fabric, fabric_name, arguments);
+  if (const auto note = problem.relay_note(); note && prints_notes) print_assumption(*note);
   Job job = plan_job(problem, arguments.values.at("algorithm"), sizes_from(arguments), settings);
   if (arguments.has("probe")) plan_probes(problem, job);
   require_memory(job, launch.one_host ? launch.size : 1);
@@ -129,12 +129,12 @@ Job job_from(const Arguments& arguments, const JobSettings& settings,
 }  // namespace
 
 void run_for_real(const Arguments& arguments) {
-  const JobSettings settings = settings_from(arguments);
+  const JobSettings settings = job_settings_from(arguments);
   require_built_in(settings.backend);
   require_built_in(settings.device);
   const os::Launch launch = launch_from(arguments);
   const std::string fabric_name =
-      arguments.has("fabric") ? arguments.one("fabric") : fmt::format("star:{}", launch.size);
+      arguments.has("fabric") ? arguments.value("fabric") : fmt::format("star:{}", launch.size);
   std::vector<std::string> inputs = algorithm_files(arguments);
   inputs.push_back(fabric_name);
   const Outputs outputs = outputs_of_rank(arguments, launch.rank, inputs);
@@ -144,13 +144,13 @@ void run_for_real(const Arguments& arguments) {
   Json report;
   if (!arguments.has("local")) {
     const auto given = [&](const std::string& flag) {
-      return arguments.has(flag) ? std::optional(arguments.one(flag)) : std::nullopt;
+      return arguments.has(flag) ? std::optional(arguments.value(flag)) : std::nullopt;
     };
     const Rendezvous rendezvous = plan_rendezvous(launch, given("rendezvous"), given("listen"));
-    os::finished_are_saved_in(partial_file);
+    os::set_partial_results_file(partial_file);
     report = run_as_rank(job, fabric_name, rendezvous, partial_file, [&](const Json& partial) {
       // The command that reads this report may be killed before it has saved it.
-      if (arguments.has("json") && arguments.one("json") == "-") os::finished_are_saved_in("");
+      if (arguments.has("json") && arguments.value("json") == "-") os::set_partial_results_file("");
       emit(launch.rank == 0 ? outputs : outputs_in_place_of_rank_0(arguments, inputs), partial);
     });
   } else if (settings.backend == "mpi") {
@@ -160,7 +160,7 @@ void run_for_real(const Arguments& arguments) {
       const StdoutRedirect redirect;
       return run_with_backend(job, rendezvous, hooks);
     };
-    os::finished_are_saved_in(partial_file);
+    os::set_partial_results_file(partial_file);
     report = run_local_job(fabric_name, job, open_rendezvous(launch.size, Address::loopback()),
                            as_local_rank, partial_file);
   }

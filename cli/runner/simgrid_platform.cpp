@@ -20,13 +20,13 @@ Fabric read_simgrid_platform(std::string_view text) {
   const os::ProgramResult result = os::run_and_capture(
       {{program, "topo", "/dev/stdin", "--json", "-"}, std::string(text), true});
   // Above the JSON are the assumptions, which it holds too.
-  if (const std::string json = without_surroundings(result.output, "{"); !json.empty())
+  if (const std::string json = strip_surrounding_text(result.output, "{"); !json.empty())
     return read_fabric_json(json);
   constexpr std::string_view prefix = "collsim: /dev/stdin: ";
   const std::size_t at = result.output.find(prefix);
   if (at != std::string::npos)
     throw InputError("{}", trim(std::string_view(result.output).substr(at + prefix.size())));
-  throw RunError("{} {}: {}", program, os::describe_ending(result.status), trim(result.output));
+  throw RunError("{} {}: {}", program, os::describe_exit_status(result.status), trim(result.output));
 }
 
 }  // namespace collsim

@@ -17,7 +17,7 @@ std::string calibration_tables(std::span<const Experiment> experiments,
     if (value.status == "default") {
       defaults.push_back(fmt::format("{}={}", value.name, value.value));
     } else {
-      values.push_back({value.name, value.value, value.fallback, value.status, value.meaning});
+      values.push_back({value.name, value.value, value.default_value, value.status, value.meaning});
     }
   }
   std::vector<Row> fits{{"fabric", "log", "rows", "error before", "after"}};
@@ -26,8 +26,8 @@ std::string calibration_tables(std::span<const Experiment> experiments,
       return fmt::format("{:.1f}%", 100 * mean_error(experiment, profile));
     };
     fits.push_back(
-        {experiment.fabric_name, experiment.log_name, std::to_string(experiment.cases.size()),
-         error(usual_nccl_profile(experiment.layout.generation)), error(calibration.profile)});
+        {experiment.fabric_name, experiment.log_name, std::to_string(experiment.calls.size()),
+         error(builtin_nccl_profile(experiment.layout.generation)), error(calibration.profile)});
   }
   using enum Align;
   std::string text = tabulate(values, {left, right, right, left});

@@ -43,7 +43,7 @@ std::string msccl_summary(const std::string& file, const msccl::Document& docume
                             counted(document.channels, "channel"), counted(usage.blocks, "block"),
                             counted(usage.steps, "step"))}};
   for (const msccl::Runtime& runtime : msccl::runtimes) {
-    const std::optional<std::string> reason = msccl::refusal(document, runtime);
+    const std::optional<std::string> reason = msccl::reason_not_loadable(document, runtime);
     rows.push_back(
         {fmt::format("{}:", runtime.name), reason ? "does not fit; it " + *reason : "fits"});
   }

@@ -15,15 +15,15 @@ std::string section_table(const TriageSection& section, int ranks) {
                          "fabric", "algorithm", "protocol", "unexplained"},
                         {"", "us", "us", "", "us", "GB/s"}};
   for (const TriageRow& row : section.rows) {
-    const Call& call = row.one->call;
+    const NcclCall& call = row.logged->call;
     const auto share = [&](Seconds part) {
-      return fmt::format("{}%", std::lround(100 * (part / row.one->measured)));
+      return fmt::format("{}%", std::lround(100 * (part / row.logged->measured)));
     };
-    const double busbw = static_cast<double>(call.size.count) / row.one->measured.count() / 1e9 *
+    const double busbw = static_cast<double>(call.size.count) / row.logged->measured.count() / 1e9 *
                          bus_factor(call.collective, ranks);
     rows.push_back(
         {to_string(call.size),
-         rounded(microseconds(row.one->measured)) + (row.above_bound() ? "!" : " "),
+         rounded(microseconds(row.logged->measured)) + (row.above_bound() ? "!" : " "),
          rounded(microseconds(row.predicted.time)), fmt::format("{:+.1f}%", 100 * row.error()),
          fmt::format("{:.1f}", microseconds(row.bound)), fmt::format("{:.2f}", busbw), row.method(),
          share(row.fabric), share(row.algorithm), share(row.protocol), share(row.unexplained)});

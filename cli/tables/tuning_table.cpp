@@ -13,7 +13,7 @@ std::string tuning_table(const Profile& profile, std::span<const TunerShape> sha
   const TunerShape& first = shapes.front();
   std::vector<Row> table{{"collective", "from bytes", "method", "most gain over NCCL's choice"}};
   for (const TunerRow& row : first.rows) {
-    table.push_back({to_string(row.collective), std::to_string(row.least_bytes),
+    table.push_back({to_string(row.collective), std::to_string(row.min_bytes),
                      to_string(row.method), fmt::format("{:.2f}x", row.gain)});
   }
   const auto exact_shapes = std::ranges::count_if(
@@ -21,7 +21,7 @@ std::string tuning_table(const Profile& profile, std::span<const TunerShape> sha
   std::string pat;
   for (const TunerRow& row : first.pat_rows) {
     pat += fmt::format("From {} to {} bytes, {} keeps NCCL's own choice of PAT where it can.\n",
-                       row.least_bytes, row.most_bytes, to_string(row.collective));
+                       row.min_bytes, row.max_bytes, to_string(row.collective));
   }
   using enum Align;
   return fmt::format(

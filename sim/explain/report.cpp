@@ -1,7 +1,7 @@
 #include "sim/explain/report.hpp"
 
 #include "sim/report.hpp"
-#include "sim/reports/parts.hpp"
+#include "sim/reports/shared_fields.hpp"
 #include "topologies/cables.hpp"
 
 namespace collsim {
@@ -74,7 +74,7 @@ Json joint_compare_report(const std::string& fabric_name, const CompareRequest& 
                                 {"bound", group_report["bound"]}});
   }
   report["results"] = std::move(results);
-  add_fabric(report, fabric);
+  add_resolved_fabric(report, fabric);
   return report;
 }
 

@@ -16,21 +16,21 @@ double for_protocol(const ByProtocol& figures, Protocol protocol) {
 }
 
 /// Looks up a table by GPU generation, and then by the number of boxes: one, two, or more.
-double for_layout(const std::array<std::array<double, 3>, 4>& figures, const Layout& layout) {
+double for_layout(const std::array<std::array<double, 3>, 4>& figures, const NcclLayout& layout) {
   return figures.at(static_cast<std::size_t>(layout.generation)).at(std::min(layout.boxes, 3) - 1);
 }
 
-double tier_rate(const Tier& tier, const Layout& layout) {
+double tier_rate(const Tier& tier, const NcclLayout& layout) {
   return tier.rate * default_link_costs(tier.kind, layout.generation).efficiency;
 }
 
 /// The GB/s that NCCL expects from all its rings together.
-double expected_rate(const Layout& layout) {
+double expected_rate(const NcclLayout& layout) {
   return std::min(layout.inside ? tier_rate(*layout.inside, layout) / layout.share_inside() : 1e9,
                   layout.across ? tier_rate(*layout.across, layout) : 1e9);
 }
 
-double ll_limit(const Layout& layout) {
+double ll_limit(const NcclLayout& layout) {
   if (layout.boxes == 1) return default_link_costs(LinkKind::gpu_link, layout.generation).ll_limit;
   return layout.boxes == 2 ? 39 : 20.4;
 }
@@ -40,7 +40,7 @@ struct Estimate {
   double algbw;    ///< GB/s
 };
 
-Estimate estimate_ring(const Layout& layout, const Call& call, Protocol protocol) {
+Estimate estimate_ring(const NcclLayout& layout, const NcclCall& call, Protocol protocol) {
   const bool pcie = layout.inside && layout.inside->kind != LinkKind::gpu_link;
   const double intra_latency =
       for_protocol(pcie ? ByProtocol{1, 2.5, 5.7} : ByProtocol{0.6, 1.9, 3.4}, protocol);
@@ -88,7 +88,7 @@ double tree_correction(Protocol protocol, Bytes size) {
   return factor;
 }
 
-Estimate estimate_tree(const Layout& layout, const Call& call, Protocol protocol) {
+Estimate estimate_tree(const NcclLayout& layout, const NcclCall& call, Protocol protocol) {
   const bool pcie = layout.inside && layout.inside->kind != LinkKind::gpu_link;
   const double intra_latency =
       for_protocol(pcie ? ByProtocol{1, 1.9, 4} : ByProtocol{0.6, 1.25, 4}, protocol);
@@ -113,7 +113,7 @@ Estimate estimate_tree(const Layout& layout, const Call& call, Protocol protocol
               tree_correction(protocol, call.size)};
 }
 
-Estimate estimate_nvls(const Layout& layout, const Tier& inside) {
+Estimate estimate_nvls(const NcclLayout& layout, const Tier& inside) {
   const double heads = layout.box_ranks;
   const double rate_each = std::min(tier_rate(inside, layout) / heads,
                                     layout.generation == Generation::blackwell ? 90.0 : 60.0);
@@ -126,7 +126,7 @@ Estimate estimate_nvls(const Layout& layout, const Tier& inside) {
 }
 
 /// NCCL's own estimate of the call's time, in us.
-double estimated_time(const Layout& layout, const Call& call, Method method) {
+double estimated_time(const NcclLayout& layout, const NcclCall& call, NcclMethod method) {
   Estimate result = estimate_ring(layout, call, method.protocol);
   if (method.algorithm == NcclAlgorithm::tree)
     result = estimate_tree(layout, call, method.protocol);
@@ -136,7 +136,7 @@ double estimated_time(const Layout& layout, const Call& call, Method method) {
 
 }  // namespace
 
-int ring_count(const Layout& layout) {
+int ring_count(const NcclLayout& layout) {
   constexpr std::array<double, 4> ring_inside{20, 20, 30, 45};
   constexpr std::array<double, 4> ring_across{12, 24, 48, 48};
   const double rate_each =
@@ -146,7 +146,7 @@ int ring_count(const Layout& layout) {
   return std::clamp(std::max(rings, layout.across ? layout.across->ports : 1), 1, 16);
 }
 
-std::vector<Method> methods_for(const Layout& layout, const Call& call, const Choices& choices) {
+std::vector<NcclMethod> methods_for(const NcclLayout& layout, const NcclCall& call, const Choices& choices) {
   using enum NcclAlgorithm;
   if (call.collective == Collective::alltoall) {
     constexpr std::uint64_t max_ll_bytes = 16 << 10;  // for each peer
@@ -157,7 +157,7 @@ std::vector<Method> methods_for(const Layout& layout, const Call& call, const Ch
   // LL128 relies on atomic 128-byte stores, so over PCIe it is used only on request.
   const bool ll128_safe = !layout.inside || layout.inside->kind == LinkKind::gpu_link ||
                           !(choices.protocols[0] || choices.protocols[2]);
-  std::vector<Method> methods;
+  std::vector<NcclMethod> methods;
   for (const Protocol protocol : all_protocols) {
     if (!choices.protocols.at(static_cast<std::size_t>(protocol)) ||
         (protocol == Protocol::ll128 && !ll128_safe))
@@ -169,31 +169,31 @@ std::vector<Method> methods_for(const Layout& layout, const Call& call, const Ch
       methods.push_back({layout.across ? nvls_tree : nvls, protocol});
   }
   if (methods.empty()) return {{ring, Protocol::simple}};
-  const auto is_excluded = [&](Method method) {
+  const auto is_excluded = [&](NcclMethod method) {
     return !choices.algorithms.at(static_cast<std::size_t>(method.algorithm));
   };
   if (std::ranges::all_of(methods, is_excluded)) {
-    std::erase_if(methods, [](Method method) { return method.algorithm != ring; });
+    std::erase_if(methods, [](NcclMethod method) { return method.algorithm != ring; });
   } else {
     std::erase_if(methods, is_excluded);
   }
   return methods;
 }
 
-Method nccl_favourite(const Layout& layout, const Call& call, const std::vector<Method>& methods) {
+NcclMethod nccl_preferred_method(const NcclLayout& layout, const NcclCall& call, const std::vector<NcclMethod>& methods) {
   if (methods.size() == 1 || layout.ranks == 1) return methods.front();
   return std::ranges::min(methods, {},
-                          [&](Method method) { return estimated_time(layout, call, method); });
+                          [&](NcclMethod method) { return estimated_time(layout, call, method); });
 }
 
-bool nccl_favours_pat(const Layout& layout, const Call& call, const std::vector<Method>& methods) {
+bool nccl_prefers_pat(const NcclLayout& layout, const NcclCall& call, const std::vector<NcclMethod>& methods) {
   const bool has_pat =
       call.collective == Collective::allgather || call.collective == Collective::reducescatter;
   if (!has_pat || layout.box_ranks != 1) return false;
   const double latency = 8 + (4 * std::floor(std::log2(layout.boxes))) + (2.8 * layout.ranks);
   const double algbw = 0.75 * estimate_ring(layout, call, Protocol::simple).algbw;
   return latency + (static_cast<double>(call.size.count) / 1e3 / algbw) <
-         estimated_time(layout, call, nccl_favourite(layout, call, methods));
+         estimated_time(layout, call, nccl_preferred_method(layout, call, methods));
 }
 
 }  // namespace collsim

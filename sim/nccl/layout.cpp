@@ -120,7 +120,7 @@ Fabric intra_box_fabric(const Fabric& fabric, const Box& box) {
 }
 
 Tier tier_inside(const Fabric& box, int ranks) {
-  const std::vector<Ring> rings = lay_rings(Problem(box, Collective::allgather), 0);
+  const std::vector<Ring> rings = find_rings(Problem(box, Collective::allgather), 0);
   LinkLoads loads(box);
   Seconds latency{};
   for (const Ring& ring : rings) {
@@ -140,13 +140,13 @@ Tier tier_inside(const Fabric& box, int ranks) {
   return {.link_class = name.empty() ? "box" : name,
           .kind = kind_of_class(name, rate > max_pcie_rate ? LinkKind::gpu_link : LinkKind::pcie),
           .rate = rate,
-          .pairs_rate = pairs.algbw.value_or(Rate(1, 1)).gigabytes_per_second() * ranks /
+          .alltoall_rate = pairs.algbw.value_or(Rate(1, 1)).gigabytes_per_second() * ranks /
                         static_cast<double>(box.gpus().size()),
           .latency = microseconds(latency)};
 }
 
 /// Sets the intra-box tier from the slowest box. Boxes with identical links are analysed once.
-void add_inside_tier(Layout& layout, const Fabric& fabric, const std::vector<Box>& boxes) {
+void add_inside_tier(NcclLayout& layout, const Fabric& fabric, const std::vector<Box>& boxes) {
   std::set<std::vector<std::tuple<NodeId, NodeId, Bandwidth>>> analysed;
   bool switched = true;
   for (const Box& box : boxes) {
@@ -171,7 +171,7 @@ void add_inside_tier(Layout& layout, const Fabric& fabric, const std::vector<Box
 }
 
 /// The least algbw of an alltoall that the cut around any one box, leaf or pod allows.
-double pairs_rate_of_tiers(const Problem& problem, const std::vector<Box>& boxes) {
+double alltoall_rate_of_tiers(const Problem& problem, const std::vector<Box>& boxes) {
   const IdVector<NodeId, Rank> rank_at = problem.ranks_by_node();
   Parts members(boxes.size());
   std::vector<int> box_of(problem.ranks());
@@ -186,7 +186,7 @@ double pairs_rate_of_tiers(const Problem& problem, const std::vector<Box>& boxes
     for (const int rank : set) touched.insert(box_of[rank]);
     if (touched.size() < boxes.size()) unions.insert(std::move(touched));
   }
-  Isolator isolator(problem.fabric(), Direction::forward, problem.nodes());
+  IsolatingCutFinder isolator(problem.fabric(), Direction::forward, problem.nodes());
   const auto ranks = static_cast<double>(problem.ranks());
   double least = 1e18;
   for (const std::set<int>& some : unions) {
@@ -222,7 +222,7 @@ Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
     throw InputError("NCCL needs a path each way between any two GPUs, and links here are one-way");
 
   // A cut around the first few boxes, such as the bisection, may limit an alltoall too.
-  tier.pairs_rate = pairs_rate_of_tiers(problem, boxes);
+  tier.alltoall_rate = alltoall_rate_of_tiers(problem, boxes);
   const auto ranks = static_cast<double>(problem.ranks());
   for (std::size_t first = 1; first < boxes.size(); first += (first + 7) / 8) {
     std::array<Box, 2> sides;
@@ -231,8 +231,8 @@ Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
       side.insert(side.end(), boxes[i].begin(), boxes[i].end());
     }
     const auto inside = static_cast<double>(sides[0].size());
-    tier.pairs_rate = std::min(
-        tier.pairs_rate, max_flow_rate(sides[0], sides[1]) * ranks / (inside * (ranks - inside)));
+    tier.alltoall_rate = std::min(
+        tier.alltoall_rate, max_flow_rate(sides[0], sides[1]) * ranks / (inside * (ranks - inside)));
   }
 
   PathFinder finder(fabric);
@@ -253,7 +253,7 @@ Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
 }
 
 /// Sets the GPU generation and whether NVLS is available, and notes what had to be assumed.
-void add_gpu_generation(Layout& layout, const Problem& problem, const std::string& gpu_name) {
+void add_gpu_generation(NcclLayout& layout, const Problem& problem, const std::string& gpu_name) {
   const Fabric& fabric = problem.fabric();
   const GpuModel* stated = recognise_gpu(fabric.node(problem.node(Rank(0))).model);
   const GpuModel* model = stated != nullptr ? stated : recognise_gpu(gpu_name);
@@ -281,11 +281,11 @@ void add_gpu_generation(Layout& layout, const Problem& problem, const std::strin
 
 }  // namespace
 
-Layout find_layout(const Problem& whole, const std::string& gpu_name) {
+NcclLayout find_layout(const Problem& whole, const std::string& gpu_name) {
   const Subproblem usable(whole);
   const Problem& problem = usable.problem();
   const std::vector<Box> boxes = boxes_of(problem);
-  Layout layout{
+  NcclLayout layout{
       .ranks = problem.ranks(),
       .boxes = static_cast<int>(boxes.size()),
       .box_ranks = static_cast<int>(std::ranges::max_element(boxes, {}, &Box::size)->size())};

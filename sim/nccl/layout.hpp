@@ -14,12 +14,12 @@ struct Tier {
   std::string link_class;  ///< "box" or "net" if the links have no class
   LinkKind kind = LinkKind::gpu_link;
   double rate = 0;        ///< nominal GB/s of all rings together; across boxes, out of one box
-  double pairs_rate = 0;  ///< the algbw of an alltoall that this tier alone allows
+  double alltoall_rate = 0;  ///< the algbw of an alltoall that this tier alone allows
   double latency = 0;     ///< the fabric's own latency in us, from one rank to the next
   int ports = 1;          ///< across boxes: the number of NICs in a box
 };
 
-struct Layout {
+struct NcclLayout {
   int ranks = 1;
   int boxes = 1;
   int box_ranks = 1;  ///< the number of ranks in the largest box
@@ -40,6 +40,6 @@ struct Layout {
 };
 
 /// `gpu_name` is the GPUs' name from a log, and is used if the fabric does not give their model.
-Layout find_layout(const Problem& whole, const std::string& gpu_name = "");
+NcclLayout find_layout(const Problem& whole, const std::string& gpu_name = "");
 
 }  // namespace collsim

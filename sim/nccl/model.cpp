@@ -25,7 +25,7 @@ struct TierLoads {
   double copied = 0;  ///< kB of a rank's own block, copied while its links are idle
 };
 
-TierLoads ring_loads(const Layout& layout, Collective collective, double size) {
+TierLoads ring_loads(const NcclLayout& layout, Collective collective, double size) {
   const double ranks = layout.ranks;
   const double crossings = layout.across ? std::min<double>(layout.boxes, ranks - 1) : 0;
   const double volume = size * bus_factor(collective, layout.ranks);
@@ -42,7 +42,7 @@ TierLoads ring_loads(const Layout& layout, Collective collective, double size) {
           .copied = size / ranks};
 }
 
-TierLoads tier_loads(const Layout& layout, const Call& call, NcclAlgorithm algorithm) {
+TierLoads tier_loads(const NcclLayout& layout, const NcclCall& call, NcclAlgorithm algorithm) {
   const double size = static_cast<double>(call.size.count) / 1e3;
   const double box = layout.box_ranks;
   const double depth = 2 * std::ceil(std::log2(layout.boxes));
@@ -56,9 +56,9 @@ TierLoads tier_loads(const Layout& layout, const Call& call, NcclAlgorithm algor
               tree_across};
     case NcclAlgorithm::pairs:
       return {
-          .inside = {layout.inside ? size * layout.inside->rate / layout.inside->pairs_rate : 0,
+          .inside = {layout.inside ? size * layout.inside->rate / layout.inside->alltoall_rate : 0,
                      layout.across ? 0.0 : 1.0},
-          .across = {layout.across ? size * layout.across->rate / layout.across->pairs_rate : 0, 1},
+          .across = {layout.across ? size * layout.across->rate / layout.across->alltoall_rate : 0, 1},
           .copied = layout.across ? 0 : size / layout.ranks};
     default:  // a GPU sends the whole buffer to the switch, and then its own share of the result
       return {{size * (1 + (1 / box)), 0, 4}, tree_across};
@@ -68,7 +68,7 @@ TierLoads tier_loads(const Layout& layout, const Call& call, NcclAlgorithm algor
 /// The time of one call under one method: launch + hops + transfer + pipeline.
 class CostModel {
  public:
-  CostModel(const Layout& layout, const NcclCosts& costs, const Call& call, Method method)
+  CostModel(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call, NcclMethod method)
       : layout_(layout),
         costs_(costs),
         call_(call),
@@ -80,8 +80,8 @@ class CostModel {
         (method.algorithm == NcclAlgorithm::tree || is_rooted(call.collective) ? 1 : layout.ranks);
     wanted_channels_ =
         size_ / std::array{ll_bytes, 5.12, 32.768}.at(static_cast<std::size_t>(method.protocol));
-    double channel_limit = std::max({2 * ring_count(layout), 4, call.least_channels});
-    if (call.most_channels > 0) channel_limit = std::min<double>(channel_limit, call.most_channels);
+    double channel_limit = std::max({2 * ring_count(layout), 4, call.min_channels});
+    if (call.max_channels > 0) channel_limit = std::min<double>(channel_limit, call.max_channels);
     channels_ = std::clamp(wanted_channels_, 1.0, channel_limit);
     // Chunks grow roughly as the square root of a channel's bytes, up to NCCL's buffer size.
     const double share = size_ / channels_;
@@ -112,7 +112,7 @@ class CostModel {
         path +=
             link.per_peer * (across ? layout_.ranks - layout_.box_ranks : layout_.box_ranks - 1);
       if (across) serial = loads.steps * link.step_under(method_.protocol);
-      prediction.held_by_network = across && load.volume / rate >= transfer;
+      prediction.network_bound = across && load.volume / rate >= transfer;
       transfer = std::max(transfer, load.volume / rate);
       chunk_time = std::max(chunk_time, chunk_ * channels_ / rate);
       pipeline += costs_.fill * load.stages * chunk_ * channels_ / rate;
@@ -165,10 +165,10 @@ class CostModel {
     return 1 + (costs_.crowding * size_ / (size_ + half_full));
   }
 
-  const Layout& layout_;
+  const NcclLayout& layout_;
   const NcclCosts& costs_;
-  const Call& call_;
-  Method method_;
+  const NcclCall& call_;
+  NcclMethod method_;
   double size_;
   double wanted_channels_ = 0;
   double channels_ = 1;
@@ -177,18 +177,18 @@ class CostModel {
 
 }  // namespace
 
-std::string to_string(Method method) {
+std::string to_string(NcclMethod method) {
   return to_string(method.algorithm) + "/" + to_string(method.protocol);
 }
 
-void add_default_classes(NcclCosts& costs, const Layout& layout) {
+void add_default_classes(NcclCosts& costs, const NcclLayout& layout) {
   for (const std::optional<Tier>& tier : {layout.inside, layout.across}) {
     if (tier)
       costs.classes.emplace(tier->link_class, default_link_costs(tier->kind, layout.generation));
   }
 }
 
-Prediction predict(const Layout& layout, const NcclCosts& costs, const Call& call, Method method) {
+Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call, NcclMethod method) {
   if (layout.ranks > 1) return CostModel(layout, costs, call, method).result();
   const double copy = static_cast<double>(call.size.count) / 1e3 / costs.copy_rate;
   return {.method = method,
@@ -196,12 +196,12 @@ Prediction predict(const Layout& layout, const NcclCosts& costs, const Call& cal
           .transfer = Seconds(copy * 1e-6)};
 }
 
-Prediction predict(const Layout& layout, const NcclCosts& costs, const Call& call,
+Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call,
                    const Choices& choices) {
-  const std::vector<Method> methods = methods_for(layout, call, choices);
-  if (!choices.fastest) return predict(layout, costs, call, nccl_favourite(layout, call, methods));
+  const std::vector<NcclMethod> methods = methods_for(layout, call, choices);
+  if (!choices.fastest) return predict(layout, costs, call, nccl_preferred_method(layout, call, methods));
   Prediction best{.method = methods.front(), .time = Seconds::max()};
-  for (const Method method : methods) {
+  for (const NcclMethod method : methods) {
     if (const Prediction one = predict(layout, costs, call, method); one.time < best.time)
       best = one;
   }

@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "sim/model/path_costs.hpp"
-#include "topologies/bandwidth_census.hpp"
+#include "topologies/bandwidth_histogram.hpp"
 
 namespace collsim {
 namespace {
@@ -55,7 +55,7 @@ Classes classes_of(const Fabric& fabric, const NcclCosts& costs) {
       inside.insert(link.link_class);
   }
   std::map<ClassKey, std::map<std::string, double>> rates;  // by class, and by GPU or host
-  const BandwidthCensus bandwidths(fabric);
+  const BandwidthHistogram bandwidths(fabric);
   Classes classes;
   for (const Link& link : fabric.links()) {
     const Node& from = fabric.node(link.from);
@@ -142,7 +142,7 @@ Profile nvls_profile(const NcclCosts& costs, const Classes& classes) {
 
 }  // namespace
 
-Profile usual_nccl_profile(Generation generation) {
+Profile builtin_nccl_profile(Generation generation) {
   return {.name = "nccl",
           .source = "NCCL 2.30.7's tuning figures, and public nccl-tests logs",
           .nccl = std::make_shared<NcclCosts>(default_nccl_costs(generation))};
@@ -179,7 +179,7 @@ Profile resolve_profile(const std::string& name_or_path, const Fabric& fabric) {
   const std::string name = lower(name_or_path);
   if (name == "auto") return default_profile(fabric);
   return with_protocols(
-      name == "nccl" ? usual_nccl_profile(generation_of(fabric)) : load_profile(name_or_path),
+      name == "nccl" ? builtin_nccl_profile(generation_of(fabric)) : load_profile(name_or_path),
       fabric);
 }
 

@@ -7,7 +7,7 @@
 namespace collsim {
 
 /// The built-in profile `nccl`, before with_protocols adapts it to a fabric.
-Profile usual_nccl_profile(Generation generation);
+Profile builtin_nccl_profile(Generation generation);
 
 /// Gives `profile` a set of costs on `fabric` for each protocol of its model of NCCL. A profile
 /// with no such model, or with plain costs of its own, is returned unchanged. Call this again after

@@ -1,12 +1,12 @@
 #include "sim/reports/forest.hpp"
 
-#include "sim/reports/parts.hpp"
+#include "sim/reports/shared_fields.hpp"
 
 namespace collsim {
 
 Json synth_report(const std::string& fabric_name, const Problem& problem,
                   const ForestRequest& request, const Bound& bound, const Synthesis& synthesis) {
-  Json json = report::for_problem("synth", fabric_name, problem, bound);
+  Json json = report::problem_report("synth", fabric_name, problem, bound);
   json["inputs"]["trees_per_root"] =
       request.trees_per_root ? Json(*request.trees_per_root) : Json();
   json["inputs"]["max_height"] = request.max_height ? Json(*request.max_height) : Json();
@@ -21,7 +21,7 @@ Json synth_report(const std::string& fabric_name, const Problem& problem,
   json["max_height"] = synthesis.height();
   if (synthesis.forests.size() > 1)
     json["reduce_trees_per_root"] = synthesis.forests.front().trees_per_root;
-  report::add_fabric(json, problem.fabric());
+  report::add_resolved_fabric(json, problem.fabric());
   return json;
 }
 

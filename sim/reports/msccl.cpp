@@ -2,7 +2,7 @@
 
 #include "algorithms/msccl/import.hpp"
 #include "algorithms/msccl/sizes.hpp"
-#include "sim/reports/parts.hpp"
+#include "sim/reports/shared_fields.hpp"
 
 namespace collsim {
 namespace {
@@ -14,7 +14,7 @@ Json xml_file_report(const std::string& command, Json inputs, const msccl::Docum
   const msccl::Usage usage = msccl::usage_of(document);
   Json runtimes = Json::object();
   for (const msccl::Runtime& runtime : msccl::runtimes) {
-    const std::optional<std::string> reason = msccl::refusal(document, runtime);
+    const std::optional<std::string> reason = msccl::reason_not_loadable(document, runtime);
     runtimes[std::string(runtime.name)] = {{"fits", !reason},
                                            {"reason", reason ? Json(*reason) : Json()}};
   }
@@ -63,7 +63,7 @@ Json export_report(const std::string& fabric_name, const Problem& problem,
   report["verified"] = true;
   report["repacked"] = result.repacked;
   report["notes"] = result.notes;
-  add_fabric(report, problem.fabric());
+  add_resolved_fabric(report, problem.fabric());
   return report;
 }
 

@@ -199,7 +199,7 @@ class Pipeline {
 
 }  // namespace
 
-Seconds pipeline_floor(const Job& job, const TrafficCount& count, const Profile& costs) {
+Seconds pipeline_lower_bound(const Job& job, const TrafficCount& count, const Profile& costs) {
   return costs.launch + Seconds(Pipeline(job, count, costs).time());
 }
 

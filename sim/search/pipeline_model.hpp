@@ -9,6 +9,6 @@ namespace collsim {
 /// A lower bound on the job's simulated time, launch included. It follows only the first slice, the
 /// first batch and the last slice through each step, so its cost is independent of the slice count.
 /// `count` is for the job's schedule, and `costs` are those of one protocol.
-Seconds pipeline_floor(const Job& job, const TrafficCount& count, const Profile& costs);
+Seconds pipeline_lower_bound(const Job& job, const TrafficCount& count, const Profile& costs);
 
 }  // namespace collsim

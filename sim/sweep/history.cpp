@@ -92,7 +92,7 @@ void link_or_copy(const fs::path& file, const fs::path& name) {
 
 }  // namespace
 
-std::string enter_in_history(const SweepPlan& plan, const fs::path& folder) {
+std::string record_in_history(const SweepPlan& plan, const fs::path& folder) {
   const Journal history(history_path(folder), true);
   const std::vector<Json> records = history.records();
   const Json now = record_of(plan);
@@ -104,7 +104,7 @@ std::string enter_in_history(const SweepPlan& plan, const fs::path& folder) {
 ReportLock::ReportLock(fs::path folder)
     : folder_(std::move(folder)), history_(history_path(folder_), true) {}
 
-std::vector<std::string> ReportLock::keep_earlier(std::string_view json,
+std::vector<std::string> ReportLock::back_up_reports(std::string_view json,
                                                   std::string_view csv) const {
   const auto path = [&](int number, const char* extension) {
     return folder_ / (number == 0 ? fmt::format("report.{}", extension)

@@ -37,7 +37,7 @@ std::vector<Json> records_in(int file, const std::filesystem::path& path) {
 
 }  // namespace
 
-std::string Journal::line_of(const std::string& record) {
+std::string Journal::checksummed_line(const std::string& record) {
   return fmt::format("{:0{}x} {}", mix(0, record), checksum_digits, record);
 }
 
@@ -47,7 +47,7 @@ std::vector<Json> Journal::parse(std::string_view text) {
   while (const auto whole = take_line(text)) {
     const std::string_view line = trim(*whole);
     const std::string record(line.substr(std::min(line.size(), checksum_digits + 1)));
-    if (line != line_of(record)) continue;
+    if (line != checksummed_line(record)) continue;
     try {
       records.push_back(parse_document(record));
     } catch (const InputError&) {
@@ -77,11 +77,11 @@ std::vector<Json> Journal::records() const {
 void Journal::append(const Json& record) const {
   // The leading newline ends any truncated line before this record.
   const std::string text =
-      "\n" + line_of(record.dump(-1, ' ', false, Json::error_handler_t::replace)) + "\n";
+      "\n" + checksummed_line(record.dump(-1, ' ', false, Json::error_handler_t::replace)) + "\n";
   if (!os::write_all(file_.get(), text)) throw_io_error("write", path_);
 }
 
-std::vector<Json> Journal::peek(const std::filesystem::path& path) {
+std::vector<Json> Journal::read_unlocked(const std::filesystem::path& path) {
   const os::Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file.is_open() && errno == ENOENT) return {};
   if (!file.is_open()) throw_io_error("read", path);

@@ -23,11 +23,11 @@ class Journal {
   void append(const Json& record) const;
 
   /// Reads a journal that this process has not locked. Returns no records if the file is missing.
-  static std::vector<Json> peek(const std::filesystem::path& path);
+  static std::vector<Json> read_unlocked(const std::filesystem::path& path);
   /// The valid records in a journal's text.
   static std::vector<Json> parse(std::string_view text);
   /// The line that stores a record: its checksum, and then its JSON.
-  static std::string line_of(const std::string& record);
+  static std::string checksummed_line(const std::string& record);
 
  private:
   std::filesystem::path path_;

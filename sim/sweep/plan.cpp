@@ -8,7 +8,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "algorithms/msccl/placement.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/registry.hpp"
 #include "algorithms/selection.hpp"
 #include "base/error.hpp"
@@ -58,7 +58,7 @@ class Planner {
         std::vector<std::string> texts = edits;
         texts.insert(texts.end(), {fabric, study.ranks.value_or(""), study.root});
         for (const auto& option : study.fabric_options) texts.push_back(option.second);
-        for (const Json& values : choices_for(study, texts, Json::object()))
+        for (const Json& values : variable_assignments(study, texts, Json::object()))
           add_cases(fabric, edits, values);
       }
     }
@@ -87,7 +87,7 @@ class Planner {
       const std::string path = resolve_path(spec);
       AlgorithmChoice choice = at_place("algorithms", [&] { return choose_algorithm(path); });
       choice.label = spec;
-      const std::optional<std::string> file = msccl::file_of(path);
+      const std::optional<std::string> file = msccl::xml_path_of(path);
       algorithms_[spec] = {std::move(choice), file ? hash_bytes(read_text_file(*file)) : ""};
     }
     return algorithms_[spec];
@@ -99,8 +99,8 @@ class Planner {
                                                : plan_.study.algorithms;
     const Json profile = profile_to_json(*sweep_case.profile);
     for (const std::string& spec : specs) {
-      for (const Json& values : choices_for(plan_.study, {spec}, sweep_case.values)) {
-        const auto& [choice, contents] = algorithm(filled_in(spec, values));
+      for (const Json& values : variable_assignments(plan_.study, {spec}, sweep_case.values)) {
+        const auto& [choice, contents] = algorithm(substitute_variables(spec, values));
         const std::string key =
             hash_json(Json::array({sweep_case.key, choice.label, contents, profile}));
         if (std::ranges::count(sweep_case.entries, key, &SweepEntry::key) > 0) continue;
@@ -112,9 +112,9 @@ class Planner {
   void build_problem(SweepCase& sweep_case, const std::string& fabric_hash) const {
     const Study& study = plan_.study;
     std::optional<std::string> ranks;
-    if (study.ranks) ranks = filled_in(*study.ranks, sweep_case.values);
+    if (study.ranks) ranks = substitute_variables(*study.ranks, sweep_case.values);
     const Selection selection = select_ranks(*sweep_case.fabric, sweep_case.collective, ranks,
-                                             filled_in(study.root, sweep_case.values));
+                                             substitute_variables(study.root, sweep_case.values));
     sweep_case.problem.emplace(*sweep_case.fabric, selection.group.with_outside_relays(study.relay),
                                sweep_case.collective, selection.root);
     // As in `compare`, one algorithm that needs reducing switches sets the bound for all.
@@ -135,22 +135,22 @@ class Planner {
 
   void add_cases(const std::string& fabric, const std::vector<std::string>& edits,
                  const Json& values) {
-    SweepCase common{filled_in(fabric, values), {}, values};
+    SweepCase common{substitute_variables(fabric, values), {}, values};
     common.profile = profile_;
     common.label = common.fabric_name;
     std::string shown = fabric;
     for (const std::string& edit : edits) {
-      common.edits.push_back(filled_in(edit, values));
+      common.edits.push_back(substitute_variables(edit, values));
       common.label += " + " + common.edits.back();
       shown += edit;
     }
     for (const auto& item : values.items()) {
       const std::string name = "{" + item.key() + "}";
       if (shown.find(name) == std::string::npos)
-        common.label += fmt::format(" {}={}", item.key(), filled_in(name, values));
+        common.label += fmt::format(" {}={}", item.key(), substitute_variables(name, values));
     }
     FabricFlags flags = plan_.study.fabric_options;
-    for (auto& flag : flags) flag.second = filled_in(flag.second, values);
+    for (auto& flag : flags) flag.second = substitute_variables(flag.second, values);
     std::string fabric_hash;
     try {
       Fabric loaded = load_(resolve_path(common.fabric_name), flags);

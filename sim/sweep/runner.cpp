@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/os/isolation.hpp"
 #include "sim/report.hpp"
-#include "sim/reports/parts.hpp"
+#include "sim/reports/shared_fields.hpp"
 #include "sim/sweep/saved_points.hpp"
 
 namespace collsim {
@@ -36,10 +36,10 @@ class Runner {
       const Problem* problem = sweep_case.problem ? &*sweep_case.problem : nullptr;
       if (problem == nullptr) continue;
       const bool has_bound =
-          bound_in(Journal::peek(journal_path(folder_, sweep_case.key))).has_value();
+          read_saved_bound(Journal::read_unlocked(journal_path(folder_, sweep_case.key))).has_value();
       for (const SweepEntry& entry : sweep_case.entries) {
         if (!seen.insert(entry.key).second) continue;
-        const std::vector<Json> records = Journal::peek(journal_path(folder_, entry.key));
+        const std::vector<Json> records = Journal::read_unlocked(journal_path(folder_, entry.key));
         Task task{&sweep_case, problem, &entry, records.size()};
         task.missing = static_cast<int>(missing_sizes(task, records).size());
         total_ += static_cast<int>(sizes_.size());
@@ -76,7 +76,7 @@ class Runner {
   };
 
   std::vector<Bytes> missing_sizes(const Task& task, const std::vector<Json>& records) const {
-    const SavedPoints saved = points_in(records, task.old_records);
+    const SavedPoints saved = read_saved_points(records, task.old_records);
     std::vector<Bytes> sizes = sizes_;
     std::erase_if(sizes, [&](Bytes size) { return saved.contains(size.count); });
     return sizes;
@@ -93,15 +93,15 @@ class Runner {
   Bound bound_of(const Task& task, SweepWork& work) const {
     const Journal journal(journal_path(folder_, task.sweep_case->key), true);
     std::vector<Json> records = journal.records();
-    if (!bound_in(records)) {
+    if (!read_saved_bound(records)) {
       Json bound =
-          report::for_problem("", "", *task.problem, compute_bound(*task.problem))["bound"];
+          report::problem_report("", "", *task.problem, compute_bound(*task.problem))["bound"];
       bound.erase("cut");
       bound.erase("parts");
       journal.append(records.emplace_back(std::move(bound)));
       ++work.bounds;
     }
-    const std::optional<SavedBound> saved = bound_in(records);
+    const std::optional<SavedBound> saved = read_saved_bound(records);
     return {saved ? saved->rate : std::nullopt};
   }
 
@@ -162,7 +162,7 @@ class Runner {
     for (Task& task : tasks_) {
       if (task.missing == 0) continue;
       task.missing = static_cast<int>(
-          missing_sizes(task, Journal::peek(journal_path(folder_, task.entry->key))).size());
+          missing_sizes(task, Journal::read_unlocked(journal_path(folder_, task.entry->key))).size());
       progress.done -= task.missing;
       progress.share -= task.missing * task.weight() / weight_;
     }

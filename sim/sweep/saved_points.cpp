@@ -48,7 +48,7 @@ std::optional<Rate> parse_rate(const std::string& text) {
 
 }  // namespace
 
-SavedPoints points_in(const std::vector<Json>& records, std::size_t old) {
+SavedPoints read_saved_points(const std::vector<Json>& records, std::size_t old) {
   SavedPoints points;
   for (std::size_t i = 0; i < records.size(); ++i) {
     if (!is_point(records[i]) || (i < old && records[i].contains("failed"))) continue;
@@ -58,7 +58,7 @@ SavedPoints points_in(const std::vector<Json>& records, std::size_t old) {
   return points;
 }
 
-std::optional<SavedBound> bound_in(const std::vector<Json>& records) {
+std::optional<SavedBound> read_saved_bound(const std::vector<Json>& records) {
   for (const Json& record : records) {
     if (!record.contains("algbw_GBps") || !is_figure(record["algbw_GBps"])) continue;
     if (record["algbw_GBps"].is_null()) return SavedBound{record, std::nullopt};

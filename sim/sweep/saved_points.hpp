@@ -22,12 +22,12 @@ inline std::filesystem::path journal_path(const std::filesystem::path& folder,
 
 /// The points in a journal. Failures among the first `old` records are left out, so that they are
 /// retried.
-SavedPoints points_in(const std::vector<Json>& records, std::size_t old = 0);
+SavedPoints read_saved_points(const std::vector<Json>& records, std::size_t old = 0);
 
 struct SavedBound {
   Json record;
   std::optional<Rate> rate;  ///< empty if nothing is sent
 };
-std::optional<SavedBound> bound_in(const std::vector<Json>& records);
+std::optional<SavedBound> read_saved_bound(const std::vector<Json>& records);
 
 }  // namespace collsim

@@ -197,8 +197,8 @@ Study read_study(const Json& document) {
   study.algorithms = read_list(document, "algorithms", Json::array(), scalar_text);
   study.sizes = read_sizes(document);
   if (document.contains("ranks")) study.ranks = required_text(document, "ranks");
-  study.no_shortcuts = read_switch(document, "no_shortcuts", false);
-  study.relay = read_switch(document, "relay", false);
+  study.no_shortcuts = optional_bool(document, "no_shortcuts", false);
+  study.relay = optional_bool(document, "relay", false);
   study.root = optional_text(document, "root", "0");
   if (document.contains("profile")) study.profile = required_text(document, "profile");
   check_variables(study);
@@ -232,7 +232,7 @@ Json study_to_json(const Study& study) {
   return json;
 }
 
-std::vector<Json> choices_for(const Study& study, const std::vector<std::string>& texts,
+std::vector<Json> variable_assignments(const Study& study, const std::vector<std::string>& texts,
                               const Json& chosen) {
   const std::set<std::string> names = variables_in(texts);
   std::vector<Json> choices(1, chosen);
@@ -246,7 +246,7 @@ std::vector<Json> choices_for(const Study& study, const std::vector<std::string>
   return choices;
 }
 
-std::string filled_in(const std::string& text, const Json& chosen) {
+std::string substitute_variables(const std::string& text, const Json& chosen) {
   return replace_variables(text,
                            [&](const std::string& name) { return scalar_text(chosen.at(name)); });
 }

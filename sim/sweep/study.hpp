@@ -40,9 +40,9 @@ Study read_study(const Json& document);
 Json study_to_json(const Study& study);
 
 /// Every way to extend `chosen` with a value for each other variable that `texts` mention.
-std::vector<Json> choices_for(const Study& study, const std::vector<std::string>& texts,
+std::vector<Json> variable_assignments(const Study& study, const std::vector<std::string>& texts,
                               const Json& chosen);
 /// `text` with each {name} replaced by its chosen value.
-std::string filled_in(const std::string& text, const Json& chosen);
+std::string substitute_variables(const std::string& text, const Json& chosen);
 
 }  // namespace collsim

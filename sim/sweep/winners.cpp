@@ -7,7 +7,7 @@ namespace collsim {
 namespace {
 
 std::optional<Bytes> crossover_size(const std::vector<Bytes>& sizes, const std::vector<Times>& all,
-                                    const Reign& before, const Reign& after) {
+                                    const WinningRange& before, const WinningRange& after) {
   const Times& old_times = all[before.algorithm];
   const Times& new_times = all[after.algorithm];
   const double behind = std::max(0.0, new_times[before.last] - old_times[before.last]);
@@ -25,10 +25,10 @@ bool wins(const std::vector<Times>& all, const Times& times, std::size_t size) {
          });
 }
 
-std::vector<Reign> find_reigns(const std::vector<Bytes>& sizes, const std::vector<Times>& all) {
-  std::vector<Reign> winning_ranges;
+std::vector<WinningRange> find_winning_ranges(const std::vector<Bytes>& sizes, const std::vector<Times>& all) {
+  std::vector<WinningRange> winning_ranges;
   for (std::size_t first = 0; first < sizes.size(); ++first) {
-    std::optional<Reign> longest;
+    std::optional<WinningRange> longest;
     for (std::size_t algorithm = 0; algorithm < all.size(); ++algorithm) {
       std::size_t end = first;
       while (end < sizes.size() && wins(all, all[algorithm], end)) ++end;

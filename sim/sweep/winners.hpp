@@ -17,7 +17,7 @@ inline constexpr double no_time = std::numeric_limits<double>::infinity();
 bool wins(const std::vector<Times>& all, const Times& times, std::size_t size);
 
 /// A run of consecutive sizes that one algorithm wins. All three numbers are indices.
-struct Reign {
+struct WinningRange {
   std::size_t algorithm = 0;
   std::size_t first = 0;
   std::size_t last = 0;
@@ -26,6 +26,6 @@ struct Reign {
 };
 
 /// Covers the sizes with the fewest ranges: a tie goes to the algorithm that keeps winning longest.
-std::vector<Reign> find_reigns(const std::vector<Bytes>& sizes, const std::vector<Times>& all);
+std::vector<WinningRange> find_winning_ranges(const std::vector<Bytes>& sizes, const std::vector<Times>& all);
 
 }  // namespace collsim

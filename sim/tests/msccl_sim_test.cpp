@@ -6,7 +6,7 @@
 #include <set>
 
 #include "algorithms/msccl/export.hpp"
-#include "algorithms/msccl/placement.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/plan.hpp"
 #include "algorithms/registry.hpp"
 #include "base/io/json_reader.hpp"

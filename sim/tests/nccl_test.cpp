@@ -15,7 +15,7 @@ namespace {
 using enum Collective;
 
 /// The default costs, without the terms that the simulator does not model.
-NcclCosts shared_costs(const Layout& layout) {
+NcclCosts shared_costs(const NcclLayout& layout) {
   NcclCosts costs = default_nccl_costs(layout.generation);
   add_default_classes(costs, layout);
   costs.crowding = costs.ll_crowding = costs.drain = 0;
@@ -28,7 +28,7 @@ struct AgreementCase {
   const char* preset;
   const char* spec;
   Collective collective;
-  Method method;
+  NcclMethod method;
   const char* size;
   int slices;
   double tolerance;
@@ -63,7 +63,7 @@ TEST(NcclModel, AgreesWithTheSimulator) {
     }
   }
   std::map<std::string, Schedule> schedules;
-  std::map<std::string, Layout> layouts;
+  std::map<std::string, NcclLayout> layouts;
   for (const AgreementCase& one : all) {
     const Fabric fabric = load_fabric(one.preset);
     const Problem plain(fabric, one.collective);
@@ -90,7 +90,7 @@ TEST(NcclModel, AgreesWithTheSimulator) {
 TEST(NcclModel, KeepsToNvlinkAndFindsTheNics) {
   const Fabric fabric =
       load_fabric(COLLSIM_SOURCE_DIR "/examples/host.xml", {.network = {.nodes = 3, .nics = 4}});
-  const Layout layout = find_layout(Problem(fabric, allreduce));
+  const NcclLayout layout = find_layout(Problem(fabric, allreduce));
   EXPECT_EQ(layout.boxes, 3);
   EXPECT_NEAR(layout.inside.value_or(Tier{}).rate, 450, 1e-6);
   EXPECT_EQ(layout.across.value_or(Tier{}).rate, 200);

@@ -68,7 +68,7 @@ Seconds exhaustive_best(const std::vector<Schedule>& schedules, const Fabric& fa
       for (int slices = 1; slices <= 64; slices *= 2) {
         const Job job{&schedule, size, slices, {}, protocol};
         const Seconds time = simulate_here(job, fabric, profile, SimGridDriver::fastest).time;
-        if (pipeline_floor(job, count, profile.under(protocol)) > time * (1 + 1e-9))
+        if (pipeline_lower_bound(job, count, profile.under(protocol)) > time * (1 + 1e-9))
           throw RunError("{} slices beat their floor", slices);
         best = std::min(best, time);
       }

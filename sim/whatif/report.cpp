@@ -1,6 +1,6 @@
 #include "sim/whatif/report.hpp"
 
-#include "sim/reports/parts.hpp"
+#include "sim/reports/shared_fields.hpp"
 
 namespace collsim {
 namespace {
@@ -40,9 +40,9 @@ Json effect_json(const Effect& effect, const Effect& unchanged, bool simulated) 
 
 }  // namespace
 
-Json whatif_report_json(const std::string& fabric_name, const Problem& problem,
+Json whatif_report(const std::string& fabric_name, const Problem& problem,
                         const WhatIfRequest& request, const WhatIf& answer) {
-  Json report = for_problem("whatif", fabric_name, problem, answer.bound);
+  Json report = problem_report("whatif", fabric_name, problem, answer.bound);
   report["inputs"]["fail_each"] = request.failing;
   report["inputs"]["upgrade"] = figure(request.upgrade);
   const bool simulated = request.algorithm.has_value();
@@ -57,7 +57,7 @@ Json whatif_report_json(const std::string& fabric_name, const Problem& problem,
   report["results"] = Json::array();
   for (const Effect& effect : answer.effects)
     report["results"].push_back(effect_json(effect, answer.unchanged, simulated));
-  add_fabric(report, problem.fabric());
+  add_resolved_fabric(report, problem.fabric());
   return report;
 }
 

@@ -8,7 +8,7 @@
 
 namespace collsim {
 
-Json whatif_report_json(const std::string& fabric_name, const Problem& problem,
+Json whatif_report(const std::string& fabric_name, const Problem& problem,
                         const WhatIfRequest& request, const WhatIf& answer);
 
 }  // namespace collsim

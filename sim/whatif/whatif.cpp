@@ -98,7 +98,7 @@ class WhatIfAnalysis {
     const std::optional<Problem>& problem = changed.problem();
     if (!problem || !can_keep_schedule(changed)) return 0;
     const Schedule schedule =
-        carried_over(*job_of(present_, 0).schedule, *problem, changed.links());
+        reroute_after_edit(*job_of(present_, 0).schedule, *problem, changed.links());
     const IdVector<ConnectionId, double> chunks = chunks_sent(schedule);
     LinkLoads loads(problem->fabric());
     for (const ConnectionId id : chunks.ids()) loads.add(schedule.connections[id].path, chunks[id]);
@@ -166,7 +166,7 @@ class WhatIfAnalysis {
     if (!can_keep_schedule(changed))
       throw InputError("the present schedule needs the GPU that failed");
     Job job = job_of(present_, 0);
-    const Schedule schedule = carried_over(*job.schedule, *problem, changed.links());
+    const Schedule schedule = reroute_after_edit(*job.schedule, *problem, changed.links());
     job.schedule = &schedule;
     const Profile profile = with_protocols(request_.profile, problem->fabric());
     const Seconds time =
@@ -220,7 +220,7 @@ class WhatIfAnalysis {
                                     const Speed& speed) {
     if (!speed.gigabytes) return;
     const std::vector<std::string>& edits = effect.changes.edits;
-    os::keep_finished(fmt::format("{} after {}: {:.6g} GB/s", what,
+    os::add_partial_result(fmt::format("{} after {}: {:.6g} GB/s", what,
                                   edits.empty() ? "no change" : edits[effect.shown],
                                   *speed.gigabytes));
   }

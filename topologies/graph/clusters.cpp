@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "topologies/graph/nesting.hpp"
+#include "topologies/graph/partition_hierarchy.hpp"
 
 namespace collsim {
 
@@ -47,8 +47,8 @@ Parts find_boxes(const Fabric& fabric, std::span<const NodeId> gpus) {
   if (std::ranges::none_of(gpus, [&](NodeId gpu) { return fabric.node(gpu).host.empty(); })) {
     return parts_by_host(fabric, gpus);
   }
-  const Nesting nesting(fabric, gpus);
-  const std::vector<Nesting::Level>& levels = nesting.levels();
+  const PartitionHierarchy nesting(fabric, gpus);
+  const std::vector<PartitionHierarchy::Level>& levels = nesting.levels();
   int best = 0;
   double widest_gap = 2;
   for (int i = 1; i + 1 < std::ssize(levels); ++i) {

@@ -15,12 +15,12 @@ FlowSweep::FlowSweep(MaxFlow& flow, NodeId sink, std::span<const NodeId> nodes)
 void FlowSweep::reset_sinks() {
   sinks_.resize(1);
   flow_->clear_implicit_sinks();
-  flow_->add_drain(sinks_.front());
+  flow_->add_implicit_sink(sinks_.front());
 }
 
 void FlowSweep::add_sink(NodeId node) {
   sinks_.push_back(node);
-  flow_->add_drain(node);
+  flow_->add_implicit_sink(node);
 }
 
 // The backward search starts from the last few sinks added, and not from the original sink, which
@@ -30,7 +30,7 @@ FlowSweep::Amount FlowSweep::flow_from(NodeId node, Amount limit) {
   return flow_->solve({&node, 1}, std::span(sinks_).last(few), limit);
 }
 
-FlowSweep::Amount FlowSweep::lower_until_met(Amount demand,
+FlowSweep::Amount FlowSweep::lower_until_feasible(Amount demand,
                                              const std::function<Amount(NodeId, Amount)>& relax) {
   reset_sinks();
   for (const NodeId node : shuffled_) {
@@ -40,7 +40,7 @@ FlowSweep::Amount FlowSweep::lower_until_met(Amount demand,
   return demand;
 }
 
-std::vector<NodeSet> FlowSweep::short_sets(Amount demand, int most) {
+std::vector<NodeSet> FlowSweep::deficient_sets(Amount demand, int most) {
   reset_sinks();
   NodeSet is_sink(flow_->nodes(), false);
   const auto meets_demand = [&](NodeId node) {
@@ -75,7 +75,7 @@ std::vector<std::vector<NodeId>> FlowSweep::tight_sets(Amount demand, NodeId exc
       if (covered[node] || node == excluded) continue;
       const bool tight = flow_from(node, demand + 1) == demand;
       if (tight) {
-        sets.push_back(flow_->listed_side({&node, 1}, Direction::forward));
+        sets.push_back(flow_->side_as_list({&node, 1}, Direction::forward));
         for (const NodeId member : sets.back()) covered[member] = true;
       }
       if (all_become_sinks || !tight) add_sink(node);

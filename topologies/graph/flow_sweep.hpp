@@ -22,12 +22,12 @@ class FlowSweep {
   /// Lowers the demand until every node can send it, and returns the final demand. `relax` is
   /// called with a node that falls short and the amount that the node can send. It returns a new
   /// demand, which the nodes already checked must still meet, and it may change capacities.
-  Amount lower_until_met(Amount demand, const std::function<Amount(NodeId, Amount)>& relax);
+  Amount lower_until_feasible(Amount demand, const std::function<Amount(NodeId, Amount)>& relax);
 
   /// Returns two node sets for each node that cannot send the demand: the smallest and then the
   /// largest source side of its minimum cut. Takes nodes in the order given, and stops after `most`
   /// such nodes.
-  std::vector<NodeSet> short_sets(Amount demand, int most);
+  std::vector<NodeSet> deficient_sets(Amount demand, int most);
 
   /// Returns the smallest tight set around each node that lies in one, with that node first. A set
   /// is tight if its outgoing capacity equals the demand and it holds neither the sink nor

@@ -47,7 +47,7 @@ void MaxFlow::set_capacity(int arc, Amount capacity) {
   half_arcs_[(2 * arc) + 1].residual = 0;
 }
 
-void MaxFlow::add_drain(NodeId node) {
+void MaxFlow::add_implicit_sink(NodeId node) {
   is_implicit_sink_[node.value] = true;
   has_implicit_sinks_ = true;
 }
@@ -198,7 +198,7 @@ MaxFlow::Amount MaxFlow::solve(std::span<const NodeId> sources, std::span<const 
   return flow;
 }
 
-std::vector<NodeId> MaxFlow::listed_side(std::span<const NodeId> terminals,
+std::vector<NodeId> MaxFlow::side_as_list(std::span<const NodeId> terminals,
                                          Direction direction) const {
   std::vector<NodeId> nodes(terminals.begin(), terminals.end());
   for (const NodeId node : nodes) visited_[node.value] = true;
@@ -218,7 +218,7 @@ std::vector<NodeId> MaxFlow::listed_side(std::span<const NodeId> terminals,
 
 NodeSet MaxFlow::side(std::span<const NodeId> terminals, Direction direction) const {
   NodeSet set(leaving_.size(), false);
-  for (const NodeId node : listed_side(terminals, direction)) set[node] = true;
+  for (const NodeId node : side_as_list(terminals, direction)) set[node] = true;
   return set;
 }
 

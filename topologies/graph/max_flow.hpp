@@ -29,7 +29,7 @@ class MaxFlow {
   void set_capacity(int arc, Amount capacity);
   /// Makes `node` a sink of every query in which it is not a source. With many sinks, name a few in
   /// the query and make the rest implicit: that saves a backward search from all of them.
-  void add_drain(NodeId node);
+  void add_implicit_sink(NodeId node);
   void clear_implicit_sinks();
 
   /// Returns the maximum flow, or `limit` if that is less. Sources and sinks must be disjoint.
@@ -44,7 +44,7 @@ class MaxFlow {
   /// `terminals`.
   NodeSet side(std::span<const NodeId> terminals, Direction direction) const;
   /// Returns the nodes of `side` as a list, in time that depends only on those nodes.
-  std::vector<NodeId> listed_side(std::span<const NodeId> terminals, Direction direction) const;
+  std::vector<NodeId> side_as_list(std::span<const NodeId> terminals, Direction direction) const;
 
  private:
   struct HalfArc {

@@ -37,7 +37,7 @@ Bottleneck bottleneck_from(const Fabric& fabric, Direction direction, NodeId roo
     width = std::min(width, fabric.bandwidth_at(sink, opposite(direction)));
   MaxFlow flow(fabric, opposite(direction));
   FlowSweep sweep(flow, root, sinks);
-  width = {sweep.lower_until_met(width.bits_per_second,
+  width = {sweep.lower_until_feasible(width.bits_per_second,
                                  [](NodeId, MaxFlow::Amount sent) { return sent; })};
   Bottleneck bottleneck{width, NodeSet(fabric.nodes().size(), false)};
   for (const std::vector<NodeId>& set : sweep.tight_sets(width.bits_per_second)) {
@@ -89,18 +89,18 @@ Cut CutFinder::narrowest(std::span<const std::pair<NodeId, NodeId>> pairs, Bandw
   return cut({&ends.first, 1}, {&ends.second, 1});
 }
 
-Isolator::Isolator(const Fabric& fabric, Direction direction, std::vector<NodeId> terminals)
+IsolatingCutFinder::IsolatingCutFinder(const Fabric& fabric, Direction direction, std::vector<NodeId> terminals)
     : fabric_(&fabric),
       direction_(direction),
       terminals_(std::move(terminals)),
       flow_(fabric, direction),
       is_inside_(terminals_.size(), false) {
-  for (const NodeId node : terminals_) flow_.add_drain(node);
+  for (const NodeId node : terminals_) flow_.add_implicit_sink(node);
 }
 
 // The backward search may start from any of the other terminals. Twice as many as `part` has are
 // likely to absorb the whole flow.
-Bandwidth Isolator::width(std::span<const int> part, MaxFlow::Amount limit) {
+Bandwidth IsolatingCutFinder::width(std::span<const int> part, MaxFlow::Amount limit) {
   inside_.clear();
   for (const int position : part) {
     inside_.push_back(terminals_[position]);
@@ -115,9 +115,9 @@ Bandwidth Isolator::width(std::span<const int> part, MaxFlow::Amount limit) {
   return {flow_.solve(inside_, outside, limit)};
 }
 
-Cut Isolator::cut(std::span<const int> part) {
+Cut IsolatingCutFinder::cut(std::span<const int> part) {
   width(part);
-  return cut_around(*fabric_, flow_.listed_side(inside_, Direction::forward), direction_);
+  return cut_around(*fabric_, flow_.side_as_list(inside_, Direction::forward), direction_);
 }
 
 Cut narrowest_from(const Fabric& fabric, Direction direction, NodeId root,

@@ -38,9 +38,9 @@ class CutFinder {
 
 /// Finds isolating cuts: minimum cuts between a few terminals and all the other terminals. A
 /// query's cost depends on the few, and not on the whole list.
-class Isolator {
+class IsolatingCutFinder {
  public:
-  Isolator(const Fabric& fabric, Direction direction, std::vector<NodeId> terminals);
+  IsolatingCutFinder(const Fabric& fabric, Direction direction, std::vector<NodeId> terminals);
 
   /// Returns the bandwidth of the cut that isolates `part`, or `limit` if that is less. `part`
   /// holds some, but not all, positions in the list of terminals.

@@ -106,7 +106,7 @@ class EdgeReader {
     const std::size_t min_links_per_row = columns_.contains("duplex") ? 1 : 2;
     read_rows(text, table_,
               [&](std::size_t rows) { limits::links.check(rows * min_links_per_row); });
-    if (!table_.commented.empty()) fabric_.assume(about_commented(table_));
+    if (!table_.commented.empty()) fabric_.assume(commented_rows_note(table_));
   }
 
   Fabric read() && {
@@ -146,7 +146,7 @@ class EdgeReader {
   }
 
   void collect_nodes(const CsvRow& row) {
-    require_headings(row, table_.header.cells.size());
+    check_row_width(row, table_.header.cells.size());
     for (const std::string role : {"from", "to", "bandwidth"}) {
       if (cell(row, role).empty())
         throw InputError("\"{}\" is empty; each row needs from, to and bandwidth", role);

@@ -21,7 +21,7 @@ void read_node(const Json& node, Fabric& fabric) {
             .host = optional_text(node, "host", ""),
             .model = optional_text(node, "model", ""),
             .port = port.empty() ? Bandwidth{} : parse_bandwidth(port),
-            .reduces = read_switch(node, "reduces", false),
+            .reduces = optional_bool(node, "reduces", false),
             .sms = at_place(
                 "sms", [&] { return parse_integer(optional_text(node, "sms", "0"), 0, 1 << 16); })};
   if (!read.model.empty()) read.model = gpu_model(read.model).name;
@@ -39,7 +39,7 @@ void read_link(const Json& link, Fabric& fabric) {
   const Wire wire{.bandwidth = parse_bandwidth(required_text(link, "bandwidth")),
                   .latency = at_place("latency", [&] { return parse_time(latency); }),
                   .link_class = optional_text(link, "class", "")};
-  if (read_switch(link, "duplex", true)) {
+  if (optional_bool(link, "duplex", true)) {
     fabric.add_link(from, to, wire);
   } else {
     fabric.add_one_way_link(from, to, wire);
@@ -58,7 +58,7 @@ void read_assumption(const Json& sentence, Fabric& fabric) {
 }
 
 /// Checks the limits on nodes and links. A link counts as two unless it has "duplex": false.
-void check_list_limits(const ListSoFar& list) {
+void check_list_limits(const ListProgress& list) {
   if (list.key == "nodes") limits::nodes.check(list.entries);
   if (list.key == "links")
     limits::links.check((2 * list.entries) - std::min(list.entries, list.false_values));

@@ -77,7 +77,7 @@ std::optional<PastedFabric> find_pasted_fabric(std::string_view page) {
   return PastedFabric{at_line(chosen->first_line, chosen->text), std::move(assumptions)};
 }
 
-std::string dump_in(std::string_view page) {
+std::string extract_nccl_xml(std::string_view page) {
   std::size_t start = std::string::npos;
   std::size_t end = page.size();
   bool has_content = false;

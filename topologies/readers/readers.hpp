@@ -18,7 +18,7 @@ struct PastedFabric {
 /// The code fence or the table of a Markdown page that holds a fabric in any format, if one does.
 std::optional<PastedFabric> find_pasted_fabric(std::string_view page);
 /// An NCCL topology file without the prose or the HTML around it. Empty if there is none.
-std::string dump_in(std::string_view page);
+std::string extract_nccl_xml(std::string_view page);
 
 /// The output of `nvidia-smi topo -m`.
 bool is_smi_matrix(std::string_view text);

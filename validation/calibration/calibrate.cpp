@@ -17,7 +17,7 @@ namespace {
 
 struct FitRow {
   const Experiment* experiment;
-  const Case* logged;
+  const LoggedCall* logged;
 };
 
 /// Returns at most `max_rows` of the rows, evenly spread, and adds a finding if any are dropped.
@@ -74,15 +74,15 @@ std::vector<Hypothesis> all_hypotheses() {
 
 /// Returns the methods that each row may have used. NCCL's own choice does not depend on the costs
 /// that are fitted, so it is made once.
-std::vector<std::vector<Method>> methods_under(const std::vector<FitRow>& rows,
+std::vector<std::vector<NcclMethod>> methods_under(const std::vector<FitRow>& rows,
                                                const Choices& assumed) {
-  std::vector<std::vector<Method>> all;
+  std::vector<std::vector<NcclMethod>> all;
   for (const FitRow& row : rows) {
     const Choices choices = row.logged->forced.value_or(assumed);
-    const std::vector<Method> methods =
+    const std::vector<NcclMethod> methods =
         methods_for(row.experiment->layout, row.logged->call, choices);
     all.push_back(choices.fastest ? methods
-                                  : std::vector{nccl_favourite(row.experiment->layout,
+                                  : std::vector{nccl_preferred_method(row.experiment->layout,
                                                                row.logged->call, methods)});
   }
   return all;
@@ -90,7 +90,7 @@ std::vector<std::vector<Method>> methods_under(const std::vector<FitRow>& rows,
 
 /// Fits `costs`, with each row taking the fastest of its `methods`.
 ParameterFit fit_nccl_costs(const std::vector<FitRow>& rows,
-                            const std::vector<std::vector<Method>>& methods, NcclCosts& costs) {
+                            const std::vector<std::vector<NcclMethod>>& methods, NcclCosts& costs) {
   constexpr int max_iterations = 40;
   return fit_parameters(
       parameters_of(costs),
@@ -99,7 +99,7 @@ ParameterFit fit_nccl_costs(const std::vector<FitRow>& rows,
         errors.reserve(rows.size());
         for (std::size_t i = 0; i < rows.size(); ++i) {
           Seconds least = Seconds::max();
-          for (const Method method : methods[i])
+          for (const NcclMethod method : methods[i])
             least = std::min(
                 least,
                 predict(rows[i].experiment->layout, costs, rows[i].logged->call, method).time);
@@ -120,9 +120,9 @@ void fit_nccl(const std::vector<FitRow>& rows, Calibration& calibration) {
   NcclCosts best;
   ParameterFit best_fit;
   double least = std::numeric_limits<double>::infinity();
-  std::vector<std::vector<std::vector<Method>>> tried;
+  std::vector<std::vector<std::vector<NcclMethod>>> tried;
   for (const auto& [choices, assumptions] : all_hypotheses()) {
-    std::vector<std::vector<Method>> methods = methods_under(rows, choices);
+    std::vector<std::vector<NcclMethod>> methods = methods_under(rows, choices);
     if (std::ranges::find(tried, methods) != tried.end()) continue;
     NcclCosts costs = defaults;
     costs.choices = choices;
@@ -204,7 +204,7 @@ void fit_simulated(const std::vector<FitRow>& rows, Calibration& calibration) {
         errors.reserve(rows.size());
         for (const auto& [experiment, logged] : rows) {
           const Seconds time = simulate(*logged->schedule, *experiment->fabric, profile,
-                                        logged->call.size, logged->facts.slices)
+                                        logged->call.size, logged->metadata.slices)
                                    .time;
           errors.push_back(std::log(time / logged->measured));
         }
@@ -226,7 +226,7 @@ Calibration calibrate(std::span<const Experiment> experiments) {
   std::vector<std::string> sources;
   for (const Experiment& experiment : experiments) {
     sources.push_back(fmt::format("{} on {}", experiment.log_name, experiment.fabric_name));
-    for (const Case& logged : experiment.cases)
+    for (const LoggedCall& logged : experiment.calls)
       (logged.schedule ? simulated : modelled).push_back({&experiment, &logged});
   }
   calibration.profile.source = fmt::format("fitted to {}", listed(sources));

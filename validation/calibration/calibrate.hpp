@@ -11,7 +11,7 @@ namespace collsim {
 struct FittedValue {
   std::string name;
   std::string value;
-  std::string fallback;  ///< the value before the fit
+  std::string default_value;  ///< the value before the fit
   std::string status;    ///< "fitted", "loosely fitted" or "default"
   std::string meaning;
 };

@@ -55,7 +55,7 @@ std::vector<int> members_of(const Parts& boxes, int nodes, int gpus_per_node) {
 
 class CommunicatorFinder {
  public:
-  CommunicatorFinder(const Fabric& fabric, const Layout& first)
+  CommunicatorFinder(const Fabric& fabric, const NcclLayout& first)
       : fabric_(fabric),
         boxes_(find_boxes(fabric, fabric.gpus())),
         gpus_(static_cast<int>(fabric.gpus().size())),
@@ -83,7 +83,7 @@ class CommunicatorFinder {
 
   void add_unnamed() {
     for (const int gpus_per_node : sampled_counts(largest_box_, 0)) {
-      const std::optional<Layout> pair = layout_of(2, gpus_per_node);
+      const std::optional<NcclLayout> pair = layout_of(2, gpus_per_node);
       for (const int nodes :
            sampled_counts(static_cast<int>(boxes_.size()), max_nodes_with_own_wildcard)) {
         if (shapes_.contains({nodes, nodes * gpus_per_node})) continue;
@@ -91,7 +91,7 @@ class CommunicatorFinder {
           add(layout_of(nodes, gpus_per_node), layouts_.unnamed);
         } else if (!members_of(boxes_, nodes, gpus_per_node).empty()) {
           // find_layout is slow on many nodes, so a sample takes the links of the first two.
-          Layout layout = *pair;
+          NcclLayout layout = *pair;
           layout.boxes = nodes;
           layout.ranks = nodes * gpus_per_node;
           add(std::move(layout), layouts_.unnamed);
@@ -100,13 +100,13 @@ class CommunicatorFinder {
     }
   }
 
-  std::optional<Layout> layout_of(int nodes, int gpus_per_node) const {
+  std::optional<NcclLayout> layout_of(int nodes, int gpus_per_node) const {
     const std::vector<int> members = members_of(boxes_, nodes, gpus_per_node);
     return members.size() > 1 ? layout_of(Group(members, gpus_)) : std::nullopt;
   }
 
   /// Returns nothing if the group's GPUs cannot reach each other, so that no job has it.
-  std::optional<Layout> layout_of(const Group& group) const {
+  std::optional<NcclLayout> layout_of(const Group& group) const {
     try {
       return find_layout(Problem(fabric_, group, Collective::allreduce));
     } catch (const InputError&) {
@@ -115,7 +115,7 @@ class CommunicatorFinder {
   }
 
   /// Appends `layout` to `list` if its shape is new.
-  void add(std::optional<Layout> layout, std::vector<Layout>& list) {
+  void add(std::optional<NcclLayout> layout, std::vector<NcclLayout>& list) {
     if (layout && shapes_.emplace(layout->boxes, layout->ranks).second)
       list.push_back(*std::move(layout));
   }
@@ -130,7 +130,7 @@ class CommunicatorFinder {
 
 }  // namespace
 
-CommunicatorLayouts find_communicators(const Fabric& fabric, const Layout& first) {
+CommunicatorLayouts find_communicators(const Fabric& fabric, const NcclLayout& first) {
   return CommunicatorFinder(fabric, first).find();
 }
 

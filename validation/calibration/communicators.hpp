@@ -14,12 +14,12 @@ inline constexpr int max_nodes_with_own_wildcard = 16;
 /// shape, that is, the same counts of nodes and ranks.
 struct CommunicatorLayouts {
   /// The shapes that get rows of their own. After the first, those with fewer nodes come first.
-  std::vector<Layout> named;
+  std::vector<NcclLayout> named;
   /// A sample of the other shapes, to which the wildcard rows are fitted.
-  std::vector<Layout> unnamed{};
+  std::vector<NcclLayout> unnamed{};
 };
 
 /// `first` becomes the first of the named layouts.
-CommunicatorLayouts find_communicators(const Fabric& fabric, const Layout& first);
+CommunicatorLayouts find_communicators(const Fabric& fabric, const NcclLayout& first);
 
 }  // namespace collsim

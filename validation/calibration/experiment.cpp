@@ -17,42 +17,42 @@ void add_note(Experiment& experiment, const std::string& sentence) {
   if (std::ranges::count(experiment.notes, sentence) == 0) experiment.notes.push_back(sentence);
 }
 
-std::string ranks_in_words(const RunMetadata& facts) {
-  if (facts.min_ranks == facts.max_ranks) return counted(facts.min_ranks, "rank");
+std::string ranks_in_words(const RunMetadata& metadata) {
+  if (metadata.min_ranks == metadata.max_ranks) return counted(metadata.min_ranks, "rank");
   constexpr int unbounded = 1'000'000;
-  return facts.max_ranks > unbounded
-             ? fmt::format("at least {} ranks", facts.min_ranks)
-             : fmt::format("{} to {} ranks", facts.min_ranks, facts.max_ranks);
+  return metadata.max_ranks > unbounded
+             ? fmt::format("at least {} ranks", metadata.min_ranks)
+             : fmt::format("{} to {} ranks", metadata.min_ranks, metadata.max_ranks);
 }
 
 /// Picks the series' collective from those that fit its log, with the help of --collective.
-std::string collective_of(Experiment& experiment, const RunMetadata& facts,
+std::string collective_of(Experiment& experiment, const RunMetadata& metadata,
                           const LogOptions& options) {
-  if (facts.collectives.size() == 1) return facts.collectives.front();
+  if (metadata.collectives.size() == 1) return metadata.collectives.front();
   if (options.collectives.size() == 1) {
     std::string asked = to_string(options.collectives.front());
-    if (facts.collectives.empty() || std::ranges::count(facts.collectives, asked) > 0) return asked;
-    return facts.collectives.front();
+    if (metadata.collectives.empty() || std::ranges::count(metadata.collectives, asked) > 0) return asked;
+    return metadata.collectives.front();
   }
-  if (facts.collectives.empty())
+  if (metadata.collectives.empty())
     throw InputError("does not name its collective; give --collective");
-  if (!facts.assume_first_collective) {
+  if (!metadata.assume_first_collective) {
     throw InputError(
         "does not name its collective, and its columns fit {} and {} alike; give --collective",
-        facts.collectives[0], facts.collectives[1]);
+        metadata.collectives[0], metadata.collectives[1]);
   }
   add_note(experiment, fmt::format("the log does not name its collective; it is taken as {}",
-                                   facts.collectives.front()));
-  return facts.collectives.front();
+                                   metadata.collectives.front()));
+  return metadata.collectives.front();
 }
 
 /// True if NVLS supports the run's element type and operator.
-bool switch_can_reduce(const RunMetadata& facts) {
-  const bool narrow = facts.type.ends_with("int8") || facts.type == "char" ||
-                      facts.type.starts_with("f8") || facts.type.starts_with("fp8");
-  const bool wide_float = facts.type == "float" || facts.type == "double";
-  return !narrow && facts.op != "prod" && facts.op != "avg" && facts.op != "mulsum" &&
-         !(wide_float && (facts.op == "min" || facts.op == "max"));
+bool switch_can_reduce(const RunMetadata& metadata) {
+  const bool narrow = metadata.type.ends_with("int8") || metadata.type == "char" ||
+                      metadata.type.starts_with("f8") || metadata.type.starts_with("fp8");
+  const bool wide_float = metadata.type == "float" || metadata.type == "double";
+  return !narrow && metadata.op != "prod" && metadata.op != "avg" && metadata.op != "mulsum" &&
+         !(wide_float && (metadata.op == "min" || metadata.op == "max"));
 }
 
 /// Returns the list that a value such as "ring;allreduce:tree" gives for one collective. The last
@@ -68,10 +68,10 @@ std::string value_for_collective(Collective collective, const std::string& value
   return list;
 }
 
-std::optional<Choices> forced_choices(Experiment& experiment, const RunMetadata& facts,
+std::optional<Choices> forced_choices(Experiment& experiment, const RunMetadata& metadata,
                                       Collective collective) {
-  const std::string algorithms = value_for_collective(collective, facts.nccl_algorithms);
-  const std::string protocols = value_for_collective(collective, facts.nccl_protocols);
+  const std::string algorithms = value_for_collective(collective, metadata.nccl_algorithms);
+  const std::string protocols = value_for_collective(collective, metadata.nccl_protocols);
   if (algorithms.empty() && protocols.empty()) return std::nullopt;
   Choices choices;
   try {
@@ -87,12 +87,12 @@ std::optional<Choices> forced_choices(Experiment& experiment, const RunMetadata&
 
 void note_forced_choices(Experiment& experiment) {
   std::map<std::string, std::size_t> rows;
-  for (const Case& logged : experiment.cases) {
+  for (const LoggedCall& logged : experiment.calls) {
     if (!logged.forced) continue;
     ++rows[fmt::format("the log holds NCCL to {} and to {}", logged.forced->algorithm_list(),
                        logged.forced->protocol_list())];
   }
-  const std::size_t all = experiment.cases.size();
+  const std::size_t all = experiment.calls.size();
   for (const auto& [sentence, count] : rows)
     add_note(experiment, count == all
                              ? sentence
@@ -102,9 +102,9 @@ void note_forced_choices(Experiment& experiment) {
 [[noreturn]] void throw_rank_mismatch(const Experiment& experiment,
                                       const std::vector<const RunMetadata*>& others) {
   std::vector<std::string> counts;
-  for (const RunMetadata* facts : others) {
-    if (std::ranges::count(counts, ranks_in_words(*facts)) == 0)
-      counts.push_back(ranks_in_words(*facts));
+  for (const RunMetadata* metadata : others) {
+    if (std::ranges::count(counts, ranks_in_words(*metadata)) == 0)
+      counts.push_back(ranks_in_words(*metadata));
   }
   const int ranks = experiment.group.size();
   const int log_ranks = others.front()->min_ranks;
@@ -118,57 +118,57 @@ void note_forced_choices(Experiment& experiment) {
 
 void add_series(Experiment& experiment, const Series& series, Collective collective,
                 const LogOptions& options) {
-  const RunMetadata& facts = series.facts;
-  Case logged{
+  const RunMetadata& metadata = series.metadata;
+  LoggedCall logged{
       .call = {.collective = collective,
-               .switch_can_reduce = switch_can_reduce(facts),
-               .gpus_per_thread = facts.gpus_per_thread,
-               .least_channels = facts.least_channels,
-               .most_channels = facts.most_channels},
-      .facts = facts,
-      .forced = options.forced ? options.forced : forced_choices(experiment, facts, collective)};
-  if (facts.min_ranks != facts.max_ranks) {
+               .switch_can_reduce = switch_can_reduce(metadata),
+               .gpus_per_thread = metadata.gpus_per_thread,
+               .min_channels = metadata.min_channels,
+               .max_channels = metadata.max_channels},
+      .metadata = metadata,
+      .forced = options.forced ? options.forced : forced_choices(experiment, metadata, collective)};
+  if (metadata.min_ranks != metadata.max_ranks) {
     add_note(experiment,
              fmt::format("the log does not tell its count of ranks exactly; it is taken as {}",
                          experiment.group.size()));
   }
-  if (!facts.algorithm.empty()) {
-    const auto same = std::ranges::find_if(experiment.cases, [&](const Case& other) {
-      return other.facts.algorithm == facts.algorithm && other.call.collective == collective;
+  if (!metadata.algorithm.empty()) {
+    const auto same = std::ranges::find_if(experiment.calls, [&](const LoggedCall& other) {
+      return other.metadata.algorithm == metadata.algorithm && other.call.collective == collective;
     });
-    const AlgorithmChoice choice = choose_algorithm(facts.algorithm);
-    if (facts.slices == 0) logged.facts.slices = std::max(choice.slices, 1);
+    const AlgorithmChoice choice = choose_algorithm(metadata.algorithm);
+    if (metadata.slices == 0) logged.metadata.slices = std::max(choice.slices, 1);
     logged.schedule =
-        same != experiment.cases.end()
+        same != experiment.calls.end()
             ? same->schedule
             : std::make_shared<Schedule>(make_schedule(choice, experiment.problem(logged)));
   }
   for (const Sample& point : series.points) {
     logged.call.size = point.size;
     logged.measured = point.time;
-    experiment.cases.push_back(logged);
+    experiment.calls.push_back(logged);
   }
 }
 
 }  // namespace
 
-Problem Experiment::problem(const Case& logged) const {
-  return {*fabric, group, logged.call.collective, Rank(logged.facts.root)};
+Problem Experiment::problem(const LoggedCall& logged) const {
+  return {*fabric, group, logged.call.collective, Rank(logged.metadata.root)};
 }
 
-void add_cases(Experiment& experiment, const MeasurementLog& log, const LogOptions& options) {
+void add_logged_calls(Experiment& experiment, const MeasurementLog& log, const LogOptions& options) {
   for (const std::string& sentence : log.notes) add_note(experiment, sentence);
   const int ranks = experiment.group.size();
   std::map<std::string, std::size_t> skipped;
   std::vector<const RunMetadata*> other_ranks;
   for (const Series& series : log.series) {
-    if (ranks < series.facts.min_ranks || ranks > series.facts.max_ranks) {
-      other_ranks.push_back(&series.facts);
-      skipped[fmt::format("with {}, as {} has {}", ranks_in_words(series.facts),
+    if (ranks < series.metadata.min_ranks || ranks > series.metadata.max_ranks) {
+      other_ranks.push_back(&series.metadata);
+      skipped[fmt::format("with {}, as {} has {}", ranks_in_words(series.metadata),
                           experiment.fabric_name, ranks)] += series.points.size();
       continue;
     }
-    const std::string name = collective_of(experiment, series.facts, options);
+    const std::string name = collective_of(experiment, series.metadata, options);
     const auto* const known =
         std::ranges::find(all_collectives, name, [](Collective each) { return to_string(each); });
     if (known == all_collectives.end()) {
@@ -186,33 +186,33 @@ void add_cases(Experiment& experiment, const MeasurementLog& log, const LogOptio
   reasons.reserve(skipped.size());
   for (const auto& [reason, rows] : skipped)
     reasons.push_back(fmt::format("skipped {} {}", counted(rows, "row"), reason));
-  if (experiment.cases.empty() && !options.collectives.empty())
+  if (experiment.calls.empty() && !options.collectives.empty())
     throw InputError("no row is left: {}", listed(reasons));
   for (const std::string& reason : reasons) add_note(experiment, reason);
 
-  if (std::ranges::all_of(experiment.cases,
-                          [](const Case& logged) { return logged.schedule != nullptr; }))
+  if (std::ranges::all_of(experiment.calls,
+                          [](const LoggedCall& logged) { return logged.schedule != nullptr; }))
     return;
-  const RunMetadata& facts = experiment.cases.front().facts;
+  const RunMetadata& metadata = experiment.calls.front().metadata;
   experiment.layout =
-      find_layout(Problem(*experiment.fabric, experiment.group, Collective::allreduce), facts.gpu);
+      find_layout(Problem(*experiment.fabric, experiment.group, Collective::allreduce), metadata.gpu);
   for (const std::string& sentence : experiment.layout.assumptions) add_note(experiment, sentence);
-  const auto has_other_host_count = [&](const Case& logged) {
-    return logged.facts.hosts > 0 && logged.facts.hosts != experiment.layout.boxes;
+  const auto has_other_host_count = [&](const LoggedCall& logged) {
+    return logged.metadata.hosts > 0 && logged.metadata.hosts != experiment.layout.boxes;
   };
-  if (!std::ranges::all_of(experiment.cases, has_other_host_count)) {
-    if (const std::size_t rows = std::erase_if(experiment.cases, has_other_host_count); rows > 0)
+  if (!std::ranges::all_of(experiment.calls, has_other_host_count)) {
+    if (const std::size_t rows = std::erase_if(experiment.calls, has_other_host_count); rows > 0)
       add_note(experiment, fmt::format("skipped {} from another number of hosts than {}",
                                        counted(rows, "row"), experiment.layout.boxes));
   } else {
     add_note(experiment,
              fmt::format("the log lists {}, but the ranks of {} are in {}; is it the right fabric?",
-                         counted(facts.hosts, "host"), experiment.fabric_name,
+                         counted(metadata.hosts, "host"), experiment.fabric_name,
                          counted(experiment.layout.boxes, "box")));
   }
 }
 
-NcclCosts nccl_costs_for(const Profile& profile, const Layout& layout) {
+NcclCosts nccl_costs_for(const Profile& profile, const NcclLayout& layout) {
   if (profile.nccl) {
     NcclCosts costs = *profile.nccl;
     for (const std::optional<Tier>& tier : {layout.inside, layout.across}) {
@@ -245,14 +245,14 @@ NcclCosts nccl_costs_for(const Profile& profile, const Layout& layout) {
   return costs;
 }
 
-Prediction predict(const Experiment& experiment, const Case& logged, const Profile& profile) {
+Prediction predict(const Experiment& experiment, const LoggedCall& logged, const Profile& profile) {
   if (!logged.schedule) {
     const NcclCosts costs = nccl_costs_for(profile, experiment.layout);
     return predict(experiment.layout, costs, logged.call, logged.forced.value_or(costs.choices));
   }
   const auto time_under = [&](const Profile& costs) {
     return simulate(*logged.schedule, *experiment.fabric, costs, logged.call.size,
-                    logged.facts.slices)
+                    logged.metadata.slices)
         .time;
   };
   return {.method = {}, .time = time_under(profile), .ideal = time_under({})};

@@ -11,10 +11,10 @@
 namespace collsim {
 
 /// One row of a log: a call of a collective, and its measured time.
-struct Case {
-  Call call;
+struct LoggedCall {
+  NcclCall call;
   Seconds measured{};
-  RunMetadata facts;
+  RunMetadata metadata;
   std::optional<Choices> forced{};  ///< set if the log shows NCCL_ALGO or NCCL_PROTO
   /// Set if one of collsim's own algorithms was run. The row is then simulated, not modelled as
   /// NCCL.
@@ -27,11 +27,11 @@ struct Experiment {
   std::string log_name;
   std::shared_ptr<const Fabric> fabric;
   Group group;
-  Layout layout{};
-  std::vector<Case> cases{};
+  NcclLayout layout{};
+  std::vector<LoggedCall> calls{};
   std::vector<std::string> notes{};  ///< what was left out, and what was assumed
 
-  Problem problem(const Case& logged) const;
+  Problem problem(const LoggedCall& logged) const;
 };
 
 /// What the command line says about a log.
@@ -43,13 +43,13 @@ struct LogOptions {
 
 /// Adds the rows of `log` that match the experiment, and notes those left out. Throws an InputError
 /// if no row has the group's rank count, or none is of a collective that was asked for.
-void add_cases(Experiment& experiment, const MeasurementLog& log, const LogOptions& options);
+void add_logged_calls(Experiment& experiment, const MeasurementLog& log, const LogOptions& options);
 
 /// Returns the time that `profile` gives for the call. The measured time is not used.
-Prediction predict(const Experiment& experiment, const Case& logged, const Profile& profile);
+Prediction predict(const Experiment& experiment, const LoggedCall& logged, const Profile& profile);
 
 /// Returns the profile's model of NCCL, with defaults for any class of the layout that it lacks. If
 /// the profile has no such model, returns one that charges only the profile's plain costs.
-NcclCosts nccl_costs_for(const Profile& profile, const Layout& layout);
+NcclCosts nccl_costs_for(const Profile& profile, const NcclLayout& layout);
 
 }  // namespace collsim

@@ -15,14 +15,14 @@ bool NcclForecast::above_bound(std::size_t index) const {
   return predictions[index].time < time_at_bound(bound, sizes[index]);
 }
 
-NcclForecast forecast_nccl(const Problem& problem, const Layout& layout, const Profile& profile,
+NcclForecast forecast_nccl(const Problem& problem, const NcclLayout& layout, const Profile& profile,
                            const std::vector<Bytes>& sizes) {
   const NcclCosts costs = nccl_costs_for(profile, layout);
   NcclForecast forecast{compute_bound(problem), sizes};
   for (const Bytes size : sizes)
     forecast.predictions.push_back(
         predict(layout, costs, {problem.collective(), size}, costs.choices));
-  if (std::ranges::any_of(forecast.predictions, &Method::uses_switch, &Prediction::method))
+  if (std::ranges::any_of(forecast.predictions, &NcclMethod::uses_switch, &Prediction::method))
     forecast.switch_bound = bound_if_switches_reduce(problem, layout, forecast.bound);
   // The model sees only a summary of the graph, so on an irregular fabric it may beat the bound.
   for (std::size_t i = 0; i < sizes.size(); ++i) {

@@ -22,7 +22,7 @@ struct NcclForecast {
 
 /// Predicts NCCL's time at each size. A time below the bound for its method is raised to that
 /// bound.
-NcclForecast forecast_nccl(const Problem& problem, const Layout& layout, const Profile& profile,
+NcclForecast forecast_nccl(const Problem& problem, const NcclLayout& layout, const Profile& profile,
                            const std::vector<Bytes>& sizes);
 
 }  // namespace collsim

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "sim/reports/parts.hpp"
+#include "sim/reports/shared_fields.hpp"
 
 namespace collsim {
 namespace {
@@ -14,16 +14,16 @@ Json tuner_shape_json(const TunerShape& shape) {
   Json json{{"nodes", shape.nodes}, {"ranks", shape.ranks}};
   for (const TunerRow& row : shape.rows) {
     json["ranges"].push_back({{"collective", to_string(row.collective)},
-                              {"min_bytes", row.least_bytes},
-                              {"max_bytes", row.most_bytes},
+                              {"min_bytes", row.min_bytes},
+                              {"max_bytes", row.max_bytes},
                               {"algorithm", to_string(row.method.algorithm)},
                               {"protocol", to_string(row.method.protocol)},
                               {"most_gain", figure(row.gain)}});
   }
   for (const TunerRow& row : shape.pat_rows) {
     json["pat_ranges"].push_back({{"collective", to_string(row.collective)},
-                                  {"min_bytes", row.least_bytes},
-                                  {"max_bytes", row.most_bytes}});
+                                  {"min_bytes", row.min_bytes},
+                                  {"max_bytes", row.max_bytes}});
   }
   return json;
 }
@@ -40,9 +40,9 @@ Json experiment_inputs(const Experiment& experiment) {
 
 double mean_error(const Experiment& experiment, const Profile& profile) {
   double total = 0;
-  for (const Case& measurement : experiment.cases)
+  for (const LoggedCall& measurement : experiment.calls)
     total += std::abs((predict(experiment, measurement, profile).time / measurement.measured) - 1);
-  return total / static_cast<double>(experiment.cases.size());
+  return total / static_cast<double>(experiment.calls.size());
 }
 
 std::string profile_file(const Calibration& calibration) {
@@ -65,7 +65,7 @@ Json calibrate_report(std::span<const Experiment> experiments, const Calibration
     inputs.push_back(experiment_inputs(experiment));
     fits.push_back({{"fabric", experiment.fabric_name},
                     {"log", experiment.log_name},
-                    {"rows", experiment.cases.size()},
+                    {"rows", experiment.calls.size()},
                     {"mean_absolute_error", figure(mean_error(experiment, calibration.profile))},
                     {"notes", experiment.notes}});
   }
@@ -74,7 +74,7 @@ Json calibrate_report(std::span<const Experiment> experiments, const Calibration
   for (const FittedValue& value : calibration.values) {
     document["parameters"].push_back({{"name", value.name},
                                       {"value", value.value},
-                                      {"default", value.fallback},
+                                      {"default", value.default_value},
                                       {"status", value.status}});
   }
   document["findings"] = calibration.findings;
@@ -84,7 +84,7 @@ Json calibrate_report(std::span<const Experiment> experiments, const Calibration
 
 Json predict_report(const std::string& fabric_name, const Problem& problem, const Profile& profile,
                     const NcclForecast& forecast) {
-  Json document = for_problem("predict", fabric_name, problem, forecast.bound);
+  Json document = problem_report("predict", fabric_name, problem, forecast.bound);
   if (forecast.switch_bound)
     document["bound_if_switches_reduce"] = bound_summary(*forecast.switch_bound);
   document["inputs"]["profile"] = profile_to_json(profile);
@@ -102,7 +102,7 @@ Json predict_report(const std::string& fabric_name, const Problem& problem, cons
          {"channels", prediction.channels},
          {"above_bound", forecast.above_bound(i)}});
   }
-  add_fabric(document, problem.fabric());
+  add_resolved_fabric(document, problem.fabric());
   return document;
 }
 
@@ -117,7 +117,7 @@ Json tune_report(const std::string& fabric_name, const Problem& problem, const P
   document.update(tuner_shape_json(shapes.front()));
   for (const TunerShape& shape : shapes.subspan(1))
     document["other_shapes"].push_back(tuner_shape_json(shape));
-  add_fabric(document, problem.fabric());
+  add_resolved_fabric(document, problem.fabric());
   return document;
 }
 

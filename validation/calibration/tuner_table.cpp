@@ -25,18 +25,18 @@ constexpr std::array tuned_collectives{Collective::allreduce, Collective::allgat
                                        Collective::reduce};
 
 struct Communicator {
-  Layout layout;
+  NcclLayout layout;
   NcclCosts costs;
 };
 
 /// Returns, for each method, the largest ratio over the communicators of its time to the time of
 /// NCCL's own choice.
-std::vector<double> worst_slowdowns(std::span<const Communicator> communicators, const Call& call,
-                                    const std::vector<Method>& methods) {
+std::vector<double> worst_slowdowns(std::span<const Communicator> communicators, const NcclCall& call,
+                                    const std::vector<NcclMethod>& methods) {
   std::vector<double> worst(methods.size(), 0);
   for (const auto& [layout, costs] : communicators) {
-    const Method nccl_choice =
-        nccl_favourite(layout, call, methods_for(layout, call, costs.choices));
+    const NcclMethod nccl_choice =
+        nccl_preferred_method(layout, call, methods_for(layout, call, costs.choices));
     const Seconds untuned = predict(layout, costs, call, nccl_choice).time;
     for (std::size_t i = 0; i < methods.size(); ++i)
       worst[i] = std::max(worst[i], predict(layout, costs, call, methods[i]).time / untuned);
@@ -45,17 +45,17 @@ std::vector<double> worst_slowdowns(std::span<const Communicator> communicators,
 }
 
 /// Returns the methods that all the communicators can use, or else ring/simple.
-std::vector<Method> shared_methods(std::span<const Communicator> communicators,
+std::vector<NcclMethod> shared_methods(std::span<const Communicator> communicators,
                                    Collective collective) {
   const auto methods_of = [&](const Communicator& communicator) {
     return methods_for(communicator.layout, {collective, {1}}, communicator.costs.choices);
   };
-  std::vector<Method> shared = methods_of(communicators.front());
+  std::vector<NcclMethod> shared = methods_of(communicators.front());
   for (const Communicator& communicator : communicators) {
-    const std::vector<Method> usable = methods_of(communicator);
-    std::erase_if(shared, [&](Method method) { return std::ranges::count(usable, method) == 0; });
+    const std::vector<NcclMethod> usable = methods_of(communicator);
+    std::erase_if(shared, [&](NcclMethod method) { return std::ranges::count(usable, method) == 0; });
   }
-  return shared.empty() ? std::vector<Method>(1) : shared;
+  return shared.empty() ? std::vector<NcclMethod>(1) : shared;
 }
 
 /// Appends rows that cover every size with the method whose worst slowdown is least. Sizes are
@@ -63,7 +63,7 @@ std::vector<Method> shared_methods(std::span<const Communicator> communicators,
 void add_rows(std::span<const Communicator> communicators, Collective collective,
               std::vector<TunerRow>& rows) {
   constexpr double min_improvement = 0.99;
-  const std::vector<Method> methods = shared_methods(communicators, collective);
+  const std::vector<NcclMethod> methods = shared_methods(communicators, collective);
   const auto slowdowns = [&](std::uint64_t size) {
     return worst_slowdowns(communicators, {collective, {size}}, methods);
   };
@@ -75,20 +75,20 @@ void add_rows(std::span<const Communicator> communicators, Collective collective
   for (std::uint64_t size = 1; size < largest_size_tried; size += (size + 7) / 8) {
     const std::vector<double> here = slowdowns(size);
     if (const std::ptrdiff_t next = best_of(here); here[next] < here[current] * min_improvement) {
-      std::uint64_t low = rows.back().least_bytes;
+      std::uint64_t low = rows.back().min_bytes;
       std::uint64_t high = size;
       while (high - low > 1) {
         const std::uint64_t middle = low + ((high - low) / 2);
         const std::vector<double> there = slowdowns(middle);
         (there[next] < there[current] ? high : low) = middle;
       }
-      rows.back().most_bytes = low;
-      rows.push_back({.collective = collective, .least_bytes = high, .method = methods[next]});
+      rows.back().max_bytes = low;
+      rows.push_back({.collective = collective, .min_bytes = high, .method = methods[next]});
       current = next;
     }
     rows.back().gain = std::max(rows.back().gain, 1 / here[current]);
   }
-  rows.back().most_bytes = no_limit;
+  rows.back().max_bytes = no_limit;
 }
 
 std::vector<TunerRow> rows_for(std::span<const Communicator> communicators) {
@@ -111,10 +111,10 @@ std::vector<TunerRow> fallbacks_for(std::vector<Communicator> communicators,
     }
   };
   for (Communicator& communicator : communicators) communicator.layout.nvls = false;
-  add_where([](Method method) { return method.uses_switch(); });
+  add_where([](NcclMethod method) { return method.uses_switch(); });
   for (Communicator& communicator : communicators)
     communicator.costs.choices.protocols.at(static_cast<std::size_t>(Protocol::ll128)) = false;
-  add_where([](Method method) { return method.protocol == Protocol::ll128; });
+  add_where([](NcclMethod method) { return method.protocol == Protocol::ll128; });
   return {rows.begin() + main_rows, rows.end()};
 }
 
@@ -123,13 +123,13 @@ std::vector<TunerRow> fallbacks_for(std::vector<Communicator> communicators,
 std::vector<TunerRow> pat_rows_for(const Communicator& communicator) {
   std::vector<TunerRow> rows;
   for (const Collective collective : tuned_collectives) {
-    const std::vector<Method> methods = shared_methods({&communicator, 1}, collective);
+    const std::vector<NcclMethod> methods = shared_methods({&communicator, 1}, collective);
     bool open = false;
     for (std::uint64_t size = 1, last = 0; size < largest_size_tried;
          last = size, size += (size + 7) / 8) {
-      const bool favoured = nccl_favours_pat(communicator.layout, {collective, {size}}, methods);
+      const bool favoured = nccl_prefers_pat(communicator.layout, {collective, {size}}, methods);
       if (favoured && !open) rows.push_back({collective, last == 0 ? 0 : size});
-      if (favoured) rows.back().most_bytes = size;
+      if (favoured) rows.back().max_bytes = size;
       open = favoured;
     }
   }
@@ -193,18 +193,18 @@ std::vector<std::string> catch_all_methods(Collective collective) {
 /// Formats a row. Its channel count is 0, which leaves the count to NCCL; -1 would mean one
 /// channel.
 std::string line_of(const TunerShape& shape, const TunerRow& range, const std::string& method) {
-  return fmt::format("{},{},{},{},0,{},{}\n", to_string(range.collective), range.least_bytes,
-                     range.most_bytes, method, shape.nodes, shape.ranks);
+  return fmt::format("{},{},{},{},0,{},{}\n", to_string(range.collective), range.min_bytes,
+                     range.max_bytes, method, shape.nodes, shape.ranks);
 }
 
 }  // namespace
 
-std::vector<TunerShape> tune_shapes(const Fabric& fabric, const Layout& first,
+std::vector<TunerShape> tune_shapes(const Fabric& fabric, const NcclLayout& first,
                                     const Profile& profile) {
-  const auto with_costs = [&](const std::vector<Layout>& layouts) {
+  const auto with_costs = [&](const std::vector<NcclLayout>& layouts) {
     std::vector<Communicator> communicators;
     communicators.reserve(layouts.size());
-    for (const Layout& layout : layouts)
+    for (const NcclLayout& layout : layouts)
       communicators.push_back({layout, nccl_costs_for(profile, layout)});
     return communicators;
   };
@@ -238,7 +238,7 @@ std::string tuner_file(std::span<const TunerShape> shapes) {
   }
   for (const Collective collective : tuned_collectives) {
     for (const std::string& method : catch_all_methods(collective))
-      text += line_of({}, {.collective = collective, .most_bytes = no_limit}, method);
+      text += line_of({}, {.collective = collective, .max_bytes = no_limit}, method);
   }
   return text;
 }

@@ -14,9 +14,9 @@ namespace collsim {
 /// The method for one collective over a range of sizes.
 struct TunerRow {
   Collective collective = Collective::allreduce;
-  std::uint64_t least_bytes = 0;
-  std::uint64_t most_bytes = 0;  ///< inclusive
-  Method method{};
+  std::uint64_t min_bytes = 0;
+  std::uint64_t max_bytes = 0;  ///< inclusive
+  NcclMethod method{};
   double gain = 1;  ///< the largest speedup over NCCL's own choice within the range
 };
 
@@ -36,7 +36,7 @@ struct TunerShape {
 /// Returns the rows for the shape of `first`, then for the other shapes that a job is likely to
 /// create on the fabric, and then the wildcard rows: any ranks on a given node count, and last any
 /// shape at all. Each shape's rows cover every size of every collective that the tuner knows.
-std::vector<TunerShape> tune_shapes(const Fabric& fabric, const Layout& first,
+std::vector<TunerShape> tune_shapes(const Fabric& fabric, const NcclLayout& first,
                                     const Profile& profile);
 
 /// Returns the text of the plugin's configuration file.

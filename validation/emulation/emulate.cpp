@@ -13,7 +13,7 @@
 #include "sim/tuning.hpp"
 #include "topologies/routing/striping.hpp"
 #include "validation/emulation/shaped_network.hpp"
-#include "validation/prediction/run_record.hpp"
+#include "validation/prediction/correct_results.hpp"
 #include "validation/runner/local_job.hpp"
 #include "validation/runner/planning.hpp"
 #include "validation/runner/run_rank.hpp"
@@ -224,7 +224,7 @@ Validation emulate(const Problem& problem, const EmulationRequest& request) {
                     "work, or lower --scale.",
                     100 * busy));
   }
-  const RunRecord record = read_run_record(report);
+  const RunRecord record = read_correct_results(report);
   for (const RunRecord::Result& result : record.results) {
     validation.observations.push_back(result.observation);
     validation.observations.back().predicted = plan.times.at(result.position);

@@ -87,7 +87,7 @@ void NetworkNamespace::configure(const std::string& program, const std::string& 
       os::run_and_capture({{find_program(program), "-batch", "-"}, commands, true});
   if (result.status != 0) {
     throw RunError("emulation needs veth and tbf in the kernel, and {} {}: {}", program,
-                   os::describe_ending(result.status), trim(result.output));
+                   os::describe_exit_status(result.status), trim(result.output));
   }
 }
 

@@ -17,7 +17,7 @@ namespace {
 /// Returns the JSON in `text`, or "" if it has none. A text log, which has the heading
 /// "(elements)", is ruled out first, since one of its lines may start with a brace by chance.
 std::string json_in(std::string_view text) {
-  return text.find("(elements)") == std::string::npos ? without_surroundings(text, "{[") : "";
+  return text.find("(elements)") == std::string::npos ? strip_surrounding_text(text, "{[") : "";
 }
 
 /// `lines_above` is the number of lines in the file before `text`.

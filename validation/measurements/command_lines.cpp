@@ -211,15 +211,15 @@ void CommandLines::read_command(const Variables& given, Prompt prompt, bool runs
   set_all(runs_once ? command_ : script_, given);
 }
 
-void CommandLines::apply_to_run(RunMetadata& facts) {
+void CommandLines::apply_to_run(RunMetadata& metadata) {
   RunMetadata from_commands;
   Variables all = exported_;
   for (const Variables* scope : {&script_, &command_, &label_}) set_all(all, *scope);
   for (const auto& [name, value] : all) set_nccl_variable(from_commands, name, value);
-  if (facts.nccl_algorithms.empty()) facts.nccl_algorithms = from_commands.nccl_algorithms;
-  if (facts.nccl_protocols.empty()) facts.nccl_protocols = from_commands.nccl_protocols;
-  if (facts.least_channels == 0) facts.least_channels = from_commands.least_channels;
-  if (facts.most_channels == 0) facts.most_channels = from_commands.most_channels;
+  if (metadata.nccl_algorithms.empty()) metadata.nccl_algorithms = from_commands.nccl_algorithms;
+  if (metadata.nccl_protocols.empty()) metadata.nccl_protocols = from_commands.nccl_protocols;
+  if (metadata.min_channels == 0) metadata.min_channels = from_commands.min_channels;
+  if (metadata.max_channels == 0) metadata.max_channels = from_commands.max_channels;
   command_.clear();
   label_.clear();
   script_has_run_ = true;

@@ -21,7 +21,7 @@ class CommandLines {
   /// next run. A line of Markdown prose does so only if it ends in a colon.
   bool read(const std::vector<std::string>& words, bool is_prose);
   /// Sets the variables of the run that begins here, except those that NCCL's messages have set.
-  void apply_to_run(RunMetadata& facts);
+  void apply_to_run(RunMetadata& metadata);
 
   /// Returns the variables that prose or comments have mentioned, to no effect, since the last
   /// call.

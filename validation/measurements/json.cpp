@@ -5,7 +5,7 @@
 #include <cctype>
 
 #include "base/error.hpp"
-#include "base/io/json_screen.hpp"
+#include "base/io/json_precheck.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "validation/measurements/raw_run.hpp"
@@ -38,9 +38,9 @@ RawLog log_of_run(const real::RunRecord& record) {
     const real::Observation& observation = result.observation;
     RawRun run{.name = to_string(record.collective),
                .stated_ranks = static_cast<int>(record.group.size())};
-    if (observation.options.contains("slices")) run.facts.slices = observation.options.at("slices");
+    if (observation.options.contains("slices")) run.metadata.slices = observation.options.at("slices");
     if (observation.algorithm != real::native_algorithm) {
-      run.facts.algorithm = observation.algorithm;
+      run.metadata.algorithm = observation.algorithm;
     } else if (record.backend != "nccl") {
       log.notes.push_back(fmt::format(
           "the native collective of {} is modelled as if it were NCCL's", record.backend));
@@ -62,16 +62,16 @@ RawLog log_of_run(const real::RunRecord& record) {
 RawLog read_nccl_tests_json(const Json& document) {
   RawRun shared{.from_nccl_tests = true};
   const Json& config = optional_member(document, "config");
-  shared.facts.gpus_per_thread = std::max(optional_integer(config, "ngpus", 1), 1);
+  shared.metadata.gpus_per_thread = std::max(optional_integer(config, "ngpus", 1), 1);
   for (const Json& device : optional_member(config, "devices")) {
     shared.host_of_rank[optional_integer(device, "rank", 0)] =
         optional_text(device, "hostname", "");
-    shared.facts.gpu = optional_text(device, "device_info", "");
+    shared.metadata.gpu = optional_text(device, "device_info", "");
   }
   for (const Json& variable : optional_member(document, "env")) {
     const std::string text = lower(variable.is_string() ? variable.get<std::string>() : "");
     if (const std::size_t equals = text.find('='); equals != std::string::npos)
-      set_nccl_variable(shared.facts, text.substr(0, equals), text.substr(equals + 1));
+      set_nccl_variable(shared.metadata, text.substr(0, equals), text.substr(equals + 1));
   }
   if (const Json& words = optional_member(document, "args");
       words.is_array() && !words.empty() && words[0].is_string()) {
@@ -145,7 +145,7 @@ std::string join_json_lines(std::string_view text) {
 
 Json parse_json_log(std::string_view text) {
   return parse_document(text,
-                        [](const ListSoFar& list) { limits::measurements.check(list.entries); });
+                        [](const ListProgress& list) { limits::measurements.check(list.entries); });
 }
 
 }  // namespace

@@ -28,16 +28,16 @@ int bytes_of_type(const std::string& type) {
   return found == sizes.end() ? 0 : found->second;
 }
 
-void set_nccl_variable(RunMetadata& facts, const std::string& name, const std::string& value) {
+void set_nccl_variable(RunMetadata& metadata, const std::string& name, const std::string& value) {
   std::string unquoted = value;
   std::erase_if(unquoted, [](char letter) { return letter == '"' || letter == '\''; });
-  if (name == "nccl_algo") facts.nccl_algorithms = unquoted;
-  if (name == "nccl_proto") facts.nccl_protocols = unquoted;
+  if (name == "nccl_algo") metadata.nccl_algorithms = unquoted;
+  if (name == "nccl_proto") metadata.nccl_protocols = unquoted;
   if (unquoted.empty() || unquoted.size() > 3 ||
       unquoted.find_first_not_of("0123456789") != std::string::npos)
     return;
-  if (name == "nccl_min_nchannels") facts.least_channels = std::stoi(unquoted);
-  if (name == "nccl_max_nchannels") facts.most_channels = std::stoi(unquoted);
+  if (name == "nccl_min_nchannels") metadata.min_channels = std::stoi(unquoted);
+  if (name == "nccl_max_nchannels") metadata.max_channels = std::stoi(unquoted);
 }
 
 }  // namespace logs
@@ -50,52 +50,52 @@ using logs::RawRow;
 using logs::RawRun;
 
 void infer_collective_from_columns(const RawRun& run, const RawRow& row, Interval factor,
-                                   RunMetadata& facts) {
+                                   RunMetadata& metadata) {
   const bool reduces = !row.op.empty() && row.op != "none";
   const bool one_block = block_count(row) == 1;
   if (!run.from_nccl_tests || block_count(row) == 0) return;
   if (row.root.value_or(-1) >= 0) {
     const char* copying = one_block ? "broadcast" : "scatter or gather";
-    facts.collectives = {reduces ? "reduce" : copying};
+    metadata.collectives = {reduces ? "reduce" : copying};
   } else if (reduces && !one_block) {
-    facts.collectives = {"reducescatter"};
+    metadata.collectives = {"reducescatter"};
   } else if (one_block) {
     // With two ranks, busbw equals algbw for both allreduce and sendrecv.
     const bool over_two_ranks = run.host_of_rank.size() > 2 || run.stated_ranks > 2;
     if (reduces && (factor.max > 1.3 || !over_two_ranks))
-      facts.collectives.emplace_back("allreduce");
-    if (factor.contains(1)) facts.collectives.emplace_back("sendrecv");
-    facts.assume_first_collective = true;
+      metadata.collectives.emplace_back("allreduce");
+    if (factor.contains(1)) metadata.collectives.emplace_back("sendrecv");
+    metadata.assume_first_collective = true;
   } else if (row.op.empty() && !row.root && !run.columns.empty()) {
-    facts.collectives = {std::ranges::count(run.columns, "redop") > 0 ? "alltoall" : "allgather"};
+    metadata.collectives = {std::ranges::count(run.columns, "redop") > 0 ? "alltoall" : "allgather"};
   } else if (row.op.empty() && row.root) {
-    facts.collectives = {"hypercube"};
+    metadata.collectives = {"hypercube"};
   } else if (row.wrong != "n/a" && !row.wrong_in_place.empty()) {
     // nccl-tests does not check an alltoall in place.
-    facts.collectives = {row.wrong_in_place == "n/a" ? "alltoall" : "allgather"};
+    metadata.collectives = {row.wrong_in_place == "n/a" ? "alltoall" : "allgather"};
   } else {
-    facts.collectives = {"allgather", "alltoall"};
+    metadata.collectives = {"allgather", "alltoall"};
   }
 }
 
 /// The name in the log overrides the columns if the name is reliable, or if the columns allow it.
-void infer_collective(const RawRun& run, const RawRow& row, Interval factor, RunMetadata& facts) {
-  infer_collective_from_columns(run, row, factor, facts);
+void infer_collective(const RawRun& run, const RawRow& row, Interval factor, RunMetadata& metadata) {
+  infer_collective_from_columns(run, row, factor, metadata);
   std::string name = lower(run.name.substr(0, run.name.find("_perf")));
   std::erase_if(name, [](char letter) { return letter == '_' || letter == '-' || letter == ' '; });
   if (name == "bcast") name = "broadcast";
-  const bool fits = facts.collectives.empty() || std::ranges::count(facts.collectives, name) > 0;
-  if (!name.empty() && (run.name_is_reliable || fits)) facts.collectives = {name};
+  const bool fits = metadata.collectives.empty() || std::ranges::count(metadata.collectives, name) > 0;
+  if (!name.empty() && (run.name_is_reliable || fits)) metadata.collectives = {name};
 }
 
-void infer_ranks(const RawRun& run, const RawRow& row, Interval factor, RunMetadata& facts) {
+void infer_ranks(const RawRun& run, const RawRow& row, Interval factor, RunMetadata& metadata) {
   const int listed_ranks = run.host_of_rank.empty() ? 0 : run.host_of_rank.rbegin()->first + 1;
-  facts.min_ranks = std::max(listed_ranks, run.gpus_per_process);
+  metadata.min_ranks = std::max(listed_ranks, run.gpus_per_process);
   int exact = run.stated_ranks;
   if (exact <= 0 && run.from_nccl_tests && block_count(row) > 1) exact = block_count(row);
   if (exact <= 0) {
     // The list of devices may have been trimmed, so solve factor = k (N - 1) / N for N.
-    const std::string name = facts.collectives.empty() ? "" : facts.collectives.front();
+    const std::string name = metadata.collectives.empty() ? "" : metadata.collectives.front();
     const bool shards = name == "allgather" || name == "reducescatter" || name == "alltoall";
     const auto ranks_at = [&](double value) {
       return 1 / std::max(1 - (value / (shards ? 1 : 2)), 1e-9);
@@ -103,19 +103,19 @@ void infer_ranks(const RawRun& run, const RawRow& row, Interval factor, RunMetad
     if (shards || name == "allreduce") {
       const auto min_ranks = static_cast<int>(std::ceil(ranks_at(factor.min) - 1e-6));
       const auto max_ranks = static_cast<int>(ranks_at(factor.max) + 1e-6);
-      if (std::max(min_ranks, facts.min_ranks) <= max_ranks) {
-        facts.min_ranks = std::max(min_ranks, facts.min_ranks);
-        facts.max_ranks = max_ranks;
+      if (std::max(min_ranks, metadata.min_ranks) <= max_ranks) {
+        metadata.min_ranks = std::max(min_ranks, metadata.min_ranks);
+        metadata.max_ranks = max_ranks;
       }
     }
-    if (listed_ranks > 0 && facts.min_ranks == std::max(listed_ranks, run.gpus_per_process))
-      exact = facts.min_ranks;
+    if (listed_ranks > 0 && metadata.min_ranks == std::max(listed_ranks, run.gpus_per_process))
+      exact = metadata.min_ranks;
   }
-  if (exact > 0) facts.min_ranks = facts.max_ranks = exact;
+  if (exact > 0) metadata.min_ranks = metadata.max_ranks = exact;
   if (exact > 0 && std::ssize(run.host_of_rank) == exact) {
     std::set<std::string> hosts;
     for (const auto& [rank, host] : run.host_of_rank) hosts.insert(host);
-    facts.hosts = static_cast<int>(hosts.size());
+    metadata.hosts = static_cast<int>(hosts.size());
   }
 }
 
@@ -131,23 +131,23 @@ double time_of(const RawRow& row) {
 }
 
 Series series_of(const RawRun& run, const logs::Rows& rows) {
-  Series series{run.facts};
+  Series series{run.metadata};
   const RawRow& last = *rows.back();
-  series.facts.type = last.type;
-  series.facts.op = last.op;
-  series.facts.root = std::max(last.root.value_or(0), 0);
+  series.metadata.type = last.type;
+  series.metadata.op = last.op;
+  series.metadata.root = std::max(last.root.value_or(0), 0);
   for (const RawRow* row : rows)
     series.points.push_back({row->size, Seconds(time_of(*row) * run.time_unit)});
   const Interval factor = bus_factor_range(run, rows);
-  infer_collective(run, last, factor, series.facts);
-  infer_ranks(run, last, factor, series.facts);
+  infer_collective(run, last, factor, series.metadata);
+  infer_ranks(run, last, factor, series.metadata);
   return series;
 }
 
 /// Returns the header for the rows of another job that were pasted below `run`. They share its
 /// columns, but not its list of devices.
 RawRun without_devices(const RawRun& run) {
-  return {.facts = run.facts,
+  return {.metadata = run.metadata,
           .name = run.name,
           .name_is_reliable = false,
           .columns = run.columns,

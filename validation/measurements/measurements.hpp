@@ -29,8 +29,8 @@ struct RunMetadata {
   // NCCL_ALGO, NCCL_PROTO, NCCL_MIN_NCHANNELS and NCCL_MAX_NCHANNELS, where the log shows them.
   std::string nccl_algorithms{};
   std::string nccl_protocols{};
-  int least_channels = 0;
-  int most_channels = 0;
+  int min_channels = 0;
+  int max_channels = 0;
 };
 
 /// One row of a log.
@@ -41,7 +41,7 @@ struct Sample {
 
 /// The rows that share a run, an element type, an operator and a root.
 struct Series {
-  RunMetadata facts;
+  RunMetadata metadata;
   std::vector<Sample> points{};
 };
 

@@ -133,7 +133,7 @@ class NcclTestsTextReader {
 
   void apply_env_messages() {
     for (const auto& [name, value] : std::exchange(pending_env_messages_, {}))
-      set_nccl_variable(run_.facts, name, value);
+      set_nccl_variable(run_.metadata, name, value);
   }
 
   /// Drops "host:pid:tid [gpu] NCCL INFO ...", whose host name may be joined to the last cell.
@@ -166,8 +166,8 @@ class NcclTestsTextReader {
       // The messages of other ranks may have come before this banner, the first line of rank 0.
       if (has_rows() || has_banner_) end_run();
       has_banner_ = true;
-      run_.facts.gpus_per_thread = parse_integer(word_after(words, "ngpus"), 1, 1024);
-      run_.gpus_per_process = run_.facts.gpus_per_thread * parse_integer(threads, 1, 1024);
+      run_.metadata.gpus_per_thread = parse_integer(word_after(words, "ngpus"), 1, 1024);
+      run_.gpus_per_process = run_.metadata.gpus_per_thread * parse_integer(threads, 1, 1024);
       return true;
     }
     if (is_integer(word_after(words, "rank")) && !word_after(words, "device").empty() &&
@@ -175,11 +175,11 @@ class NcclTestsTextReader {
       if (has_rows()) end_run();
       run_.host_of_rank[parse_integer(word_after(words, "rank"), 0, 1'000'000)] =
           word_after(words, "on");
-      run_.facts.gpu.clear();
+      run_.metadata.gpu.clear();
       const auto bus =
           std::ranges::find_if(words.rbegin(), words.rend(),
                                [](const std::string& word) { return word.ends_with(']'); });
-      for (auto word = bus.base(); word != words.end(); ++word) run_.facts.gpu += *word + " ";
+      for (auto word = bus.base(); word != words.end(); ++word) run_.metadata.gpu += *word + " ";
       return true;
     }
     if (word_after(words, "algbw") != "busbw") return false;
@@ -228,7 +228,7 @@ class NcclTestsTextReader {
   void begin_table() {
     run_.name = std::exchange(next_name_, "");
     run_.name_is_reliable = next_name_is_reliable_;
-    commands_.apply_to_run(run_.facts);
+    commands_.apply_to_run(run_.metadata);
   }
 
   void end_row() {

@@ -26,7 +26,7 @@ struct RawRow {
 
 /// One table of a log, with what its header says.
 struct RawRun {
-  RunMetadata facts{};
+  RunMetadata metadata{};
   std::string name{};                  ///< of the collective or of the test program
   bool name_is_reliable = true;        ///< false if `name` is from a command near the table
   std::vector<std::string> columns{};  ///< of nccl-tests, where known; empty for other tools
@@ -46,7 +46,7 @@ struct RawLog {
 /// Returns the size of an element of `type`, or 0 if the type is unknown.
 int bytes_of_type(const std::string& type);
 /// Stores the value if `name` is nccl_algo, nccl_proto, nccl_min_nchannels or nccl_max_nchannels.
-void set_nccl_variable(RunMetadata& facts, const std::string& name, const std::string& value);
+void set_nccl_variable(RunMetadata& metadata, const std::string& name, const std::string& value);
 
 /// Detects the format of `page`, which has been through plain_text, and calls the reader for it.
 RawLog read_any_format(std::string_view page);

@@ -108,7 +108,7 @@ RunRecord parse_run_record(const Json& report) {
       return bounded_integer(rank, "the rank", 0, record.world_size - 1);
     });
     // A report without "relay" is from a version in which GPUs outside the group always relayed.
-    record.relay = read_switch(inputs, "relay", true);
+    record.relay = optional_bool(inputs, "relay", true);
     record.root = Rank(bounded_integer(required(inputs, "root"), "root", 0, limits::ranks.most));
     record.backend = required_text(inputs, "backend");
     record.device = required_text(inputs, "device");

@@ -114,7 +114,7 @@ class TableReader {
           fmt::format("{} {}", table_.header.line == 0 ? "entry" : "line", row.line);
       at_place(place, [&] { read_row(row, place); });
     }
-    if (!table_.commented.empty()) log_.notes.push_back(about_commented(table_));
+    if (!table_.commented.empty()) log_.notes.push_back(commented_rows_note(table_));
     // In-place rows are kept only if their run has no out-of-place rows.
     std::size_t in_place = 0;
     for (auto& [key, run] : runs_) {
@@ -169,7 +169,7 @@ class TableReader {
   }
 
   void read_row(const CsvRow& row, const std::string& place) {
-    require_headings(row, header_.size());
+    check_row_width(row, header_.size());
     if (cell(row, "size").starts_with('(')) {  // a second line of headings, with the units
       columns_.at("time").unit = parse_heading(cell(row, "time")).unit;
       return;
@@ -215,10 +215,10 @@ class TableReader {
         std::int64_t{integer(row, "ranks", 0)} * integer(row, "gpus_per_rank", 1);
     if (ranks > 0) limits::nodes.check(ranks);
     run.stated_ranks = static_cast<int>(ranks);
-    run.facts.hosts = integer(row, "hosts", 0);
-    run.facts.gpu = cell(row, "gpu");
-    run.facts.nccl_algorithms = cell(row, "algorithm");
-    run.facts.nccl_protocols = cell(row, "protocol");
+    run.metadata.hosts = integer(row, "hosts", 0);
+    run.metadata.gpu = cell(row, "gpu");
+    run.metadata.nccl_algorithms = cell(row, "algorithm");
+    run.metadata.nccl_protocols = cell(row, "protocol");
   }
 
   const CsvTable& table_;

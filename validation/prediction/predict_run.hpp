@@ -1,7 +1,7 @@
 // Predicts the times of a real run, for `validate`.
 #pragma once
 
-#include "validation/prediction/run_record.hpp"
+#include "validation/prediction/correct_results.hpp"
 
 namespace collsim::real {
 

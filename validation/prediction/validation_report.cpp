@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sim/reports/parts.hpp"
+#include "sim/reports/shared_fields.hpp"
 
 namespace collsim::real {
 namespace {
@@ -64,7 +64,7 @@ Json validation_report(const std::string& fabric_name, const Problem& problem, c
   json["profile"] = profile_to_json(validation.profile);
   if (validation.emulation)
     json["emulation"] = emulation_json(problem.fabric(), *validation.emulation);
-  report::add_fabric(json, problem.fabric());
+  report::add_resolved_fabric(json, problem.fabric());
   return json;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/io/json_reader.hpp"
-#include "validation/prediction/run_record.hpp"
+#include "validation/prediction/correct_results.hpp"
 
 namespace collsim::real {
 

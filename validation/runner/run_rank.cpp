@@ -64,7 +64,7 @@ JobResult run_points(const Job& job, Team& team, const RankHooks& hooks) {
         result.points.emplace_back(measure(point, true, job.settings, context, *backend));
     if (hooks.measured) hooks.measured(result);
     if (team.rank() == 0)
-      os::keep_finished(fmt::format("{}: {:.6g} us{}", point.label(),
+      os::add_partial_result(fmt::format("{}: {:.6g} us{}", point.label(),
                                     microseconds(measured.median()),
                                     measured.wrong > 0 ? ", with wrong values" : ""));
   }

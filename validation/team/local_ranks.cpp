@@ -36,7 +36,7 @@ class RaisedFileLimit {
   // With no reply, the rank was stuck in a library, and has given the cause on standard error.
   std::string message = "the job failed";
   try {
-    os::open_reply(output);
+    os::parse_reply(output);
   } catch (const RunError& error) {
     message = error.what();
   }
@@ -81,17 +81,17 @@ std::string run_local_ranks(Rendezvous rendezvous, Seconds timeout,
       process.read_some();
       if (process.pipe().is_open()) continue;
       --running;
-      const int status = process.finish();
-      if (os::is_result(process.output())) continue;
+      const int status = process.wait_for_exit();
+      if (os::is_success_reply(process.output())) continue;
       if (WIFEXITED(status) || !process.output().empty())
         throw_rank_error(process.output(), killed_rank);
       if (!killed_rank.empty()) continue;
-      killed_rank = fmt::format("rank {} {}", rank, os::describe_ending(status));
+      killed_rank = fmt::format("rank {} {}", rank, os::describe_exit_status(status));
       deadline = deadline_after(grace_period);
     }
   }
   if (!killed_rank.empty()) throw RunError("{}", killed_rank);
-  std::optional<std::string> result = os::open_reply(ranks.front().output());
+  std::optional<std::string> result = os::parse_reply(ranks.front().output());
   if (!result) throw RunError("rank 0 ended with no result");
   return *std::move(result);
 }

@@ -37,7 +37,7 @@ RendezvousFile::RendezvousFile(std::filesystem::path path, const RendezvousRecor
     throw InputError("--rendezvous: {} exists and would be lost; name a new file", path_.string());
   }
   const std::string text = rendezvous_record_text(record);
-  const os::Uninterrupted uninterrupted;
+  const os::InterruptionGuard uninterrupted;
   std::string temporary = path_.string() + ".XXXXXX";
   const os::Descriptor file(mkstemp(temporary.data()));
   const bool written = file.is_open() &&

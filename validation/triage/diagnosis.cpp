@@ -25,34 +25,34 @@ double median_over(const TriageRows& rows, const Value& value) {
 }
 
 double slowdown(const TriageRow& row) {
-  return row.one->measured / row.predicted.time;
+  return row.logged->measured / row.predicted.time;
 }
 
 double busbw(const Experiment& experiment, const TriageRow& row, Seconds time) {
-  return static_cast<double>(row.one->call.size.count) / time.count() / 1e9 *
-         bus_factor(row.one->call.collective, experiment.group.size());
+  return static_cast<double>(row.logged->call.size.count) / time.count() / 1e9 *
+         bus_factor(row.logged->call.collective, experiment.group.size());
 }
 
 /// A possible fault, as the layout and the limits that NCCL would have with it.
 struct FaultHypothesis {
   std::string description;
-  Layout layout;
-  int most_channels = 0;
+  NcclLayout layout;
+  int max_channels = 0;
   /// Added to the misfit of a fault that is tried with many values, as one may fit by chance.
   double penalty = 0;
   bool ring_only = false;
 };
 
-Layout with_scaled_rate(Layout layout, bool across, double factor) {
+NcclLayout with_scaled_rate(NcclLayout layout, bool across, double factor) {
   if (std::optional<Tier>& tier = across ? layout.across : layout.inside) {
     tier->rate *= factor;
-    tier->pairs_rate *= factor;
+    tier->alltoall_rate *= factor;
   }
   return layout;
 }
 
 std::vector<FaultHypothesis> fault_hypotheses(const Experiment& experiment) {
-  const Layout& layout = experiment.layout;
+  const NcclLayout& layout = experiment.layout;
   std::vector<FaultHypothesis> faults;
   if (layout.nvls) {
     faults.push_back({"NCCL with NVLS off", layout});
@@ -63,7 +63,7 @@ std::vector<FaultHypothesis> fault_hypotheses(const Experiment& experiment) {
         {.description = "NCCL using ring and not tree", .layout = layout, .ring_only = true});
     const int ports = layout.across->ports;
     for (int working = 1; working < ports; ++working) {
-      Layout fewer = with_scaled_rate(layout, true, static_cast<double>(working) / ports);
+      NcclLayout fewer = with_scaled_rate(layout, true, static_cast<double>(working) / ports);
       if (fewer.across) fewer.across->ports = working;
       faults.push_back({fmt::format("{} of your {} NICs", working, ports), fewer, 0,
                         ports % working == 0 ? 0 : 0.02});
@@ -106,11 +106,11 @@ std::string explain_slowdown(const Experiment& experiment, const TriageRows& lar
     NcclCosts costs = nccl_costs_for(profile, experiment.layout);
     if (fault.ring_only) costs.choices.restrict_algorithms("ring");
     const double misfit = median_over(large, [&](const TriageRow& row) {
-      Call call = row.one->call;
-      if (fault.most_channels > 0) call.most_channels = fault.most_channels;
-      const Choices choices = row.one->forced.value_or(costs.choices);
+      NcclCall call = row.logged->call;
+      if (fault.max_channels > 0) call.max_channels = fault.max_channels;
+      const Choices choices = row.logged->forced.value_or(costs.choices);
       return std::abs(
-          std::log(predict(fault.layout, costs, call, choices).time / row.one->measured));
+          std::log(predict(fault.layout, costs, call, choices).time / row.logged->measured));
     });
     if (misfit + fault.penalty < max_misfit)
       fits.emplace_back(misfit + fault.penalty, fault.description);
@@ -119,7 +119,7 @@ std::string explain_slowdown(const Experiment& experiment, const TriageRows& lar
   if (fits.empty()) {
     return fmt::format(
         "no one fault explains it; it is as if {} gave {:.0f}% of what it should",
-        large.back()->predicted.held_by_network ? "the network" : "the inside of a box",
+        large.back()->predicted.network_bound ? "the network" : "the inside of a box",
         100 / median_over(large, slowdown));
   }
   std::string sentence = fmt::format("this is what {} would give", fits.front().second);
@@ -147,7 +147,7 @@ std::string diagnose_large_sizes(const Experiment& experiment, const TriageSecti
   const double ratio = median_over(large, slowdown);
   const std::string figures =
       fmt::format("{:.4g} GB/s busbw at {}, against {:.4g} expected",
-                  busbw(experiment, last, last.one->measured), to_string(last.one->call.size),
+                  busbw(experiment, last, last.logged->measured), to_string(last.logged->call.size),
                   busbw(experiment, last, last.predicted.time));
   if (ratio < 1 / healthy_ratio) {
     return fmt::format(
@@ -159,13 +159,13 @@ std::string diagnose_large_sizes(const Experiment& experiment, const TriageSecti
     return fmt::format("Healthy: {}; {}.", figures, describe_limit(section, last));
   // At medium sizes the model's error is as large as the effect of a faulty link.
   constexpr double min_transfer_share = 0.85;
-  if (!last.one->schedule && last.predicted.transfer < last.predicted.time * min_transfer_share) {
+  if (!last.logged->schedule && last.predicted.transfer < last.predicted.time * min_transfer_share) {
     return fmt::format(
         "Unclear: {}; at these sizes latency and slow links look alike, so measure larger ones.",
         figures);
   }
   return fmt::format("Slow: {}; {}.", figures,
-                     last.one->schedule ? "fit the profile to this machine with `collsim calibrate`"
+                     last.logged->schedule ? "fit the profile to this machine with `collsim calibrate`"
                                         : explain_slowdown(experiment, large, profile));
 }
 
@@ -175,7 +175,7 @@ std::string diagnose_small_sizes(const Experiment& experiment, const TriageRows&
   const double ratio = median_over(small, slowdown);
   const std::string figures = fmt::format(
       "{:.4g} us, against {:.4g} expected",
-      median_over(small, [](const TriageRow& row) { return microseconds(row.one->measured); }),
+      median_over(small, [](const TriageRow& row) { return microseconds(row.logged->measured); }),
       median_over(small, [](const TriageRow& row) { return microseconds(row.predicted.time); }));
   if (ratio > slow_ratio) {
     return fmt::format(
@@ -196,12 +196,12 @@ std::string diagnose_small_sizes(const Experiment& experiment, const TriageRows&
 std::string diagnose_above_bound(const Experiment& experiment, const TriageSection& section,
                                  const TriageRows& above) {
   const TriageRow& worst = **std::ranges::max_element(
-      above, {}, [](const TriageRow* row) { return row->bound / row->one->measured; });
+      above, {}, [](const TriageRow* row) { return row->bound / row->logged->measured; });
   const double algbw =
-      static_cast<double>(worst.one->call.size.count) / worst.one->measured.count();
+      static_cast<double>(worst.logged->call.size.count) / worst.logged->measured.count();
   const std::string figures =
       fmt::format("Above the bound at {}: up to {:.4g} GB/s busbw, where the links allow {:.4g}",
-                  counted(above.size(), "size"), busbw(experiment, worst, worst.one->measured),
+                  counted(above.size(), "size"), busbw(experiment, worst, worst.logged->measured),
                   busbw(experiment, worst, worst.bound));
   if (section.switch_bound && section.switch_bound->algbw &&
       algbw <= section.switch_bound->algbw->bytes_per_second()) {
@@ -215,11 +215,11 @@ std::string diagnose_above_bound(const Experiment& experiment, const TriageSecti
             : "; but this fabric's do not, so its links may be faster than it says");
   }
   const bool sharp =
-      experiment.layout.across && worst.one->call.collective == Collective::allreduce;
+      experiment.layout.across && worst.logged->call.collective == Collective::allreduce;
   return fmt::format(
       "{}. There must be {:.3g} times the bandwidth of {}: more or faster links than the fabric "
       "says{}, or the log is of another machine or collective.",
-      figures, worst.bound / worst.one->measured, section.bound.description,
+      figures, worst.bound / worst.logged->measured, section.bound.description,
       sharp ? ", or network switches that reduce (SHARP)" : "");
 }
 
@@ -230,7 +230,7 @@ std::string diagnose_outliers(const TriageRows& rows) {
   for (std::size_t i = 1; i + 1 < rows.size(); ++i) {
     if (slowdown(*rows[i]) >
         slow_ratio * std::max({slowdown(*rows[i - 1]), slowdown(*rows[i + 1]), 1.0}))
-      sizes.push_back(to_string(rows[i]->one->call.size));
+      sizes.push_back(to_string(rows[i]->logged->call.size));
   }
   if (sizes.empty()) return "";
   return fmt::format(
@@ -248,23 +248,23 @@ std::vector<std::string> diagnose(const Experiment& experiment, const TriageSect
   TriageRows rows;
   for (const TriageRow& row : section.rows) rows.push_back(&row);
   std::ranges::sort(rows, {},
-                    [](const TriageRow* row) { return std::pair(row->one->call.size, row); });
+                    [](const TriageRow* row) { return std::pair(row->logged->call.size, row); });
   TriageRows large;
   TriageRows small;
   TriageRows above;
   for (const TriageRow* row : rows) {
     const double transfer_share =
-        (row->one->schedule ? row->predicted.ideal : row->predicted.transfer) / row->predicted.time;
+        (row->logged->schedule ? row->predicted.ideal : row->predicted.transfer) / row->predicted.time;
     if (transfer_share < 0.1) small.push_back(row);
     if (row->above_bound()) above.push_back(row);
-    if (transfer_share >= 0.1 && row->one->call.size.count * 4 >= rows.back()->one->call.size.count)
+    if (transfer_share >= 0.1 && row->logged->call.size.count * 4 >= rows.back()->logged->call.size.count)
       large.push_back(row);
   }
   std::vector<std::string> sentences;
   if (!large.empty())
     sentences.push_back(diagnose_large_sizes(experiment, section, large, profile));
   if (!above.empty()) {
-    const bool expected = above.back()->fabric <= above.back()->one->measured;
+    const bool expected = above.back()->fabric <= above.back()->logged->measured;
     sentences.insert(expected ? sentences.end() : sentences.begin(),
                      diagnose_above_bound(experiment, section, above));
   }

@@ -1,6 +1,6 @@
 #include "validation/triage/report.hpp"
 
-#include "sim/reports/parts.hpp"
+#include "sim/reports/shared_fields.hpp"
 #include "validation/calibration/reports.hpp"
 
 namespace collsim {
@@ -8,20 +8,20 @@ namespace {
 
 Json triage_row_json(const TriageRow& row, int ranks) {
   using report::figure;
-  const Call& call = row.one->call;
+  const NcclCall& call = row.logged->call;
   const auto us = [](Seconds time) { return figure(microseconds(time)); };
-  const double algbw = static_cast<double>(call.size.count) / row.one->measured.count() / 1e9;
+  const double algbw = static_cast<double>(call.size.count) / row.logged->measured.count() / 1e9;
   return {{"collective", to_string(call.collective)},
           {"size_bytes", call.size.count},
-          {"measured_us", us(row.one->measured)},
+          {"measured_us", us(row.logged->measured)},
           {"predicted_us", us(row.predicted.time)},
           {"error", figure(row.error())},
-          {"type", row.one->facts.type},
+          {"type", row.logged->metadata.type},
           {"algorithm", row.method()},
           {"algbw_GBps", figure(algbw)},
           {"busbw_GBps", figure(algbw * bus_factor(call.collective, ranks))},
           {"bound_us", us(row.bound)},
-          {"fraction_of_bound", figure(row.bound / row.one->measured)},
+          {"fraction_of_bound", figure(row.bound / row.logged->measured)},
           {"above_bound", row.above_bound()},
           {"fabric_us", us(row.fabric)},
           {"algorithm_us", us(row.algorithm)},
@@ -42,7 +42,7 @@ Json triage_report(const Experiment& experiment, const Profile& profile,
   Json results = Json::array();
   for (const TriageSection& section : sections) {
     Json entry{{"title", section.title},
-               {"collective", to_string(section.rows.front().one->call.collective)},
+               {"collective", to_string(section.rows.front().logged->call.collective)},
                {"bound", report::bound_summary(section.bound)},
                {"sentences", section.diagnosis}};
     if (section.switch_bound)
@@ -52,7 +52,7 @@ Json triage_report(const Experiment& experiment, const Profile& profile,
       results.push_back(triage_row_json(row, experiment.group.size()));
   }
   document["results"] = std::move(results);
-  report::add_fabric(document, *experiment.fabric);
+  report::add_resolved_fabric(document, *experiment.fabric);
   return document;
 }
 

@@ -7,24 +7,24 @@
 namespace collsim {
 namespace {
 
-std::string title_of(const Case& logged) {
+std::string title_of(const LoggedCall& logged) {
   std::string title = to_string(logged.call.collective);
-  if (!logged.facts.type.empty()) title += fmt::format(" of {}", logged.facts.type);
-  if (is_reducing(logged.call.collective) && !logged.facts.op.empty() && logged.facts.op != "sum")
-    title += fmt::format(" ({})", logged.facts.op);
-  if (logged.facts.root > 0) title += fmt::format(", root {}", logged.facts.root);
-  if (logged.schedule) title += fmt::format(" by {}", logged.facts.algorithm);
+  if (!logged.metadata.type.empty()) title += fmt::format(" of {}", logged.metadata.type);
+  if (is_reducing(logged.call.collective) && !logged.metadata.op.empty() && logged.metadata.op != "sum")
+    title += fmt::format(" ({})", logged.metadata.op);
+  if (logged.metadata.root > 0) title += fmt::format(", root {}", logged.metadata.root);
+  if (logged.schedule) title += fmt::format(" by {}", logged.metadata.algorithm);
   return title;
 }
 
-void add_bounds(TriageSection& section, const Experiment& experiment, const Case& logged) {
+void add_bounds(TriageSection& section, const Experiment& experiment, const LoggedCall& logged) {
   const Problem problem = experiment.problem(logged);
   section.bound = compute_bound(problem);
   section.switch_bound = bound_if_switches_reduce(problem, experiment.layout, section.bound);
 }
 
-TriageRow row_of(const TriageSection& section, const Case& logged, const Prediction& predicted) {
-  TriageRow row{.one = &logged,
+TriageRow row_of(const TriageSection& section, const LoggedCall& logged, const Prediction& predicted) {
+  TriageRow row{.logged = &logged,
                 .predicted = predicted,
                 .bound = time_at_bound(section.bound, logged.call.size)};
   row.fabric = predicted.method.uses_switch() && section.switch_bound
@@ -46,7 +46,7 @@ Seconds time_at_bound(const Bound& bound, Bytes size) {
                              : 0);
 }
 
-std::optional<Bound> bound_if_switches_reduce(const Problem& problem, const Layout& layout,
+std::optional<Bound> bound_if_switches_reduce(const Problem& problem, const NcclLayout& layout,
                                               const Bound& plain_bound) {
   if (problem.collective() != Collective::allreduce || layout.switches.empty()) return std::nullopt;
   Fabric reducing = problem.fabric();
@@ -59,14 +59,14 @@ std::optional<Bound> bound_if_switches_reduce(const Problem& problem, const Layo
 
 std::vector<TriageSection> triage(const Experiment& experiment, const Profile& profile) {
   std::vector<TriageSection> sections;
-  for (const Case& logged : experiment.cases) {
+  for (const LoggedCall& logged : experiment.calls) {
     const std::string title = title_of(logged);
     auto section = std::ranges::find(sections, title, &TriageSection::title);
     if (section == sections.end()) {
       const auto same_bound = std::ranges::find_if(sections, [&](const TriageSection& other) {
-        const Case& first = *other.rows.front().one;
+        const LoggedCall& first = *other.rows.front().logged;
         return first.call.collective == logged.call.collective &&
-               first.facts.root == logged.facts.root;
+               first.metadata.root == logged.metadata.root;
       });
       TriageSection added{title};
       if (same_bound == sections.end()) {

@@ -8,7 +8,7 @@
 namespace collsim {
 
 struct TriageRow {
-  const Case* one = nullptr;
+  const LoggedCall* logged = nullptr;
   Prediction predicted{};
   Seconds bound{};  ///< with switches that neither reduce nor multicast
   // The next four add up to the measured time.
@@ -17,11 +17,11 @@ struct TriageRow {
   Seconds protocol{};     ///< what the profile's costs add
   Seconds unexplained{};  ///< measured minus predicted
 
-  double error() const { return (predicted.time / one->measured) - 1; }
+  double error() const { return (predicted.time / logged->measured) - 1; }
   /// True if the measured time beats the bound by more than a log's rounding.
-  bool above_bound() const { return one->measured < bound * 0.998; }
+  bool above_bound() const { return logged->measured < bound * 0.998; }
   std::string method() const {
-    return one->schedule ? one->facts.algorithm : to_string(predicted.method);
+    return logged->schedule ? logged->metadata.algorithm : to_string(predicted.method);
   }
 };
 
@@ -36,7 +36,7 @@ struct TriageSection {
 
 /// Returns the bound that holds if the switches of `layout` reduce, or nothing if it is no higher
 /// than `plain_bound`.
-std::optional<Bound> bound_if_switches_reduce(const Problem& problem, const Layout& layout,
+std::optional<Bound> bound_if_switches_reduce(const Problem& problem, const NcclLayout& layout,
                                               const Bound& plain_bound);
 /// Returns the least time that the bound allows for `size`.
 Seconds time_at_bound(const Bound& bound, Bytes size);

@@ -27,11 +27,11 @@ TEST(Experiment, AForcedAlgorithmAppliesOnlyToItsRowsAndItsCollective) {
   };
   for (const char* value : {"Ring", "\"tree;allreduce:ring\""}) {
     const Experiment experiment = experiment_on("h100:2", log(value));
-    EXPECT_EQ(experiment.cases.at(0).forced.value_or(Choices{}).algorithm_list(), "ring");
-    EXPECT_FALSE(experiment.cases.at(1).forced);
+    EXPECT_EQ(experiment.calls.at(0).forced.value_or(Choices{}).algorithm_list(), "ring");
+    EXPECT_FALSE(experiment.calls.at(1).forced);
     EXPECT_TRUE(contains(listed(experiment.notes), "in 1 of its 2 rows"));
   }
-  EXPECT_FALSE(experiment_on("h100:2", log("allgather:ring")).cases.at(0).forced);
+  EXPECT_FALSE(experiment_on("h100:2", log("allgather:ring")).calls.at(0).forced);
 }
 
 TEST(Calibrate, RecoversAMachineDespiteOutliersAndPredictsALargerOne) {
@@ -57,7 +57,7 @@ TEST(Calibrate, RecoversAMachineDespiteOutliersAndPredictsALargerOne) {
   const Experiment left_out =
       experiment_on(large, predicted_log(large, truth, {allreduce, allgather}));
   EXPECT_LT(mean_error(left_out, saved), 0.05);
-  EXPECT_GT(mean_error(left_out, usual_nccl_profile(Generation::ampere)), 0.4);
+  EXPECT_GT(mean_error(left_out, builtin_nccl_profile(Generation::ampere)), 0.4);
 }
 
 TEST(Calibrate, DetectsAForcedProtocol) {
@@ -88,19 +88,19 @@ TEST(Calibrate, FitsOurOwnRunsThroughTheSimulator) {
 
 TEST(Calibrate, FittedNetworkCostsApplyToAClassOfAnotherName) {
   const Fabric fabric = load_fabric("a100:2");
-  const Layout layout = find_layout(Problem(fabric, allreduce));
+  const NcclLayout layout = find_layout(Problem(fabric, allreduce));
   NcclCosts costs = default_nccl_costs(Generation::ampere);
   costs.classes["ib"] = {.efficiency = 0.31};
   const Profile profile{.nccl = std::make_shared<const NcclCosts>(costs)};
   EXPECT_EQ(nccl_costs_for(profile, layout).classes.at("net").efficiency, 0.31);
 }
 
-TEST(Layout, AnAlltoallIsLimitedByTheWeakestLeafWhereverItIs) {
+TEST(NcclLayout, AnAlltoallIsLimitedByTheWeakestLeafWhereverItIs) {
   for (const char* leaf : {"0", "2"}) {
     const Fabric fabric =
         apply_edits(load_fabric("h100:16,oversubscription=2,nodes-per-leaf=4"),
                     {fmt::format("scale:link=*.leaf{}~net0,bandwidth=0.25", leaf)});
-    EXPECT_NEAR(find_layout(Problem(fabric, alltoall)).across.value_or(Tier{}).pairs_rate,
+    EXPECT_NEAR(find_layout(Problem(fabric, alltoall)).across.value_or(Tier{}).alltoall_rate,
                 200.0 * 128 / (32 * 96), 1e-9);
   }
 }

@@ -11,7 +11,7 @@ inline Experiment experiment_on(const std::string& preset, const MeasurementLog&
   const auto fabric = std::make_shared<const Fabric>(load_fabric(preset));
   Experiment experiment{preset, "log", fabric,
                         Group::everyone(static_cast<int>(fabric->gpus().size()))};
-  add_cases(experiment, log, {});
+  add_logged_calls(experiment, log, {});
   return experiment;
 }
 
@@ -19,7 +19,7 @@ inline Experiment experiment_on(const std::string& preset, const MeasurementLog&
 inline MeasurementLog predicted_log(const std::string& preset, NcclCosts costs,
                                     const std::vector<Collective>& collectives) {
   const Fabric fabric = load_fabric(preset);
-  const Layout layout = find_layout(Problem(fabric, Collective::allreduce));
+  const NcclLayout layout = find_layout(Problem(fabric, Collective::allreduce));
   add_default_classes(costs, layout);
   MeasurementLog log;
   for (const Collective collective : collectives) {

@@ -19,16 +19,16 @@ using Fields = std::vector<std::string>;
 class Table {
  public:
   explicit Table(const Problem& problem) {
-    const Layout layout = find_layout(problem);
+    const NcclLayout layout = find_layout(problem);
     const std::string text =
-        tuner_file(tune_shapes(problem.fabric(), layout, usual_nccl_profile(layout.generation)));
+        tuner_file(tune_shapes(problem.fabric(), layout, builtin_nccl_profile(layout.generation)));
     for (const std::string& line : split(std::string(trim(text)), '\n'))
       rows.push_back(split(line, ','));
   }
 
   /// Returns the first row that matches the call and has one of the `usable` methods, or else a
   /// row of empty fields.
-  Fields row_for(const Call& call, int nodes, int ranks, const Fields& usable) const {
+  Fields row_for(const NcclCall& call, int nodes, int ranks, const Fields& usable) const {
     const auto matches = [](const std::string& field, int count) {
       return field == "-1" || field == std::to_string(count);
     };
@@ -49,26 +49,26 @@ class Table {
 constexpr std::array tuned{allreduce, allgather, reducescatter, broadcast, reduce};
 
 /// Returns the layout of the first `each` GPUs on each of the first `nodes` nodes of 8 GPUs.
-Layout layout_of(const Fabric& fabric, int nodes, int each) {
+NcclLayout layout_of(const Fabric& fabric, int nodes, int each) {
   std::vector<int> members(static_cast<std::size_t>(nodes) * each);
   for (int i = 0; i < nodes * each; ++i) members[i] = (i / each * 8) + (i % each);
   return find_layout({fabric, Group(members, static_cast<int>(fabric.gpus().size())), allreduce});
 }
 
 /// Returns the largest factor by which the table slows any call, against NCCL's own choice.
-double worst_slowdown(const Table& table, const Layout& layout, bool own_rows,
+double worst_slowdown(const Table& table, const NcclLayout& layout, bool own_rows,
                       const Choices& allowed = {}) {
-  const NcclCosts costs = nccl_costs_for(usual_nccl_profile(layout.generation), layout);
+  const NcclCosts costs = nccl_costs_for(builtin_nccl_profile(layout.generation), layout);
   double worst = 0;
   for (const Collective collective : tuned) {
-    for (Call call{collective, {8}}; call.size.count < 1ULL << 36U; call.size.count *= 3) {
-      const std::vector<Method> methods = methods_for(layout, call, allowed);
+    for (NcclCall call{collective, {8}}; call.size.count < 1ULL << 36U; call.size.count *= 3) {
+      const std::vector<NcclMethod> methods = methods_for(layout, call, allowed);
       Fields names;
-      for (const Method method : methods) names.push_back(to_string(method));
+      for (const NcclMethod method : methods) names.push_back(to_string(method));
       const Fields row = table.row_for(call, layout.boxes, layout.ranks, names);
       EXPECT_EQ(row[5], "0");
       EXPECT_EQ(row[7], own_rows ? std::to_string(layout.ranks) : "-1");
-      const Method taken =
+      const NcclMethod taken =
           methods.at(std::ranges::find(names, Table::method_of(row)) - names.begin());
       worst = std::max(worst, predict(layout, costs, call, taken).time /
                                   predict(layout, costs, call, allowed).time);
@@ -79,22 +79,22 @@ double worst_slowdown(const Table& table, const Layout& layout, bool own_rows,
 
 TEST(TunerTable, CoversEverySizeWithWordsThatTheTunerKnows) {
   const Fabric fabric = load_fabric("h100:4");
-  const Layout layout = find_layout(Problem(fabric, allreduce));
-  const NcclCosts costs = nccl_costs_for(usual_nccl_profile(layout.generation), layout);
+  const NcclLayout layout = find_layout(Problem(fabric, allreduce));
+  const NcclCosts costs = nccl_costs_for(builtin_nccl_profile(layout.generation), layout);
   const std::vector<TunerRow> rows =
-      tune_shapes(fabric, layout, usual_nccl_profile(layout.generation)).front().rows;
+      tune_shapes(fabric, layout, builtin_nccl_profile(layout.generation)).front().rows;
   std::map<Collective, std::uint64_t> next;
   for (const TunerRow& row : rows) {
-    EXPECT_EQ(std::exchange(next[row.collective], row.most_bytes + 1), row.least_bytes);
+    EXPECT_EQ(std::exchange(next[row.collective], row.max_bytes + 1), row.min_bytes);
     EXPECT_TRUE(row.collective == allreduce || row.method.algorithm == NcclAlgorithm::ring);
-    const Call call{row.collective, {std::min(row.most_bytes, (row.least_bytes * 2) + 1)}};
+    const NcclCall call{row.collective, {std::min(row.max_bytes, (row.min_bytes * 2) + 1)}};
     EXPECT_LE(predict(layout, costs, call, row.method).time,
               predict(layout, costs, call, Choices{.fastest = true}).time * 1.02);
   }
   EXPECT_EQ(next.size(), 5U);
   const std::string file = tuner_file(std::array{TunerShape{layout.boxes, layout.ranks, rows}});
   for (const auto& [collective, end] : next) EXPECT_EQ(end, std::uint64_t{1} << 63);
-  EXPECT_TRUE(file.starts_with(fmt::format("allreduce,0,{},tree,ll,0,4,32\n", rows[0].most_bytes)));
+  EXPECT_TRUE(file.starts_with(fmt::format("allreduce,0,{},tree,ll,0,4,32\n", rows[0].max_bytes)));
 }
 
 TEST(TunerTable, EachSubShapeHasRowsThatAreNoSlowerThanNcclsChoice) {
@@ -117,7 +117,7 @@ TEST(TunerTable, AJobWithoutNvlsOrLl128IsNoSlowerEither) {
   Choices no_ll128;
   no_ll128.protocols = {true, false, true};
   for (const int nodes : {1, 16}) {
-    Layout layout = layout_of(fabric, nodes, 8);
+    NcclLayout layout = layout_of(fabric, nodes, 8);
     layout.nvls = false;
     EXPECT_LT(worst_slowdown(table, layout, true), 1.03) << nodes;
     EXPECT_LT(worst_slowdown(table, layout, true, no_ll128), 1.03) << nodes;

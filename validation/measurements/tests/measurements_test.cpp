@@ -13,7 +13,7 @@ std::string summary(const std::string& text) {
   std::vector<std::string> all;
   for (const Series& series : read_measurements(text).series) {
     std::string line =
-        fmt::format("{} {}:", listed(series.facts.collectives), series.facts.min_ranks);
+        fmt::format("{} {}:", listed(series.metadata.collectives), series.metadata.min_ranks);
     for (const Sample& point : series.points)
       line += fmt::format(" {}={:.6g}", point.size.count, microseconds(point.time));
     all.push_back(line);
@@ -140,7 +140,7 @@ std::string algorithms_in(std::string text) {
   text = replaced(text, "INFO", "a:1:1 [0] NCCL INFO NCCL_ALGO set by environment to");
   std::vector<std::string> all;
   for (const Series& series : read_measurements(text).series)
-    all.push_back(series.facts.nccl_algorithms.empty() ? "-" : series.facts.nccl_algorithms);
+    all.push_back(series.metadata.nccl_algorithms.empty() ? "-" : series.metadata.nccl_algorithms);
   return listed(all);
 }
 
@@ -175,7 +175,7 @@ TEST(Measurements, AVariableAppliesOnlyToTheRunsInItsScope) {
 TEST(Measurements, AVariableThatProseOnlyMentionsIsIgnoredWithANote) {
   const MeasurementLog log =
       read_measurements(fmt::format("Setting NCCL_ALGO=Ring did not help.\n```\n{}```\n", row));
-  EXPECT_EQ(log.series.at(0).facts.nccl_algorithms, "");
+  EXPECT_EQ(log.series.at(0).metadata.nccl_algorithms, "");
   EXPECT_TRUE(contains(listed(log.notes), "line 1: NCCL_ALGO is not in a command"));
   EXPECT_TRUE(contains(
       listed(read_measurements(fmt::format("# NCCL_ALGO=Ring all_reduce_perf\n{}", row)).notes),
@@ -283,12 +283,12 @@ TEST(Measurements, EveryRealLogLoads) {
                              {"superbench-a100/reduce_scatter_n1", "reducescatter", 8, 29}}) {
     const MeasurementLog log =
         load_measurements(corpus_file(fmt::format("nccl-tests/{}.log", real.file)));
-    EXPECT_EQ(log.series.front().facts.collectives.at(0), real.first_collective) << real.file;
+    EXPECT_EQ(log.series.front().metadata.collectives.at(0), real.first_collective) << real.file;
     std::size_t rows = 0;
     for (const Series& series : log.series) {
       rows += series.points.size();
-      EXPECT_EQ(series.facts.min_ranks, real.ranks) << real.file;
-      EXPECT_EQ(series.facts.max_ranks, real.ranks) << real.file;
+      EXPECT_EQ(series.metadata.min_ranks, real.ranks) << real.file;
+      EXPECT_EQ(series.metadata.max_ranks, real.ranks) << real.file;
     }
     EXPECT_EQ(rows, real.rows) << real.file;
   }

@@ -27,7 +27,7 @@ TEST(Triage, APortThatIsListedTwiceIsNotMissed) {
                         std::make_shared<const Fabric>(
                             read_fabric(dump + "</cpu></system>", {.network = {.nodes = 2}})),
                         Group::everyone(8)};
-  add_cases(experiment,
+  add_logged_calls(experiment,
             read_measurements("NCCL_ALGO=Ring all_reduce_perf\n"
                               "4294967296 1073741824 float sum -1 313175 13.71 24.00 0\n"),
             {});
@@ -39,9 +39,9 @@ std::string verdict(const std::string& real, const std::string& described) {
   const Experiment experiment = experiment_on(
       described, predicted_log(real, default_nccl_costs(Generation::hopper), {allreduce}));
   const std::vector<TriageSection> sections =
-      triage(experiment, usual_nccl_profile(Generation::hopper));
+      triage(experiment, builtin_nccl_profile(Generation::hopper));
   for (const TriageRow& row : sections.at(0).rows) {
-    EXPECT_NEAR((row.fabric + row.algorithm + row.protocol + row.unexplained) / row.one->measured,
+    EXPECT_NEAR((row.fabric + row.algorithm + row.protocol + row.unexplained) / row.logged->measured,
                 1, 1e-9);
     EXPECT_GE(std::min(row.algorithm, row.protocol), Seconds{});
   }
@@ -69,7 +69,7 @@ TEST(Triage, BlamesNoLinkOnSizesThatAreMostlyLatency) {
   for (Sample& point : log.series[0].points) point.time *= 1.3;
   const Experiment experiment = experiment_on("h100:10", log);
   EXPECT_TRUE(
-      contains(listed(triage(experiment, usual_nccl_profile(Generation::hopper)).at(0).diagnosis),
+      contains(listed(triage(experiment, builtin_nccl_profile(Generation::hopper)).at(0).diagnosis),
                "Unclear"));
 }
 

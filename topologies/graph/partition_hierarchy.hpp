@@ -10,7 +10,7 @@ namespace collsim {
 
 /// A sequence of partitions of one list of GPUs, called levels. A part that many levels share is
 /// stored once, so a level for each of N bandwidths takes memory for N parts, and not N^2.
-class Nesting {
+class PartitionHierarchy {
  public:
   struct Level {
     Bandwidth width;          ///< the link bandwidth that formed this level; 0 if from `add`
@@ -21,7 +21,7 @@ class Nesting {
 
   /// Builds the ever coarser partitions that form as links, in either direction, are added from the
   /// widest down. The first level has each GPU alone, and the last has the connected components.
-  Nesting(const Fabric& fabric, std::span<const NodeId> gpus);
+  PartitionHierarchy(const Fabric& fabric, std::span<const NodeId> gpus);
 
   /// Appends `parts` as a last level, unless an equal level exists.
   void add(const Parts& parts);
@@ -35,7 +35,7 @@ class Nesting {
   Parts partition(int level) const;
   /// Returns, for each part, whether the level that absorbs it forms no part at least an eighth
   /// larger. The unflagged parts have few members in total, however many levels there are.
-  std::vector<bool> about_to_grow_by_little() const;
+  std::vector<bool> parts_with_similar_parent() const;
 
  private:
   struct Part {

@@ -1,4 +1,4 @@
-#include "validation/prediction/run_record.hpp"
+#include "validation/prediction/correct_results.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 
 namespace collsim::real {
 
-RunRecord read_run_record(const Json& report) {
+RunRecord read_correct_results(const Json& report) {
   RunRecord record = parse_run_record(report);
   const auto is_wrong = [](const RunRecord::Result& result) { return result.wrong_elements > 0; };
   for (const RunRecord::Result& result : record.results) {

@@ -8,6 +8,6 @@ namespace collsim::real {
 
 /// Like parse_run_record, but moves the results with wrong values to `skipped`. Throws a RunError
 /// if the run failed and left no correct result.
-RunRecord read_run_record(const Json& report);
+RunRecord read_correct_results(const Json& report);
 
 }  // namespace collsim::real

@@ -1,4 +1,4 @@
-#include "base/io/json_screen.hpp"
+#include "base/io/json_precheck.hpp"
 
 #include <fmt/format.h>
 

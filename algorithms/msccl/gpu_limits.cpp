@@ -1,4 +1,4 @@
-#include "algorithms/msccl/gpus.hpp"
+#include "algorithms/msccl/gpu_limits.hpp"
 
 #include <limits>
 #include <map>
@@ -28,7 +28,7 @@ ResidentBlockLimit resident_block_limit(const Problem& problem) {
   return least;
 }
 
-Runtime usual_runtime(const Problem& problem) {
+Runtime default_runtime(const Problem& problem) {
   const GpuModel* model = recognise_gpu(problem.fabric().node(problem.node(Rank(0))).model);
   return parse_runtime(model != nullptr && model->amd ? "rccl" : "msccl");
 }

@@ -17,6 +17,6 @@ struct ResidentBlockLimit {
 ResidentBlockLimit resident_block_limit(const Problem& problem);
 
 /// Returns RCCL for AMD's GPUs, where no other runtime works, and otherwise Microsoft's runtime.
-Runtime usual_runtime(const Problem& problem);
+Runtime default_runtime(const Problem& problem);
 
 }  // namespace collsim::msccl

@@ -18,9 +18,9 @@ std::string fingerprint(const Problem& problem);
 Schedule routed_schedule(const Document& document, const Problem& problem, bool use_hints = true);
 
 /// Returns the FILE of FILE[:key=value,...]. Empty if `spec` looks like the name of an algorithm.
-std::optional<std::string> file_of(const std::string& spec);
+std::optional<std::string> xml_path_of(const std::string& spec);
 
 /// Loads the XML file that `spec` names, as an algorithm. Empty if `spec` names no file.
-std::optional<AlgorithmChoice> choose_file(const std::string& spec);
+std::optional<AlgorithmChoice> load_xml_algorithm(const std::string& spec);
 
 }  // namespace collsim::msccl

@@ -1,4 +1,4 @@
-#include "topologies/bandwidth_census.hpp"
+#include "topologies/bandwidth_histogram.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 namespace collsim {
 
-BandwidthCensus::BandwidthCensus(const Fabric& fabric) {
+BandwidthHistogram::BandwidthHistogram(const Fabric& fabric) {
   for (const LinkId id : fabric.links().ids()) {
     if (is_second_direction(fabric, id)) continue;
     const Link& link = fabric.link(id);
@@ -16,14 +16,14 @@ BandwidthCensus::BandwidthCensus(const Fabric& fabric) {
   }
 }
 
-Bandwidth BandwidthCensus::levelled(const Link& link) const {
+Bandwidth BandwidthHistogram::clamp_outlier(const Link& link) const {
   const auto own = counts_.find({link.link_class, link.bandwidth});
   if (own == counts_.begin() || own->second > 1) return link.bandwidth;
   const auto& [link_class, bandwidth] = std::prev(own)->first;
   return link_class == link.link_class ? bandwidth : link.bandwidth;
 }
 
-Bandwidth BandwidthCensus::usual(const Link& link) const {
+Bandwidth BandwidthHistogram::usual(const Link& link) const {
   const auto [most, most_common] = most_common_.at(link.link_class);
   const bool is_outlier = counts_.at({link.link_class, link.bandwidth}) == 1;
   return is_outlier && most > 1 ? most_common : link.bandwidth;

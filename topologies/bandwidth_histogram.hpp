@@ -9,13 +9,13 @@
 namespace collsim {
 
 /// A link is an outlier if no other link of its class has its bandwidth. A duplex link counts once.
-class BandwidthCensus {
+class BandwidthHistogram {
  public:
   /// `fabric` must outlive the histogram.
-  explicit BandwidthCensus(const Fabric& fabric);
+  explicit BandwidthHistogram(const Fabric& fabric);
 
   /// Returns the link's bandwidth or, for an outlier, the next lower bandwidth in its class.
-  Bandwidth levelled(const Link& link) const;
+  Bandwidth clamp_outlier(const Link& link) const;
   /// Returns the link's bandwidth or, for an outlier, the most common bandwidth in its class. If
   /// all links of the class are outliers, each keeps its own.
   Bandwidth usual(const Link& link) const;

@@ -1,4 +1,4 @@
-#include "topologies/graph/nesting.hpp"
+#include "topologies/graph/partition_hierarchy.hpp"
 
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
@@ -98,7 +98,7 @@ class Components {
 
 }  // namespace
 
-Nesting::Nesting(const Fabric& fabric, std::span<const NodeId> gpus) {
+PartitionHierarchy::PartitionHierarchy(const Fabric& fabric, std::span<const NodeId> gpus) {
   Components components(fabric, gpus);
   const auto add_level = [&](Bandwidth width, std::vector<int> ended) {
     Level level{width, levels_.empty() ? 0 : levels_.back().size, {}, std::move(ended)};
@@ -123,7 +123,7 @@ Nesting::Nesting(const Fabric& fabric, std::span<const NodeId> gpus) {
   for (Part& part : parts_) part.start = place[part.start];
 }
 
-void Nesting::add(const Parts& parts) {
+void PartitionHierarchy::add(const Parts& parts) {
   const auto count = static_cast<int>(levels_.size());
   for (int level = 0; level < count; ++level) {
     if (levels_[level].size == std::ssize(parts) && partition(level) == parts) return;
@@ -138,11 +138,11 @@ void Nesting::add(const Parts& parts) {
   levels_.push_back(std::move(level));
 }
 
-std::span<const int> Nesting::members(int part) const {
+std::span<const int> PartitionHierarchy::members(int part) const {
   return std::span(order_).subspan(parts_[part].start, parts_[part].size);
 }
 
-std::vector<int> Nesting::parts_at(int level) const {
+std::vector<int> PartitionHierarchy::parts_at(int level) const {
   std::vector<int> by_first(levels_.front().size, -1);
   for (const Level& one : std::span(levels_).first(level + 1)) {
     for (const int part : one.ended) by_first[parts_[part].first] = -1;
@@ -152,7 +152,7 @@ std::vector<int> Nesting::parts_at(int level) const {
   return by_first;
 }
 
-std::vector<bool> Nesting::about_to_grow_by_little() const {
+std::vector<bool> PartitionHierarchy::parts_with_similar_parent() const {
   std::vector<bool> result(parts_.size(), false);
   for (const Level& level : levels_) {
     int largest = 0;
@@ -163,7 +163,7 @@ std::vector<bool> Nesting::about_to_grow_by_little() const {
   return result;
 }
 
-Parts Nesting::partition(int level) const {
+Parts PartitionHierarchy::partition(int level) const {
   Parts parts;
   for (const int part : parts_at(level))
     std::ranges::sort(parts.emplace_back(members(part).begin(), members(part).end()));

@@ -1,4 +1,4 @@
-#include "sim/reports/parts.hpp"
+#include "sim/reports/shared_fields.hpp"
 
 #include <fmt/format.h>
 
@@ -56,7 +56,7 @@ Json problem_inputs(const std::string& fabric_name, const Problem& problem) {
   return inputs;
 }
 
-Json for_problem(const std::string& command, const std::string& fabric_name, const Problem& problem,
+Json problem_report(const std::string& command, const std::string& fabric_name, const Problem& problem,
                  const Bound& bound) {
   Json report = heading(command, problem_inputs(fabric_name, problem));
   report["collective"] = to_string(problem.collective());
@@ -72,7 +72,7 @@ Json bound_summary(const Bound& bound) {
           {"description", bound.description}};
 }
 
-void add_fabric(Json& report, const Fabric& fabric) {
+void add_resolved_fabric(Json& report, const Fabric& fabric) {
   report["resolved_fabric"] = fabric_to_json(fabric);
 }
 

@@ -1,4 +1,4 @@
-#include "algorithms/msccl/placement.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 
 #include <fmt/format.h>
 
@@ -138,7 +138,7 @@ Schedule routed_schedule(const Document& document, const Problem& problem, bool 
   return schedule;
 }
 
-std::optional<std::string> file_of(const std::string& spec) {
+std::optional<std::string> xml_path_of(const std::string& spec) {
   const auto is_file = [](const std::string& path) {
     std::error_code error;
     return std::filesystem::is_regular_file(path, error);
@@ -153,8 +153,8 @@ std::optional<std::string> file_of(const std::string& spec) {
   return std::nullopt;
 }
 
-std::optional<AlgorithmChoice> choose_file(const std::string& spec) {
-  const std::optional<std::string> path = file_of(spec);
+std::optional<AlgorithmChoice> load_xml_algorithm(const std::string& spec) {
+  const std::optional<std::string> path = xml_path_of(spec);
   if (!path) return std::nullopt;
   const auto document = std::make_shared<const Document>(load_xml(*path));
   const Algorithm algorithm{
