@@ -43,7 +43,8 @@ AlgorithmChoice choose_algorithm(const std::string& spec) {
     if (algorithm.name == name) return at_place(spec, [&] { return configure(algorithm, spec); });
     names.push_back(algorithm.name);
   }
-  if (std::optional<AlgorithmChoice> file = msccl::load_xml_algorithm(spec)) return *std::move(file);
+  if (std::optional<AlgorithmChoice> file = msccl::load_xml_algorithm(spec))
+    return *std::move(file);
   throw InputError("unknown algorithm \"{}\"; {}", name, suggest(name, names));
 }
 

@@ -155,7 +155,8 @@ void run_command(const Command& command, const std::vector<std::string>& words) 
   command.run(arguments);
 }
 
-std::vector<std::string> command_line_of(const Arguments& arguments, const std::vector<Flag>& flags) {
+std::vector<std::string> command_line_of(const Arguments& arguments,
+                                         const std::vector<Flag>& flags) {
   std::vector<std::string> words;
   for (const Flag& flag : flags) {
     for (const std::string& value : arguments.values.at(flag.name)) {

@@ -72,6 +72,7 @@ struct Command {
 void run_command(const Command& command, const std::vector<std::string>& words);
 
 /// The command line that gives `flags` the values that they have in `arguments`.
-std::vector<std::string> command_line_of(const Arguments& arguments, const std::vector<Flag>& flags);
+std::vector<std::string> command_line_of(const Arguments& arguments,
+                                         const std::vector<Flag>& flags);
 
 }  // namespace collsim::cli

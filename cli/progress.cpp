@@ -30,8 +30,9 @@ ProgressBar::~ProgressBar() {
 void ProgressBar::show(int done, int total, std::string_view verb) const {
   constexpr std::size_t width = 30;
   if (!visible_) return;
-  print_error(fmt::format("\r[{:<{}}] {}/{} {}\033[K", std::string(width * done / std::max(total, 1), '#'),
-                   width, done, total, verb));
+  print_error(fmt::format("\r[{:<{}}] {}/{} {}\033[K",
+                          std::string(width * done / std::max(total, 1), '#'), width, done, total,
+                          verb));
 }
 
 void ProgressBar::show_time_left(int done, int total, double fraction_done) {

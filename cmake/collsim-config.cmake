@@ -1,5 +1,5 @@
 # find_package(collsim) reads this. The libraries are static, so their own are needed too.
-find_package(Boost 1.74 QUIET)
+find_package(Boost 1.74 CONFIG QUIET)
 find_package(fmt QUIET)
 find_package(nlohmann_json 3.11 QUIET)
 find_package(pugixml QUIET)

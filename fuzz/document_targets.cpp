@@ -41,8 +41,9 @@ void fuzz_log(const std::string& bytes) {
     throw InputError("is in another format");
   for (const Series& series : read_measurements(text).series) {
     require(!series.points.empty(), "a series has points");
-    require(series.metadata.min_ranks >= 1 && series.metadata.min_ranks <= series.metadata.max_ranks,
-            "a series allows some count of ranks");
+    require(
+        series.metadata.min_ranks >= 1 && series.metadata.min_ranks <= series.metadata.max_ranks,
+        "a series allows some count of ranks");
     for (const Sample& point : series.points) {
       require(point.size.count > 0 && point.time > Seconds{} && std::isfinite(point.time.count()),
               "a measurement is positive");

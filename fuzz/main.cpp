@@ -1,5 +1,5 @@
 // collsim-fuzz: libFuzzer on the target that COLLSIM_FUZZ_TARGET names. See docs/fuzzing.md.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <cstdlib>

@@ -65,7 +65,8 @@ Timing Tuner::best(Bytes size, int slices) const {
 
 Timing simulate_best(std::span<const Schedule> candidates, const Fabric& fabric,
                      const Profile& profile, Bytes size, int slices, SimGridDriver driver) {
-  return run_isolated([&] { return Tuner(candidates, fabric, profile, driver).best(size, slices); });
+  return run_isolated(
+      [&] { return Tuner(candidates, fabric, profile, driver).best(size, slices); });
 }
 
 }  // namespace collsim

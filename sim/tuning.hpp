@@ -22,7 +22,8 @@ struct Timing {
 /// The fastest of `candidates` at this size, under the fastest protocol that it can use. If
 /// `slices` is `automatic`, 1, 2, 4, ... slices are searched too; see docs/model.md.
 Timing simulate_best(std::span<const Schedule> candidates, const Fabric& fabric,
-                     const Profile& profile, Bytes size, int slices, SimGridDriver driver = SimGridDriver::fastest);
+                     const Profile& profile, Bytes size, int slices,
+                     SimGridDriver driver = SimGridDriver::fastest);
 
 /// Does what simulate_best does for many sizes, counting each schedule's traffic only once.
 class Tuner {

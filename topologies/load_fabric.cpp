@@ -74,7 +74,8 @@ Fabric read_any_format(const std::string& text, const HostFacts& facts) {
   const std::string json = strip_surrounding_text(text, content.starts_with("/*") ? "/" : "{[");
   const std::string platform = content.starts_with('{') ? "" : simgrid_platform_in(text);
   if (json.empty() && platform.empty()) {
-    if (const std::string dump = extract_nccl_xml(text); !dump.empty()) return read_nccl_xml(dump, facts);
+    if (const std::string dump = extract_nccl_xml(text); !dump.empty())
+      return read_nccl_xml(dump, facts);
     check_lines(text);
     if (is_smi_matrix(text)) return read_smi_matrix(text, facts);
     if (content.starts_with('<')) return read_nccl_xml(text, facts);

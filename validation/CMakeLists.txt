@@ -39,8 +39,7 @@ endif()
 
 file(GLOB validation CONFIGURE_DEPENDS emulation/*.cpp prediction/*.cpp)
 collsim_library(validation ${validation} FOLDERS emulation prediction)
-target_link_libraries(collsim_validation PUBLIC collsim_runner collsim_sim
-  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
+target_link_libraries(collsim_validation PUBLIC collsim_runner collsim_calibration)
 add_subdirectory(prediction)
 add_subdirectory(measurements)
 add_subdirectory(calibration)

@@ -30,7 +30,9 @@ constexpr int usable_layout = 4;
 /// Returns the bandwidths that a layout shows the algorithm; an empty function for the real ones.
 WidthOf widths_of(int layout, const Fabric& fabric, const WidthOf& usable) {
   if (layout == levelled_layout)
-    return [census = BandwidthHistogram(fabric)](const Link& link) { return census.clamp_outlier(link); };
+    return [census = BandwidthHistogram(fabric)](const Link& link) {
+      return census.clamp_outlier(link);
+    };
   if (layout == rounded_layout) {
     return [](const Link& link) {
       const double whole = std::exp2(std::floor(std::log2(link.bandwidth.gigabytes_per_second())));

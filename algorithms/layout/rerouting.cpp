@@ -42,7 +42,7 @@ IdVector<ConnectionId, double> bytes_sent(const Schedule& schedule, Bytes size) 
 }
 
 Schedule reroute_after_edit(Schedule schedule, const Problem& edited,
-                      const IdVector<LinkId, LinkId>& links) {
+                            const IdVector<LinkId, LinkId>& links) {
   const IdVector<ConnectionId, double> chunks = chunks_sent(schedule);
   LinkLoads staying(edited.fabric());
   std::vector<Path*> broken;

@@ -24,6 +24,6 @@ IdVector<ConnectionId, double> bytes_sent(const Schedule& schedule, Bytes size);
 /// id. A path that has lost a link, or may no longer use one, is routed again, avoiding the load of
 /// the paths that stay.
 Schedule reroute_after_edit(Schedule schedule, const Problem& edited,
-                      const IdVector<LinkId, LinkId>& links);
+                            const IdVector<LinkId, LinkId>& links);
 
 }  // namespace collsim

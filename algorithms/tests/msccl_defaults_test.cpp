@@ -9,8 +9,8 @@
 #include "algorithms/msccl/export.hpp"
 #include "algorithms/msccl/gpu_limits.hpp"
 #include "algorithms/msccl/import.hpp"
-#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/msccl/sizes.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/registry.hpp"
 #include "algorithms/tests/msccl_interpreter.hpp"
 #include "algorithms/verifier.hpp"
@@ -74,7 +74,8 @@ TEST_P(MscclDefaults, SuitTheGpuForEveryAlgorithmAndCollective) {
       const Export result = export_algorithm(configure(algorithm, algorithm.name), problem,
                                              {.runtime = default_runtime(problem)});
       expect_usable(result.document, GetParam().multiprocessors);
-      EXPECT_EQ(reason_not_loadable(result.document, parse_runtime(GetParam().runtime)), std::nullopt);
+      EXPECT_EQ(reason_not_loadable(result.document, parse_runtime(GetParam().runtime)),
+                std::nullopt);
       ++files;
     }
   }

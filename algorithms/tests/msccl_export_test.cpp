@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "algorithms/msccl/export.hpp"
-#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/msccl/planes.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/plan.hpp"
 #include "algorithms/registry.hpp"
 #include "algorithms/tests/msccl_interpreter.hpp"

@@ -109,11 +109,14 @@ TEST(MscclImport, IllFormedFilesGiveTheLine) {
 
 TEST(MscclImport, SaysWhyARuntimeWouldRefuseAFile) {
   EXPECT_EQ(reason_not_loadable(parse_xml(pair_xml), runtimes[0]), std::nullopt);
-  EXPECT_EQ(reason_not_loadable(parse_xml(pair_xml), runtimes[1]), "needs outofplace, minBytes and maxBytes");
-  EXPECT_EQ(reason_not_loadable(parse_xml(edited("<algo", "<!-- it's\tfine -->\n<algo")), runtimes[0]),
-            std::nullopt);
-  EXPECT_NE(reason_not_loadable(parse_xml(edited("<algo", "<?xml version=\"1.0\"?><algo")), runtimes[0]),
-            std::nullopt);
+  EXPECT_EQ(reason_not_loadable(parse_xml(pair_xml), runtimes[1]),
+            "needs outofplace, minBytes and maxBytes");
+  EXPECT_EQ(
+      reason_not_loadable(parse_xml(edited("<algo", "<!-- it's\tfine -->\n<algo")), runtimes[0]),
+      std::nullopt);
+  EXPECT_NE(
+      reason_not_loadable(parse_xml(edited("<algo", "<?xml version=\"1.0\"?><algo")), runtimes[0]),
+      std::nullopt);
   EXPECT_NE(reason_not_loadable(parse_xml(edited(" <gpu", "\t<gpu")), runtimes[0]), std::nullopt);
 }
 

@@ -15,8 +15,8 @@
 #include "algorithms/subproblem.hpp"
 #include "algorithms/tests/support.hpp"
 #include "topologies/edits.hpp"
-#include "topologies/load_fabric.hpp"
 #include "topologies/graph/min_cut.hpp"
+#include "topologies/load_fabric.hpp"
 
 namespace collsim::test {
 namespace {

@@ -28,7 +28,7 @@ CompareRequest compare_request_from(const Arguments& arguments) {
     request.algorithms.push_back(at_place("--algorithm", [&] { return choose_algorithm(spec); }));
   }
   request.jobs = jobs_from(arguments);
-  if (arguments.has("no-shortcuts")) request.driver = SimGridDriver::supported;
+  request.driver = driver_from(arguments);
   return request;
 }
 
@@ -50,8 +50,8 @@ JointComparison compare_with_progress(const std::vector<Problem>& problems, Comp
   const ProgressBar bar;
   request.progress = [&](int done, int total) { bar.show(done, total); };
   request.finished = [](const Result& result) {
-    os::add_partial_result(fmt::format("{} at {}: {:.6g} us", result.algorithm, to_string(result.size),
-                                  microseconds(result.time)));
+    os::add_partial_result(fmt::format("{} at {}: {:.6g} us", result.algorithm,
+                                       to_string(result.size), microseconds(result.time)));
   };
   return compare_together(problems, request, explain);
 }
@@ -108,8 +108,7 @@ std::vector<Flag> compare_flags() {
        switches_reduce_flag(),
        {"explain", 0, "", "show the critical path, and the busiest and the idle links"},
        {"trace", 0, "FILE", "write a Perfetto trace of the winner at the largest size"},
-       Flag{"no-shortcuts", 0, "", "give SimGrid every flow, to check a result; it is much slower"}
-           .recorded_in_report(),
+       no_shortcuts_flag(),
        jobs_flag()});
   for (Flag& flag : all) {
     if (flag.name == "ranks") flag.help += "; repeat it to run several groups at once";

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "algorithms/msccl/gpu_limits.hpp"
-#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/msccl/sizes.hpp"
+#include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/registry.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/console.hpp"

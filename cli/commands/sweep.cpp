@@ -76,7 +76,7 @@ void run_sweep_command(const Arguments& arguments) {
 
   const SweepWork work = run_with_progress(plan, folder, jobs, worker);
   print_error(fmt::format("collsim: worked out {}, from {} and {}\n", counted(work.points, "point"),
-                   counted(work.bounds, "bound"), counted(work.builds, "schedule build")));
+                          counted(work.bounds, "bound"), counted(work.builds, "schedule build")));
   // Every process writes the same bytes, so it does not matter which is the last.
   Json report = sweep_report(plan, folder);
   const std::string text = report::text_of(report);
@@ -111,6 +111,7 @@ Command sweep_command() {
       sizes_flag(std::nullopt),
       ranks_flag(),
       relay_flag(),
+      no_shortcuts_flag(),
       {"root", 0, "RANK", "the root, as a position in the group"},
       Flag{"profile", 0, "PROFILE", "software costs, as in compare"}.with_choices(
           profile_flag().choices),

@@ -4,12 +4,12 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/flags/common_flags.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/flags/common_flags.hpp"
 #include "cli/flags/fabric_flags.hpp"
 #include "cli/flags/problem_flags.hpp"
 #include "cli/output.hpp"
-#include "cli/console.hpp"
 #include "cli/tables/table.hpp"
 #include "sim/platform/writer.hpp"
 #include "sim/reports/topo.hpp"
@@ -94,17 +94,17 @@ void run_topo(const Arguments& arguments) {
 }  // namespace
 
 Command topo_command() {
-  return {
-      "topo",
-      "FABRIC",
-      "Print a fabric, or save it as JSON to edit or as a SimGrid platform",
-      {"collsim topo dgx1", "collsim topo fat-tree:gpus=32,oversubscription=2 -o fabric.json",
-       "collsim topo h100:2 --format simgrid -o platform.xml"},
-      with_fabric_flags({{"output", 'o', "FILE", "save the fabric; as JSON, the same as --json"},
-                         Flag{"format", 0, "NAME", "of --output: json or simgrid", "json"}.with_choices(
-                             fabric_formats()),
-                         edit_flag()}),
-      run_topo};
+  return {"topo",
+          "FABRIC",
+          "Print a fabric, or save it as JSON to edit or as a SimGrid platform",
+          {"collsim topo dgx1", "collsim topo fat-tree:gpus=32,oversubscription=2 -o fabric.json",
+           "collsim topo h100:2 --format simgrid -o platform.xml"},
+          with_fabric_flags(
+              {{"output", 'o', "FILE", "save the fabric; as JSON, the same as --json"},
+               Flag{"format", 0, "NAME", "of --output: json or simgrid", "json"}.with_choices(
+                   fabric_formats()),
+               edit_flag()}),
+          run_topo};
 }
 
 }  // namespace collsim::cli

@@ -69,7 +69,7 @@ std::optional<ValidatedRun> validate_real_run(const Arguments& arguments, const 
             : run_on_hosts(arguments, problem_from(arguments, fabric), launch);
   if (!record) return std::nullopt;
   const Problem problem = at_place(arguments.operand, [&] { return problem_of(*record, fabric); });
-  return ValidatedRun{problem, predict_run(problem, *record, profile),
+  return ValidatedRun{problem, predict_run(problem, *record, profile, driver_from(arguments)),
                       source_inputs(saved ? arguments.value("report") : "run", record->backend,
                                     record->device, record->type)};
 }
@@ -124,6 +124,7 @@ Command validate_command() {
       Flag{"profile", 0, "PROFILE", "predict with this, instead of a profile fitted to probes"}
           .with_choices(profile_flag().choices)
           .recorded_in_report(),
+      no_shortcuts_flag(),
       {"max-error", 0, "LIMIT", "exit with 1 if any error is beyond this, such as 0.15 or 15%"}};
   for (Flag& flag : validate_job_flags()) flags.push_back(std::move(flag));
   return {"validate",

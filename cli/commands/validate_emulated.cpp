@@ -5,6 +5,7 @@
 #include "cli/console.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/run_flags.hpp"
+#include "cli/flags/simulation_flags.hpp"
 #include "cli/progress.hpp"
 #include "validation/emulation/emulate.hpp"
 
@@ -27,6 +28,7 @@ Validation run_emulated(const Arguments& arguments, const Problem& problem) {
   for (const char* flag : {"rendezvous", "listen", "profile", "partial"})
     refuse_if(arguments.has(flag), flag);
   request.settings.repeats.batch = request.settings.repeats.batch.value_or(1);
+  request.driver = driver_from(arguments);
   std::optional<ProgressBar> bar;
   request.announce = [&](Seconds time) {
     if (time > Seconds(10))

@@ -30,7 +30,8 @@ void save_measurements(const RunRecord& record, const std::string& report,
   for (const RunRecord::Result& result : record.results) {
     const Observation& observation = result.observation;
     os::add_partial_result(fmt::format("{} at {}: {:.6g} us", observation.algorithm,
-                                  to_string(observation.size), microseconds(observation.measured)));
+                                       to_string(observation.size),
+                                       microseconds(observation.measured)));
   }
   try {
     if (!partial_file.empty()) OutputFile(partial_file, {}).write(report);
@@ -54,7 +55,8 @@ std::vector<std::string> runner_command_line(const Arguments& arguments, const P
   if (problem.group().outsiders_relay()) words.emplace_back("--relay");
   Arguments passed = arguments;
   if (!partial_file.empty()) passed.values["partial"] = {partial_file};
-  for (std::string& word : command_line_of(passed, validate_job_flags())) words.push_back(std::move(word));
+  for (std::string& word : command_line_of(passed, validate_job_flags()))
+    words.push_back(std::move(word));
   return words;
 }
 

@@ -44,6 +44,7 @@ std::optional<AlgorithmChoice> algorithm_to_simulate(const Arguments& arguments,
 
 WhatIfRequest whatif_request_from(const Arguments& arguments, const Problem& problem) {
   WhatIfRequest request;
+  request.driver = driver_from(arguments);
   for (const std::string& kind : split_comma_lists(arguments, "fail-each")) {
     if (std::ranges::count(request.failing, lower(kind)) == 0)
       request.failing.push_back(lower(kind));
@@ -109,6 +110,7 @@ Command whatif_command() {
            {"size", 's', "SIZE", "at which to simulate", "256MiB"},
            {"bound-only", 0, "", "simulate nothing"},
            profile_flag(),
+           no_shortcuts_flag(),
            jobs_flag()}),
       run_whatif};
 }

@@ -8,6 +8,7 @@
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/fabric_flags.hpp"
 #include "cli/flags/group_flags.hpp"
+#include "cli/flags/simulation_flags.hpp"
 
 namespace collsim::cli {
 namespace {
@@ -33,7 +34,7 @@ std::vector<Flag> experiment_flags(std::vector<Flag> more) {
       {collective_flag("keep only this collective, or name that of a log that does not")
            .as_repeatable()
            .recorded_in_report(),
-       ranks_flag(), relay_flag(),
+       ranks_flag(), relay_flag(), no_shortcuts_flag(),
        Flag{"nccl-algo", 0, "LIST",
             "NCCL_ALGO of the run, if it was set: ring, tree, nvls, nvls_tree"}
            .with_choices({"ring", "tree", "nvls", "nvls_tree"})
@@ -58,6 +59,7 @@ std::vector<Experiment> experiments_from(const Arguments& arguments) {
         load_fabric_and_print_assumptions(operands[2 * pair], fabric_options_from(pair_arguments)));
     Experiment experiment{operands[2 * pair], log_name, fabric,
                           group_from(pair_arguments, *fabric)};
+    experiment.driver = driver_from(arguments);
     const MeasurementLog log = load_measurements(log_name);
     at_place(log_name, [&] { add_logged_calls(experiment, log, log_options); });
     for (const std::string& sentence : experiment.notes)

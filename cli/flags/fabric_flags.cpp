@@ -55,7 +55,8 @@ FabricOptions fabric_options_from(const Arguments& arguments) {
   return options;
 }
 
-Fabric load_fabric_and_print_assumptions(const std::string& preset_or_path, const FabricOptions& options) {
+Fabric load_fabric_and_print_assumptions(const std::string& preset_or_path,
+                                         const FabricOptions& options) {
   Fabric fabric = load_fabric(preset_or_path, options);
   for (const std::string& sentence : fabric.assumptions) print_assumption(sentence);
   return fabric;

@@ -16,6 +16,7 @@ std::vector<Flag> with_fabric_flags(std::vector<Flag> flags);
 FabricOptions fabric_options_from(const Arguments& arguments);
 
 /// Loads a FABRIC, and prints its reader's assumptions on standard error.
-Fabric load_fabric_and_print_assumptions(const std::string& preset_or_path, const FabricOptions& options);
+Fabric load_fabric_and_print_assumptions(const std::string& preset_or_path,
+                                         const FabricOptions& options);
 
 }  // namespace collsim::cli

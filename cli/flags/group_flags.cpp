@@ -34,7 +34,7 @@ Group group_from(const Arguments& arguments, const Fabric& fabric) {
 }
 
 Problem problem_from_group_flags(const Fabric& fabric, const std::string& fabric_name,
-                   const Arguments& arguments) {
+                                 const Arguments& arguments) {
   const Collective collective = arguments.read("collective", parse_collective);
   std::optional<std::string> ranks;
   if (arguments.has("ranks")) ranks = arguments.value("ranks");

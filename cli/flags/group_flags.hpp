@@ -17,6 +17,6 @@ std::vector<Flag> group_flags();
 Group group_from(const Arguments& arguments, const Fabric& fabric);
 /// The problem that the group_flags describe. Errors name the fabric as `fabric_name`.
 Problem problem_from_group_flags(const Fabric& fabric, const std::string& fabric_name,
-                   const Arguments& arguments);
+                                 const Arguments& arguments);
 
 }  // namespace collsim::cli

@@ -18,7 +18,8 @@ Flag nccl_profile_flag() {
       .with_choices({"nccl", "ideal"});
 }
 
-Profile nccl_profile_from(const Arguments& arguments, const Fabric& fabric, const NcclLayout& layout) {
+Profile nccl_profile_from(const Arguments& arguments, const Fabric& fabric,
+                          const NcclLayout& layout) {
   const std::string name = lower(arguments.value("profile"));
   if (name == "nccl" || name == "auto")
     return with_protocols(builtin_nccl_profile(layout.generation), fabric);

@@ -12,6 +12,7 @@ NcclLayout find_layout_and_print_assumptions(const Problem& problem);
 
 Flag nccl_profile_flag();
 /// The profile that --profile names. The default is NCCL's usual costs, whatever the fabric.
-Profile nccl_profile_from(const Arguments& arguments, const Fabric& fabric, const NcclLayout& layout);
+Profile nccl_profile_from(const Arguments& arguments, const Fabric& fabric,
+                          const NcclLayout& layout);
 
 }  // namespace collsim::cli

@@ -26,7 +26,8 @@ Flag edit_flag() {
 }
 
 Fabric fabric_from(const Arguments& arguments) {
-  Fabric fabric = load_fabric_and_print_assumptions(arguments.operand, fabric_options_from(arguments));
+  Fabric fabric =
+      load_fabric_and_print_assumptions(arguments.operand, fabric_options_from(arguments));
   const auto edits = arguments.values.find("edit");
   if (edits == arguments.values.end()) return fabric;
   return at_place("--edit", [&] { return apply_edits(std::move(fabric), edits->second); });

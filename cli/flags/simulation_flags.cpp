@@ -28,6 +28,16 @@ Profile profile_from(const Arguments& arguments, const Fabric& fabric) {
   return profile;
 }
 
+Flag no_shortcuts_flag() {
+  return Flag{"no-shortcuts", 0, "",
+              "give SimGrid every flow, to check a result; it is much slower"}
+      .recorded_in_report();
+}
+
+SimGridDriver driver_from(const Arguments& arguments) {
+  return arguments.has("no-shortcuts") ? SimGridDriver::supported : SimGridDriver::fastest;
+}
+
 Flag jobs_flag() {
   return {"jobs", 'j', "N", "simulations at once (default: one for each core, up to 16)"};
 }

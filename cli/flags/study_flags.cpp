@@ -39,6 +39,7 @@ void override_study(Json& study, const Arguments& arguments) {
     if (arguments.has(flag)) study[flag] = arguments.value(flag);
   }
   if (arguments.has("relay")) study["relay"] = true;
+  if (arguments.has("no-shortcuts")) study["no_shortcuts"] = true;
   for (const std::string& flag : fabric_flag_names()) {
     if (arguments.has(flag)) member("fabric_options")[flag] = arguments.value(flag);
   }

@@ -110,7 +110,8 @@ Job job_from(const Arguments& arguments, const JobSettings& settings,
   const bool prints_notes =
       launch.rank == 0 && (!arguments.has("local") || settings.backend != "mpi");
   const Fabric fabric = at_place("--fabric", [&] {
-    return prints_notes ? load_fabric_and_print_assumptions(fabric_name, options) : load_fabric(fabric_name, options);
+    return prints_notes ? load_fabric_and_print_assumptions(fabric_name, options)
+                        : load_fabric(fabric_name, options);
   });
   if (std::cmp_not_equal(fabric.gpus().size(), launch.size)) {
     throw InputError(

@@ -26,7 +26,8 @@ Fabric read_simgrid_platform(std::string_view text) {
   const std::size_t at = result.output.find(prefix);
   if (at != std::string::npos)
     throw InputError("{}", trim(std::string_view(result.output).substr(at + prefix.size())));
-  throw RunError("{} {}: {}", program, os::describe_exit_status(result.status), trim(result.output));
+  throw RunError("{} {}: {}", program, os::describe_exit_status(result.status),
+                 trim(result.output));
 }
 
 }  // namespace collsim

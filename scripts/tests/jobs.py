@@ -8,7 +8,9 @@ from pathlib import Path
 
 from support import ENVIRONMENT, ProgramTest
 
-MPIRUN = ("mpirun --oversubscribe --bind-to none --mca oob_tcp_if_include lo"
+# Open MPI 4 reads the first variable, and 5 the second.
+MPIRUN = ("env OMPI_MCA_oob_tcp_if_include=lo PMIX_MCA_ptl_base_if_include=lo"
+          " mpirun --oversubscribe --bind-to none"
           + " --allow-run-as-root" * (os.geteuid() == 0))
 
 

@@ -67,7 +67,7 @@ class TraceWriter {
   template <class... Args>
   void event(fmt::format_string<Args...> fields, Args&&... args) {
     text_ += "\n{";
-    fmt::format_to(std::back_inserter(text_), fields, std::forward<Args>(args)...);
+    text_ += fmt::format(fields, std::forward<Args>(args)...);
     text_ += "},";
   }
 

@@ -146,7 +146,8 @@ int ring_count(const NcclLayout& layout) {
   return std::clamp(std::max(rings, layout.across ? layout.across->ports : 1), 1, 16);
 }
 
-std::vector<NcclMethod> methods_for(const NcclLayout& layout, const NcclCall& call, const Choices& choices) {
+std::vector<NcclMethod> methods_for(const NcclLayout& layout, const NcclCall& call,
+                                    const Choices& choices) {
   using enum NcclAlgorithm;
   if (call.collective == Collective::alltoall) {
     constexpr std::uint64_t max_ll_bytes = 16 << 10;  // for each peer
@@ -180,13 +181,15 @@ std::vector<NcclMethod> methods_for(const NcclLayout& layout, const NcclCall& ca
   return methods;
 }
 
-NcclMethod nccl_preferred_method(const NcclLayout& layout, const NcclCall& call, const std::vector<NcclMethod>& methods) {
+NcclMethod nccl_preferred_method(const NcclLayout& layout, const NcclCall& call,
+                                 const std::vector<NcclMethod>& methods) {
   if (methods.size() == 1 || layout.ranks == 1) return methods.front();
   return std::ranges::min(methods, {},
                           [&](NcclMethod method) { return estimated_time(layout, call, method); });
 }
 
-bool nccl_prefers_pat(const NcclLayout& layout, const NcclCall& call, const std::vector<NcclMethod>& methods) {
+bool nccl_prefers_pat(const NcclLayout& layout, const NcclCall& call,
+                      const std::vector<NcclMethod>& methods) {
   const bool has_pat =
       call.collective == Collective::allgather || call.collective == Collective::reducescatter;
   if (!has_pat || layout.box_ranks != 1) return false;

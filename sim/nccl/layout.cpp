@@ -141,7 +141,7 @@ Tier tier_inside(const Fabric& box, int ranks) {
           .kind = kind_of_class(name, rate > max_pcie_rate ? LinkKind::gpu_link : LinkKind::pcie),
           .rate = rate,
           .alltoall_rate = pairs.algbw.value_or(Rate(1, 1)).gigabytes_per_second() * ranks /
-                        static_cast<double>(box.gpus().size()),
+                           static_cast<double>(box.gpus().size()),
           .latency = microseconds(latency)};
 }
 
@@ -231,8 +231,8 @@ Tier tier_across(const Problem& problem, const std::vector<Box>& boxes) {
       side.insert(side.end(), boxes[i].begin(), boxes[i].end());
     }
     const auto inside = static_cast<double>(sides[0].size());
-    tier.alltoall_rate = std::min(
-        tier.alltoall_rate, max_flow_rate(sides[0], sides[1]) * ranks / (inside * (ranks - inside)));
+    tier.alltoall_rate = std::min(tier.alltoall_rate, max_flow_rate(sides[0], sides[1]) * ranks /
+                                                          (inside * (ranks - inside)));
   }
 
   PathFinder finder(fabric);

@@ -58,7 +58,8 @@ TierLoads tier_loads(const NcclLayout& layout, const NcclCall& call, NcclAlgorit
       return {
           .inside = {layout.inside ? size * layout.inside->rate / layout.inside->alltoall_rate : 0,
                      layout.across ? 0.0 : 1.0},
-          .across = {layout.across ? size * layout.across->rate / layout.across->alltoall_rate : 0, 1},
+          .across = {layout.across ? size * layout.across->rate / layout.across->alltoall_rate : 0,
+                     1},
           .copied = layout.across ? 0 : size / layout.ranks};
     default:  // a GPU sends the whole buffer to the switch, and then its own share of the result
       return {{size * (1 + (1 / box)), 0, 4}, tree_across};
@@ -68,7 +69,8 @@ TierLoads tier_loads(const NcclLayout& layout, const NcclCall& call, NcclAlgorit
 /// The time of one call under one method: launch + hops + transfer + pipeline.
 class CostModel {
  public:
-  CostModel(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call, NcclMethod method)
+  CostModel(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call,
+            NcclMethod method)
       : layout_(layout),
         costs_(costs),
         call_(call),
@@ -188,7 +190,8 @@ void add_default_classes(NcclCosts& costs, const NcclLayout& layout) {
   }
 }
 
-Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call, NcclMethod method) {
+Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call,
+                   NcclMethod method) {
   if (layout.ranks > 1) return CostModel(layout, costs, call, method).result();
   const double copy = static_cast<double>(call.size.count) / 1e3 / costs.copy_rate;
   return {.method = method,
@@ -199,7 +202,8 @@ Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclC
 Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call,
                    const Choices& choices) {
   const std::vector<NcclMethod> methods = methods_for(layout, call, choices);
-  if (!choices.fastest) return predict(layout, costs, call, nccl_preferred_method(layout, call, methods));
+  if (!choices.fastest)
+    return predict(layout, costs, call, nccl_preferred_method(layout, call, methods));
   Prediction best{.method = methods.front(), .time = Seconds::max()};
   for (const NcclMethod method : methods) {
     if (const Prediction one = predict(layout, costs, call, method); one.time < best.time)

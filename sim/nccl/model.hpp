@@ -26,7 +26,7 @@ struct NcclCall {
   bool switch_can_reduce = true;  ///< false for types and operators that NVLS lacks
   int gpus_per_thread = 1;
   int min_channels = 0;  ///< NCCL_MIN_NCHANNELS; 0 if not set
-  int max_channels = 0;   ///< NCCL_MAX_NCHANNELS; 0 if not set
+  int max_channels = 0;  ///< NCCL_MAX_NCHANNELS; 0 if not set
 };
 
 struct Prediction {
@@ -42,16 +42,20 @@ struct Prediction {
 void add_default_classes(NcclCosts& costs, const NcclLayout& layout);
 
 /// The methods that NCCL has for this call, restricted by `choices` unless that would leave none.
-std::vector<NcclMethod> methods_for(const NcclLayout& layout, const NcclCall& call, const Choices& choices);
+std::vector<NcclMethod> methods_for(const NcclLayout& layout, const NcclCall& call,
+                                    const Choices& choices);
 /// The best of `methods` by NCCL's own estimate.
-NcclMethod nccl_preferred_method(const NcclLayout& layout, const NcclCall& call, const std::vector<NcclMethod>& methods);
+NcclMethod nccl_preferred_method(const NcclLayout& layout, const NcclCall& call,
+                                 const std::vector<NcclMethod>& methods);
 /// True if NCCL's estimate prefers PAT, whose time is not modelled, to all of `methods`.
-bool nccl_prefers_pat(const NcclLayout& layout, const NcclCall& call, const std::vector<NcclMethod>& methods);
+bool nccl_prefers_pat(const NcclLayout& layout, const NcclCall& call,
+                      const std::vector<NcclMethod>& methods);
 /// The number of rings that NCCL's search would find. Each ring becomes two channels.
 int ring_count(const NcclLayout& layout);
 
 /// Predicts the call's time under `method`. `costs` must have the layout's link classes.
-Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call, NcclMethod method);
+Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call,
+                   NcclMethod method);
 /// Predicts the call's time under the method that NCCL would select, given `choices`.
 Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call,
                    const Choices& choices);

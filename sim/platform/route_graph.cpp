@@ -1,6 +1,6 @@
 #include "sim/platform/route_graph.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -56,8 +56,8 @@ Json problem_inputs(const std::string& fabric_name, const Problem& problem) {
   return inputs;
 }
 
-Json problem_report(const std::string& command, const std::string& fabric_name, const Problem& problem,
-                 const Bound& bound) {
+Json problem_report(const std::string& command, const std::string& fabric_name,
+                    const Problem& problem, const Bound& bound) {
   Json report = heading(command, problem_inputs(fabric_name, problem));
   report["collective"] = to_string(problem.collective());
   report["ranks"] = problem.ranks();

@@ -11,8 +11,8 @@ namespace collsim::report {
 /// A report's `inputs`: the fabric and its edits, the collective, the group and the root.
 Json problem_inputs(const std::string& fabric_name, const Problem& problem);
 /// The start of a report about one problem: the heading, the collective, the ranks and the bound.
-Json problem_report(const std::string& command, const std::string& fabric_name, const Problem& problem,
-                 const Bound& bound);
+Json problem_report(const std::string& command, const std::string& fabric_name,
+                    const Problem& problem, const Bound& bound);
 /// A bound's algbw and description, without its cut.
 Json bound_summary(const Bound& bound);
 /// Adds the whole fabric as `resolved_fabric`. Call this last, because the fabric is long.

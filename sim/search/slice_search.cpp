@@ -54,7 +54,7 @@ Seconds SliceSearch::refined_lower_bound(int option) {
   if (!std::exchange(entry.refined, true)) {
     entry.lower_bound =
         std::max(entry.lower_bound, pipeline_lower_bound({job_.schedule, job_.size, entry.slices},
-                                                   *count_, profile_->under(job_.protocol)));
+                                                         *count_, profile_->under(job_.protocol)));
   }
   return entry.lower_bound;
 }

@@ -105,7 +105,7 @@ ReportLock::ReportLock(fs::path folder)
     : folder_(std::move(folder)), history_(history_path(folder_), true) {}
 
 std::vector<std::string> ReportLock::back_up_reports(std::string_view json,
-                                                  std::string_view csv) const {
+                                                     std::string_view csv) const {
   const auto path = [&](int number, const char* extension) {
     return folder_ / (number == 0 ? fmt::format("report.{}", extension)
                                   : fmt::format("report.{}.{}", number, extension));

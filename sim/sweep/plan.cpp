@@ -126,8 +126,8 @@ class Planner {
                  std::ranges::count(study.algorithms, known.name, spec_name) > 0;
         });
     if (reducing) sweep_case.problem = sweep_case.problem->with_reducing_switches();
-    Json inputs = Json::array(
-        {plan_.program, fabric_hash, to_string(sweep_case.collective), reducing, study.relay, study.no_shortcuts});
+    Json inputs = Json::array({plan_.program, fabric_hash, to_string(sweep_case.collective),
+                               reducing, study.relay, study.no_shortcuts});
     inputs.push_back(selection.root.value);
     for (const GlobalRank member : selection.group.members()) inputs.push_back(member.value);
     sweep_case.key = hash_json(inputs);

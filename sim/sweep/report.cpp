@@ -34,7 +34,8 @@ void add_winners(Json& summary, const SweepCase& sweep_case, const std::vector<B
     return sweep_case.entries[range.algorithm].choice.label;
   };
   const WinningRange* previous = nullptr;
-  for (const std::vector<WinningRange> ranges = find_winning_ranges(sizes, times); const WinningRange& range : ranges) {
+  for (const std::vector<WinningRange> ranges = find_winning_ranges(sizes, times);
+       const WinningRange& range : ranges) {
     summary["winners"].push_back({{"algorithm", name(range)},
                                   {"from_bytes", sizes[range.first].count},
                                   {"to_bytes", sizes[range.last].count}});
@@ -65,7 +66,8 @@ std::string add_profile(Json& profiles, const Profile& profile) {
 SavedPoints load_entry_points(const SweepPlan& plan, const SweepCase& sweep_case,
                               const SweepEntry& entry, const std::filesystem::path& folder) {
   SavedPoints points;
-  if (sweep_case.problem) points = read_saved_points(Journal::read_unlocked(journal_path(folder, entry.key)));
+  if (sweep_case.problem)
+    points = read_saved_points(Journal::read_unlocked(journal_path(folder, entry.key)));
   for (const Bytes size : plan.study.sizes) {
     if (!sweep_case.problem) points[size.count] = {{"failed", sweep_case.failure}};
     if (!points.contains(size.count))
@@ -93,7 +95,8 @@ void add_case(Json& report, const SweepPlan& plan, const SweepCase& sweep_case,
       sweep_case.problem ? Json(add_profile(report["profiles"], *sweep_case.profile)) : Json();
   summary["bound"] = nullptr;
   if (sweep_case.problem) {
-    if (const auto bound = read_saved_bound(Journal::read_unlocked(journal_path(folder, sweep_case.key))))
+    if (const auto bound =
+            read_saved_bound(Journal::read_unlocked(journal_path(folder, sweep_case.key))))
       summary["bound"] = bound->record;
   }
   add_winners(summary, sweep_case, sizes, times);

@@ -36,7 +36,8 @@ class Runner {
       const Problem* problem = sweep_case.problem ? &*sweep_case.problem : nullptr;
       if (problem == nullptr) continue;
       const bool has_bound =
-          read_saved_bound(Journal::read_unlocked(journal_path(folder_, sweep_case.key))).has_value();
+          read_saved_bound(Journal::read_unlocked(journal_path(folder_, sweep_case.key)))
+              .has_value();
       for (const SweepEntry& entry : sweep_case.entries) {
         if (!seen.insert(entry.key).second) continue;
         const std::vector<Json> records = Journal::read_unlocked(journal_path(folder_, entry.key));
@@ -109,11 +110,13 @@ class Runner {
     const Journal journal(journal_path(folder_, task.entry->key), wait);
     if (!journal.has_lock()) return {true};
     SweepWork work;
-    CompareRequest request{.sizes = missing_sizes(task, journal.records()),
-                           .algorithms = {task.entry->choice},
-                           .profile = *task.sweep_case->profile,
-                           .jobs = jobs,
-                           .bound = bound_of(task, work), .driver = plan_.study.no_shortcuts ? SimGridDriver::supported : SimGridDriver::fastest};
+    CompareRequest request{
+        .sizes = missing_sizes(task, journal.records()),
+        .algorithms = {task.entry->choice},
+        .profile = *task.sweep_case->profile,
+        .jobs = jobs,
+        .bound = bound_of(task, work),
+        .driver = plan_.study.no_shortcuts ? SimGridDriver::supported : SimGridDriver::fastest};
     if (request.sizes.empty()) return {false, work};
     request.finished = [&](const Result& result) {
       journal.append({{"size_bytes", result.size.count}, {"result", result_json(result)}});
@@ -162,7 +165,8 @@ class Runner {
     for (Task& task : tasks_) {
       if (task.missing == 0) continue;
       task.missing = static_cast<int>(
-          missing_sizes(task, Journal::read_unlocked(journal_path(folder_, task.entry->key))).size());
+          missing_sizes(task, Journal::read_unlocked(journal_path(folder_, task.entry->key)))
+              .size());
       progress.done -= task.missing;
       progress.share -= task.missing * task.weight() / weight_;
     }

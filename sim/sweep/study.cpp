@@ -180,7 +180,8 @@ void check_variables(const Study& study) {
 
 Study read_study(const Json& document) {
   check_keys(document, {"format", "name", "comment", "fabrics", "fabric_options", "vary", "edits",
-                        "collectives", "algorithms", "sizes", "ranks", "relay", "root", "profile", "no_shortcuts"});
+                        "collectives", "algorithms", "sizes", "ranks", "relay", "root", "profile",
+                        "no_shortcuts"});
   required(document, "fabrics");
   Study study;
   study.fabrics = read_list(document, "fabrics", {}, scalar_text);
@@ -233,7 +234,7 @@ Json study_to_json(const Study& study) {
 }
 
 std::vector<Json> variable_assignments(const Study& study, const std::vector<std::string>& texts,
-                              const Json& chosen) {
+                                       const Json& chosen) {
   const std::set<std::string> names = variables_in(texts);
   std::vector<Json> choices(1, chosen);
   for (const auto& item : study.vary.items()) {

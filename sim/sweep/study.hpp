@@ -41,7 +41,7 @@ Json study_to_json(const Study& study);
 
 /// Every way to extend `chosen` with a value for each other variable that `texts` mention.
 std::vector<Json> variable_assignments(const Study& study, const std::vector<std::string>& texts,
-                              const Json& chosen);
+                                       const Json& chosen);
 /// `text` with each {name} replaced by its chosen value.
 std::string substitute_variables(const std::string& text, const Json& chosen);
 

@@ -25,7 +25,8 @@ bool wins(const std::vector<Times>& all, const Times& times, std::size_t size) {
          });
 }
 
-std::vector<WinningRange> find_winning_ranges(const std::vector<Bytes>& sizes, const std::vector<Times>& all) {
+std::vector<WinningRange> find_winning_ranges(const std::vector<Bytes>& sizes,
+                                              const std::vector<Times>& all) {
   std::vector<WinningRange> winning_ranges;
   for (std::size_t first = 0; first < sizes.size(); ++first) {
     std::optional<WinningRange> longest;

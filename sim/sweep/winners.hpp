@@ -26,6 +26,7 @@ struct WinningRange {
 };
 
 /// Covers the sizes with the fewest ranges: a tie goes to the algorithm that keeps winning longest.
-std::vector<WinningRange> find_winning_ranges(const std::vector<Bytes>& sizes, const std::vector<Times>& all);
+std::vector<WinningRange> find_winning_ranges(const std::vector<Bytes>& sizes,
+                                              const std::vector<Times>& all);
 
 }  // namespace collsim

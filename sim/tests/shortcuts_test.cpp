@@ -199,7 +199,8 @@ TEST(Shortcuts, TheLongestPathEqualsSimGridWhereNoFlowsShareAndIsNeverLater) {
     const std::optional<Simulation> quick = longest_path(job, fabric, profile);
     const Seconds plain =
         simulate(schedule, fabric, profile, job.size, job.slices, SimGridDriver::supported).time;
-    EXPECT_LE(pipeline_lower_bound(job, TrafficCount(schedule, fabric), profile), plain * (1 + 1e-9));
+    EXPECT_LE(pipeline_lower_bound(job, TrafficCount(schedule, fabric), profile),
+              plain * (1 + 1e-9));
     if (!quick) continue;
     ++taken;
     EXPECT_NEAR(quick->time / plain, 1, 1e-9) << "seed " << seed;

@@ -231,10 +231,11 @@ TEST(WhatIf, ANewScheduleRecoversBandwidthAfterAFailure) {
 TEST(Winners, ChangeWhereTheTimesCross) {
   const std::vector<Bytes> sizes{{100}, {200}, {400}, {800}};
   // 10 + size and 160 + size / 2 meet at 300. The first row only ties; the last wins only at 800.
-  const std::vector<WinningRange> winning_ranges = find_winning_ranges(sizes, {{110, 999, 999, 999},
-                                                                {110, 210, 410, 810},
-                                                                {210, 260, 360, 560},
-                                                                {no_time, 999, no_time, 1}});
+  const std::vector<WinningRange> winning_ranges =
+      find_winning_ranges(sizes, {{110, 999, 999, 999},
+                                  {110, 210, 410, 810},
+                                  {210, 260, 360, 560},
+                                  {no_time, 999, no_time, 1}});
   ASSERT_EQ(winning_ranges.size(), 3U);
   EXPECT_EQ(winning_ranges[0].algorithm, 1U);
   EXPECT_EQ(winning_ranges[1].first, 2U);

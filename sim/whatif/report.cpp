@@ -41,7 +41,7 @@ Json effect_json(const Effect& effect, const Effect& unchanged, bool simulated) 
 }  // namespace
 
 Json whatif_report(const std::string& fabric_name, const Problem& problem,
-                        const WhatIfRequest& request, const WhatIf& answer) {
+                   const WhatIfRequest& request, const WhatIf& answer) {
   Json report = problem_report("whatif", fabric_name, problem, answer.bound);
   report["inputs"]["fail_each"] = request.failing;
   report["inputs"]["upgrade"] = figure(request.upgrade);

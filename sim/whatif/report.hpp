@@ -9,6 +9,6 @@
 namespace collsim {
 
 Json whatif_report(const std::string& fabric_name, const Problem& problem,
-                        const WhatIfRequest& request, const WhatIf& answer);
+                   const WhatIfRequest& request, const WhatIf& answer);
 
 }  // namespace collsim

@@ -81,9 +81,11 @@ class WhatIfAnalysis {
 
   Comparison build_and_simulate(const Problem& problem, const AlgorithmChoice& choice) const {
     const Profile profile = with_protocols(request_.profile, problem.fabric());
-    return compare(
-        problem,
-        {.sizes = {request_.size}, .algorithms = {choice}, .profile = profile, .bound = Bound{}, .driver = request_.driver});
+    return compare(problem, {.sizes = {request_.size},
+                             .algorithms = {choice},
+                             .profile = profile,
+                             .bound = Bound{},
+                             .driver = request_.driver});
   }
 
   /// True if the present schedule can be rerouted onto the changed problem.
@@ -170,7 +172,9 @@ class WhatIfAnalysis {
     job.schedule = &schedule;
     const Profile profile = with_protocols(request_.profile, problem->fabric());
     const Seconds time =
-        simulate_together({&job, 1}, problem->fabric(), profile, false, request_.driver).jobs.front().time;
+        simulate_together({&job, 1}, problem->fabric(), profile, false, request_.driver)
+            .jobs.front()
+            .time;
     if (time <= Seconds{}) return {};
     return {static_cast<double>(request_.size.count) / time.count() / 1e9};
   }
@@ -221,8 +225,8 @@ class WhatIfAnalysis {
     if (!speed.gigabytes) return;
     const std::vector<std::string>& edits = effect.changes.edits;
     os::add_partial_result(fmt::format("{} after {}: {:.6g} GB/s", what,
-                                  edits.empty() ? "no change" : edits[effect.shown],
-                                  *speed.gigabytes));
+                                       edits.empty() ? "no change" : edits[effect.shown],
+                                       *speed.gigabytes));
   }
 
   void advance_progress() {

@@ -30,8 +30,8 @@ FlowSweep::Amount FlowSweep::flow_from(NodeId node, Amount limit) {
   return flow_->solve({&node, 1}, std::span(sinks_).last(few), limit);
 }
 
-FlowSweep::Amount FlowSweep::lower_until_feasible(Amount demand,
-                                             const std::function<Amount(NodeId, Amount)>& relax) {
+FlowSweep::Amount FlowSweep::lower_until_feasible(
+    Amount demand, const std::function<Amount(NodeId, Amount)>& relax) {
   reset_sinks();
   for (const NodeId node : shuffled_) {
     for (Amount sent = 0; (sent = flow_from(node, demand)) < demand;) demand = relax(node, sent);

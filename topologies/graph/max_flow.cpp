@@ -199,7 +199,7 @@ MaxFlow::Amount MaxFlow::solve(std::span<const NodeId> sources, std::span<const 
 }
 
 std::vector<NodeId> MaxFlow::side_as_list(std::span<const NodeId> terminals,
-                                         Direction direction) const {
+                                          Direction direction) const {
   std::vector<NodeId> nodes(terminals.begin(), terminals.end());
   for (const NodeId node : nodes) visited_[node.value] = true;
   for (std::size_t i = 0; i < nodes.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows

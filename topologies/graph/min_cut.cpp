@@ -38,7 +38,7 @@ Bottleneck bottleneck_from(const Fabric& fabric, Direction direction, NodeId roo
   MaxFlow flow(fabric, opposite(direction));
   FlowSweep sweep(flow, root, sinks);
   width = {sweep.lower_until_feasible(width.bits_per_second,
-                                 [](NodeId, MaxFlow::Amount sent) { return sent; })};
+                                      [](NodeId, MaxFlow::Amount sent) { return sent; })};
   Bottleneck bottleneck{width, NodeSet(fabric.nodes().size(), false)};
   for (const std::vector<NodeId>& set : sweep.tight_sets(width.bits_per_second)) {
     for (const NodeId node : set) bottleneck.behind[node] = true;
@@ -89,7 +89,8 @@ Cut CutFinder::narrowest(std::span<const std::pair<NodeId, NodeId>> pairs, Bandw
   return cut({&ends.first, 1}, {&ends.second, 1});
 }
 
-IsolatingCutFinder::IsolatingCutFinder(const Fabric& fabric, Direction direction, std::vector<NodeId> terminals)
+IsolatingCutFinder::IsolatingCutFinder(const Fabric& fabric, Direction direction,
+                                       std::vector<NodeId> terminals)
     : fabric_(&fabric),
       direction_(direction),
       terminals_(std::move(terminals)),

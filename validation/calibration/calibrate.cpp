@@ -75,7 +75,7 @@ std::vector<Hypothesis> all_hypotheses() {
 /// Returns the methods that each row may have used. NCCL's own choice does not depend on the costs
 /// that are fitted, so it is made once.
 std::vector<std::vector<NcclMethod>> methods_under(const std::vector<FitRow>& rows,
-                                               const Choices& assumed) {
+                                                   const Choices& assumed) {
   std::vector<std::vector<NcclMethod>> all;
   for (const FitRow& row : rows) {
     const Choices choices = row.logged->forced.value_or(assumed);
@@ -83,7 +83,7 @@ std::vector<std::vector<NcclMethod>> methods_under(const std::vector<FitRow>& ro
         methods_for(row.experiment->layout, row.logged->call, choices);
     all.push_back(choices.fastest ? methods
                                   : std::vector{nccl_preferred_method(row.experiment->layout,
-                                                               row.logged->call, methods)});
+                                                                      row.logged->call, methods)});
   }
   return all;
 }
@@ -203,9 +203,10 @@ void fit_simulated(const std::vector<FitRow>& rows, Calibration& calibration) {
         std::vector<double> errors;
         errors.reserve(rows.size());
         for (const auto& [experiment, logged] : rows) {
-          const Seconds time = simulate(*logged->schedule, *experiment->fabric, profile,
-                                        logged->call.size, logged->metadata.slices)
-                                   .time;
+          const Seconds time =
+              simulate(*logged->schedule, *experiment->fabric, profile, logged->call.size,
+                       logged->metadata.slices, experiment->driver)
+                  .time;
           errors.push_back(std::log(time / logged->measured));
         }
         return errors;

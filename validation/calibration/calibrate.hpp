@@ -12,7 +12,7 @@ struct FittedValue {
   std::string name;
   std::string value;
   std::string default_value;  ///< the value before the fit
-  std::string status;    ///< "fitted", "loosely fitted" or "default"
+  std::string status;         ///< "fitted", "loosely fitted" or "default"
   std::string meaning;
 };
 

@@ -31,7 +31,8 @@ std::string collective_of(Experiment& experiment, const RunMetadata& metadata,
   if (metadata.collectives.size() == 1) return metadata.collectives.front();
   if (options.collectives.size() == 1) {
     std::string asked = to_string(options.collectives.front());
-    if (metadata.collectives.empty() || std::ranges::count(metadata.collectives, asked) > 0) return asked;
+    if (metadata.collectives.empty() || std::ranges::count(metadata.collectives, asked) > 0)
+      return asked;
     return metadata.collectives.front();
   }
   if (metadata.collectives.empty())
@@ -156,7 +157,8 @@ Problem Experiment::problem(const LoggedCall& logged) const {
   return {*fabric, group, logged.call.collective, Rank(logged.metadata.root)};
 }
 
-void add_logged_calls(Experiment& experiment, const MeasurementLog& log, const LogOptions& options) {
+void add_logged_calls(Experiment& experiment, const MeasurementLog& log,
+                      const LogOptions& options) {
   for (const std::string& sentence : log.notes) add_note(experiment, sentence);
   const int ranks = experiment.group.size();
   std::map<std::string, std::size_t> skipped;
@@ -194,8 +196,8 @@ void add_logged_calls(Experiment& experiment, const MeasurementLog& log, const L
                           [](const LoggedCall& logged) { return logged.schedule != nullptr; }))
     return;
   const RunMetadata& metadata = experiment.calls.front().metadata;
-  experiment.layout =
-      find_layout(Problem(*experiment.fabric, experiment.group, Collective::allreduce), metadata.gpu);
+  experiment.layout = find_layout(
+      Problem(*experiment.fabric, experiment.group, Collective::allreduce), metadata.gpu);
   for (const std::string& sentence : experiment.layout.assumptions) add_note(experiment, sentence);
   const auto has_other_host_count = [&](const LoggedCall& logged) {
     return logged.metadata.hosts > 0 && logged.metadata.hosts != experiment.layout.boxes;
@@ -252,7 +254,7 @@ Prediction predict(const Experiment& experiment, const LoggedCall& logged, const
   }
   const auto time_under = [&](const Profile& costs) {
     return simulate(*logged.schedule, *experiment.fabric, costs, logged.call.size,
-                    logged.metadata.slices)
+                    logged.metadata.slices, experiment.driver)
         .time;
   };
   return {.method = {}, .time = time_under(profile), .ideal = time_under({})};

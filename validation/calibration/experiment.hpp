@@ -5,6 +5,7 @@
 
 #include "algorithms/algorithm.hpp"
 #include "sim/nccl/model.hpp"
+#include "sim/network/driver.hpp"
 #include "sim/profile.hpp"
 #include "validation/measurements/measurements.hpp"
 
@@ -29,7 +30,8 @@ struct Experiment {
   Group group;
   NcclLayout layout{};
   std::vector<LoggedCall> calls{};
-  std::vector<std::string> notes{};  ///< what was left out, and what was assumed
+  std::vector<std::string> notes{};               ///< what was left out, and what was assumed
+  SimGridDriver driver = SimGridDriver::fastest;  ///< for the calls that are simulated
 
   Problem problem(const LoggedCall& logged) const;
 };

@@ -31,8 +31,8 @@ struct Communicator {
 
 /// Returns, for each method, the largest ratio over the communicators of its time to the time of
 /// NCCL's own choice.
-std::vector<double> worst_slowdowns(std::span<const Communicator> communicators, const NcclCall& call,
-                                    const std::vector<NcclMethod>& methods) {
+std::vector<double> worst_slowdowns(std::span<const Communicator> communicators,
+                                    const NcclCall& call, const std::vector<NcclMethod>& methods) {
   std::vector<double> worst(methods.size(), 0);
   for (const auto& [layout, costs] : communicators) {
     const NcclMethod nccl_choice =
@@ -46,14 +46,15 @@ std::vector<double> worst_slowdowns(std::span<const Communicator> communicators,
 
 /// Returns the methods that all the communicators can use, or else ring/simple.
 std::vector<NcclMethod> shared_methods(std::span<const Communicator> communicators,
-                                   Collective collective) {
+                                       Collective collective) {
   const auto methods_of = [&](const Communicator& communicator) {
     return methods_for(communicator.layout, {collective, {1}}, communicator.costs.choices);
   };
   std::vector<NcclMethod> shared = methods_of(communicators.front());
   for (const Communicator& communicator : communicators) {
     const std::vector<NcclMethod> usable = methods_of(communicator);
-    std::erase_if(shared, [&](NcclMethod method) { return std::ranges::count(usable, method) == 0; });
+    std::erase_if(shared,
+                  [&](NcclMethod method) { return std::ranges::count(usable, method) == 0; });
   }
   return shared.empty() ? std::vector<NcclMethod>(1) : shared;
 }

@@ -71,11 +71,11 @@ class Candidates {
 /// take processor time. The choice therefore assumes a cost for each message, and the slices are
 /// then halved until this machine can handle that many messages.
 Point choose_point(Candidates& candidates, const Fabric& emulated, Profile profile, Bytes size,
-                   const JobSettings& settings) {
+                   const JobSettings& settings, SimGridDriver driver) {
   constexpr double messages_per_second = 30'000;  // on one core
   profile.other_classes.per_message = Seconds(200e-6);
   const Timing best =
-      simulate_best(candidates.schedules(), emulated, profile, size, candidates.slices());
+      simulate_best(candidates.schedules(), emulated, profile, size, candidates.slices(), driver);
   const auto routine = candidates.routine(best.schedule);
   const double max_messages = messages_per_second * usable_cores() * best.time.count();
   int slices = best.slices;
@@ -101,15 +101,17 @@ EmulationPlan plan_emulation(const Problem& problem, const Fabric& emulated, con
       throw InputError("emulation takes only algorithms that it can name and route");
     Candidates candidates(choose_algorithm(spec), problem);
     for (std::size_t i = 0; i < request.sizes.size(); ++i) {
-      by_size[i].push_back(choose_point(candidates, emulated, profile, request.sizes[i], settings));
+      by_size[i].push_back(
+          choose_point(candidates, emulated, profile, request.sizes[i], settings, request.driver));
     }
   });
   for (const std::vector<Point>& points : by_size) {
     for (const Point& point : points) {
       const Bytes size =
           padded_size(problem.shape(), point.binding.block_elements, settings.reduction.type);
-      result.times.push_back(
-          simulate(point.routine->schedule, emulated, profile, size, point.binding.slices).time);
+      result.times.push_back(simulate(point.routine->schedule, emulated, profile, size,
+                                      point.binding.slices, request.driver)
+                                 .time);
       result.job.points.push_back(point);
     }
   }

@@ -1,6 +1,7 @@
 // `validate --emulate`: checks predictions against real TCP on a rate-limited copy of the fabric.
 #pragma once
 
+#include "sim/network/driver.hpp"
 #include "validation/prediction/validation.hpp"
 
 namespace collsim::real {
@@ -13,6 +14,7 @@ struct EmulationRequest {
   /// Called before the run with the time that it should take.
   std::function<void(Seconds)> announce{};
   std::function<void(int done, int total)> progress{};
+  SimGridDriver driver = SimGridDriver::fastest;
 };
 
 /// Returns the factor, at most 1, on every bandwidth at which `cores` cores can carry the traffic.

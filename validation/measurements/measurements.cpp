@@ -67,7 +67,8 @@ void infer_collective_from_columns(const RawRun& run, const RawRow& row, Interva
     if (factor.contains(1)) metadata.collectives.emplace_back("sendrecv");
     metadata.assume_first_collective = true;
   } else if (row.op.empty() && !row.root && !run.columns.empty()) {
-    metadata.collectives = {std::ranges::count(run.columns, "redop") > 0 ? "alltoall" : "allgather"};
+    metadata.collectives = {std::ranges::count(run.columns, "redop") > 0 ? "alltoall"
+                                                                         : "allgather"};
   } else if (row.op.empty() && row.root) {
     metadata.collectives = {"hypercube"};
   } else if (row.wrong != "n/a" && !row.wrong_in_place.empty()) {
@@ -79,12 +80,14 @@ void infer_collective_from_columns(const RawRun& run, const RawRow& row, Interva
 }
 
 /// The name in the log overrides the columns if the name is reliable, or if the columns allow it.
-void infer_collective(const RawRun& run, const RawRow& row, Interval factor, RunMetadata& metadata) {
+void infer_collective(const RawRun& run, const RawRow& row, Interval factor,
+                      RunMetadata& metadata) {
   infer_collective_from_columns(run, row, factor, metadata);
   std::string name = lower(run.name.substr(0, run.name.find("_perf")));
   std::erase_if(name, [](char letter) { return letter == '_' || letter == '-' || letter == ' '; });
   if (name == "bcast") name = "broadcast";
-  const bool fits = metadata.collectives.empty() || std::ranges::count(metadata.collectives, name) > 0;
+  const bool fits =
+      metadata.collectives.empty() || std::ranges::count(metadata.collectives, name) > 0;
   if (!name.empty() && (run.name_is_reliable || fits)) metadata.collectives = {name};
 }
 

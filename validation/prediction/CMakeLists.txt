@@ -1,3 +1,1 @@
-target_link_libraries(collsim_validation PUBLIC collsim_calibration)
-
 collsim_tests(validation LIBRARIES collsim_validation)

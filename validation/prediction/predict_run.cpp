@@ -78,12 +78,12 @@ Problem problem_of(const RunRecord& record, const Fabric& fabric) {
 }
 
 Validation predict_run(const Problem& problem, const RunRecord& record,
-                       const std::optional<Profile>& profile) {
+                       const std::optional<Profile>& profile, SimGridDriver driver) {
   Validation validation{.skipped = record.skipped, .failure = record.failure};
   if (profile) {
     validation.profile = *profile;
   } else if (record.rates) {
-    validation.profile = fit_probes(problem, record, validation.notes);
+    validation.profile = fit_probes(problem, record, validation.notes, driver);
   } else {
     validation.notes.emplace_back(
         "The run has no probes, so only links are charged; run with --probe, or give --profile.");
@@ -97,7 +97,7 @@ Validation predict_run(const Problem& problem, const RunRecord& record,
       const Bytes size = padded_size(problem.shape(), result.block_elements, record.type);
       const Schedule& schedule = schedules.schedule_for(result);
       observation.predicted = simulate_best({&schedule, 1}, problem.fabric(), validation.profile,
-                                            size, observation.options.at("slices"))
+                                            size, observation.options.at("slices"), driver)
                                   .time;
       validation.observations.push_back(std::move(observation));
     } catch (const InputError& error) {

@@ -1,6 +1,7 @@
 // Predicts the times of a real run, for `validate`.
 #pragma once
 
+#include "sim/network/driver.hpp"
 #include "validation/prediction/correct_results.hpp"
 
 namespace collsim::real {
@@ -11,6 +12,7 @@ Problem problem_of(const RunRecord& record, const Fabric& fabric);
 /// Simulates the same schedules and slices that were run. If `profile` is empty, a profile is
 /// fitted to the run's probes.
 Validation predict_run(const Problem& problem, const RunRecord& record,
-                       const std::optional<Profile>& profile);
+                       const std::optional<Profile>& profile,
+                       SimGridDriver driver = SimGridDriver::fastest);
 
 }  // namespace collsim::real

@@ -97,7 +97,8 @@ Profile scaled_profile(const std::map<std::string, ClassCosts>& initial,
 /// Returns the factors for scaled_profile that fit the probes best. It starts SimGrid, so call it
 /// in a process of its own.
 std::vector<double> fit_factors(const Fabric& fabric, std::span<const SimulatedProbe> probes,
-                                const std::map<std::string, ClassCosts>& initial) {
+                                const std::map<std::string, ClassCosts>& initial,
+                                SimGridDriver driver) {
   std::vector<FitVariable> variables;
   for (const auto& [name, costs] : initial) {
     variables.push_back({.start = 1, .lower = 0});
@@ -107,8 +108,8 @@ std::vector<double> fit_factors(const Fabric& fabric, std::span<const SimulatedP
     const Profile profile = scaled_profile(initial, factors);
     std::vector<double> errors;
     for (const auto& [exchange, schedule] : probes) {
-      const Simulation simulation = simulate_here({&schedule, exchange.size, exchange.messages},
-                                                  fabric, profile, SimGridDriver::fastest);
+      const Simulation simulation =
+          simulate_here({&schedule, exchange.size, exchange.messages}, fabric, profile, driver);
       errors.push_back((simulation.time / exchange.time) - 1);
     }
     return errors;
@@ -136,8 +137,8 @@ void clamp_efficiency(const std::string& name, double& efficiency,
 
 }  // namespace
 
-Profile fit_probes(const Problem& problem, const RunRecord& record,
-                   std::vector<std::string>& notes) {
+Profile fit_probes(const Problem& problem, const RunRecord& record, std::vector<std::string>& notes,
+                   SimGridDriver driver) {
   Profile profile{.name = "fitted to probes"};
   if (record.rates) {
     profile.reduce_rate = record.rates->reduce;
@@ -152,7 +153,9 @@ Profile fit_probes(const Problem& problem, const RunRecord& record,
   const std::map<std::string, ClassCosts> initial = initial_costs(problem.fabric(), probes);
   run_in_processes(
       1, 1,
-      [&](int /*index*/) { return list_to_bytes(fit_factors(problem.fabric(), probes, initial)); },
+      [&](int /*index*/) {
+        return list_to_bytes(fit_factors(problem.fabric(), probes, initial, driver));
+      },
       [&](int /*index*/, const std::string& factors) {
         profile.classes = scaled_profile(initial, list_from_bytes<double>(factors)).classes;
       });

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/network/driver.hpp"
 #include "sim/profile.hpp"
 #include "validation/measurements/run_record.hpp"
 
@@ -12,7 +13,7 @@ namespace collsim::real {
 /// Fits `per_message` and `efficiency` for each link class that is the bottleneck of a probed path,
 /// so that the simulator gives the probes' times. The collectives' times are not used. Warnings
 /// about the fit are appended to `notes`.
-Profile fit_probes(const Problem& problem, const RunRecord& record,
-                   std::vector<std::string>& notes);
+Profile fit_probes(const Problem& problem, const RunRecord& record, std::vector<std::string>& notes,
+                   SimGridDriver driver = SimGridDriver::fastest);
 
 }  // namespace collsim::real

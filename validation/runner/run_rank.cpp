@@ -65,8 +65,8 @@ JobResult run_points(const Job& job, Team& team, const RankHooks& hooks) {
     if (hooks.measured) hooks.measured(result);
     if (team.rank() == 0)
       os::add_partial_result(fmt::format("{}: {:.6g} us{}", point.label(),
-                                    microseconds(measured.median()),
-                                    measured.wrong > 0 ? ", with wrong values" : ""));
+                                         microseconds(measured.median()),
+                                         measured.wrong > 0 ? ", with wrong values" : ""));
   }
   team.heartbeat().begin_activity("the end");
   result.peak_resident_bytes = max_over_ranks(team, peak_resident_bytes());

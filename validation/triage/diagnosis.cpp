@@ -159,14 +159,16 @@ std::string diagnose_large_sizes(const Experiment& experiment, const TriageSecti
     return fmt::format("Healthy: {}; {}.", figures, describe_limit(section, last));
   // At medium sizes the model's error is as large as the effect of a faulty link.
   constexpr double min_transfer_share = 0.85;
-  if (!last.logged->schedule && last.predicted.transfer < last.predicted.time * min_transfer_share) {
+  if (!last.logged->schedule &&
+      last.predicted.transfer < last.predicted.time * min_transfer_share) {
     return fmt::format(
         "Unclear: {}; at these sizes latency and slow links look alike, so measure larger ones.",
         figures);
   }
   return fmt::format("Slow: {}; {}.", figures,
-                     last.logged->schedule ? "fit the profile to this machine with `collsim calibrate`"
-                                        : explain_slowdown(experiment, large, profile));
+                     last.logged->schedule
+                         ? "fit the profile to this machine with `collsim calibrate`"
+                         : explain_slowdown(experiment, large, profile));
 }
 
 std::string diagnose_small_sizes(const Experiment& experiment, const TriageRows& small,
@@ -254,10 +256,12 @@ std::vector<std::string> diagnose(const Experiment& experiment, const TriageSect
   TriageRows above;
   for (const TriageRow* row : rows) {
     const double transfer_share =
-        (row->logged->schedule ? row->predicted.ideal : row->predicted.transfer) / row->predicted.time;
+        (row->logged->schedule ? row->predicted.ideal : row->predicted.transfer) /
+        row->predicted.time;
     if (transfer_share < 0.1) small.push_back(row);
     if (row->above_bound()) above.push_back(row);
-    if (transfer_share >= 0.1 && row->logged->call.size.count * 4 >= rows.back()->logged->call.size.count)
+    if (transfer_share >= 0.1 &&
+        row->logged->call.size.count * 4 >= rows.back()->logged->call.size.count)
       large.push_back(row);
   }
   std::vector<std::string> sentences;

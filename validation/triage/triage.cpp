@@ -10,7 +10,8 @@ namespace {
 std::string title_of(const LoggedCall& logged) {
   std::string title = to_string(logged.call.collective);
   if (!logged.metadata.type.empty()) title += fmt::format(" of {}", logged.metadata.type);
-  if (is_reducing(logged.call.collective) && !logged.metadata.op.empty() && logged.metadata.op != "sum")
+  if (is_reducing(logged.call.collective) && !logged.metadata.op.empty() &&
+      logged.metadata.op != "sum")
     title += fmt::format(" ({})", logged.metadata.op);
   if (logged.metadata.root > 0) title += fmt::format(", root {}", logged.metadata.root);
   if (logged.schedule) title += fmt::format(" by {}", logged.metadata.algorithm);
@@ -23,7 +24,8 @@ void add_bounds(TriageSection& section, const Experiment& experiment, const Logg
   section.switch_bound = bound_if_switches_reduce(problem, experiment.layout, section.bound);
 }
 
-TriageRow row_of(const TriageSection& section, const LoggedCall& logged, const Prediction& predicted) {
+TriageRow row_of(const TriageSection& section, const LoggedCall& logged,
+                 const Prediction& predicted) {
   TriageRow row{.logged = &logged,
                 .predicted = predicted,
                 .bound = time_at_bound(section.bound, logged.call.size)};

@@ -28,9 +28,9 @@ TEST(Triage, APortThatIsListedTwiceIsNotMissed) {
                             read_fabric(dump + "</cpu></system>", {.network = {.nodes = 2}})),
                         Group::everyone(8)};
   add_logged_calls(experiment,
-            read_measurements("NCCL_ALGO=Ring all_reduce_perf\n"
-                              "4294967296 1073741824 float sum -1 313175 13.71 24.00 0\n"),
-            {});
+                   read_measurements("NCCL_ALGO=Ring all_reduce_perf\n"
+                                     "4294967296 1073741824 float sum -1 313175 13.71 24.00 0\n"),
+                   {});
   const TriageSection section = triage(experiment, default_profile(*experiment.fabric)).at(0);
   EXPECT_TRUE(contains(section.diagnosis.at(0), "Healthy"));
 }
@@ -41,8 +41,9 @@ std::string verdict(const std::string& real, const std::string& described) {
   const std::vector<TriageSection> sections =
       triage(experiment, builtin_nccl_profile(Generation::hopper));
   for (const TriageRow& row : sections.at(0).rows) {
-    EXPECT_NEAR((row.fabric + row.algorithm + row.protocol + row.unexplained) / row.logged->measured,
-                1, 1e-9);
+    EXPECT_NEAR(
+        (row.fabric + row.algorithm + row.protocol + row.unexplained) / row.logged->measured, 1,
+        1e-9);
     EXPECT_GE(std::min(row.algorithm, row.protocol), Seconds{});
   }
   return listed(sections[0].diagnosis);
