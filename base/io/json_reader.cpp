@@ -8,6 +8,13 @@
 
 namespace collsim {
 
+void check_format(const Json& document) {
+  if (document.contains("format") && document["format"] != 1) {
+    throw InputError("\"format\" is {}, but this version of collsim reads format 1",
+                     document["format"].dump());
+  }
+}
+
 Json parse_document(std::string_view text, const ListCheck& check) {
   precheck_json(text, check);
   constexpr bool allow_comments = true;
@@ -15,10 +22,7 @@ Json parse_document(std::string_view text, const ListCheck& check) {
   if (!document.is_object()) {
     throw InputError("expected an object, {{...}}, but found {}", document.type_name());
   }
-  if (document.contains("format") && document["format"] != 1) {
-    throw InputError("\"format\" is {}, but this version of collsim reads format 1",
-                     document["format"].dump());
-  }
+  check_format(document);
   return document;
 }
 

@@ -15,6 +15,9 @@ namespace collsim {
 
 using Json = nlohmann::ordered_json;
 
+/// Throws an InputError if the document's "format" is one that this version does not read.
+void check_format(const Json& document);
+
 /// The part of a list in the outermost object that has been scanned so far.
 struct ListProgress {
   std::string_view key;

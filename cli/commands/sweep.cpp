@@ -38,10 +38,7 @@ void require_known_format(const fs::path& report) {
         return event != Json::parse_event_t::key || parsed == "format";
       },
       false);
-  if (heading.contains("format") && heading["format"] != 1) {
-    throw InputError("{}: \"format\" is {}, but this version of collsim reads format 1",
-                     report.string(), heading["format"].dump());
-  }
+  at_place(report.string(), [&] { check_format(heading); });
 }
 
 SweepWork run_with_progress(const SweepPlan& plan, const fs::path& folder, int jobs,

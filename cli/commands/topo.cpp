@@ -84,7 +84,7 @@ void run_topo(const Arguments& arguments) {
     require_connected(fabric);
     if (as_platform) written = platform::write_platform(fabric);
   });
-  for (const std::string& sentence : written.notes) note(sentence);
+  for (const std::string& sentence : written.notes) print_note(sentence);
   outputs.emit(fmt::format("{}: {}\n\n{}\n{}", arguments.operand, node_counts(fabric),
                            rank_table(fabric), link_table(fabric)),
                [&] { return topo_report_json(arguments.operand, fabric); },

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "cli/completion.hpp"
+#include "cli/console.hpp"
 #include "cli/flags/run_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/program.hpp"

@@ -6,6 +6,7 @@
 
 #include "base/os/interruption.hpp"
 #include "base/text.hpp"
+#include "cli/console.hpp"
 #include "cli/flags/common_flags.hpp"
 #include "cli/flags/fabric_flags.hpp"
 #include "cli/flags/group_flags.hpp"

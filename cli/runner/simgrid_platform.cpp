@@ -8,6 +8,7 @@
 #include "base/io/text_file.hpp"
 #include "base/os/process.hpp"
 #include "base/text.hpp"
+#include "cli/console.hpp"
 #include "cli/installation.hpp"
 #include "topologies/fabric_json.hpp"
 #include "topologies/readers/readers.hpp"

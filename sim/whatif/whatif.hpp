@@ -54,7 +54,4 @@ struct WhatIf {
 
 WhatIf what_if(const Problem& problem, const WhatIfRequest& request);
 
-std::string whatif_report(const std::string& fabric_name, const Problem& problem,
-                          const WhatIfRequest& request, const WhatIf& answer);
-
 }  // namespace collsim
