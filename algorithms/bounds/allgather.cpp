@@ -103,7 +103,7 @@ class ShardFlow {
 
  private:
   void solve_flow_to(NodeId rank) {
-    flow_.clear_drains();
+    flow_.clear_implicit_sinks();
     flow_.add_implicit_sink(source_);
     flow_.solve(rank, source_, demand_);
   }

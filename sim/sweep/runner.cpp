@@ -30,7 +30,10 @@ class Runner {
  public:
   Runner(const SweepPlan& plan, std::filesystem::path folder,
          const std::function<void(const SweepProgress&)>& progress)
-      : sizes_(plan.study.sizes), folder_(std::move(folder)), progress_(progress) {
+      : sizes_(plan.study.sizes),
+        driver_(plan.study.no_shortcuts ? SimGridDriver::supported : SimGridDriver::fastest),
+        folder_(std::move(folder)),
+        progress_(progress) {
     std::set<std::string> seen;
     for (const SweepCase& sweep_case : plan.cases) {
       const Problem* problem = sweep_case.problem ? &*sweep_case.problem : nullptr;
@@ -110,13 +113,12 @@ class Runner {
     const Journal journal(journal_path(folder_, task.entry->key), wait);
     if (!journal.has_lock()) return {true};
     SweepWork work;
-    CompareRequest request{
-        .sizes = missing_sizes(task, journal.records()),
-        .algorithms = {task.entry->choice},
-        .profile = *task.sweep_case->profile,
-        .jobs = jobs,
-        .bound = bound_of(task, work),
-        .driver = plan_.study.no_shortcuts ? SimGridDriver::supported : SimGridDriver::fastest};
+    CompareRequest request{.sizes = missing_sizes(task, journal.records()),
+                           .algorithms = {task.entry->choice},
+                           .profile = *task.sweep_case->profile,
+                           .jobs = jobs,
+                           .bound = bound_of(task, work),
+                           .driver = driver_};
     if (request.sizes.empty()) return {false, work};
     request.finished = [&](const Result& result) {
       journal.append({{"size_bytes", result.size.count}, {"result", result_json(result)}});
@@ -175,6 +177,7 @@ class Runner {
   }
 
   const std::vector<Bytes>& sizes_;
+  SimGridDriver driver_;
   std::filesystem::path folder_;
   const std::function<void(const SweepProgress&)>& progress_;
   std::vector<Task> tasks_;
