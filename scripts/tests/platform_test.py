@@ -22,16 +22,15 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   const int ring = strcmp(argv[1], "ring") == 0, bytes = atoi(argv[2]), steps = ranks - 1;
-  char* data = SMPI_SHARED_MALLOC(2L * steps * bytes);
+  char* data = SMPI_SHARED_MALLOC(bytes);
   MPI_Request* requests = malloc(2 * steps * sizeof *requests);
   for (int i = 0; i < steps; ++i) {
     const int from = (rank + ranks - (ring ? 1 : i + 1)) % ranks;
-    MPI_Irecv(data + (long)i * bytes, bytes, MPI_BYTE, from, i, MPI_COMM_WORLD, &requests[i]);
+    MPI_Irecv(data, bytes, MPI_BYTE, from, i, MPI_COMM_WORLD, &requests[i]);
   }
   for (int i = 0; i < steps; ++i) {
     const int to = (rank + (ring ? 1 : i + 1)) % ranks;
-    MPI_Isend(data + (long)(steps + i) * bytes, bytes, MPI_BYTE, to, i, MPI_COMM_WORLD,
-              &requests[steps + i]);
+    MPI_Isend(data, bytes, MPI_BYTE, to, i, MPI_COMM_WORLD, &requests[steps + i]);
     if (!ring) continue;
     MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
     MPI_Wait(&requests[steps + i], MPI_STATUS_IGNORE);
@@ -41,9 +40,9 @@ int main(int argc, char** argv) {
   return MPI_Finalize();
 }
 """
-# Bytes in a message, and the tolerance. A send in SimGrid lasts until the message has arrived, so
+# Bytes in a message. A send in SimGrid lasts until the message has arrived, so
 # where hops differ, the times agree only if messages are long enough to hide their latency.
-SHORT, LONG = (1 << 17, 1e-3), (1 << 28, 1e-3)
+SHORT, LONG = 1 << 17, 1 << 28
 # These only stop smpirun from timing the program's own instructions.
 PROGRAM_SETTINGS = "--cfg=smpi/simulate-computation:no --cfg=smpi/wtime:0"
 # A platform that collsim writes has such settings in it.
@@ -83,8 +82,9 @@ PLATFORMS = {
     "torus": cluster("a", 3, 'topology="TORUS" topo_parameters="3"'),
     "tree": cluster("a", 6, 'topology="FAT_TREE" topo_parameters="2;3,2;1,1;1,1" '
                             'limiter_link="1200MBps"'),
+    # With no latency, since SimGrid gives a long route less of a link than a short one.
     "dragonfly": cluster("a", 4, 'topology="DRAGONFLY" topo_parameters="2,1;1,1;2,1;1" '
-                                 'limiter_link="1200MBps"'),
+                                 'limiter_link="1200MBps"').replace("1us", "0"),
 }
 
 
@@ -105,8 +105,7 @@ class Platforms(ProgramTest):
         fabric = json.loads(self.call(f"collsim topo {name} --json -").stdout)
         return {key: fabric.get(key) for key in ("nodes", "links", "assumptions", "ecmp_seed")}
 
-    def expect_time_of_smpirun(self, fabric, algorithm, messages, settings=""):
-        size, tolerance = messages
+    def expect_time_of_smpirun(self, fabric, algorithm, size, settings=""):
         hosts = [node["id"] for node in self.fabric(fabric)["nodes"] if node["kind"] == "gpu"]
         (self.folder / "hosts").write_text("\n".join(hosts) + "\n")
         dates = self.call(f"smpirun -platform platform.xml -hostfile hosts {PROGRAM_SETTINGS} "
@@ -117,26 +116,25 @@ class Platforms(ProgramTest):
         report = self.report(f"compare {fabric} {choice} -s {len(hosts) * size} "
                              "--profile ideal")
         self.assertAlmostEqual(report["results"][0]["time_us"] / max(map(float, dates)) / 1e6, 1,
-                               delta=tolerance)
+                               delta=1e-3)
 
     def test_a_platform_that_we_read_has_the_times_of_smpirun(self):
         for name, body in PLATFORMS.items():
             self.save(body)
             for algorithm in ("ring", "direct"):
                 with self.subTest(name, algorithm=algorithm):
-                    messages = LONG if name in ("tree", "dragonfly") else SHORT
-                    self.expect_time_of_smpirun("platform.xml", algorithm, messages,
-                                                MODEL_SETTINGS)
+                    size = LONG if "uplink" in name or name == "tree" else SHORT
+                    self.expect_time_of_smpirun("platform.xml", algorithm, size, MODEL_SETTINGS)
 
     def test_a_platform_that_we_write_has_our_time_for_a_ring(self):
         self.save(PLATFORMS["backbone"])
         self.call("collsim topo platform.xml -o backbone.json")
-        for fabric, messages in {"star:6": SHORT, "ring:5": SHORT, "h100:1": SHORT,
+        for fabric, size in {"star:6": SHORT, "ring:5": SHORT, "h100:1": SHORT,
                                  "backbone.json": SHORT, "h100:2": LONG, "a100:2": LONG,
                                  "fat-tree:gpus=16,oversubscription=8": LONG}.items():
             with self.subTest(fabric):
                 self.call(f"collsim topo {fabric} --format simgrid -o platform.xml")
-                self.expect_time_of_smpirun(fabric, "ring", messages)
+                self.expect_time_of_smpirun(fabric, "ring", size)
 
     def test_a_platform_that_we_write_reads_back_as_the_same_fabric(self):
         names = ["a<b>&'c\"", "--> é ]]>", "fabric", "l0"]

@@ -27,7 +27,7 @@ Fabric fabric_from_routes(const ParsedPlatform& platform, const ScreenedPlatform
   graph.fabric.assume(
       "each host is one GPU; hosts' speeds, disks and loopback links are left out, and so are "
       "SimGrid's corrections for TCP and MPI");
-  for (const auto& sentences : {file.assumptions, table.assumptions, check_routes(table, graph)}) {
+  for (const auto& sentences : {table.assumptions, check_routes(table, graph)}) {
     for (const std::string& sentence : sentences) graph.fabric.assume(sentence);
   }
   return std::move(graph.fabric);
@@ -35,9 +35,11 @@ Fabric fabric_from_routes(const ParsedPlatform& platform, const ScreenedPlatform
 
 Fabric fabric_of(pugi::xml_node root, const ParsedPlatform& platform,
                  const ScreenedPlatform& file) {
-  if (std::optional<Fabric> own = fabric_from_properties(root, platform)) return *std::move(own);
-  Fabric fabric = fabric_from_routes(platform, file);
-  if (has_properties(root)) {
+  std::optional<Fabric> own = fabric_from_properties(root, platform);
+  const bool is_rewired = !own && has_properties(root);
+  Fabric fabric = own ? *std::move(own) : fabric_from_routes(platform, file);
+  for (const std::string& sentence : file.assumptions) fabric.assume(sentence);
+  if (is_rewired) {
     fabric.assume(
         "the platform has been rewired since collsim wrote it, so its kinds, hosts, models and "
         "classes are left out");

@@ -51,7 +51,7 @@ class RouteChecker {
     if (unlike > 0) {
       return {fmt::format(
           "collsim chooses its own paths, also through hosts, so times will differ from SimGrid's: "
-          "{} of {} routes checked change, and that {}",
+          "{} of {} routes checked change, and the one {}",
           unlike, routes.size(), example)};
     }
     if (!differs && !has_other_paths()) return {};

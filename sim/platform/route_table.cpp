@@ -118,7 +118,7 @@ class RouteReader {
       narrowest = std::min(narrowest, link.bytes_per_second);
       if (std::exchange(last_route_[number], read_.count()) == read_.count()) {
         throw InputError(
-            "collsim does not model a route that crosses a link twice, as that {} crosses {}",
+            "collsim does not model a route that crosses a link twice, as the one {} crosses {}",
             between(from, to), link.name);
       }
     }

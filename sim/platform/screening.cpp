@@ -89,8 +89,14 @@ class Screener {
     const std::string_view name = element.name();
     if (name == "config") {
       std::vector<std::string> settings;
-      for (const pugi::xml_node setting : element.children("prop"))
-        settings.emplace_back(setting.attribute("id").value());
+      for (const pugi::xml_node setting : element.children("prop")) {
+        const std::string_view id = setting.attribute("id").value();
+        const std::string_view value = setting.attribute("value").value();
+        const auto is_same = [&](const auto& ours) {
+          return ours.first == id && ours.second == value;
+        };
+        if (std::ranges::none_of(model_settings, is_same)) settings.emplace_back(id);
+      }
       if (!settings.empty()) assume("the platform's <config> is left out: " + listed(settings, 8));
     }
     if (name == "trace_connect" && std::string_view(element.attribute("kind").value()) != "SPEED")
@@ -100,7 +106,7 @@ class Screener {
   }
 
   /// A flat cluster with no backbone gets one that costs nothing, which stands for its switch.
-  void note_cluster(Attributes& attributes) {
+  void classify_cluster(Attributes& attributes) {
     const std::string id = attributes["id"];
     if (attributes.contains("topology") && attributes["topology"] != "FLAT") {
       result_.shaped_clusters.insert(id);
@@ -136,7 +142,7 @@ class Screener {
       if (lower(routing->second) == "dijkstra") routing->second = "DijkstraCache";
       if (lower(routing->second) == "none") routing->second = "Full";
     }
-    if (std::string_view(element.name()) == "cluster") note_cluster(attributes);
+    if (std::string_view(element.name()) == "cluster") classify_cluster(attributes);
     return attributes;
   }
 

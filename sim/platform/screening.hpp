@@ -2,10 +2,12 @@
 // traces, and profiles open other files, so only the network is passed on.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/io/xml_reader.hpp"
@@ -16,6 +18,17 @@ namespace collsim::platform {
 inline constexpr std::string_view xml_declaration = "<?xml version='1.0'?>";
 inline constexpr std::string_view doctype =
     "<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">";
+
+/// The settings that make SimGrid's model ours. smpirun chooses the SMPI model on its command line,
+/// which wins over a file, so the last three make that model the same as CM02. SimGrid 3.35 and 4
+/// still know the two factors by these names.
+inline constexpr std::array<std::pair<const char*, const char*>, 6> model_settings{
+    {{"network/model", "CM02"},
+     {"network/crosstraffic", "0"},
+     {"network/TCP-gamma", "0"},
+     {"network/weight-S", "0"},
+     {"smpi/bw-factor", "0:1"},
+     {"smpi/lat-factor", "0:1"}}};
 
 using Names = std::set<std::string, std::less<>>;
 

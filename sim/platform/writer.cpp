@@ -1,7 +1,6 @@
 #include "sim/platform/writer.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <map>
 #include <numeric>
@@ -21,16 +20,6 @@ namespace {
 constexpr limits::Limit platform_gpus{4096, "GPUs in a SimGrid platform"};
 /// Enough for every pair of 256 GPUs, in about 15 MB.
 constexpr int most_listed_routes = 65'536;
-
-// smpirun chooses the SMPI model on its command line, which wins over a file. The last three
-// settings make that model CM02. SimGrid 3.35 and 4 know the two factors by these names too.
-constexpr std::array<std::pair<const char*, const char*>, 6> model_settings{
-    {{"network/model", "CM02"},
-     {"network/crosstraffic", "0"},
-     {"network/TCP-gamma", "0"},
-     {"network/weight-S", "0"},
-     {"smpi/bw-factor", "0:1"},
-     {"smpi/lat-factor", "0:1"}}};
 
 using AttributeList = std::initializer_list<std::pair<const char*, std::string>>;
 
