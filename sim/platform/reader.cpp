@@ -1,7 +1,6 @@
 // Reads a SimGrid platform as a fabric; see docs/fabrics.md.
 #include <nlohmann/json.hpp>
 
-#include "base/error.hpp"
 #include "base/io/xml_reader.hpp"
 #include "sim/platform/properties.hpp"
 #include "sim/platform/route_check.hpp"
@@ -21,7 +20,6 @@ namespace platform {
 namespace {
 
 Fabric fabric_from_routes(const ParsedPlatform& platform, const ScreenedPlatform& file) {
-  if (platform.hosts.empty()) throw InputError("has no host; add a <host> or a <cluster>");
   const RouteTable table = make_route_table(platform, file);
   RouteGraph graph = make_route_graph(table);
   graph.fabric.assume(

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <unordered_set>
 
@@ -13,12 +14,17 @@ namespace {
 
 /// A connector is this much wider than the link that it serves, so that edits can speed that up.
 constexpr double connector_margin = 100;
+/// The margin shrinks to keep the widened links within this sum, well below what a fabric allows.
+constexpr double most_widened_bits = 0x1p58;
 
 /// Starts with a vertex for each host, each end of a link and each junction, joined by connectors.
 /// Then merges the vertices of each connector that offers no choice.
 class GraphBuilder {
  public:
-  explicit GraphBuilder(const RouteTable& table) : table_(table) {}
+  explicit GraphBuilder(const RouteTable& table) : table_(table) {
+    for (const Hop& hop : table.hops)
+      total_bits_ += static_cast<double>(hop.bandwidth.bits_per_second);
+  }
 
   RouteGraph run() && {
     const std::vector<Junction> junctions = find_junctions(table_);
@@ -128,17 +134,12 @@ class GraphBuilder {
   NodeId node(int vertex) { return nodes_[root(vertex)]; }
 
   /// More than all the links can carry together.
-  Bandwidth unlimited() const {
-    Bandwidth total;
-    for (const Hop& hop : table_.hops) {
-      total += hop.bandwidth;
-      total = std::min(total, max_bandwidth);
-    }
-    return widened(total);
-  }
+  Bandwidth unlimited() const { return widened(Bandwidth{1} * total_bits_); }
 
-  static Bandwidth widened(Bandwidth bandwidth) {
-    return std::min(bandwidth * connector_margin, max_bandwidth);
+  Bandwidth widened(Bandwidth bandwidth) const {
+    const double margin =
+        std::clamp(std::floor(most_widened_bits / total_bits_), 1.0, connector_margin);
+    return std::min(bandwidth * margin, max_bandwidth);
   }
 
   void add_links() {
@@ -199,6 +200,7 @@ class GraphBuilder {
   }
 
   const RouteTable& table_;
+  double total_bits_ = 0;  ///< the bandwidth of all hops together
   /// By vertex: hosts and tails, then heads with a gap for the hosts, then junctions.
   std::vector<int> merged_into_;
   std::vector<NodeId> nodes_;

@@ -122,7 +122,7 @@ class RouteReader {
             between(from, to), link.name);
       }
     }
-    if (std::abs(seconds - route.seconds) > 1e-9 * seconds) {
+    if (std::abs(seconds - route.seconds) > 1e-9 * std::abs(seconds)) {
       throw InputError("collsim does not model latency that is in no link, as on the route {}",
                        between(from, to));
     }

@@ -46,6 +46,8 @@ class Screener {
       result_.declared_links.emplace(link.node().attribute("id").value());
     result_.xml = fmt::format("{}{}", xml_declaration, doctype);
     copy(reader_.root());
+    if (hosts_ == 0 && !reader_.root().select_node("//host|//peer"))
+      throw InputError("has no host; add a <host> or a <cluster>");
     return std::move(result_);
   }
 
@@ -142,6 +144,8 @@ class Screener {
       if (lower(routing->second) == "dijkstra") routing->second = "DijkstraCache";
       if (lower(routing->second) == "none") routing->second = "Full";
     }
+    // SimGrid's DTD has this default, but its parser does not.
+    if (std::string_view(element.name()) == "link") attributes.emplace("latency", "0");
     if (std::string_view(element.name()) == "cluster") classify_cluster(attributes);
     return attributes;
   }

@@ -66,6 +66,8 @@ void limit_resources() {
 InputError refusal(int line, std::string message, const std::string& path) {
   if (const std::size_t at = message.find(path + ':'); at != std::string::npos)
     message.erase(0, message.find(' ', at));
+  if (const std::size_t at = message.find("Invalid XML ("); at != std::string::npos)
+    message.erase(0, message.find(':', at) + 1);  // the state of its lexer
   message = message.substr(0, message.find(" Existing netpoints:"));
   std::string text;
   for (const std::string& word : words_of(message)) text += ' ' + word;
@@ -74,8 +76,10 @@ InputError refusal(int line, std::string message, const std::string& path) {
 }
 
 InputError too_large() {
-  return InputError("takes over {} s or {} GiB to read; use a smaller platform", most_cpu_seconds,
-                    most_gibibytes);
+  return InputError(
+      "takes over {} s or {} GiB to read; use a smaller platform, or check that routes join all "
+      "the hosts of each Dijkstra zone",
+      most_cpu_seconds, most_gibibytes);
 }
 
 ParsedPlatform parse(const std::string& path) {

@@ -118,7 +118,7 @@ TEST(SimGridPlatform, RefusalsNameTheCause) {
       {one_link_xml("colour='red'"), "line 3: SimGrid refuses it"},
       {two_hosts_xml(route), "SimGrid refuses it"},
       {two_hosts_xml(link + route + route), "already exists"},  // SimGrid aborts
-      {cluster_xml("1-2000000000"), "65,536"},
+      {cluster_xml("1-2000000000"), "65536 GPUs"},
       {cluster_xml("1-4096", "topology='TORUS' topo_parameters='64,64'"), "outside flat clusters"},
       {cluster_xml("1-300", "bb_bw='1MBps' bb_sharing_policy='FATPIPE'"), "FATPIPE"},
       {platform_xml(""), "has no host"}};
@@ -133,8 +133,8 @@ TEST(SimGridPlatform, EditsToAWrittenFileCount) {
   EXPECT_EQ(slower.node(slower.gpus().front()).model, "h100");
 
   const Fabric rewired =
-      read_fabric(boost::replace_first_copy(xml, "<link ", "<host id='new' speed='1f'/><link "));
-  EXPECT_EQ(rewired.gpus().size(), 9);
+      read_fabric(boost::replace_first_copy(xml, "<link ", "<router id='new'/><link "));
+  EXPECT_EQ(rewired.gpus().size(), 8);
   EXPECT_TRUE(contains(all_assumptions(rewired), "rewired"));
 }
 
