@@ -6,6 +6,7 @@
 #include <numeric>
 #include <pugixml.hpp>
 #include <sstream>
+#include <tuple>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
@@ -40,9 +41,9 @@ std::string in_simgrid_units(Bandwidth bandwidth) {
 std::vector<int> shifts_by_importance(int ranks) {
   std::vector<int> shifts(ranks - 1);
   std::iota(shifts.begin(), shifts.end(), 1);
-  std::ranges::stable_sort(shifts, {}, [&](int shift) {
+  std::ranges::sort(shifts, {}, [&](int shift) {
     const auto distance = static_cast<unsigned>(std::min(shift, ranks - shift));
-    return std::pair(!std::has_single_bit(distance), distance);
+    return std::tuple(!std::has_single_bit(distance), distance, shift);
   });
   return shifts;
 }
