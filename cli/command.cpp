@@ -42,8 +42,10 @@ std::string help_text(const Command& command, const po::options_description& opt
        << command.operand << " [options]\n\n"
        << command.summary << ".\n";
   if (command.operand.starts_with("FABRIC")) {
-    text << "FABRIC is a preset (see `collsim list`), or a file: our JSON, NCCL topology XML, the\n"
-            "output of `nvidia-smi topo -m`, ASTRA-sim YAML, a SimAI topology, or links in CSV.\n";
+    text
+        << "FABRIC is a preset (see `collsim list`), or a file: our JSON, NCCL topology XML, the\n"
+           "output of `nvidia-smi topo -m`, ASTRA-sim YAML, a SimAI topology, a SimGrid platform,\n"
+           "or links in CSV.\n";
   }
   text << '\n' << options << "\nExamples:\n";
   for (const std::string& example : command.examples) text << "  " << example << '\n';

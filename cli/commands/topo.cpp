@@ -75,7 +75,7 @@ void run_topo(const Arguments& arguments) {
   if (as_platform) {
     if (!arguments.has("output"))
       throw InputError("--format simgrid needs --output FILE; - is standard output");
-    platform_file = output_from(arguments, "output", outputs, {arguments.operand});
+    platform_file = output_file_from(arguments, "output", outputs, {arguments.operand});
   }
 
   const Fabric fabric = fabric_from(arguments);
