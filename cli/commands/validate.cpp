@@ -79,7 +79,7 @@ std::optional<os::Launch> launch_of_live_run(const Arguments& arguments) {
   if (arguments.has("report") || arguments.has("emulate")) return std::nullopt;
   std::optional<os::Launch> launch = os::find_launch();
   // A container may set RANK=0 and WORLD_SIZE=1. Such a job of one rank starts local ranks instead.
-  if (launch && launch->size == 1) launch.reset();
+  if (!launch || launch->size == 1) return std::nullopt;
   return launch;
 }
 
