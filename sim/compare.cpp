@@ -154,9 +154,9 @@ Comparison compare(const Problem& problem, const CompareRequest& request) {
   const auto total = static_cast<int>(entry_count * request.sizes.size());
   comparison.results.resize(total);
   int done = 0;
-  TaskCallbacks watchers;
+  TaskCallbacks callbacks;
   if (request.failed) {
-    watchers.failed = [&](int point, const std::string& reason) {
+    callbacks.failed = [&](int point, const std::string& reason) {
       comparison.results[point] = {.algorithm = entries[point % entry_count].choice.label,
                                    .settings = entries[point % entry_count].choice.settings,
                                    .size = request.sizes[point / entry_count],
@@ -188,7 +188,7 @@ Comparison compare(const Problem& problem, const CompareRequest& request) {
         }
         if (request.finished) request.finished(comparison.results[point]);
       },
-      watchers);
+      callbacks);
   move_entries_into(comparison, entries);
   mark_winners(comparison);
   return comparison;

@@ -1,4 +1,5 @@
-// The JSON reports as text. docs/commands.md lists their fields, which users' scripts rely on.
+// The library's reports as text, and the JSON of `compare`. sim/reports/ has the other builders.
+// docs/commands.md lists their fields, which users' scripts rely on.
 #pragma once
 
 #include <string>

@@ -4,7 +4,7 @@
 
 namespace collsim {
 
-std::optional<FabricView> view_of(const Fabric& fabric, const WidthOf& width_of) {
+std::optional<FabricView> view_of(const Fabric& fabric, const LinkBandwidthFunction& width_of) {
   const Striping striping(fabric);
   IdVector<LinkId, Bandwidth> widths(fabric.links().size());  // 0 for a pool's non-lead links
   bool differs = false;

@@ -16,11 +16,11 @@ struct FabricView {
 };
 
 /// Returns the bandwidth that a view gives a link.
-using WidthOf = std::function<Bandwidth(const Link&)>;
+using LinkBandwidthFunction = std::function<Bandwidth(const Link&)>;
 
 /// Returns a view in which links that the hardware stripes over are merged into one. Returns
 /// nullopt if `width_of` changes no link or, without a `width_of`, if the view would equal the
 /// fabric.
-std::optional<FabricView> view_of(const Fabric& fabric, const WidthOf& width_of = {});
+std::optional<FabricView> view_of(const Fabric& fabric, const LinkBandwidthFunction& width_of = {});
 
 }  // namespace collsim

@@ -12,22 +12,24 @@ namespace {
 
 const std::vector<GpuModel>& gpu_models() {
   using enum Generation;
+  // The smallest cards are the RTX 3090 for a40, the MI300A for mi300x, and the T4 for pcie.
   static const std::vector<GpuModel> all{
-      {"p100", volta, 4, 20, 8, false, {"0x15f9"}},
-      {"v100", volta, 6, 25, 8, false, {"0x1db1", "0x1db5", "0x1db8"}},
-      {"a100", ampere, 12, 25, 16, false, {"0x20b0", "0x20b2"}},
-      {"a800", ampere, 8, 25, 16, false, {"0x20f3"}},
-      {"a40", ampere, 4, 14.0625, 16, false, {"a6000", "3090"}},
-      {"h100", hopper, 18, 25, 32, false, {"0x2330", "gh200"}},
-      {"h20", hopper, 18, 25, 32, false, {"0x2329"}},
-      {"h200", hopper, 18, 25, 32, false, {"0x2335"}},
-      {"h800", hopper, 8, 25, 32, false, {"0x2324"}},
-      {"b200", blackwell, 18, 50, 32, false, {"0x2901", "gb200", "b300", "gb300"}},
-      {"mi250", ampere, 8, 50, 16, true, {"mi250x", "mi210", "0x7408", "0x740c"}},
-      {"mi300x", hopper, 7, 64, 32, true, {"mi300a", "mi325x", "0x74a1"}},
+      {"p100", volta, 56, 4, 20, 8, false, {"0x15f9"}},
+      {"v100", volta, 80, 6, 25, 8, false, {"0x1db1", "0x1db5", "0x1db8"}},
+      {"a100", ampere, 108, 12, 25, 16, false, {"0x20b0", "0x20b2"}},
+      {"a800", ampere, 108, 8, 25, 16, false, {"0x20f3"}},
+      {"a40", ampere, 82, 4, 14.0625, 16, false, {"a6000", "3090"}},
+      {"h100", hopper, 132, 18, 25, 32, false, {"0x2330", "gh200"}},
+      {"h20", hopper, 78, 18, 25, 32, false, {"0x2329"}},
+      {"h200", hopper, 132, 18, 25, 32, false, {"0x2335"}},
+      {"h800", hopper, 132, 8, 25, 32, false, {"0x2324"}},
+      {"b200", blackwell, 148, 18, 50, 32, false, {"0x2901", "gb200", "b300", "gb300"}},
+      {"mi250", ampere, 104, 8, 50, 16, true, {"mi250x", "mi210", "0x7408", "0x740c"}},
+      {"mi300x", hopper, 228, 7, 64, 32, true, {"mi300a", "mi325x", "0x74a1"}},
       // Any card with no links to its peers.
       {"pcie",
        ampere,
+       40,
        0,
        25,
        16,
@@ -75,7 +77,7 @@ int fewest_sms(int sm) {
   return found == sms.end() ? 0 : found->second;
 }
 
-Bandwidth usual_port(Bandwidth pcie) {
+Bandwidth fastest_port_speed(Bandwidth pcie) {
   Bandwidth port = parse_bandwidth("800Gbps");
   while (port > pcie) port = port * 0.5;
   return port;

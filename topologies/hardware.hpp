@@ -1,4 +1,4 @@
-// Nominal figures of real interconnects, for files that name a link but not its speed.
+// GPU models, and the nominal speeds and latencies of their links.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,8 @@ enum class Generation : std::uint8_t { volta, ampere, hopper, blackwell };
 struct GpuModel {
   std::string name;
   Generation generation = Generation::ampere;
-  int links = 0;            ///< NVLinks or xGMI links per GPU
+  int sms = 0;    ///< SMs or compute units, of the smallest card that the model stands for
+  int links = 0;  ///< NVLinks or xGMI links per GPU
   double link_gigabytes{};  ///< GB/s of one such link, in each direction
   double pcie_gigatransfers{};
   bool amd = false;
@@ -45,7 +46,7 @@ const GpuModel& gpu_of_architecture(int sm, std::string_view gcn);
 int fewest_sms(int sm);
 
 /// Returns the speed of the fastest common network port that a PCIe link can feed.
-Bandwidth usual_port(Bandwidth pcie);
+Bandwidth fastest_port_speed(Bandwidth pcie);
 
 /// Returns the bandwidth per direction of one NVLink of a GPU with compute capability `sm`.
 Bandwidth nvlink_bandwidth(int sm);

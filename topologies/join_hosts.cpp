@@ -38,8 +38,8 @@ void require_one_host(const Fabric& host) {
 void add_missing_nics(Fabric& host, const NetworkOptions& options) {
   const std::vector<NodeId> gpus = host.gpus();
   const std::string& model = host.node(gpus.front()).model;
-  const Bandwidth speed = options.nic_speed.value_or(
-      usual_port(pcie_bandwidth(model.empty() ? 16 : gpu_model(model).pcie_gigatransfers, 16)));
+  const Bandwidth speed = options.nic_speed.value_or(fastest_port_speed(
+      pcie_bandwidth(model.empty() ? 16 : gpu_model(model).pcie_gigatransfers, 16)));
   const int count = options.nics.value_or(static_cast<int>(gpus.size()));
   host.assume(fmt::format("the host lists no NIC, so it has {} of {} (--nics, --nic-speed)", count,
                           to_string(speed)));
@@ -85,7 +85,7 @@ std::vector<Port> all_ports(Fabric& host, const NetworkOptions& options) {
       Bandwidth widest;
       for (const LinkId link : host.links_at(id, Direction::backward))
         widest = std::max(widest, host.link(link).bandwidth);
-      speed = usual_port(widest);
+      speed = fastest_port_speed(widest);
       if (!options.nic_speed) {
         host.assume(fmt::format(
             "a NIC of unknown speed has {}Gbps, the most that its link feeds (--nic-speed)",

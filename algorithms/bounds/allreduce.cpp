@@ -36,14 +36,14 @@ class PartCuts {
   PartCuts(const Problem& problem, Direction direction, const PartitionHierarchy& partitions)
       : problem_(problem),
         partitions_(partitions),
-        isolator_(problem.fabric(), direction, reducing_nodes(problem)),
+        cut_finder_(problem.fabric(), direction, reducing_nodes(problem)),
         switches_of_(problem.ranks()) {
     const Fabric& fabric = problem.fabric();
     const IdVector<NodeId, Rank> rank_at = problem.ranks_by_node();
     const std::vector<NodeId> nodes = reducing_nodes(problem);
     for (int reducer = problem.ranks(); reducer < std::ssize(nodes); ++reducer) {
       Switch& reducing_switch =
-          switches_[reducer] = {isolator_.width({&reducer, 1}).bits_per_second};
+          switches_[reducer] = {cut_finder_.width({&reducer, 1}).bits_per_second};
       for (const LinkId link : fabric.links_at(nodes[reducer], Direction::forward)) {
         const Rank rank = rank_at[fabric.link(link).to];
         if (!rank.valid()) continue;
@@ -81,7 +81,8 @@ class PartCuts {
         const Int128 limit =
             std::min<Int128>(enough - total + floor.bits_per_second, MaxFlow::unlimited);
         const Int128 width =
-            isolator_.width(reducers_in(part), static_cast<MaxFlow::Amount>(limit)).bits_per_second;
+            cut_finder_.width(reducers_in(part), static_cast<MaxFlow::Amount>(limit))
+                .bits_per_second;
         if (width == limit) break;
         share[part] += width - floor.bits_per_second;
         total += width - floor.bits_per_second;
@@ -99,11 +100,11 @@ class PartCuts {
     std::vector<Cut> cuts;
     std::map<int, Switch> unassigned = switches_;
     for (const int part : partitions_.parts_at(level)) {
-      cuts.push_back(isolator_.cut(reducers_in(part)));
+      cuts.push_back(cut_finder_.cut(reducers_in(part)));
       for (const int reducer : switches_in(part)) unassigned.erase(reducer);
     }
     for (const auto& [reducer, reducing_switch] : unassigned)
-      cuts.push_back(isolator_.cut({&reducer, 1}));
+      cuts.push_back(cut_finder_.cut({&reducer, 1}));
     const HostAligner aligner(problem_);
     for (Cut& cut : cuts) cut = aligner.aligned(std::move(cut));
     return cuts;
@@ -136,7 +137,7 @@ class PartCuts {
 
   const Problem& problem_;
   const PartitionHierarchy& partitions_;
-  IsolatingCutFinder isolator_;
+  IsolatingCutFinder cut_finder_;
   std::map<int, Switch> switches_;
   std::vector<std::vector<int>> switches_of_;  // each rank's switches, once for each link
 };

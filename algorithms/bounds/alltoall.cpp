@@ -96,19 +96,19 @@ AlltoallLimit best_cut(const Problem& problem) {
   Rate least = rate_across(problem, narrowest, ranks_inside(problem, cut));
   const Parts sets = candidate_sets(problem);
   for (const Direction direction : distinct_directions(problem.fabric())) {
-    IsolatingCutFinder isolator(problem.fabric(), direction, problem.nodes());
+    IsolatingCutFinder cut_finder(problem.fabric(), direction, problem.nodes());
     const std::vector<int>* tightest = nullptr;
     for (const std::vector<int>& set : sets) {
       const Int128 blocks = Int128{std::ssize(set)} * (problem.ranks() - std::ssize(set));
       const auto enough = static_cast<MaxFlow::Amount>(
           std::min<Int128>(rounded_up(least.times(blocks, problem.ranks())), MaxFlow::unlimited));
       if (enough <= narrowest.bits_per_second) continue;
-      if (const Bandwidth width = isolator.width(set, enough); width.bits_per_second < enough) {
+      if (const Bandwidth width = cut_finder.width(set, enough); width.bits_per_second < enough) {
         least = rate_across(problem, width, std::ssize(set));
         tightest = &set;
       }
     }
-    if (tightest != nullptr) cut = isolator.cut(*tightest);
+    if (tightest != nullptr) cut = cut_finder.cut(*tightest);
   }
   cut = HostAligner(problem).aligned(cut);
   const int inside = ranks_inside(problem, cut);

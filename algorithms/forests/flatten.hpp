@@ -1,4 +1,4 @@
-// Lowers a packed forest by swapping branches between its trees.
+// Reduces a packed forest's height by swapping branches between its trees.
 #pragma once
 
 #include "algorithms/forests/cut_slack.hpp"

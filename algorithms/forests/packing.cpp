@@ -50,14 +50,14 @@ TreePacker::TreePacker(const Problem& problem, Direction direction)
   PartitionHierarchy partitions(fabric, problem.nodes());
   partitions.add(parts_by_neighbours(fabric, problem.nodes()));
   const std::vector<bool> grows_slightly = partitions.parts_with_similar_parent();
-  IsolatingCutFinder isolator(fabric, opposite(direction), problem.nodes());
+  IsolatingCutFinder cut_finder(fabric, opposite(direction), problem.nodes());
   MaxFlow flow(fabric, direction);
   for (int part = 0; part < partitions.part_count(); ++part) {
     const std::span<const int> ranks = partitions.members(part);
     if (std::ssize(ranks) == problem.ranks() ||
         (grows_slightly[part] && problem.ranks() > max_ranks_to_track_all))
       continue;
-    tracker_.track(isolator.cut(ranks).nodes);
+    tracker_.track(cut_finder.cut(ranks).nodes);
     if (problem.ranks() <= max_ranks_to_track_largest)
       tracker_.track(nodes_in(largest_min_cut_side(problem, ranks, flow)));
   }

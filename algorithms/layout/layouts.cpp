@@ -23,15 +23,16 @@ Bytes kibibytes(int count) {
   return {static_cast<std::uint64_t>(count) << 10};
 }
 
-constexpr int levelled_layout = 2;
+constexpr int clamped_outliers_layout = 2;
 constexpr int rounded_layout = 3;
 constexpr int usable_layout = 4;
 
 /// Returns the bandwidths that a layout shows the algorithm; an empty function for the real ones.
-WidthOf widths_of(int layout, const Fabric& fabric, const WidthOf& usable) {
-  if (layout == levelled_layout)
-    return [census = BandwidthHistogram(fabric)](const Link& link) {
-      return census.clamp_outlier(link);
+LinkBandwidthFunction widths_of(int layout, const Fabric& fabric,
+                                const LinkBandwidthFunction& usable) {
+  if (layout == clamped_outliers_layout)
+    return [histogram = BandwidthHistogram(fabric)](const Link& link) {
+      return histogram.clamp_outlier(link);
     };
   if (layout == rounded_layout) {
     return [](const Link& link) {
@@ -39,11 +40,11 @@ WidthOf widths_of(int layout, const Fabric& fabric, const WidthOf& usable) {
       return std::max(gigabytes_per_second(whole), Bandwidth{1});
     };
   }
-  return layout == usable_layout ? usable : WidthOf();
+  return layout == usable_layout ? usable : LinkBandwidthFunction();
 }
 
 /// True if some links lose a much larger share of their bandwidth than others do.
-bool is_uneven(const Fabric& fabric, const WidthOf& usable) {
+bool is_uneven(const Fabric& fabric, const LinkBandwidthFunction& usable) {
   constexpr double max_ratio = 1.3;
   if (!usable || fabric.links().empty()) return false;
   const auto share = [&](const Link& link) {
@@ -56,7 +57,8 @@ bool is_uneven(const Fabric& fabric, const WidthOf& usable) {
 /// A problem on the view of the fabric that one value of the `layout` option selects.
 class Layout {
  public:
-  Layout(const Algorithm& algorithm, const Problem& real, int number, const WidthOf& usable = {})
+  Layout(const Algorithm& algorithm, const Problem& real, int number,
+         const LinkBandwidthFunction& usable = {})
       : algorithm_(algorithm), real_(real), number_(number) {
     if (std::ranges::count(algorithm.collectives, real.collective()) == 0) {
       throw InputError("not defined for {}; `collsim list` shows what each algorithm is for",
@@ -191,7 +193,7 @@ Schedule make_schedule(const AlgorithmChoice& choice, const Problem& problem) {
 }
 
 std::vector<Schedule> make_schedules(const AlgorithmChoice& choice, const Problem& problem,
-                                     const WidthOf& usable) {
+                                     const LinkBandwidthFunction& usable) {
   constexpr int max_ranks_to_round = 12;
   const Algorithm& algorithm = choice.algorithm;
   const Fabric& fabric = problem.fabric();
@@ -203,7 +205,7 @@ std::vector<Schedule> make_schedules(const AlgorithmChoice& choice, const Proble
     if (layout.differs()) candidates.add_built(layout);
   };
   if (choice.layout == automatic) {
-    add_layout(levelled_layout);
+    add_layout(clamped_outliers_layout);
     if (problem.ranks() <= max_ranks_to_round) add_layout(rounded_layout);
     if (is_uneven(fabric, usable)) add_layout(usable_layout);
   }

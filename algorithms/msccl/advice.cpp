@@ -41,7 +41,7 @@ std::vector<int> smaller_values(const AlgorithmOption& option, int value) {
   std::vector<int> values;
   while (value > least) {
     const auto below = static_cast<int>(std::bit_floor(static_cast<unsigned>(value - 1)));
-    value = std::max(counts_shares(option) ? below : value / 2, least);
+    value = std::max(is_parallelism_option(option) ? below : value / 2, least);
     values.push_back(value);
   }
   return values;
@@ -49,14 +49,14 @@ std::vector<int> smaller_values(const AlgorithmOption& option, int value) {
 
 }  // namespace
 
-bool counts_shares(const AlgorithmOption& option) {
+bool is_parallelism_option(const AlgorithmOption& option) {
   return option.key == "channels" || option.key == "k" || option.key == "instances";
 }
 
 ExportOptions options_for(const AlgorithmChoice& choice, ExportOptions options) {
   for (const AlgorithmOption& option : choice.algorithm.options) {
     const int value = choice.settings.at(option.key);
-    if (counts_shares(option) && value != automatic && !is_power_of_two(value))
+    if (is_parallelism_option(option) && value != automatic && !is_power_of_two(value))
       options.power_of_two_chunks = false;
   }
   return options;
@@ -95,7 +95,7 @@ std::string tested_advice(const AlgorithmChoice& choice, const Settings& setting
   for (const AlgorithmOption& option : choice.algorithm.options) {
     const int value = settings.at(option.key);
     // Giving the algorithm's own number of shares keeps its chunks as they are.
-    if (counts_shares(option) && choice.settings.at(option.key) == automatic &&
+    if (is_parallelism_option(option) && choice.settings.at(option.key) == automatic &&
         !is_power_of_two(value) && offer_setting(option.key, value)) {
       found.back() += fmt::format(" for multiples of {} elements only",
                                   chunks_per_loop(schedule) * options.instances);
@@ -122,7 +122,7 @@ std::string estimated_advice(const AlgorithmChoice& choice, const Settings& sett
                              double ideal_link_time, const Problem& problem,
                              const ExportOptions& options) {
   constexpr const char* general = "use fewer --ranks or another algorithm";
-  const auto option = std::ranges::find_if(choice.algorithm.options, counts_shares);
+  const auto option = std::ranges::find_if(choice.algorithm.options, is_parallelism_option);
   if (option == choice.algorithm.options.end()) return general;
   AlgorithmChoice fewer = choice;
   for (const int count : smaller_values(*option, settings.at(option->key))) {

@@ -8,7 +8,7 @@
 namespace collsim::msccl {
 
 /// True if the option counts rings, trees or copies, each of which carries a share of the data.
-bool counts_shares(const AlgorithmOption& option);
+bool is_parallelism_option(const AlgorithmOption& option);
 
 /// Returns `options` without `power_of_two_chunks` if `choice` asks for a number of shares that is
 /// not a power of two.

@@ -115,8 +115,10 @@ class BlockPacker {
     for (const TaskId id : graph_.tasks.ids()) {
       const Task& task = graph_.tasks[id];
       LaneId& block = positions_[id].lane;
-      if (task.receive.valid()) block = receiver[assignment_.carrier_of(task.receive, task.chain)];
-      if (task.send.valid()) block = sender[assignment_.carrier_of(task.send, task.chain)];
+      if (task.receive.valid())
+        block = receiver[assignment_.runtime_connection_of(task.receive, task.chain)];
+      if (task.send.valid())
+        block = sender[assignment_.runtime_connection_of(task.send, task.chain)];
       if (block.valid()) block_of_lane.try_emplace({task.rank, task.lane}, block);
     }
     for (const TaskId id : graph_.tasks.ids()) {

@@ -63,7 +63,8 @@ class ConnectionMapper {
     }
     for (const Task& task : graph_.tasks) {
       if (task.send.valid())
-        ++assignment_.connections[assignment_.carrier_of(task.send, task.chain)].messages;
+        ++assignment_.connections[assignment_.runtime_connection_of(task.send, task.chain)]
+              .messages;
     }
     return std::move(sets_);
   }
@@ -72,13 +73,14 @@ class ConnectionMapper {
   void add_group(ConnectionId representative, int parts) {
     const std::vector<ConnectionId>& members = graph_.groups.members[representative];
     for (const ConnectionId id : members) {
-      assignment_.first_carrier[id] = RuntimeConnectionId(assignment_.connections.size());
+      assignment_.first_runtime_connection[id] =
+          RuntimeConnectionId(assignment_.connections.size());
       assignment_.connections.resize(assignment_.connections.size() + parts,
                                      {graph_.connections[id], 0, {}, members.size() > 1});
     }
     for (int part = 0; part < parts; ++part) {
       const auto carrier = [&](ConnectionId id) {
-        return RuntimeConnectionId(assignment_.first_carrier[id].value + part);
+        return RuntimeConnectionId(assignment_.first_runtime_connection[id].value + part);
       };
       sets_.push_back({graph_.groups.plane[representative], {}});
       for (const ConnectionId id : members) {
@@ -102,10 +104,10 @@ class ConnectionMapper {
     for (int load = share; const ConnectionId id : ids) {
       if (load >= share) {
         add_group(id, 1);
-        carrier = assignment_.first_carrier[id];
+        carrier = assignment_.first_runtime_connection[id];
         load = 0;
       } else {
-        assignment_.first_carrier[id] = carrier;
+        assignment_.first_runtime_connection[id] = carrier;
         assignment_.connections[carrier].weight += graph_.connections[id].weight;
       }
       load += messages_[id];
@@ -143,7 +145,7 @@ struct ChannelPeers {
 
 ChannelAssignment::ChannelAssignment(const TaskGraph& graph, const Planes& planes,
                                      const Packing& packing)
-    : first_carrier(graph.connections.size()), part(graph.chains, 0) {
+    : first_runtime_connection(graph.connections.size()), part(graph.chains, 0) {
   std::vector<SameChannelSet> sets = ConnectionMapper(graph, packing, *this).run();
   // First fit. Sets that are bound to a plane have fewer channels to choose from, so they go first.
   // Sorting by the distance between ranks fills all ranks' channels evenly.

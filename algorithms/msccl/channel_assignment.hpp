@@ -26,12 +26,12 @@ struct RuntimeConnection : Connection {
 struct ChannelAssignment {
   ChannelAssignment(const TaskGraph& graph, const Planes& planes, const Packing& packing);
 
-  RuntimeConnectionId carrier_of(ConnectionId connection, ChainId chain) const {
-    return RuntimeConnectionId(first_carrier[connection].value + part[chain]);
+  RuntimeConnectionId runtime_connection_of(ConnectionId connection, ChainId chain) const {
+    return RuntimeConnectionId(first_runtime_connection[connection].value + part[chain]);
   }
 
   IdVector<RuntimeConnectionId, RuntimeConnection> connections;
-  IdVector<ConnectionId, RuntimeConnectionId> first_carrier;
+  IdVector<ConnectionId, RuntimeConnectionId> first_runtime_connection;
   /// For a connection that is split into several runtime connections, the one that a chain uses.
   IdVector<ChainId, int> part;
   int channels = 1;

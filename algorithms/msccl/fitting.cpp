@@ -116,7 +116,7 @@ Export export_algorithm(const AlgorithmChoice& choice, const Problem& problem,
   const ExportOptions effective = options_for(choice, options);
   const AlgorithmOption* automatic_option = nullptr;
   for (const AlgorithmOption& option : choice.algorithm.options) {
-    if (counts_shares(option) && choice.settings.at(option.key) == automatic)
+    if (is_parallelism_option(option) && choice.settings.at(option.key) == automatic)
       automatic_option = &option;
   }
 

@@ -143,11 +143,11 @@ std::vector<Parts> plain_parts_by_width(const Problem& problem) {
 
 /// Returns the same partitions as the bounds find them.
 std::vector<Parts> nested_parts_by_width(const Problem& problem) {
-  const PartitionHierarchy nesting(problem.fabric(), problem.nodes());
-  std::vector<Parts> levels(nesting.levels().size());
+  const PartitionHierarchy hierarchy(problem.fabric(), problem.nodes());
+  std::vector<Parts> levels(hierarchy.levels().size());
   for (int level = 0; level < std::ssize(levels); ++level) {
-    for (const int part : nesting.parts_at(level)) {
-      const std::span<const int> members = nesting.members(part);
+    for (const int part : hierarchy.parts_at(level)) {
+      const std::span<const int> members = hierarchy.members(part);
       std::ranges::sort(levels[level].emplace_back(members.begin(), members.end()));
     }
   }

@@ -38,7 +38,7 @@ inline std::string system_error_text() {
 }
 
 /// True if errno says that the last call should be retried.
-inline bool would_block() {
+inline bool should_retry() {
   return errno == EAGAIN || errno == EINTR;
 }
 

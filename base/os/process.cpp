@@ -61,7 +61,7 @@ void Process::read_some() {
   const ssize_t got = read(pipe_.get(), buffer.data(), buffer.size());
   if (got > 0) {
     output_.append(buffer.data(), got);
-  } else if (got == 0 || !would_block()) {
+  } else if (got == 0 || !should_retry()) {
     pipe_ = {};
   }
 }

@@ -18,7 +18,7 @@ LogOptions log_options_from(const Arguments& arguments) {
   for (const std::string& name : split_comma_lists(arguments, "collective"))
     options.collectives.push_back(at_place("--collective", [&] { return parse_collective(name); }));
   if (!arguments.has("nccl-algo") && !arguments.has("nccl-proto")) return options;
-  Choices& choices = options.forced.emplace();
+  AllowedMethods& choices = options.forced.emplace();
   if (arguments.has("nccl-algo"))
     at_place("--nccl-algo", [&] { choices.restrict_algorithms(arguments.value("nccl-algo")); });
   if (arguments.has("nccl-proto"))

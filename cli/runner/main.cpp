@@ -16,7 +16,8 @@ int main(int argc, char** argv) {
   return cli::run_program(argc, argv, [](const std::vector<std::string>& words) {
     const cli::Command command = cli::make_run_command(cli::run_for_real);
     if (words.size() == 1 && words.front() == "--version") {
-      cli::print(fmt::format("collsim-run {} ({})\n", version(), listed(real::built_in())));
+      cli::print(fmt::format("collsim-run {} ({})\n", version(),
+                             listed(real::available_backends_and_devices())));
     } else if (!words.empty() && words.front() == "--complete") {
       cli::print(cli::completions(command, std::span(words).subspan(1)));
     } else {

@@ -1,4 +1,5 @@
-// The JSON report that `compare` writes. docs/commands.md lists its fields.
+// Adds groups and explanations to the report of `compare`, whose other fields are in
+// sim/report.cpp. docs/commands.md lists its fields.
 #pragma once
 
 #include <string>

@@ -147,7 +147,7 @@ int ring_count(const NcclLayout& layout) {
 }
 
 std::vector<NcclMethod> methods_for(const NcclLayout& layout, const NcclCall& call,
-                                    const Choices& choices) {
+                                    const AllowedMethods& choices) {
   using enum NcclAlgorithm;
   if (call.collective == Collective::alltoall) {
     constexpr std::uint64_t max_ll_bytes = 16 << 10;  // for each peer

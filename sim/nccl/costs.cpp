@@ -91,19 +91,19 @@ double NcclCosts::launch_under(Protocol protocol) const {
          std::array{1.0, ll128_launches, simple_launches}.at(static_cast<std::size_t>(protocol));
 }
 
-void Choices::restrict_algorithms(const std::string& list) {
+void AllowedMethods::restrict_algorithms(const std::string& list) {
   apply_name_list(algorithms, algorithm_names(), list);
 }
 
-void Choices::restrict_protocols(const std::string& list) {
+void AllowedMethods::restrict_protocols(const std::string& list) {
   apply_name_list(protocols, protocol_names(), list);
 }
 
-std::string Choices::algorithm_list() const {
+std::string AllowedMethods::algorithm_list() const {
   return allowed_names(algorithms, algorithm_names());
 }
 
-std::string Choices::protocol_list() const {
+std::string AllowedMethods::protocol_list() const {
   return allowed_names(protocols, protocol_names());
 }
 

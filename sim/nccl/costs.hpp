@@ -48,7 +48,7 @@ struct LinkCosts {
 };
 
 /// What NCCL may choose from, as NCCL_ALGO and NCCL_PROTO restrict it.
-struct Choices {
+struct AllowedMethods {
   std::array<bool, 3> protocols{true, true, true};
   std::array<bool, 4> algorithms{true, true, true, true};
   bool fastest = false;  ///< choose the fastest method, and not the best by NCCL's own estimate
@@ -59,7 +59,7 @@ struct Choices {
   void restrict_protocols(const std::string& list);
   std::string algorithm_list() const;
   std::string protocol_list() const;
-  bool operator==(const Choices&) const = default;
+  bool operator==(const AllowedMethods&) const = default;
 };
 
 /// All the model's parameters, which parameters_of describes. Times are in us, and rates in GB/s.
@@ -79,7 +79,7 @@ struct NcclCosts {
   double fill = 0;
   double nvls_efficiency = 1;
   std::map<std::string, LinkCosts> classes{};  ///< a missing class has default_link_costs
-  Choices choices{};
+  AllowedMethods choices{};
 
   double launch_under(Protocol protocol) const;
   /// The costs of the class with this name or else of the only class of this kind, so that costs

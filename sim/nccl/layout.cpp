@@ -186,7 +186,7 @@ double alltoall_rate_of_tiers(const Problem& problem, const std::vector<Box>& bo
     for (const int rank : set) touched.insert(box_of[rank]);
     if (touched.size() < boxes.size()) unions.insert(std::move(touched));
   }
-  IsolatingCutFinder isolator(problem.fabric(), Direction::forward, problem.nodes());
+  IsolatingCutFinder cut_finder(problem.fabric(), Direction::forward, problem.nodes());
   const auto ranks = static_cast<double>(problem.ranks());
   double least = 1e18;
   for (const std::set<int>& some : unions) {
@@ -194,7 +194,7 @@ double alltoall_rate_of_tiers(const Problem& problem, const std::vector<Box>& bo
     for (const int box : some) std::ranges::copy(members[box], std::back_inserter(set));
     const auto inside = static_cast<double>(set.size());
     least = std::min(
-        least, isolator.width(set).gigabytes_per_second() * ranks / (inside * (ranks - inside)));
+        least, cut_finder.width(set).gigabytes_per_second() * ranks / (inside * (ranks - inside)));
   }
   return least;
 }

@@ -200,7 +200,7 @@ Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclC
 }
 
 Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call,
-                   const Choices& choices) {
+                   const AllowedMethods& choices) {
   const std::vector<NcclMethod> methods = methods_for(layout, call, choices);
   if (!choices.fastest)
     return predict(layout, costs, call, nccl_preferred_method(layout, call, methods));

@@ -43,7 +43,7 @@ void add_default_classes(NcclCosts& costs, const NcclLayout& layout);
 
 /// The methods that NCCL has for this call, restricted by `choices` unless that would leave none.
 std::vector<NcclMethod> methods_for(const NcclLayout& layout, const NcclCall& call,
-                                    const Choices& choices);
+                                    const AllowedMethods& choices);
 /// The best of `methods` by NCCL's own estimate.
 NcclMethod nccl_preferred_method(const NcclLayout& layout, const NcclCall& call,
                                  const std::vector<NcclMethod>& methods);
@@ -58,6 +58,6 @@ Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclC
                    NcclMethod method);
 /// Predicts the call's time under the method that NCCL would select, given `choices`.
 Prediction predict(const NcclLayout& layout, const NcclCosts& costs, const NcclCall& call,
-                   const Choices& choices);
+                   const AllowedMethods& choices);
 
 }  // namespace collsim

@@ -162,7 +162,7 @@ class BundlingEngine : public FlowNetwork::Engine {
         meter_.change_group(caller_route.group, -std::exchange(caller_route.just_ended, 0));
     }
     freed_.clear();
-    meter_.solve();
+    meter_.count_solver_pass();
 
     for (const int number : touched_) max_min.set_weight(number, bundles_[number].weight);
     for (const MaxMinProblem::Flow& flow : max_min.update()) {

@@ -7,7 +7,7 @@ namespace collsim {
 
 enum class SimGridDriver : std::uint8_t {
   fastest,    ///< takes every shortcut, if this SimGrid version's internals are supported
-  supported,  ///< takes none: SimGrid gets every flow, through its documented interface
+  supported,  ///< --no-shortcuts: SimGrid gets every flow, through its documented interface
 };
 
 }  // namespace collsim

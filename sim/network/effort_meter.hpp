@@ -21,12 +21,12 @@ class EffortMeter {
         ranks_.push_back(0);
         groups_.emplace_back();
       }
-      linked().union_set(resources.front().value, resource.value);
+      disjoint_sets().union_set(resources.front().value, resource.value);
     }
     first_resource_.add(resources.front().value);
   }
 
-  int group_of(RouteId route) { return linked().find_set(first_resource_[route]); }
+  int group_of(RouteId route) { return disjoint_sets().find_set(first_resource_[route]); }
 
   void change(RouteId route, int flows) { change_group(group_of(route), flows); }
   void change_group(int number, int flows) {
@@ -35,7 +35,7 @@ class EffortMeter {
     if (!std::exchange(group.changed, true)) changed_.push_back(number);
   }
 
-  void solve() {
+  void count_solver_pass() {
     for (const int number : changed_) {
       total_ += groups_[number].flows;
       groups_[number].changed = false;
@@ -51,7 +51,7 @@ class EffortMeter {
     bool changed = false;
   };
 
-  boost::disjoint_sets<int*, int*> linked() { return {ranks_.data(), parents_.data()}; }
+  boost::disjoint_sets<int*, int*> disjoint_sets() { return {ranks_.data(), parents_.data()}; }
 
   std::vector<int> ranks_;
   std::vector<int> parents_;

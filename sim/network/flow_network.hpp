@@ -15,7 +15,7 @@ namespace collsim {
 using ResourceId = Id<struct ResourceTag>;
 using RouteId = Id<struct RouteTag>;
 
-/// Flows that share resources by weighted max-min fairness, and timers: all that we ask of SimGrid.
+/// Flows that share resources by weighted max-min fairness, and timers. engine.hpp runs them.
 /// SimGrid's engine is a singleton whose clock never resets, so make these inside run_isolated.
 class FlowNetwork {
  public:

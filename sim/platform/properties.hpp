@@ -1,4 +1,4 @@
-// What a SimGrid platform cannot say of a fabric travels in `<prop>` elements, as our JSON: the
+// The fabric data that SimGrid's format lacks is stored in `<prop>` elements, as our JSON: the
 // ends and classes of links, and the kinds, hosts and models of nodes.
 #pragma once
 

@@ -11,7 +11,7 @@
 namespace collsim::platform {
 namespace {
 
-/// The links that all searches of one kind may look at, were each to look at the whole fabric.
+/// The budget of each check: its number of path searches times the fabric's number of links.
 constexpr std::int64_t search_budget = 20'000'000;
 
 class RouteChecker {
@@ -107,7 +107,8 @@ class RouteChecker {
     if (!reaches(at, demand.to, is_connector)) throw mismatch(demand);
   }
 
-  /// True if the first route to cross some link can go round it, or if that is too long to tell.
+  /// True if some route has an alternative path, or if the budget of searches runs out. Each link
+  /// is tested only on the first route that crosses it.
   bool has_other_paths() {
     IdVector<LinkId, bool> is_tried(fabric_.links().size(), false);
     std::int64_t searches = 0;

@@ -1,4 +1,4 @@
-// Holds the fabric that was made from a platform against SimGrid's routes.
+// Checks that an imported fabric reproduces SimGrid's routes.
 #pragma once
 
 #include <string>

@@ -201,7 +201,8 @@ class GraphBuilder {
 
   const RouteTable& table_;
   double total_bits_ = 0;  ///< the bandwidth of all hops together
-  /// By vertex: hosts and tails, then heads with a gap for the hosts, then junctions.
+  /// Indexed by vertex: hosts, link sources, one unused slot for each host, link destinations,
+  /// junctions.
   std::vector<int> merged_into_;
   std::vector<NodeId> nodes_;
   std::vector<std::pair<int, int>> connectors_;

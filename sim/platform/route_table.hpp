@@ -27,7 +27,7 @@ struct RouteTable {
   /// Each is a host, the links, and a host. A large flat cluster has only enough of its routes to
   /// show every pair of hops that follow one another.
   FlatLists<int> routes;
-  /// The routes before this one join the hosts that stand for all.
+  /// The number of leading routes that join representative hosts.
   int representative_routes = 0;
   std::vector<std::string> assumptions;
 };

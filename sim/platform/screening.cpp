@@ -86,7 +86,7 @@ class Screener {
     }
   }
 
-  /// True if the element has no bearing on the network, or one that `assumptions` now tells.
+  /// True if the element is dropped. Records an assumption if dropping it affects the network.
   bool leaves_out(pugi::xml_node element) {
     const std::string_view name = element.name();
     if (name == "config") {

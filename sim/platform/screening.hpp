@@ -19,9 +19,9 @@ inline constexpr std::string_view xml_declaration = "<?xml version='1.0'?>";
 inline constexpr std::string_view doctype =
     "<!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\">";
 
-/// The settings that make SimGrid's model ours. smpirun chooses the SMPI model on its command line,
-/// which wins over a file, so the last three make that model the same as CM02. SimGrid 3.35 and 4
-/// still know the two factors by these names.
+/// The settings under which SimGrid's network model matches collsim's. smpirun chooses the SMPI
+/// model on its command line, which wins over a file, so the last three make that model the same as
+/// CM02. SimGrid 3.35 and 4 still know the two factors by these names.
 inline constexpr std::array<std::pair<const char*, const char*>, 6> model_settings{
     {{"network/model", "CM02"},
      {"network/crosstraffic", "0"},

@@ -151,7 +151,7 @@ class PlatformWriter {
     }
   }
 
-  /// By rank, the links of the shortest path from `from`, or 0 where several are as short.
+  /// Returns the hop count from `from` to each rank, or 0 where the shortest path is not unique.
   std::vector<int> sole_shortest_lengths(NodeId from) const {
     IdVector<NodeId, int> length(fabric_.nodes().size(), -1);
     NodeSet is_tied(fabric_.nodes().size(), false);

@@ -10,7 +10,7 @@ namespace collsim::platform {
 
 struct WrittenPlatform {
   std::string xml;
-  std::vector<std::string> notes;  ///< where SimGrid will not do as collsim does
+  std::vector<std::string> notes;  ///< how SimGrid's results will differ from collsim's
 };
 
 WrittenPlatform write_platform(const Fabric& fabric);

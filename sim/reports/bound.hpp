@@ -1,4 +1,5 @@
 // The JSON report of `bound`.
+// Its `bound` object, which other reports share, is built in shared_fields.cpp.
 #pragma once
 
 #include <cstdint>

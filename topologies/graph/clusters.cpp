@@ -47,8 +47,8 @@ Parts find_boxes(const Fabric& fabric, std::span<const NodeId> gpus) {
   if (std::ranges::none_of(gpus, [&](NodeId gpu) { return fabric.node(gpu).host.empty(); })) {
     return parts_by_host(fabric, gpus);
   }
-  const PartitionHierarchy nesting(fabric, gpus);
-  const std::vector<PartitionHierarchy::Level>& levels = nesting.levels();
+  const PartitionHierarchy hierarchy(fabric, gpus);
+  const std::vector<PartitionHierarchy::Level>& levels = hierarchy.levels();
   int best = 0;
   double widest_gap = 2;
   for (int i = 1; i + 1 < std::ssize(levels); ++i) {
@@ -58,7 +58,7 @@ Parts find_boxes(const Fabric& fabric, std::span<const NodeId> gpus) {
       best = i;
     }
   }
-  return nesting.partition(best);
+  return hierarchy.partition(best);
 }
 
 }  // namespace collsim

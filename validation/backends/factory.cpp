@@ -23,7 +23,7 @@ std::vector<Component> components() {
 
 }  // namespace
 
-std::vector<std::string> built_in() {
+std::vector<std::string> available_backends_and_devices() {
   std::vector<std::string> names;
   for (const Component& component : components()) {
     if (component.present) names.push_back(component.name);

@@ -6,7 +6,7 @@
 namespace collsim::real {
 
 /// Returns those of tcp, mpi, gloo, nccl, cpu and cuda that this build has.
-std::vector<std::string> built_in();
+std::vector<std::string> available_backends_and_devices();
 /// If this build lacks the back end or device, throws an InputError that says how to get it.
 void require_built_in(const std::string& name);
 

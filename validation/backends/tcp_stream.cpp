@@ -63,7 +63,7 @@ void TcpStream::queue_credits(ConnectionId connection, int credits) {
 
 std::size_t TcpStream::bytes_moved(ssize_t result) const {
   if (result > 0) return result;
-  if (result < 0 && os::would_block()) return 0;
+  if (result < 0 && os::should_retry()) return 0;
   const std::string cause = result == 0 ? "it was closed" : os::system_error_text();
   throw PeerLost("the connection to rank {} was lost: {}", peer_, cause);
 }

@@ -47,7 +47,7 @@ void record_fitted_values(std::span<const Parameter> fitted, std::span<const Par
 /// A guess at what restricted NCCL's choice of method, which a log may not show: NCCL_ALGO,
 /// NCCL_PROTO, a tuner, or an older NCCL.
 struct Hypothesis {
-  Choices choices;
+  AllowedMethods choices;
   int assumptions = 0;  ///< the number of settings that differ from NCCL's defaults
 };
 
@@ -57,7 +57,7 @@ std::vector<Hypothesis> all_hypotheses() {
   for (const bool fastest : {false, true}) {
     for (const std::string protocols : {"", "^ll128", "simple", "ll128,simple"}) {
       for (const std::string algorithms : {"", "ring,tree", "ring", "tree"}) {
-        Choices choices{.fastest = fastest};
+        AllowedMethods choices{.fastest = fastest};
         choices.restrict_protocols(protocols);
         choices.restrict_algorithms(algorithms);
         all.push_back({choices, (fastest ? 1 : 0) + (protocols.empty() ? 0 : 1) +
@@ -75,10 +75,10 @@ std::vector<Hypothesis> all_hypotheses() {
 /// Returns the methods that each row may have used. NCCL's own choice does not depend on the costs
 /// that are fitted, so it is made once.
 std::vector<std::vector<NcclMethod>> methods_under(const std::vector<FitRow>& rows,
-                                                   const Choices& assumed) {
+                                                   const AllowedMethods& assumed) {
   std::vector<std::vector<NcclMethod>> all;
   for (const FitRow& row : rows) {
-    const Choices choices = row.logged->forced.value_or(assumed);
+    const AllowedMethods choices = row.logged->forced.value_or(assumed);
     const std::vector<NcclMethod> methods =
         methods_for(row.experiment->layout, row.logged->call, choices);
     all.push_back(choices.fastest ? methods
@@ -137,11 +137,11 @@ void fit_nccl(const std::vector<FitRow>& rows, Calibration& calibration) {
     tried.push_back(std::move(methods));
   }
   record_fitted_values(parameters_of(best), parameters_of(defaults), best_fit, calibration);
-  if (best.choices.protocols != Choices{}.protocols)
+  if (best.choices.protocols != AllowedMethods{}.protocols)
     calibration.findings.push_back(
         fmt::format("the times fit best as if NCCL_PROTO={}, so the profile says so",
                     best.choices.protocol_list()));
-  if (best.choices.algorithms != Choices{}.algorithms)
+  if (best.choices.algorithms != AllowedMethods{}.algorithms)
     calibration.findings.push_back(
         fmt::format("the times fit best as if NCCL_ALGO={}, so the profile says so",
                     best.choices.algorithm_list()));

@@ -69,12 +69,12 @@ std::string value_for_collective(Collective collective, const std::string& value
   return list;
 }
 
-std::optional<Choices> forced_choices(Experiment& experiment, const RunMetadata& metadata,
-                                      Collective collective) {
+std::optional<AllowedMethods> forced_choices(Experiment& experiment, const RunMetadata& metadata,
+                                             Collective collective) {
   const std::string algorithms = value_for_collective(collective, metadata.nccl_algorithms);
   const std::string protocols = value_for_collective(collective, metadata.nccl_protocols);
   if (algorithms.empty() && protocols.empty()) return std::nullopt;
-  Choices choices;
+  AllowedMethods choices;
   try {
     choices.restrict_protocols(protocols);
     choices.restrict_algorithms(algorithms);

@@ -16,7 +16,7 @@ struct LoggedCall {
   NcclCall call;
   Seconds measured{};
   RunMetadata metadata;
-  std::optional<Choices> forced{};  ///< set if the log shows NCCL_ALGO or NCCL_PROTO
+  std::optional<AllowedMethods> forced{};  ///< set if the log shows NCCL_ALGO or NCCL_PROTO
   /// Set if one of collsim's own algorithms was run. The row is then simulated, not modelled as
   /// NCCL.
   std::shared_ptr<const Schedule> schedule{};
@@ -40,7 +40,7 @@ struct Experiment {
 struct LogOptions {
   /// Only rows of these are kept. A single entry is also the collective of a log that names none.
   std::vector<Collective> collectives{};
-  std::optional<Choices> forced{};  ///< overrides the NCCL_ALGO and NCCL_PROTO in the log
+  std::optional<AllowedMethods> forced{};  ///< overrides the NCCL_ALGO and NCCL_PROTO in the log
 };
 
 /// Adds the rows of `log` that match the experiment, and notes those left out. Throws an InputError

@@ -202,7 +202,7 @@ class NcclTestsTextReader {
             fmt::format("line {}: a row that is commented out is left out", line_));
         return true;
       }
-      end_row();
+      parse_pending_row();
       apply_env_messages();
       if (run_.rows.empty()) begin_table();
       row_.assign(words.begin() + static_cast<std::ptrdiff_t>(i), words.end());
@@ -231,7 +231,7 @@ class NcclTestsTextReader {
     commands_.apply_to_run(run_.metadata);
   }
 
-  void end_row() {
+  void parse_pending_row() {
     if (row_.empty()) return;
     const LineWords words = std::exchange(row_, {});
     RawRow row{.place = fmt::format("line {}", row_line_), .type = words[2]};
@@ -265,7 +265,7 @@ class NcclTestsTextReader {
   }
 
   void end_run() {
-    end_row();
+    parse_pending_row();
     if (!run_.rows.empty()) log_.runs.push_back(run_);
     run_ = {.from_nccl_tests = true};
     has_banner_ = false;

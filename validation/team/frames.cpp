@@ -49,7 +49,7 @@ bool send_bytes(const os::Descriptor& socket, std::string_view bytes, Seconds ti
     const ssize_t sent = send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (sent >= 0) {
       bytes.remove_prefix(sent);
-    } else if (!os::would_block() || !wait_for(socket, POLLOUT, timeout)) {
+    } else if (!os::should_retry() || !wait_for(socket, POLLOUT, timeout)) {
       return false;
     }
   }
@@ -62,9 +62,9 @@ bool FrameReader::fill(const os::Descriptor& socket, std::size_t bytes) {
     // The buffer grows as data arrives, so a false length takes no memory.
     buffer_.resize(std::min(bytes, had + 65'536));
     const ssize_t got = recv(socket.get(), &buffer_[had], buffer_.size() - had, 0);
-    const bool would_block = got < 0 && os::would_block();
+    const bool should_retry = got < 0 && os::should_retry();
     buffer_.resize(had + std::max<ssize_t>(got, 0));
-    if (would_block) return false;
+    if (should_retry) return false;
     broken_ = got <= 0;
   }
   return !broken_;

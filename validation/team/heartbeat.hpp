@@ -1,4 +1,5 @@
 // A rank's progress and abort flag, and the errors that end a rank because of another.
+// The limits on silence and on lack of progress are in team.cpp, as fractions of --timeout.
 #pragma once
 
 #include <fmt/format.h>

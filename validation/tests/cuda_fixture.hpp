@@ -13,7 +13,8 @@ namespace collsim::real::test {
 class Cuda : public testing::Test {
  protected:
   void SetUp() override {
-    if (std::ranges::count(built_in(), "cuda") == 0) GTEST_SKIP() << "CUDA is not built in";
+    if (std::ranges::count(available_backends_and_devices(), "cuda") == 0)
+      GTEST_SKIP() << "CUDA is not built in";
     try {
       make_device("cuda", 0);
     } catch (const NoGpuError& error) {

@@ -108,7 +108,7 @@ std::string explain_slowdown(const Experiment& experiment, const TriageRows& lar
     const double misfit = median_over(large, [&](const TriageRow& row) {
       NcclCall call = row.logged->call;
       if (fault.max_channels > 0) call.max_channels = fault.max_channels;
-      const Choices choices = row.logged->forced.value_or(costs.choices);
+      const AllowedMethods choices = row.logged->forced.value_or(costs.choices);
       return std::abs(
           std::log(predict(fault.layout, costs, call, choices).time / row.logged->measured));
     });

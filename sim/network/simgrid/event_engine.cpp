@@ -90,7 +90,7 @@ class SimGridEngine : public FlowNetwork::Engine {
     kernel::timer::Timer::set(stops_.top(), [this] {
       stops_.pop();
       dispatch_events();
-      meter_.solve();
+      meter_.count_solver_pass();
     });
   }
 
@@ -103,7 +103,7 @@ class SimGridEngine : public FlowNetwork::Engine {
       due_.push_back(flow.token);
     }
     dispatch_events();
-    meter_.solve();
+    meter_.count_solver_pass();
   }
 
   SimGridPlatform platform_;

@@ -27,7 +27,7 @@ TEST(Experiment, AForcedAlgorithmAppliesOnlyToItsRowsAndItsCollective) {
   };
   for (const char* value : {"Ring", "\"tree;allreduce:ring\""}) {
     const Experiment experiment = experiment_on("h100:2", log(value));
-    EXPECT_EQ(experiment.calls.at(0).forced.value_or(Choices{}).algorithm_list(), "ring");
+    EXPECT_EQ(experiment.calls.at(0).forced.value_or(AllowedMethods{}).algorithm_list(), "ring");
     EXPECT_FALSE(experiment.calls.at(1).forced);
     EXPECT_TRUE(contains(listed(experiment.notes), "in 1 of its 2 rows"));
   }

@@ -57,7 +57,7 @@ NcclLayout layout_of(const Fabric& fabric, int nodes, int each) {
 
 /// Returns the largest factor by which the table slows any call, against NCCL's own choice.
 double worst_slowdown(const Table& table, const NcclLayout& layout, bool own_rows,
-                      const Choices& allowed = {}) {
+                      const AllowedMethods& allowed = {}) {
   const NcclCosts costs = nccl_costs_for(builtin_nccl_profile(layout.generation), layout);
   double worst = 0;
   for (const Collective collective : tuned) {
@@ -89,7 +89,7 @@ TEST(TunerTable, CoversEverySizeWithWordsThatTheTunerKnows) {
     EXPECT_TRUE(row.collective == allreduce || row.method.algorithm == NcclAlgorithm::ring);
     const NcclCall call{row.collective, {std::min(row.max_bytes, (row.min_bytes * 2) + 1)}};
     EXPECT_LE(predict(layout, costs, call, row.method).time,
-              predict(layout, costs, call, Choices{.fastest = true}).time * 1.02);
+              predict(layout, costs, call, AllowedMethods{.fastest = true}).time * 1.02);
   }
   EXPECT_EQ(next.size(), 5U);
   const std::string file = tuner_file(std::array{TunerShape{layout.boxes, layout.ranks, rows}});
@@ -114,7 +114,7 @@ TEST(TunerTable, EachSubShapeHasRowsThatAreNoSlowerThanNcclsChoice) {
 TEST(TunerTable, AJobWithoutNvlsOrLl128IsNoSlowerEither) {
   const Fabric fabric = load_fabric("h100:16");
   const Table table(Problem(fabric, allreduce));
-  Choices no_ll128;
+  AllowedMethods no_ll128;
   no_ll128.protocols = {true, false, true};
   for (const int nodes : {1, 16}) {
     NcclLayout layout = layout_of(fabric, nodes, 8);
