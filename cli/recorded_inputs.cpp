@@ -1,11 +1,12 @@
 #include "cli/recorded_inputs.hpp"
+#include "base/io/json.hpp"
 
 #include <algorithm>
 
 namespace collsim::cli {
 
 Json number_or_text(const std::string& text) {
-  const Json number = Json::parse(text, nullptr, false);
+  const Json number = try_parse_json(text);
   return number.is_number() ? number : Json(text);
 }
 

@@ -11,7 +11,7 @@ namespace collsim {
 void check_format(const Json& document) {
   if (document.contains("format") && document["format"] != 1) {
     throw InputError("\"format\" is {}, but this version of collsim reads format 1",
-                     document["format"].dump());
+                     json_text(document["format"]));
   }
 }
 
@@ -43,12 +43,12 @@ void check_keys(const Json& value, const std::vector<std::string>& known) {
   }
 }
 
-const Json& required(const Json& object, const std::string& key) {
+const Json& required(const Json& object, std::string_view key) {
   if (!object.contains(key)) throw InputError("\"{}\" is missing; add it", key);
   return object[key];
 }
 
-const Json& required_array(const Json& object, const std::string& key) {
+const Json& required_array(const Json& object, std::string_view key) {
   const Json& value = required(object, key);
   if (!value.is_array()) {
     throw InputError("\"{}\" must be a list, [...], but is {}", key, value.type_name());
@@ -58,7 +58,7 @@ const Json& required_array(const Json& object, const std::string& key) {
 
 std::string required_text(const Json& object, const std::string& key) {
   const Json& value = required(object, key);
-  if (value.is_number()) return value.dump();
+  if (value.is_number()) return json_text(value);
   if (!value.is_string()) {
     throw InputError("\"{}\" must be a string, but is {}", key, value.type_name());
   }
@@ -68,7 +68,7 @@ std::string required_text(const Json& object, const std::string& key) {
 bool optional_bool(const Json& object, const std::string& key, bool fallback) {
   const Json value = object.value(key, Json(fallback));
   if (!value.is_boolean()) {
-    throw InputError("\"{}\" is {}; write true or false, with no quotes", key, value.dump());
+    throw InputError("\"{}\" is {}; write true or false, with no quotes", key, json_text(value));
   }
   return value.get<bool>();
 }

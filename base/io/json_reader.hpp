@@ -4,16 +4,14 @@
 #include <fmt/format.h>
 
 #include <functional>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/io/json.hpp"
 
 namespace collsim {
-
-using Json = nlohmann::ordered_json;
 
 /// Throws an InputError if the document's "format" is one that this version does not read.
 void check_format(const Json& document);
@@ -35,8 +33,8 @@ Json parse_document(std::string_view text, const ListCheck& check = {});
 void check_keys(const Json& value, const std::vector<std::string>& known);
 
 /// Returns the value at `key`. Throws an InputError if the key is missing.
-const Json& required(const Json& object, const std::string& key);
-const Json& required_array(const Json& object, const std::string& key);
+const Json& required(const Json& object, std::string_view key);
+const Json& required_array(const Json& object, std::string_view key);
 /// Returns a string value. A number is returned as its digits, so that the caller's parser can
 /// report the missing unit.
 std::string required_text(const Json& object, const std::string& key);

@@ -14,7 +14,7 @@ Json heading(const std::string& command, Json inputs) {
 }
 
 std::string text_of(const Json& report) {
-  return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return json_text(report, 2) + "\n";
 }
 
 }  // namespace collsim::report

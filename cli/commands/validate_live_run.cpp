@@ -78,7 +78,7 @@ std::optional<RunRecord> run_on_hosts(const Arguments& arguments, const Problem&
   const os::ProgramResult result = os::run_and_capture({.words = words, .kill_signal = SIGTERM});
   os::set_partial_results_file(partial_file);
   // A run that fails still reports what it has measured.
-  if (const Json report = Json::parse(result.output, nullptr, false); !report.is_discarded()) {
+  if (const Json report = try_parse_json(result.output); !report.is_discarded()) {
     RunRecord record = read_correct_results(report);
     save_measurements(record, result.output, partial_file);
     return record;

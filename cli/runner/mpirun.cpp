@@ -4,10 +4,12 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
+#include <sstream>
 #include <thread>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/io/json.hpp"
 #include "base/os/interruption.hpp"
 #include "base/os/process.hpp"
 #include "cli/flags/run_flags.hpp"
@@ -60,10 +62,10 @@ Json run_under_mpirun(Arguments arguments, int ranks, const std::string& partial
       os::run_and_capture({.words = words, .kill_signal = SIGTERM, .own_group = true});
   // The report of a run that failed comes with status 1, and is still to be shown.
   os::set_partial_results_file(partial_file);
-  if (Json printed = Json::parse(result.output, nullptr, false); printed.is_object())
-    return printed;
-  if (Json saved = Json::parse(std::ifstream(partial_file), nullptr, false); saved.is_object())
-    return saved;
+  if (Json printed = try_parse_json(result.output); printed.is_object()) return printed;
+  std::ostringstream partial_text;
+  partial_text << std::ifstream(partial_file).rdbuf();
+  if (Json saved = try_parse_json(partial_text.view()); saved.is_object()) return saved;
   const int status = WIFEXITED(result.status) ? WEXITSTATUS(result.status) : 1;
   if (status == 127)
     throw InputError("--local with --backend mpi needs mpirun; install openmpi-bin");

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/io/json.hpp"
 #include "base/text.hpp"
 #include "cli/runner/run.hpp"
 #include "cli/tables/skipped_lines.hpp"
@@ -22,10 +23,10 @@ std::string run_table(const Json& report) {
                          "busbw GB/s", "wrong"}};
   for (const Json& result : report.at("results")) {
     Row row{to_string(Bytes{result.at("size_bytes")}), text(result.at("algorithm")),
-            result.contains("options") ? result["options"].at("slices").dump() : "-"};
+            result.contains("options") ? json_text(result["options"].at("slices")) : "-"};
     for (const char* key : {"time_us", "min_us", "max_us", "algbw_GBps", "busbw_GBps"})
       row.push_back(rounded(result.at(key)));
-    row.push_back(result.at("wrong").dump());
+    row.push_back(json_text(result.at("wrong")));
     rows.push_back(std::move(row));
   }
   std::vector<real::Skip> skipped;

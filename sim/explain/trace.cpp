@@ -21,7 +21,7 @@ constexpr int links_process = 2;
 constexpr int sample_count = 200;
 
 std::string json_string(const std::string& text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_text(Json(text));
 }
 
 /// The lane that receives each connection's messages.

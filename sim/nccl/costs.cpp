@@ -267,7 +267,7 @@ Json nccl_costs_to_json(NcclCosts costs) {
     // A plain number goes through its text too, which rounds it to five digits exactly as it is
     // printed and keeps whole numbers as integers.
     place[parameter.key] =
-        parameter.unit.empty() ? Json::parse(parameter.text()) : Json(parameter.text());
+        parameter.unit.empty() ? parse_json(parameter.text()) : Json(parameter.text());
   }
   return object;
 }

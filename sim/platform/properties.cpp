@@ -5,13 +5,12 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/io/json.hpp"
 #include "sim/platform/route_table.hpp"
 #include "topologies/fabric_json.hpp"
 
 namespace collsim::platform {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr const char* checksum_id = "collsim/checksum";
 constexpr const char* fabric_id = "collsim/fabric";
@@ -76,25 +75,22 @@ void add_property(pugi::xml_node parent, const std::string& id, const std::strin
 }
 
 void attach_properties(pugi::xml_node zone, const Fabric& fabric) {
-  const auto text = [](const Json& value) {
-    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-  };
   Json document = fabric_to_json(fabric);
   for (std::size_t position = 0; const pugi::xml_node element : zone.children("link")) {
     Json& link = document["links"][position++];
     link.erase("bandwidth");
     link.erase("latency");
-    add_property(element, link_id, text(link));
+    add_property(element, link_id, json_text(link));
   }
   Json& nodes = document["nodes"];
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
     const std::string id = node_id(node->at("id").get<std::string>());
     node->erase("id");
-    add_property(zone, id, text(*node));
+    add_property(zone, id, json_text(*node));
   }
   document.erase("nodes");
   document.erase("links");
-  add_property(zone, fabric_id, text(document));
+  add_property(zone, fabric_id, json_text(document));
   add_property(zone, checksum_id, checksum_of(zone));
 }
 
@@ -131,9 +127,7 @@ std::optional<Fabric> fabric_from_properties(pugi::xml_node root, const ParsedPl
   Json document = object_in(fabric_id, properties[fabric_id]);
   document["nodes"] = std::move(nodes);
   document["links"] = std::move(links);
-  return at_place("its collsim properties", [&] {
-    return read_fabric_json(document.dump(-1, ' ', false, Json::error_handler_t::replace));
-  });
+  return at_place("its collsim properties", [&] { return read_fabric_json(json_text(document)); });
 }
 
 }  // namespace collsim::platform

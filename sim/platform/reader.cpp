@@ -1,6 +1,5 @@
 // Reads a SimGrid platform as a fabric; see docs/fabrics.md.
-#include <nlohmann/json.hpp>
-
+#include "base/io/json.hpp"
 #include "base/io/xml_reader.hpp"
 #include "sim/platform/properties.hpp"
 #include "sim/platform/route_check.hpp"
@@ -53,8 +52,7 @@ Fabric read_simgrid_platform(std::string_view text) {
   const platform::ScreenedPlatform file = platform::screen_platform(reader, text);
   return read_fabric_json(
       platform::with_parsed_platform(file.xml, [&](const platform::ParsedPlatform& parsed) {
-        return fabric_to_json(platform::fabric_of(reader.root(), parsed, file))
-            .dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace);
+        return json_text(fabric_to_json(platform::fabric_of(reader.root(), parsed, file)));
       }));
 }
 

@@ -8,13 +8,14 @@
 #include <sstream>
 #include <string_view>
 
+#include "base/io/json.hpp"
 #include "topologies/cables.hpp"
 
 namespace collsim {
 namespace {
 
 std::string encode_json(const Json& value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace);
+  return json_text(value, 2);
 }
 
 /// Writes JSON from front to back, in the layout of a report. The trees are written this way

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/hashing.hpp"
+#include "base/io/json.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "sim/sweep/saved_points.hpp"
@@ -27,8 +28,7 @@ fs::path history_path(const fs::path& folder) {
 /// Hashes of everything that a sweep's report depends on.
 Json record_of(const SweepPlan& plan) {
   Json study = study_to_json(plan.study);
-  for (Json& value : study)
-    value = mix(0, value.dump(-1, ' ', false, Json::error_handler_t::replace));
+  for (Json& value : study) value = mix(0, json_text(value));
   std::uint64_t points = 0;
   for (const SweepCase& sweep_case : plan.cases) {
     for (const SweepEntry& entry : sweep_case.entries) points = mix(points, entry.key);
@@ -53,7 +53,7 @@ std::string other_build_note(const std::string& which) {
 std::string describe_difference(const Json& last, const Json& now) {
   const auto member = [&](const char* key) { return last.contains(key) ? last[key] : Json(); };
   if (member("program") != now["program"])
-    return other_build_note(fmt::format(", of version {}", member("version").dump()));
+    return other_build_note(fmt::format(", of version {}", json_text(member("version"))));
   if (member("study").is_object() && last["study"] != now["study"]) {
     return fmt::format(
         "the last sweep in this folder was of another study, which differs in its {}; the points "

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/hashing.hpp"
+#include "base/io/json.hpp"
 #include "base/io/text_file.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -76,8 +77,7 @@ std::vector<Json> Journal::records() const {
 
 void Journal::append(const Json& record) const {
   // The leading newline ends any truncated line before this record.
-  const std::string text =
-      "\n" + checksummed_line(record.dump(-1, ' ', false, Json::error_handler_t::replace)) + "\n";
+  const std::string text = "\n" + checksummed_line(json_text(record)) + "\n";
   if (!os::write_all(file_.get(), text)) throw_io_error("write", path_);
 }
 

@@ -1,4 +1,5 @@
 #include "sim/sweep/report_csv.hpp"
+#include "base/io/json.hpp"
 
 #include <algorithm>
 #include <string_view>
@@ -20,7 +21,7 @@ std::string csv_text_cell(const std::string& text) {
 
 std::string csv_cell(const Json& value) {
   if (value.is_string()) return csv_text_cell(value.get<std::string>());
-  if (!value.is_array()) return value.is_null() ? "" : value.dump();
+  if (!value.is_array()) return value.is_null() ? "" : json_text(value);
   std::string joined;
   for (const Json& item : value) joined += (joined.empty() ? "" : "; ") + item.get<std::string>();
   return csv_text_cell(joined);

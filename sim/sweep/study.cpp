@@ -7,6 +7,7 @@
 
 #include "algorithms/registry.hpp"
 #include "base/error.hpp"
+#include "base/io/json.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "sim/compare.hpp"
@@ -50,7 +51,7 @@ std::string scalar_text(const Json& value) {
   if (!value.is_number())
     throw InputError("must be a string or a number, but is {}", value.type_name());
   // A spreadsheet or a script may write a count as 4.0.
-  std::string digits = value.dump();
+  std::string digits = json_text(value);
   if (digits.ends_with(".0")) digits.resize(digits.size() - 2);
   return digits;
 }

@@ -92,7 +92,7 @@ class ColouredGraph {
   using Arcs = std::vector<std::pair<int, int>>;  // neighbours and labels
 
   int add_vertex(const Json& kind) {
-    const std::string text = kind.dump(-1, ' ', false, Json::error_handler_t::replace);
+    const std::string text = json_text(kind);
     kinds_.push_back(known_kinds_.emplace(text, known_kinds_.size()).first->second);
     arcs_.emplace_back();
     return static_cast<int>(kinds_.size()) - 1;

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "algorithms/registry.hpp"
+#include "base/io/json.hpp"
 #include "base/os/isolation.hpp"
 #include "base/text.hpp"
 #include "sim/simulate.hpp"
@@ -142,7 +143,7 @@ std::string run_on_shaped_network(const Fabric& emulated, const Job& job,
   report["carried"] = Json::array();
   for (const auto& [link, bytes] : network.carried_bytes())
     report["carried"].push_back({link.value, bytes});
-  return report.dump();
+  return json_text(report);
 }
 
 /// The time of all processors since the machine started, in ticks.
@@ -217,7 +218,7 @@ Validation emulate(const Problem& problem, const EmulationRequest& request) {
   const ProcessorTime before = processor_time();
   run_in_processes(
       1, 1, [&](int /*index*/) { return run_on_shaped_network(emulated, plan.job, request); },
-      [&](int /*index*/, const std::string& text) { report = Json::parse(text); });
+      [&](int /*index*/, const std::string& text) { report = parse_json(text); });
   const ProcessorTime after = processor_time();
   const double busy = 1 - ((after.idle - before.idle) / (after.total - before.total));
   if (busy > 0.8) {

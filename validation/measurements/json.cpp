@@ -26,7 +26,7 @@ Bytes size_at(const Json& object, const std::string& key) {
 }
 
 /// Returns an empty object if the key is absent or null.
-const Json& optional_member(const Json& object, const std::string& key) {
+const Json& optional_member(const Json& object, std::string_view key) {
   static const Json nothing = Json::object();
   return object.contains(key) && !object[key].is_null() ? object[key] : nothing;
 }
@@ -119,7 +119,7 @@ RawLog read_object_list(const Json& entries) {
       row.cells.resize(keys.size());
       const Json& value = item.value();
       if (!value.is_null())
-        row.cells[column] = trim(value.is_string() ? value.get<std::string>() : value.dump());
+        row.cells[column] = trim(value.is_string() ? value.get<std::string>() : json_text(value));
     }
     table.rows.push_back(std::move(row));
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/io/json.hpp"
 #include "base/limits.hpp"
 #include "validation/runner/run_report.hpp"
 
@@ -23,13 +24,13 @@ Json without_point(const Json& value) {
 }
 
 int bounded_integer(const Json& value, const std::string& name, int min, int max) {
-  return at_place(name, [&] { return parse_integer(without_point(value).dump(), min, max); });
+  return at_place(name, [&] { return parse_integer(json_text(without_point(value)), min, max); });
 }
 
 std::uint64_t count_at(const Json& object, const std::string& key) {
   const Json value = without_point(required(object, key));
   if (!value.is_number_unsigned() || value > limits::largest_size.count)
-    throw InputError("{}: {} is not a whole number from 0 to 2^50", key, value.dump());
+    throw InputError("{}: {} is not a whole number from 0 to 2^50", key, json_text(value));
   return value;
 }
 

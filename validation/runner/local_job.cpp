@@ -1,5 +1,6 @@
 #include "validation/runner/local_job.hpp"
 
+#include "base/io/json.hpp"
 #include "validation/runner/partial_report.hpp"
 #include "validation/runner/run_report.hpp"
 #include "validation/team/local_ranks.hpp"
@@ -19,7 +20,7 @@ Json run_local_job(const std::string& fabric_name, const Job& job, Rendezvous re
     return first ? report::text_of(run_report(fabric_name, ranks, job, result)) : "";
   };
   try {
-    return Json::parse(run_local_ranks(std::move(rendezvous), job.settings.timeout, work));
+    return parse_json(run_local_ranks(std::move(rendezvous), job.settings.timeout, work));
   } catch (const std::runtime_error& error) {
     if (std::optional<Json> report = partial.read(error.what())) return *std::move(report);
     throw;

@@ -8,26 +8,23 @@
 #include <fstream>
 
 #include "base/error.hpp"
+#include "base/io/json.hpp"
 #include "base/os/process.hpp"
 #include "validation/runner/run_report.hpp"
 
 namespace collsim::real {
 namespace {
 
-std::string one_line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 std::string up_to_first_result(Json report) {
   report["peak_resident_bytes"] = nullptr;  // measured only at the end of a run
   report.erase("results");
-  std::string text = one_line(report);
+  std::string text = json_text(report);
   text.back() = ',';
   return text + R"("results":[)";
 }
 
 std::string closing_line(const std::string& cause) {
-  return fmt::format("],\"failure\":{}}}\n", one_line(cause));
+  return fmt::format("],\"failure\":{}}}\n", json_text(cause));
 }
 
 /// Inserts `line` before the file's closing line, in one write. If the disk is full, the file stays
@@ -60,7 +57,7 @@ void PartialReport::add_last(const JobResult& result) const {
       result.points.size() == 1
           ? up_to_first_result(run_report(fabric_name_, world_size_, job_, result))
           : ",";
-  const std::string line = before + one_line(last_result(job_, result)) + "\n";
+  const std::string line = before + json_text(last_result(job_, result)) + "\n";
   // The run goes on even if these writes fail, as they may under a limit on the size of files.
   if (!path_.empty()) save_line(path_, lseek(file_.get(), 0, SEEK_CUR), line);
   os::write_all(file_.get(), line);
@@ -71,7 +68,7 @@ std::optional<Json> PartialReport::read(const std::string& cause) const {
   std::string text;
   for (std::string line; std::getline(file, line).good();) text += line;
   if (text.empty()) return std::nullopt;
-  return std::make_optional(Json::parse(text + closing_line(cause)));
+  return std::make_optional(parse_json(text + closing_line(cause)));
 }
 
 }  // namespace collsim::real
