@@ -28,10 +28,10 @@ std::string algorithm_flag(const AlgorithmChoice& choice) {
                      fmt::join(given, ","));
 }
 
-/// " at 50% of the bandwidth", or nothing if `link_time` is about as good as `ideal`.
-std::string bandwidth_cost(double link_time, double ideal) {
-  if (!clearly_faster(ideal, link_time)) return "";
-  return fmt::format(" at {:.0f}% of the bandwidth", 100 * ideal / link_time);
+/// " at 50% of the bandwidth", or nothing if `actual` is about as good as `ideal`.
+std::string bandwidth_cost(double actual, double ideal) {
+  if (!clearly_faster(ideal, actual)) return "";
+  return fmt::format(" at {:.0f}% of the bandwidth", 100 * ideal / actual);
 }
 
 /// The values to try in place of `value`, from the greatest down. A number of shares goes down by

@@ -1,14 +1,18 @@
 #include "base/os/interruption.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include <array>
 #include <atomic>
 #include <climits>
 #include <csignal>
+#include <cstdlib>
 #include <new>
 
 #include "base/os/descriptor.hpp"
+#include "base/os/launcher.hpp"
+#include "base/os/process.hpp"
 
 namespace collsim::os {
 namespace {
@@ -20,9 +24,20 @@ struct PartialResults {
   std::array<char, std::size_t{4} << 20U> text;
 };
 
+/// Holds the path of the memory file in which an ancestor keeps its PartialResults.
+constexpr const char* shared_results_variable = "COLLSIM_PARTIAL_RESULTS";
+
+/// Maps `file` or, if that is not open, new pages of zeros.
+PartialResults* map_results(const Descriptor& file) {
+  void* pages = mmap(nullptr, sizeof(PartialResults), PROT_READ | PROT_WRITE,
+                     MAP_SHARED | (file.is_open() ? 0 : MAP_ANONYMOUS), file.get(), 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  return static_cast<PartialResults*>(pages);
+}
+
 // A signal handler can only reach globals.
 PartialResults* partial_results = nullptr;
-pid_t main_pid = 0;
+pid_t main_pid = 0;  // the process that prints the results; 0 if that is an ancestor
 std::atomic<int> guard_count = 0;
 std::atomic<int> pending_signal = 0;
 std::atomic<int> fatal_signal = 0;  // the signal that is ending the process
@@ -80,11 +95,10 @@ void on_signal(int number) {
 }  // namespace
 
 void handle_interruptions() {
-  auto* pages = static_cast<PartialResults*>(mmap(
-      nullptr, sizeof(PartialResults), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  if (pages == MAP_FAILED) throw std::bad_alloc();
-  partial_results = pages;  // mmap fills the pages with zeros
-  main_pid = getpid();
+  const Descriptor shared(
+      open(environment_variable(shared_results_variable).value_or("").c_str(), O_RDWR | O_CLOEXEC));
+  partial_results = map_results(shared);
+  if (!shared.is_open()) main_pid = getpid();
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   struct sigaction action{};
   action.sa_handler = on_signal;
@@ -112,6 +126,14 @@ void add_partial_result(std::string_view line) {
   } while (!partial_results->used.compare_exchange_weak(start, start + line.size() + 1));
   line.copy(&partial_results->text[start], line.size());
   partial_results->text[start + line.size()] = '\n';
+}
+
+void collect_partial_results_of_children() {
+  static const Descriptor file = memory_file("");
+  // Under a limit on the size of files, the children go on printing their own.
+  if (partial_results == nullptr || ftruncate(file.get(), sizeof(PartialResults)) != 0) return;
+  partial_results = map_results(file);
+  setenv(shared_results_variable, path_of(file).c_str(), 1);
 }
 
 void set_partial_results_file(const std::string& path) {

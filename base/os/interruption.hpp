@@ -24,6 +24,9 @@ class InterruptionGuard {
 /// Records a finished but unwritten result, which an interruption prints on standard error. Forked
 /// processes may call this too.
 void add_partial_result(std::string_view line);
+/// Has programs that this one starts from now on add their partial results to its own, and print
+/// none themselves. Call this before any result is added.
+void collect_partial_results_of_children();
 /// Sets the one file that an interruption names as holding the partial results, if that file
 /// exists. An empty path clears the setting.
 void set_partial_results_file(const std::string& path);

@@ -20,6 +20,14 @@ namespace collsim::cli {
 
 namespace {
 
+/// True before Open MPI 5, whose `mpirun --version` prints "mpirun (Open MPI) 5.0.7".
+bool mpirun_is_orte() {
+  const std::string text =
+      os::run_and_capture({.words = {"mpirun", "--version"}, .capture_errors = true}).output;
+  const std::size_t bracket = text.find(") ");
+  return bracket == std::string::npos || std::strtol(&text[bracket + 1], nullptr, 10) < 5;
+}
+
 /// Holds Open MPI to TCP on loopback, like the other back ends, and lets ranks outnumber cores.
 /// Variables that the user has set are kept.
 void set_open_mpi_defaults(int ranks) {
@@ -32,7 +40,6 @@ void set_open_mpi_defaults(int ranks) {
       {"OMPI_MCA_btl_tcp_if_include", "lo"},
       {"OMPI_MCA_mpi_yield_when_idle", oversubscribed ? "1" : "0"},
       // For ORTE, the launcher of Open MPI 4.
-      {"OMPI_MCA_oob_tcp_if_include", "lo"},
       {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
       {"OMPI_MCA_hwloc_base_binding_policy", "none"},
       {"OMPI_MCA_orte_execute_quiet", "1"},
@@ -43,6 +50,8 @@ void set_open_mpi_defaults(int ranks) {
       {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
       {"PRTE_MCA_hwloc_default_binding_policy", "none"}};
   for (const auto& [name, value] : defaults) setenv(name.c_str(), value.c_str(), 0);
+  // Under Open MPI 5, this would make every rank print a warning.
+  if (mpirun_is_orte()) setenv("OMPI_MCA_oob_tcp_if_include", "lo", 0);
 }
 
 }  // namespace
@@ -57,11 +66,13 @@ Json run_under_mpirun(Arguments arguments, int ranks, const std::string& partial
   arguments.values["json"] = {"-"};
   std::vector<std::string> words = command_line_of(arguments, make_run_command({}).flags);
   words.insert(words.begin(), {"mpirun", "-np", std::to_string(ranks), runner_path()});
+  // Once it is told to stop, the mpirun of Open MPI 5 drops what its ranks print.
+  os::collect_partial_results_of_children();
+  os::set_partial_results_file(partial_file);
   // At a second signal, mpirun would leave its ranks and its files behind.
   const os::ProgramResult result =
       os::run_and_capture({.words = words, .kill_signal = SIGTERM, .own_group = true});
   // The report of a run that failed comes with status 1, and is still to be shown.
-  os::set_partial_results_file(partial_file);
   if (Json printed = try_parse_json(result.output); printed.is_object()) return printed;
   std::ostringstream partial_text;
   partial_text << std::ifstream(partial_file).rdbuf();

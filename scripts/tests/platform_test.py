@@ -120,7 +120,9 @@ class Platforms(ProgramTest):
 
     def test_a_platform_that_we_read_has_the_times_of_smpirun(self):
         for name, body in PLATFORMS.items():
-            self.save(body)
+            # The smpirun of SimGrid 4.0 crashes on these clusters unless they are in a zone.
+            self.save(f'<zone id="all" routing="Full">{body}</zone>'
+                      if "topology" in body else body)
             for algorithm in ("ring", "direct"):
                 with self.subTest(name, algorithm=algorithm):
                     size = LONG if "uplink" in name or name == "tree" else SHORT

@@ -164,12 +164,20 @@ class Screener {
     }
     refuse_unsupported(node);
     if (leaves_out(node)) return;
+    // SimGrid 4.0 crashes on a torus, a fat tree or a dragonfly that is in no zone.
+    const bool needs_zone =
+        node.parent() == reader_.root() && std::string_view(node.name()) == "cluster";
+    if (needs_zone) {
+      result_.xml += fmt::format("<zone id='zone of {}' routing='Full'>",
+                                 escaped(node.attribute("id").value()));
+    }
     result_.xml += fmt::format("<{}", node.name());
     for (const auto& [key, value] : attributes_of(node))
       result_.xml += fmt::format(" {}='{}'", key, escaped(value));
     result_.xml += '>';
     for (const pugi::xml_node child : node.children()) copy(child);
     result_.xml += fmt::format("</{}>", node.name());
+    if (needs_zone) result_.xml += "</zone>";
   }
 
   const XmlReader& reader_;
