@@ -80,6 +80,5 @@ function(collsim_tests name)
   # Tests spend their time in the libraries, and compile faster with less optimisation.
   target_compile_options(${name}_tests PRIVATE -O1)
   target_precompile_headers(${name}_tests REUSE_FROM test_headers)
-  collsim_unity_by_folder(${name}_tests ${sources})
   gtest_discover_tests(${name}_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 900)
 endfunction()
