@@ -135,7 +135,8 @@ class SimulatedTransport : public Transport {
       return;
     }
     PendingOperation& operation = pending_[index];
-    if (operation.stripes_in_flight > 0 && --operation.stripes_in_flight > 0) return;
+    if (operation.stripes_in_flight > 0) --operation.stripes_in_flight;
+    if (operation.stripes_in_flight > 0) return;
     const ConnectionId send = operation.send;
     if (!send.valid() || stage == Stage::sent) {
       if (send.valid()) {
