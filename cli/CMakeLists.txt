@@ -1,6 +1,3 @@
-# Nothing here is hot, and this compiles faster.
-add_compile_options($<$<CONFIG:Release>:-O1>)
-
 # The code that both collsim and collsim-run use.
 set(console command.cpp completion.cpp console.cpp installation.cpp output.cpp output_file.cpp
   program.cpp progress.cpp recorded_inputs.cpp flags/common_flags.cpp flags/fabric_flags.cpp
