@@ -1,4 +1,4 @@
-"""Prints a plan for a ring allreduce on 8 ranks. See docs/plans.md."""
+"""Prints a plan for a ring allreduce on 8 ranks. See docs/schedules.md."""
 import json
 
 RANKS = 8

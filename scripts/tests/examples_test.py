@@ -1,4 +1,4 @@
-"""The worked studies reach the conclusions that docs/studies.md draws, and can be drawn."""
+"""The worked studies reach the conclusions that the guides draw, and can be drawn."""
 
 import unittest
 

@@ -42,7 +42,7 @@ class Installed(ProgramTest):
         for path in prefix.rglob("*.cmake"):
             self.assertNotIn(str(SOURCE), path.read_text())
 
-        script = code_block_containing("library.md", "CMAKE_PREFIX_PATH")
+        script = code_block_containing("try-an-algorithm.md", "CMAKE_PREFIX_PATH")
         printed = self.call(shlex.join(["bash", "-ec", script]), HOME=str(self.folder)).stdout
         # The time is 2 (N-1) (a + M/(N B)), with two links of 1 us and 25 GB/s.
         self.assertIn(f"relay:slices=1 takes {6 * (2 + 2**20 / 25e3):.1f} us", printed)

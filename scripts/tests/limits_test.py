@@ -1,4 +1,4 @@
-"""Input past each limit of docs/limits.md is refused by name, with 2 GiB of address space."""
+"""Input past each limit of docs/performance.md is refused by name, in 2 GiB of address space."""
 
 import gzip
 import json
@@ -124,7 +124,7 @@ class Limits(ProgramTest):
                                   self.error_message(arguments, make and make(limit + 1)))
 
     def test_the_docs_give_each_limit(self):
-        page = (SOURCE / "docs" / "limits.md").read_text()
+        page = (SOURCE / "docs" / "performance.md").read_text()
         for what, limit in LIMITS.items():
             figure = f"{limit // MIB} MiB" if limit % MIB == 0 else f"{limit:,}"
             self.assertIn(f"| {what} | {figure} |", page)
