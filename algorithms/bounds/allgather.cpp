@@ -149,7 +149,7 @@ Bound allgather(const Problem& problem, Direction direction) {
   return {.algbw = shard_rate(problem, cut),
           .cut = cut,
           .description = describe_cut(problem, cut),
-          .reason = fmt::format("{} of the {} shards must cross there", ranks_inside(problem, cut),
+          .reason = fmt::format("{}/{} of the buffer must cross there", ranks_inside(problem, cut),
                                 problem.ranks())};
 }
 

@@ -147,11 +147,11 @@ Bound partition_bound(const Problem& problem, int parts, std::vector<Cut> cuts, 
   double total = 0;
   for (const Cut& cut : bound.parts) total += cut.bandwidth.gigabytes_per_second();
   bound.cut = *std::ranges::min_element(bound.parts, {}, &Cut::bandwidth);
-  bound.description = fmt::format("{}, with those of {} other {}", describe_cut(problem, bound.cut),
-                                  parts - 1, parts == 2 ? "part" : "parts");
+  const PartitionDescription words = describe_partition(problem, bound.parts);
+  bound.description = words.links;
   bound.reason =
-      fmt::format("the buffer must pass between these {} parts {} times, over {:.6g} GB/s in all",
-                  parts, 2 * (parts - 1), total);
+      fmt::format("the buffer must be sent {} times among the {}, over {:.6g} GB/s in all",
+                  2 * (parts - 1), words.parts, total);
   return bound;
 }
 

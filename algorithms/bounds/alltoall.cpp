@@ -36,8 +36,9 @@ Bound alltoall(const Problem& problem) {
     const Rate rate(whole.offered * PairDemands(problem.shape()).size(), needed);
     if (rate.bytes_per_second() >= limit.bytes_per_second() * (1 - solver_tolerance)) return;
     limit = rate;
-    best = whole.bound(problem.fabric(), rate,
-                       "blocks must take several of these hops, which binds harder than one cut");
+    best =
+        whole.bound(problem.fabric(), rate,
+                    "data needs several of these hops to arrive, and each hop uses up bandwidth");
   };
   const auto confirms = [&](double algbw) {
     return std::abs((algbw / limit.bytes_per_second()) - 1) <= solver_tolerance;

@@ -1,12 +1,9 @@
 #include "algorithms/bounds/link_lengths.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "algorithms/bounds/cut_description.hpp"
-#include "base/text.hpp"
 
 namespace collsim::bounds {
 
@@ -31,14 +28,9 @@ Bound WholeLengths::bound(const Fabric& fabric, const Rate& rate, std::string re
   }
   std::ranges::sort(cut.nodes);
   cut.nodes.erase(std::ranges::unique(cut.nodes).begin(), cut.nodes.end());
-  std::vector<std::string> senders;
-  senders.reserve(cut.nodes.size());
-  for (const NodeId node : cut.nodes) senders.push_back(fabric.node(node).id);
   return {.algbw = rate,
           .cut = cut,
-          .description =
-              fmt::format("{} out of {{{}}} together, {} in all", describe_links(fabric, cut.links),
-                          listed(senders, 6), describe_bandwidth(cut.bandwidth)),
+          .description = describe_link_set(fabric, cut),
           .reason = std::move(reason)};
 }
 

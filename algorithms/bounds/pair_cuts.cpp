@@ -202,9 +202,12 @@ Bound narrowest_pair_cut(const Problem& problem) {
   const Int128 units = demands.across(inside, cut.direction);
   if (units == 0)
     return {.algbw = std::nullopt, .description = "no link", .reason = "no rank sends to another"};
-  std::string what = counted(static_cast<std::size_t>(units), "block");
-  if (problem.collective() == Collective::alltoall)
-    what = fmt::format("{} x {} blocks", inside.size(), problem.ranks() - inside.size());
+  std::string what =
+      "the data of " + counted(static_cast<std::size_t>(units), "pair") + " of ranks";
+  if (problem.collective() == Collective::alltoall) {
+    what = fmt::format("the data of {} x {} pairs of ranks", inside.size(),
+                       problem.ranks() - inside.size());
+  }
   if (problem.shape().matrix)
     what = fmt::format("{:.4g} times the size",
                        static_cast<double>(units) / static_cast<double>(demands.size()));

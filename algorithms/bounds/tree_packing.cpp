@@ -135,7 +135,7 @@ Bound tightened_by_trees(const Problem& problem, Bound bound) {
       Rate(whole.offered, needed).bytes_per_second() < unit * (1 - solver_tolerance)) {
     bound = whole.bound(
         fabric, Rate(whole.offered, needed),
-        "each element must go up and down a tree over these, which binds harder than one cut");
+        "each element must go up and down a tree of these links, to be summed and shared");
     limit = Rate(whole.offered, needed).bytes_per_second();
   }
   bound.exact = reached >= limit * (1 - solver_tolerance);

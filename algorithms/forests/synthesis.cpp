@@ -161,7 +161,7 @@ Bound forest_bound(const Problem& whole, TreeCount trees_per_root) {
     bound = {.algbw = rate,
              .cut = cut,
              .description = bounds::describe_cut(problem, cut),
-             .reason = fmt::format("with {} a root, each must cross there whole, on one link",
+             .reason = fmt::format("with {} for each root, every tree must cross there on one link",
                                    counted(trees_per_root, "equal tree"))};
   }
 

@@ -150,12 +150,10 @@ TEST(Bounds, AlltoallOnLargeFabricsNeedsNoSolver) {
 }
 
 TEST(Bounds, NameTheBottleneck) {
-  EXPECT_EQ(bound_on("a100:4", allgather).description,
-            "the 8 net links entering box0, 200 GB/s in all");
-  EXPECT_EQ(bound_on("a100:2", broadcast).description,
-            "the 8 net links leaving box0, 200 GB/s in all");
+  EXPECT_EQ(bound_on("a100:4", allgather).description, "each host's 8 net links: 200 GB/s");
+  EXPECT_EQ(bound_on("a100:2", broadcast).description, "the 8 net links out of box0: 200 GB/s");
   EXPECT_TRUE(
-      contains(bound_on("mi250:1", reducescatter).description, "leaving {box0.gpu0, box0.gpu1}"));
+      contains(bound_on("mi250:1", reducescatter).description, "out of box0.gpu0 and box0.gpu1"));
   EXPECT_EQ(bound_on("a100:4", allreduce).parts.size(), 4U);
 }
 

@@ -90,7 +90,7 @@ class TriageTest(ProgramTest):
     def test_one_file_may_hold_both_the_topology_and_the_log(self):
         (self.folder / "both.txt").write_text(
             self.read("one-gpu-a-host/matrix.txt") + self.read("bracket-rank-tags/run.log"))
-        self.expect("both.txt --nodes 2", "Healthy", "host0.nic0")
+        self.expect("both.txt --nodes 2", "Healthy", "each host's net link: 50 GB/s")
 
     def test_a_file_that_is_neither_says_so(self):
         (self.folder / "notes.txt").write_text("some words\n")

@@ -124,7 +124,7 @@ std::string describe_limit(const Experiment& experiment, const TriageSection& se
     const bool seems_above = !nics.empty() && busbw_of(experiment, row, row.logged->measured) >
                                                   bound.cut.bandwidth.gigabytes_per_second();
     return fmt::format(
-        "the limit is the fabric{}: {}{}", nics, bound.description,
+        "the limit is the fabric{} ({}){}", nics, bound.description,
         seems_above ? ". Busbw can pass that rate, as it also counts what stays inside a host"
                     : "");
   }
@@ -245,8 +245,8 @@ std::string diagnose_above_bound(const Experiment& experiment, const TriageSecti
   const bool sharp =
       experiment.layout.across && worst.logged->call.collective == Collective::allreduce;
   return fmt::format(
-      "{}. There must be {:.3g} times the bandwidth of {}: more or faster links than the fabric "
-      "says{}, or the log is of another machine or collective.",
+      "{}. There must be {:.3g} times the bandwidth of the bottleneck ({}): more or faster links "
+      "than the fabric says{}, or the log is of another machine or collective.",
       figures, worst.bound / worst.logged->measured, section.bound.description,
       sharp ? ", or network switches that reduce (SHARP)" : "");
 }
