@@ -1,7 +1,7 @@
 # The code that both collsim and collsim-run use.
 set(console command.cpp completion.cpp console.cpp installation.cpp output.cpp output_file.cpp
   program.cpp progress.cpp recorded_inputs.cpp flags/common_flags.cpp flags/fabric_flags.cpp
-  flags/group_flags.cpp flags/run_flags.cpp tables/table.cpp)
+  flags/group_flags.cpp flags/run_flags.cpp tables/table.cpp tables/wrapping.cpp)
 collsim_library(console ${console})
 target_link_libraries(collsim_console PUBLIC collsim_runner PRIVATE Boost::program_options)
 
@@ -21,7 +21,7 @@ target_link_libraries(collsim PRIVATE collsim_cli)
 add_dependencies(collsim collsim-run)
 set_target_properties(collsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
-collsim_tests(cli LIBRARIES collsim_topologies)
+collsim_tests(cli LIBRARIES collsim_cli)
 if(COLLSIM_BUILD_TESTS)
   add_dependencies(cli_tests collsim)
   target_compile_definitions(cli_tests PRIVATE COLLSIM_BINARY_DIR="${PROJECT_BINARY_DIR}")

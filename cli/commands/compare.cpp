@@ -16,9 +16,11 @@
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "cli/tables/bound_table.hpp"
+#include "cli/tables/comparison_answer.hpp"
 #include "cli/tables/comparison_table.hpp"
 #include "cli/tables/explanation_table.hpp"
 #include "cli/tables/parallel_table.hpp"
+#include "cli/tables/skipped_lines.hpp"
 #include "sim/explain/report.hpp"
 #include "sim/parallel/parallel_report.hpp"
 
@@ -67,16 +69,20 @@ auto with_progress(CompareRequest request, const Compare& compare) {
 
 std::string compare_tables(const std::string& fabric_name, const JointComparison& joint,
                            const Profile& profile) {
-  std::string text;
-  for (std::size_t number = 0; number < joint.groups.size(); ++number) {
-    const GroupComparison& group = joint.groups[number];
-    const std::string bound = describe_bound(fabric_name, group.problem, group.comparison.bound);
-    text += joint.groups.size() == 1
-                ? bound + comparison_table(group.comparison, profile)
-                : fmt::format("{}group {}: {}\nWith profile {}{}", number > 0 ? "\n" : "", number,
-                              bound, profile.name, slowdown_table(group));
+  const Comparison& first = joint.groups.front().comparison;
+  std::string text = comparison_answer(joint);
+  if (joint.groups.size() == 1) {
+    text += describe_bound(fabric_name, joint.groups.front().problem, first.bound) +
+            comparison_table(first, profile);
+  } else {
+    text += profile_line(profile);
+    for (int number = 0; const GroupComparison& group : joint.groups) {
+      text += fmt::format("\ngroup {}:\n{}{}", number++,
+                          describe_bound(fabric_name, group.problem, group.comparison.bound),
+                          slowdown_table(group));
+    }
   }
-  return text + explanation_tables(joint);
+  return text + explanation_tables(joint) + skipped_lines(first.skipped);
 }
 
 std::string trace_text(const JointComparison& joint, const CompareRequest& request) {

@@ -10,6 +10,7 @@
 #include "cli/output.hpp"
 #include "cli/tables/bound_table.hpp"
 #include "cli/tables/prediction_table.hpp"
+#include "cli/tables/wrapping.hpp"
 #include "validation/calibration/reports.hpp"
 
 namespace collsim::cli {
@@ -26,8 +27,8 @@ void run_predict(const Arguments& arguments) {
   const Profile profile = nccl_profile_from(arguments, fabric);
   const NcclForecast forecast =
       forecast_nccl(problem, model, profile, sizes, driver_from(arguments));
-  outputs.emit(fmt::format("{}\nNCCL, with profile {}\n{}",
-                           describe_bound(arguments.operand, problem, forecast.bound), profile.name,
+  outputs.emit(fmt::format("{}\n{}{}", describe_bound(arguments.operand, problem, forecast.bound),
+                           wrapped("NCCL, with profile " + profile.name),
                            prediction_table(problem, forecast)),
                [&] { return predict_report(arguments.operand, problem, profile, forecast); });
 }

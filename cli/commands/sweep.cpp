@@ -20,6 +20,7 @@
 #include "cli/progress.hpp"
 #include "cli/tables/step_table.hpp"
 #include "cli/tables/sweep_table.hpp"
+#include "cli/tables/wrapping.hpp"
 #include "sim/sweep/history.hpp"
 #include "sim/sweep/report.hpp"
 #include "sim/sweep/report_csv.hpp"
@@ -111,11 +112,11 @@ void run_sweep_command(const Arguments& arguments) {
   if (!worker.prints_output) return Outputs(arguments, {}, {}).emit("", {}, files);
   if (of_steps) print_step_assumptions(report);
   const std::size_t failed = report["failed"].size();
-  outputs.emit(
-      fmt::format("{}{} in {} and report.csv\n",
-                  of_steps ? step_sweep_table(report) : sweep_table(report),
-                  counted(report["results"].size(), "result"), (folder / "report.json").string()),
-      [&] { return std::move(report); }, files);
+  outputs.emit((of_steps ? step_sweep_table(report) : sweep_table(report)) +
+                   wrapped(fmt::format("{} in {} and report.csv",
+                                       counted(report["results"].size(), "result"),
+                                       (folder / "report.json").string())),
+               [&] { return std::move(report); }, files);
   if (failed > 0)
     throw RunError("{} failed; the report gives the reasons", counted(failed, "point"));
 }

@@ -11,6 +11,7 @@
 #include "cli/flags/problem_flags.hpp"
 #include "cli/output.hpp"
 #include "cli/tables/table.hpp"
+#include "cli/tables/wrapping.hpp"
 #include "sim/platform/writer.hpp"
 #include "sim/reports/topo.hpp"
 
@@ -86,7 +87,7 @@ void run_topo(const Arguments& arguments) {
     if (as_platform) written = platform::write_platform(fabric);
   });
   for (const std::string& sentence : written.notes) print_note(sentence);
-  outputs.emit(fmt::format("{}: {}\n\n{}\n{}", arguments.operand, node_counts(fabric),
+  outputs.emit(fmt::format("{}\n{}\n{}", wrapped(arguments.operand + ": " + node_counts(fabric)),
                            rank_table(fabric), link_table(fabric)),
                [&] { return topo_report_json(arguments.operand, fabric); },
                {{platform_file ? &*platform_file : nullptr, [&] { return written.xml; }}});

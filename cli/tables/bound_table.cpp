@@ -7,6 +7,7 @@
 #include "algorithms/traffic/matrix.hpp"
 #include "base/text.hpp"
 #include "cli/tables/table.hpp"
+#include "cli/tables/wrapping.hpp"
 
 namespace collsim::cli {
 
@@ -20,7 +21,7 @@ std::string describe_bound(const std::string& fabric_name, const Problem& proble
   }
   if (problem.shape().matrix) title += ", matrix " + problem.shape().matrix->name();
   for (const std::string& edit : problem.fabric().edits) title += ", after " + edit;
-  if (!bound.algbw) return fmt::format("{}\nbound:  none, since {}\n", title, bound.reason);
+  if (!bound.algbw) return wrapped(fmt::format("{}\nbound:  none, since {}", title, bound.reason));
   const double algbw = bound.algbw->gigabytes_per_second();
   std::vector<Row> rows{
       {"bound:",
@@ -30,7 +31,7 @@ std::string describe_bound(const std::string& fabric_name, const Problem& proble
       {"set by:", bound.description},
       {"because:", bound.reason}};
   for (const std::string& sentence : bound.assumptions) rows.push_back({"assumes:", sentence});
-  return title + "\n" + tabulate(rows, {Align::left});
+  return wrapped(title) + tabulate(rows, {Align::left});
 }
 
 std::string cut_table(const Fabric& fabric, const std::vector<LinkId>& links) {

@@ -7,7 +7,10 @@
 
 namespace collsim::cli {
 
-/// Each algorithm's time at each size, then each size's winner, then the skipped algorithms.
+/// The line that names the profile, and says where its figures come from.
+std::string profile_line(const Profile& profile);
+
+/// NCCL beside the best other algorithm, then each size's winner, then every algorithm's times.
 std::string comparison_table(const Comparison& comparison, const Profile& profile);
 
 }  // namespace collsim::cli

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "cli/tables/table.hpp"
+#include "cli/tables/wrapping.hpp"
 
 namespace collsim::cli {
 namespace {
@@ -64,14 +65,14 @@ std::string idle_lines(const Fabric& fabric, const LinkTraffic& traffic) {
       names.push_back(fabric.node(node).id);
     if (!names.empty()) text += fmt::format("idle {}: {}\n", noun, listed(names, 32));
   }
-  return text;
+  return wrapped(text);
 }
 
 std::string busiest_links_table(const Fabric& fabric, const Result& result,
                                 const LinkTraffic& traffic) {
   constexpr std::size_t max_rows = 8;
   const std::vector<LinkId> busiest = traffic.busiest(fabric);
-  std::vector<Row> rows{{"from", "to", "class", "bytes", "x size", "utilisation"}};
+  std::vector<Row> rows{{"from", "to", "class", "bytes", "times the size", "utilisation"}};
   for (std::size_t i = 0; i < std::min(busiest.size(), max_rows); ++i) {
     const Link& link = fabric.link(busiest[i]);
     const std::uint64_t bytes = traffic.bytes[busiest[i]].count;
@@ -80,9 +81,9 @@ std::string busiest_links_table(const Fabric& fabric, const Result& result,
                     rounded(static_cast<double>(bytes) / static_cast<double>(result.size.count)),
                     fmt::format("{:.1f}%", 100 * traffic.utilisation(fabric, busiest[i]))});
   }
-  return fmt::format("\n{} at {}: the busiest of {} in use\n{}{}", result.algorithm,
-                     to_string(result.size), counted(busiest.size(), "link"),
-                     tabulate(rows, {left, left, left, right}), idle_lines(fabric, traffic));
+  return wrapped(fmt::format("\n{} at {}: the busiest of {} in use", result.algorithm,
+                             to_string(result.size), counted(busiest.size(), "link"))) +
+         tabulate(rows, {left, left, left, right}) + idle_lines(fabric, traffic);
 }
 
 }  // namespace
@@ -97,7 +98,8 @@ std::string slowdown_table(const GroupComparison& group) {
                     result.protocol, result.winner ? "winner" : ""});
   }
   if (!group.comparison.results.front().protocol.empty()) rows[0].back() = "protocol";
-  return "\n" + tabulate(rows, {right, left, right});
+  return "\nEach algorithm alone, and while the other groups run too\n" +
+         tabulate(rows, {right, left, right});
 }
 
 std::string explanation_tables(const JointComparison& joint) {

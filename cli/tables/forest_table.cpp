@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "cli/tables/table.hpp"
+#include "cli/tables/wrapping.hpp"
 
 namespace collsim::cli {
 namespace {
@@ -14,7 +15,8 @@ std::string why_below_bound(const ForestRequest& request, const Synthesis& synth
   if (synthesis.phases == Phases::together)
     return "the search ends near the bound, to keep the trees few";
   if (synthesis.algbw == synthesis.limit)
-    return "the phases are packed apart, so other algorithms may do better";
+    return "the trees that reduce and those that spread take turns, so other algorithms may do "
+           "better";
   std::vector<std::string> causes;
   if (request.trees_per_root)
     causes.push_back(fmt::format("--trees-per-root {}", *request.trees_per_root));
@@ -40,14 +42,15 @@ std::string describe_forests(const ForestRequest& request, const Synthesis& synt
   if (synthesis.phases == Phases::together) {
     const Forest& forest = synthesis.forests.back();
     rows.push_back(
-        {"both ways:", fmt::format("{} a root on average, in {}; the tallest has height {}",
-                                   counted(forest.trees_per_root, "tree"),
-                                   counted(forest.trees.size(), "shape"), forest.height())});
+        {"both ways:",
+         fmt::format("{} for each root on average, of {} in all; the tallest has height {}",
+                     counted(forest.trees_per_root, "tree"), counted(forest.trees.size(), "shape"),
+                     forest.height())});
     return "\n" + tabulate(rows, {Align::left});
   }
   for (const Forest& forest : synthesis.forests) {
     rows.push_back({forest.direction == Direction::forward ? "spreads:" : "reduces:",
-                    fmt::format("{} a root, in {}; the tallest has height {}",
+                    fmt::format("{} for each root, of {} in all; the tallest has height {}",
                                 counted(forest.trees_per_root, "tree"),
                                 counted(forest.trees.size(), "shape"), forest.height())});
   }
@@ -80,9 +83,10 @@ std::string front_table(const std::vector<FrontPoint>& front, const Bound& bound
          std::to_string(point.timing.slices), point.spec});
   }
   using enum Align;
-  return fmt::format(
-      "\nForests by height, and their times at {} with profile {}; * marks the fastest\n{}",
-      to_string(size), profile.name, tabulate(rows, {right, right, right, right, right, left}));
+  return wrapped(fmt::format(
+             "\nForests by height, and their times at {} with profile {}; * marks the fastest",
+             to_string(size), profile.name)) +
+         tabulate(rows, {right, right, right, right, right, left});
 }
 
 }  // namespace collsim::cli

@@ -5,6 +5,7 @@
 #include "algorithms/builtin/nccl.hpp"
 #include "base/text.hpp"
 #include "cli/tables/table.hpp"
+#include "cli/tables/wrapping.hpp"
 #include "topologies/presets.hpp"
 
 namespace collsim::cli {
@@ -17,7 +18,7 @@ std::string list_entry(const std::string& name, const std::string& summary,
   for (const OptionInfo& option : options) {
     rows.push_back({fmt::format("    {}={}", option.key, option.fallback), option.help});
   }
-  return fmt::format("\n  {}: {}\n{}", name, summary, tabulate(rows, {Align::left}));
+  return wrapped(fmt::format("\n  {}: {}", name, summary), 6) + tabulate(rows, {Align::left});
 }
 
 }  // namespace

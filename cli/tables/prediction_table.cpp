@@ -27,7 +27,7 @@ std::string prediction_table(const Problem& problem, const NcclForecast& forecas
   std::string text = tabulate(rows, {right, right, right, right, right, right, left});
   text += "Four of five measurements should lie in the range.\n";
   if (std::ranges::any_of(forecast.predictions, &Prediction::closed_form))
-    text += "= in closed form, as the schedule is slow to simulate; --no-shortcuts does that\n";
+    text += "= by a formula, as the schedule is slow to simulate; see --no-shortcuts\n";
   if (forecast.switch_bound && forecast.switch_bound->algbw) {
     text += fmt::format(
         "\nUnder nvls and collnet the switches reduce, which raises the bound to {:.6g} GB/s "

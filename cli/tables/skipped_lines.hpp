@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "cli/tables/wrapping.hpp"
 
 namespace collsim::cli {
 
@@ -19,7 +20,7 @@ std::string skipped_lines(const Skips& skipped) {
   std::string text = skipped.empty() ? "" : "\n";
   for (const auto& [reason, names] : by_reason)
     text += fmt::format("skipped {}: {}\n", listed(names), reason);
-  return text;
+  return wrapped(text);
 }
 
 }  // namespace collsim::cli

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "cli/tables/table.hpp"
+#include "cli/tables/wrapping.hpp"
 
 namespace collsim::cli {
 namespace {
@@ -29,9 +30,10 @@ std::string step_title(const Json& report, const Json& step) {
   const Json& inputs = report["inputs"];
   std::string fabric = inputs["fabric"];
   for (const Json& edit : inputs["edits"]) fabric += " + " + edit.get<std::string>();
-  return fmt::format("{} on {}, {}{}\n", inputs["workload"].get<std::string>(), fabric,
-                     counted(step["ranks"], "rank"),
-                     step.contains("layout") ? ": " + step["layout"].get<std::string>() : "");
+  return wrapped(
+      fmt::format("{} on {}, {}{}", inputs["workload"].get<std::string>(), fabric,
+                  counted(step["ranks"], "rank"),
+                  step.contains("layout") ? ": " + step["layout"].get<std::string>() : ""));
 }
 
 std::string step_summary(const Json& report) {
@@ -52,7 +54,7 @@ std::string step_summary(const Json& report) {
                         report["gpu_memory_bytes"].get<double>() / gibibyte,
                         report["fits_in_memory"] == true ? "" : ", so it would not fit");
   }
-  return text + "\n";
+  return wrapped(text, 10);
 }
 
 std::string step_parts(const Json& report) {
@@ -64,8 +66,8 @@ std::string step_parts(const Json& report) {
   add("exposed communication", report["exposed_us"]);
   for (const Json& kind : report["exposed_by_group"])
     add("  " + kind["group"].get<std::string>(), kind["exposed_us"]);
-  add("bubble", report["bubble_us"]);
-  add("the step, with every call at its floor", report["floor_step_us"]);
+  add("bubble (waiting for other ranks or the host)", report["bubble_us"]);
+  add("the step, if every call took its floor", report["floor_step_us"]);
   add("the step, with a free network", report["free_network_step_us"]);
   return "\n" + tabulate(rows, {Align::left, Align::right});
 }
@@ -75,9 +77,10 @@ std::string step_traffic(const Json& report) {
   if (traffic.empty()) return "";
   const bool measured =
       std::ranges::any_of(traffic, [](const Json& row) { return row.contains("measured_us"); });
-  std::vector<Row> rows{{"group", "collective", "ranks", "calls", "MB", "ms", "alone", "floor"}};
-  if (measured) rows.back().emplace_back("measured");
-  rows.back().emplace_back("as");
+  std::vector<Row> rows{
+      {"group", "collective", "ranks", "calls", "MB", "ms", "alone ms", "floor ms"}};
+  if (measured) rows.back().emplace_back("measured ms");
+  rows.back().emplace_back("algorithm");
   for (const Json& row : traffic) {
     rows.push_back({row["group"], row["collective"], json_text(row["ranks"]),
                     json_text(row["calls"]), rounded(row["bytes"].get<double>() / 1e6),
@@ -91,14 +94,15 @@ std::string step_traffic(const Json& report) {
   std::vector<Align> aligns(rows.front().size(), Align::right);
   aligns[0] = aligns[1] = aligns.back() = Align::left;
   return fmt::format(
-      "\nThe calls of rank 0{}:\n{}",
+      "\nThe calls of rank 0{}:\n{}Alone, a call shares no link with other calls. No algorithm can "
+      "beat its floor.\n",
       report["steps"] > 1 ? fmt::format(", in all {} steps", json_text(report["steps"])) : "",
       tabulate(rows, aligns));
 }
 
 std::string step_links(const Json& report) {
   if (report["links"].empty()) return "";
-  std::vector<Row> rows{{"link", "class", "GB/s", "like it", "exposed ms"}};
+  std::vector<Row> rows{{"link", "class", "GB/s", "links like it", "exposed ms"}};
   for (const Json& link : report["links"]) {
     rows.push_back({link["from"].get<std::string>() + " -> " + link["to"].get<std::string>(),
                     link["class"], rounded(link["bandwidth_GBps"]), json_text(link["count"]),
@@ -127,13 +131,16 @@ std::string step_sweep_table(const Json& report) {
                     trains ? share_of(row["mfu"], 1) : "-",
                     row.value("fits_in_memory", true) ? "" : "out of memory"});
   }
-  std::string text = tabulate(rows, {Align::left, Align::right});
+  std::string text =
+      "Times are in ms. Exposed is communication that compute does not hide, and the bubble is "
+      "other waiting. At floor is the step if each call took the least time that any algorithm "
+      "can.\n";
   for (const char* list : {"skipped", "failed"}) {
     for (const Json& row : report[list])
       text += fmt::format("{} {}: {}\n", list, row["label"].get<std::string>(),
                           row["reason"].get<std::string>());
   }
-  return text;
+  return tabulate(rows, {Align::left, Align::right}) + wrapped(text, 0);
 }
 
 std::string step_whatif_table(const Json& report) {
@@ -154,7 +161,7 @@ std::string step_whatif_table(const Json& report) {
     }
   }
   return step_title(report, unchanged) + "\n" + tabulate(rows, {Align::left, Align::right}) +
-         reasons;
+         wrapped(reasons);
 }
 
 }  // namespace collsim::cli

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/tables/table.hpp"
+#include "cli/tables/wrapping.hpp"
 
 namespace collsim::cli {
 namespace {
@@ -82,8 +83,9 @@ std::string reason_lines(const Json& report, const std::string& list) {
 }  // namespace
 
 std::string sweep_table(const Json& report) {
-  return winners_table(report) + "\n" + relay_lines(report) + reason_lines(report, "skipped") +
-         reason_lines(report, "failed");
+  return winners_table(report) + "\n" +
+         wrapped(relay_lines(report) + reason_lines(report, "skipped") +
+                 reason_lines(report, "failed"));
 }
 
 }  // namespace collsim::cli

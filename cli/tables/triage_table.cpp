@@ -8,33 +8,44 @@
 #include "base/text.hpp"
 #include "cli/tables/table.hpp"
 #include "cli/tables/time_range.hpp"
+#include "cli/tables/wrapping.hpp"
 #include "validation/triage/report.hpp"
 
 namespace collsim::cli {
 namespace {
 
-std::string section_table(const TriageSection& section, int ranks) {
-  std::vector<Row> rows{{"size", "measured", "predicted", "range", "error", "bound", "busbw",
-                         "method", "fabric", "algorithm", "protocol", "unexplained"},
-                        {"", "us", "us", "us", "", "us", "GB/s"}};
+std::string measured_table(const TriageSection& section, int ranks) {
+  std::vector<Row> rows{
+      {"size", "measured us ", "predicted us", "range us", "error", "busbw GB/s", "method"}};
   for (const TriageRow& row : section.rows) {
     const NcclCall& call = row.logged->call;
-    const auto share = [&](Seconds part) {
-      return fmt::format("{}%", std::lround(100 * (part / row.logged->measured)));
-    };
     const double busbw = static_cast<double>(call.size.count) / row.logged->measured.count() / 1e9 *
                          bus_factor(call.collective, ranks);
     rows.push_back({to_string(call.size),
                     rounded(microseconds(row.logged->measured)) + (row.above_bound() ? "!" : " "),
                     rounded(microseconds(row.predicted.time)),
                     time_range(row.predicted.low, row.predicted.high),
-                    fmt::format("{:+.1f}%", 100 * row.error()),
-                    fmt::format("{:.1f}", microseconds(row.bound)), fmt::format("{:.2f}", busbw),
-                    row.method(), share(row.fabric), share(row.algorithm), share(row.protocol),
-                    share(row.unexplained)});
+                    fmt::format("{:+.1f}%", 100 * row.error()), fmt::format("{:.2f}", busbw),
+                    row.method()});
   }
   using enum Align;
-  return tabulate(rows, {right, right, right, right, right, right, right, left, right});
+  return tabulate(rows, {right, right, right, right, right, right, left}) +
+         (std::ranges::any_of(section.rows, &TriageRow::above_bound)
+              ? "! marks a time that beats the bound.\n"
+              : "");
+}
+
+std::string time_split_table(const TriageSection& section) {
+  std::vector<Row> rows{{"size", "bound us", "fabric", "algorithm", "protocol", "unexplained"}};
+  for (const TriageRow& row : section.rows) {
+    const auto share = [&](Seconds part) {
+      return fmt::format("{}%", std::lround(100 * (part / row.logged->measured)));
+    };
+    rows.push_back({to_string(row.logged->call.size),
+                    fmt::format("{:.1f}", microseconds(row.bound)), share(row.fabric),
+                    share(row.algorithm), share(row.protocol), share(row.unexplained)});
+  }
+  return "\nWhere the measured time goes\n" + tabulate(rows, {Align::right});
 }
 
 /// Tells one run from the others, as in " (pairs.log, line 40; node1, node2)".
@@ -53,7 +64,7 @@ std::string diagnosis_lines(const std::string& title, const Diagnosis& diagnosis
   if (diagnosis.sentences.empty()) return "";
   std::string text = fmt::format("\n{}:\n", title);
   for (const std::string& sentence : diagnosis.sentences) text += fmt::format("  {}\n", sentence);
-  return text;
+  return wrapped(text, 4);
 }
 
 std::string heading_of(const TriageRequest& request, const Triage& triage) {
@@ -71,11 +82,9 @@ std::string heading_of(const TriageRequest& request, const Triage& triage) {
     ranks = std::max(ranks, run.experiment->group.size() *
                                 static_cast<int>(run.experiment->other_groups.size() + 1));
   }
-  return fmt::format(
-      "{} on {}, {}\nprofile {}{}\nThe last four columns split the measured time; ! marks a time "
-      "that beats the bound.\n",
-      listed(logs, 4), request.fabric_name, counted(ranks, "rank"), profile.name,
-      profile.source.empty() ? "" : fmt::format(": {}", profile.source));
+  return fmt::format("{} on {}, {}\nprofile {}{}\n", listed(logs, 4), request.fabric_name,
+                     counted(ranks, "rank"), profile.name,
+                     profile.source.empty() ? "" : fmt::format(": {}", profile.source));
 }
 
 }  // namespace
@@ -85,8 +94,8 @@ std::string triage_tables(const TriageRequest& request, const Triage& triage) {
     std::vector<std::string> notes;
     notes.reserve(triage.notes.size());
     for (const auto& [log, note] : triage.notes) notes.push_back(note);
-    return fmt::format("{} has no collective that collsim models: {}\n", request.logs.front().name,
-                       listed(notes));
+    return wrapped(fmt::format("{} has no collective that collsim models: {}",
+                               request.logs.front().name, listed(notes)));
   }
   std::string tables;
   std::string diagnoses;
@@ -94,12 +103,12 @@ std::string triage_tables(const TriageRequest& request, const Triage& triage) {
     const std::string label = run_label(request, triage, run);
     diagnoses += diagnosis_lines(untimed_title(run) + label, run.diagnosis);
     for (const TriageSection& section : run.sections) {
-      tables += fmt::format("\n{}{}\n{}", section.title, label,
-                            section_table(section, run.experiment->group.size()));
+      tables += wrapped(fmt::format("\n{}{}", section.title, label)) +
+                measured_table(section, run.experiment->group.size()) + time_split_table(section);
       diagnoses += diagnosis_lines(section.title + label, section.diagnosis);
     }
   }
-  return heading_of(request, triage) + tables + diagnoses +
+  return wrapped(heading_of(request, triage)) + tables + diagnoses +
          diagnosis_lines(overall_title(triage), triage.overall);
 }
 

@@ -6,12 +6,13 @@
 
 #include "base/text.hpp"
 #include "cli/tables/table.hpp"
+#include "cli/tables/wrapping.hpp"
 
 namespace collsim::cli {
 
 std::string tuning_table(const Profile& profile, std::span<const TunerShape> shapes) {
   const TunerShape& first = shapes.front();
-  std::vector<Row> table{{"collective", "from bytes", "method", "most gain over NCCL's choice"}};
+  std::vector<Row> table{{"collective", "from bytes", "method", "gain over NCCL's choice, up to"}};
   for (const TunerRow& row : first.rows) {
     table.push_back({to_string(row.collective), std::to_string(row.min_bytes),
                      to_string(row.method), fmt::format("{:.2f}x", row.gain)});
@@ -24,11 +25,11 @@ std::string tuning_table(const Profile& profile, std::span<const TunerShape> sha
                        row.min_bytes, row.max_bytes, to_string(row.collective));
   }
   using enum Align;
-  return fmt::format(
-      "Predicted with profile {}\n{}\n{}These rows are for {} on {}. The file also has rows for {} "
-      "of communicator on this fabric, and wildcard rows for any other.\n",
+  return wrapped(fmt::format(
+      "Predicted with profile {}\n{}\n{}These rows are for {} on {}.\nThe file also covers {} "
+      "of communicator on this fabric, and has wildcards for the rest.\n",
       profile.name, tabulate(table, {left, right, left, right}), pat, counted(first.ranks, "rank"),
-      counted(first.nodes, "node"), counted(exact_shapes - 1, "other shape"));
+      counted(first.nodes, "node"), counted(exact_shapes - 1, "other shape")));
 }
 
 }  // namespace collsim::cli

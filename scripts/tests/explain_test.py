@@ -29,7 +29,7 @@ class Explanations(ProgramTest):
         self.assertGreaterEqual(len(one_channel["idle_nics"]), 12)
         self.assertEqual(all_channels["idle_nics"], [])
         self.assertIn("idle NICs: " + ", ".join(one_channel["idle_nics"]),
-                      self.call(f"collsim {command}").stdout)
+                      " ".join(self.call(f"collsim {command}").stdout.split()))
 
     def test_the_critical_path_has_the_parts_of_the_formula(self):
         self.write("costs.json", {"launch": "7us", "reduce_rate": "100GB/s",
