@@ -12,6 +12,7 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.ticker import PercentFormatter
 
 from . import style
+from .cases import is_exact
 from .layout import draw_box, lay_out
 from .report import Json, elide, format_number, format_size, group_by, printable, report_title
 
@@ -125,15 +126,16 @@ def caption_of(report: Json, result: Json | None, folded: bool) -> str:
     bound = report.get("bound") or {}
     note = ""
     if bound.get("algbw_GBps"):
-        note = f"The bound is {format_number(bound['algbw_GBps'])} GB/s, set by"
-        note += f" {bound['description']}. "
+        note = f"The bound is {format_number(bound['algbw_GBps'])} GB/s"
+        note += " (inexact: it may be out of reach)" * (not is_exact(bound))
+        note += f", set by {bound['description']}. "
     if result:
         note += (f"Loads are those of {result['algorithm']} at {format_size(result['size_bytes'])},"
                  " in the busier direction. ")
     return printable(note + "Parts that repeat are folded." * folded)
 
 
-def fabric_figure(report: Json, result: Json | None) -> Figure:
+def fabric_figure(heading: style.Heading, report: Json, result: Json | None) -> Figure:
     """Draws the fabric. If `result` is given, links are coloured by its explanation's loads."""
     fabric = report.get("resolved_fabric", report)
     cut = (report.get("bound") or {}).get("cut", {})
@@ -162,7 +164,7 @@ def fabric_figure(report: Json, result: Json | None) -> Figure:
                      [sorted({index_of[node["id"]] for node in nodes}) for nodes in hosts.values()
                       if drawn_nodes[index_of[nodes[0]["id"]]].kind != "host"])
     caption = caption_of(report, result, folded=len(drawn_nodes) < len(fabric["nodes"]))
-    figure, axes = layout.new_figure(report_title(report), caption, 2.3)
+    figure, axes = layout.new_figure(*heading.around(report_title(report), caption), 2.3)
 
     styles = link_styles(list(edges.values()))
     for ends, edge in edges.items():
@@ -183,14 +185,14 @@ def fabric_figure(report: Json, result: Json | None) -> Figure:
 
     entries = [(kind, Patch(facecolor=fill, edgecolor="#666666")) for kind, fill in FILLS.items()
                if any(drawn.kind == kind for drawn in drawn_nodes)]
-    if cut.get("links"):
-        entries += [("bottleneck cut", Line2D([], [], **CUT_LINE)),
-                    ("its smaller side", Patch(fill=False, edgecolor=style.RED, linewidth=2))]
-    entries += [(name, Line2D([], [], **line))
-                for name, line in ({"idle": IDLE_LINE} if result else styles).items()][:12]
-    legend = axes.legend([handle for _, handle in entries],
-                         [f" {elide(name, 26)}" for name, _ in entries], fontsize=9,
-                         loc="upper left", bbox_to_anchor=(1, 1))
+    if any(edge.cut for edge in edges.values()):
+        entries.append(("bottleneck cut", Line2D([], [], **CUT_LINE)))
+    if any(drawn.members[0] in highlighted for drawn in drawn_nodes):
+        entries.append(("its smaller side", Patch(fill=False, edgecolor=style.RED, linewidth=2)))
+    if result:
+        styles = {} if all(edge.load for edge in edges.values()) else {"idle": IDLE_LINE}
+    entries += [(elide(name, 26), Line2D([], [], **line)) for name, line in styles.items()][:12]
+    legend = style.set_legend(axes, entries, bbox_to_anchor=(1, 1))
     legend.set_in_layout(False)
     if result:
         add_colour_bar(figure, axes, 0.22 * len(entries) + 0.55)

@@ -1,21 +1,26 @@
 """The command line of collsim-plot: its arguments, output files and exit status."""
 
 import argparse
+import contextlib
 import errno
 import io
+import itertools
 import os
 import re
 import sys
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
+from .fonts import cover_characters
 from .layout import ToolError
 from .page import html_page
-from .report import InputError, Json, load_report
-from .views import Selection, Views, views_of
+from .report import InputError, Source, load_report, printable
+from .style import Heading
+from .views import Selection, Views, quantity_of, subject_of, views_of
 
 FORMATS = (".png", ".svg", ".pdf", ".html")
 
@@ -27,6 +32,12 @@ def parse_size(text: str) -> int:
     return int(match[1]) << 10 * " KMGT".index((match[2] or " ").upper())
 
 
+def parse_text(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it is empty")
+    return printable(re.sub(r"[\t\r\n]+", " ", text))
+
+
 def version() -> str:
     """Reads version.txt: beside this package once installed, one folder up in a checkout."""
     installed, checkout = (folder / "version.txt" for folder in Path(__file__).parents[1:3])
@@ -36,19 +47,32 @@ def version() -> str:
 def parse_arguments(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="collsim-plot", allow_abbrev=False,
-        description="Draw a collsim report. A PNG or an SVG holds one view; a PDF or a page, all.")
-    parser.add_argument("report", type=Path,
+        description="Draw a collsim report, or several on one axis. A PNG or an SVG holds one view;"
+                    " a PDF or a page holds all.",
+        epilog="example: collsim-plot a.json b.json --title 'Four NICs or eight' --label four"
+               " --label eight -o nics.png")
+    parser.add_argument("reports", type=Path, nargs="+", metavar="REPORT",
                         help="from --json, synth --trees or sweep; or a sweep's folder")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=", ".join(FORMATS))
+    parser.add_argument("--title", type=parse_text, metavar="TEXT", help="heads each figure")
+    parser.add_argument("--label", type=parse_text, metavar="TEXT", action="append", default=[],
+                        help="names a report; give one for each, in order (default: what differs)")
     parser.add_argument("--view", help="the one figure to draw")
     parser.add_argument("--list", action="store_true", help="name the report's views")
     parser.add_argument("-a", "--algorithm",
-                        help="whose link loads to show (default: the winner)")
+                        help="the one to draw for each fabric, or whose link loads to show"
+                             " (default: the fastest)")
     parser.add_argument("-s", "--size", type=parse_size,
-                        help="of link loads, critical paths and slowdowns (default: the largest)")
+                        help="of bars, link loads and critical paths (default: the largest)")
     parser.add_argument("--tree", type=int, default=0, metavar="N", help="of a forest, from 0")
     parser.add_argument("--version", action="version", version=f"collsim-plot {version()}")
-    arguments = parser.parse_args(argv)
+    arguments = parser.parse_intermixed_args(argv)
+    labels, reports = len(arguments.label), len(arguments.reports)
+    if labels not in (0, reports):
+        parser.error(f"{labels} --label for {reports} report{'s' * (reports > 1)};"
+                     " give one for each report, or none")
+    if len(set(arguments.label)) < labels:
+        parser.error("two reports have the same --label; give each its own")
     if not arguments.list and arguments.output is None:
         parser.error("-o FILE is missing")
     if arguments.output and arguments.output.suffix.lower() not in FORMATS:
@@ -65,21 +89,42 @@ def encode_figure(figure: Figure, kind: str) -> bytes:
     return data.getvalue()
 
 
-def render(report: Json, views: Views, suffix: str) -> bytes:
+def page_heading(sources: list[Source], title: str | None) -> tuple[str, str]:
+    subject = subject_of(sources)
+    if len(sources) > 1:
+        return Heading(title).around(subject)
+    words = dict.fromkeys([sources[0].report["command"], subject])
+    return Heading(title, sources[0].label).around("collsim " + ": ".join(words))
+
+
+def render(sources: list[Source], views: Views, title: str | None, suffix: str) -> bytes:
+    missing: set[str] = set()
+
+    def draw(name: str) -> Figure:
+        figure = views[name]()
+        missing.update(cover_characters(figure))
+        return figure
+
     if suffix == ".html":
-        drawings = [encode_figure(draw(), "svg").decode() for name, draw in views.items()
-                    if name != "summary"]
-        return html_page(report, drawings).encode()
+        drawings = [encode_figure(draw(name), "svg").decode()
+                    for name in views if name != "summary"]
+        return html_page(*page_heading(sources, title), sources, drawings).encode()
     if suffix == ".pdf":
-        data = io.BytesIO()
-        with PdfPages(data, metadata={"CreationDate": None}) as document:
-            for draw in views.values():
-                document.savefig(draw())
-        return data.getvalue()
-    first, *others = views
-    if others:
-        print(f"collsim-plot: drew {first}; --view also takes {', '.join(others)}", file=sys.stderr)
-    return encode_figure(views[first](), suffix[1:])
+        stream = io.BytesIO()
+        with PdfPages(stream, metadata={"CreationDate": None}) as document:
+            for name in views:
+                document.savefig(draw(name))
+        data = stream.getvalue()
+    else:
+        first, *others = views
+        data = encode_figure(draw(first), suffix[1:])
+        if others:
+            print(f"collsim-plot: drew {first}; --view also takes {', '.join(others)}",
+                  file=sys.stderr)
+    if missing and suffix != ".svg":  # the viewer of an SVG or a page brings its own fonts
+        print(f"collsim-plot: no installed font has {''.join(sorted(missing)[:20])}, so boxes stand"
+              " for them; install one, such as fonts-noto-cjk, or write an SVG", file=sys.stderr)
+    return data
 
 
 class WriteError(Exception):
@@ -117,31 +162,55 @@ def print_output(text: str) -> None:
         raise WriteError(f"cannot write to standard output: {error.strerror}") from error
 
 
-def plot(arguments: argparse.Namespace) -> None:
-    path = arguments.report / "report.json" if arguments.report.is_dir() else arguments.report
-    report = load_report(path)
-    if arguments.output and arguments.output.resolve() == path.resolve():
-        raise InputError(f'cannot write "{path}": it is the report')
+def load_sources(arguments: argparse.Namespace) -> list[Source]:
+    sources = []
+    seen = set()
+    for given, label in itertools.zip_longest(arguments.reports, arguments.label):
+        path = given / "report.json" if given.is_dir() else given
+        sources.append(Source(load_report(path), str(given), label))
+        if arguments.output and arguments.output.resolve() == path.resolve():
+            raise InputError(f'cannot write "{path}": it is the report')
+        if path.resolve() in seen and not label:
+            raise InputError(f"{given}: is given twice")
+        seen.add(path.resolve())
+    return sources
+
+
+@contextlib.contextmanager
+def blaming(sources: list[Source]) -> Iterator[None]:
+    """Turns the errors that a damaged report causes into an InputError with its name."""
+    names = " or ".join(source.name for source in sources)
     try:
-        views = views_of(report, Selection(arguments.algorithm, arguments.size, arguments.tree))
+        yield
+    except KeyError as error:
+        raise InputError(f"{names}: lacks {error}; write it again with collsim") from error
+    except (TypeError, ValueError, AttributeError, IndexError, ArithmeticError) as error:
+        raise InputError(f"{names}: is not as collsim writes it: {error}") from error
+
+
+def plot(arguments: argparse.Namespace) -> None:
+    sources = load_sources(arguments)
+    for source in sources if len(sources) > 1 else ():
+        with blaming([source]):
+            quantity_of(source)
+    with blaming(sources):
+        views = views_of(sources, Selection(arguments.algorithm, arguments.size, arguments.tree,
+                                            arguments.view, arguments.title))
         if arguments.list:
             print_output("\n".join(views))
             return
         if arguments.view:
             if arguments.view not in views:
-                raise InputError(f"--view {arguments.view}: this report has {', '.join(views)}")
+                owner = "this report has" if len(sources) == 1 else "together these reports have"
+                raise InputError(f"--view {arguments.view}: {owner} {', '.join(views)}")
             views = {arguments.view: views[arguments.view]}
-        data = render(report, views, arguments.output.suffix.lower())
-    except KeyError as error:
-        raise InputError(f"{path}: lacks {error}; write it again with collsim") from error
-    except (TypeError, ValueError, AttributeError, IndexError) as error:
-        raise InputError(f"{path}: is not as collsim writes it: {error}") from error
+        data = render(sources, views, arguments.title, arguments.output.suffix.lower())
     write_atomically(arguments.output, data)
 
 
 def run(argv: list[str]) -> int:
     """Runs collsim-plot, and returns its exit status."""
-    warnings.filterwarnings("once", message="Glyph .* missing")
+    warnings.filterwarnings("ignore", message="Glyph .* missing|Matplotlib currently does not")
     try:
         plot(parse_arguments(argv))
     except (InputError, ToolError, WriteError) as error:

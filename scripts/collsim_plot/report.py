@@ -4,15 +4,26 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 Json = dict[str, Any]
+Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 
 class InputError(Exception):
     """The user's input is wrong."""
+
+
+@dataclass
+class Source:
+    """A report, with its path and its --label as the user gave them."""
+
+    report: Json
+    name: str
+    label: str | None = None
 
 
 def read_limited(path: Path) -> bytearray:
@@ -71,6 +82,23 @@ def elide(value: object, width: int = 48) -> str:
     return text if len(text) <= width else f"{text[:width // 2]}…{text[1 - width // 2:]}"
 
 
+def columns_of(text: str) -> int:
+    """Returns the width of the longest line. A Chinese or Japanese character counts as two."""
+    return max(sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in line)
+               for line in text.split("\n"))
+
+
+def wrap(text: str, width: int) -> str:
+    """Breaks text into lines of `width` columns, after a space or a comma where it can."""
+    lines = [""]
+    for word in re.findall(r"[^ ,]*,? *", elide(text, 500)):
+        for piece in [word] if columns_of(word.rstrip()) <= width else word:
+            if lines[-1] and columns_of((lines[-1] + piece).rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    return "\n".join(line.rstrip() for line in lines)
+
+
 def format_size(size: float) -> str:
     for unit in ("B", "KiB", "MiB", "GiB"):
         if size < 1024:
@@ -81,6 +109,15 @@ def format_size(size: float) -> str:
 
 def format_number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def format_ratio(value: float) -> str:
+    return f"{value:.2f}×" if value < 10 else f"{value:.0f}×"
+
+
+def format_change(ratio: float) -> str:
+    """Returns a ratio as a change in percent, or as a factor once that reads more easily."""
+    return format_ratio(ratio) if ratio >= 2 else f"{round(100 * (ratio - 1), 1) + 0:+.1f}%"
 
 
 def fabric_name(report: Json) -> str:
@@ -94,21 +131,17 @@ def report_title(report: Json) -> str:
     """Returns what the report is about, such as "allreduce on a100:2, 16 ranks"."""
     if "groups" in report:
         return f"{len(report['groups'])} groups at once on {fabric_name(report)}"
-    if workloads := report["inputs"].get("workloads"):
-        return elide("Steps of " + ", ".join(Path(name).name for name in workloads), 120)
     if workload := report["inputs"].get("workload"):
         return printable(f"A step of {Path(workload).name} on {fabric_name(report)}")
-    if report["command"] == "sweep":
-        return elide(", ".join(report["inputs"]["fabrics"]), 120)
     words = " on ".join(filter(None, [report.get("collective"), fabric_name(report)]))
     if words and isinstance(report.get("ranks"), int):
         words += f", {report['ranks']} ranks"
     return printable(words or report["command"])
 
 
-def group_by(rows: Iterable[Json], key: Callable[[Json], Key]) -> dict[Key, list[Json]]:
+def group_by(rows: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     """Groups rows by key, in the order in which the keys first appear."""
-    groups: dict[Key, list[Json]] = {}
+    groups: dict[Key, list[Item]] = {}
     for row in rows:
         groups.setdefault(key(row), []).append(row)
     return groups

@@ -7,8 +7,11 @@ from .report import Json, format_number, format_size
 
 # Keys whose values are too long for a cell, or are shown elsewhere.
 HIDDEN_KEYS = {"format", "command", "resolved_fabric", "cut", "parts", "trees", "reduce_trees",
-               "profiles", "algbw_bits_per_second", "case", "vary", "label", "links", "idle_links"}
-NESTED_KEYS = {"explanation", "cases", "traffic", "assumptions"}
+               "profiles", "algbw_bits_per_second", "case", "label", "links", "idle_links"}
+NESTED_KEYS = {"explanation", "cases", "traffic", "assumptions", "vary", "exposed_by_group",
+               "sentences"}
+# Columns that go last, so that a wide table shows its figures first.
+MINOR_KEYS = {"options", "more_slices_may_help", "closed_form"}
 PERCENT_KEYS = {"fraction_of_bound", "error", "utilisation", "bound_ratio", "mfu"}
 UNITS = {"_GBps": " (GB/s)", "_us": " (µs)", "_bytes": ""}
 
@@ -66,6 +69,7 @@ def table_of(title: str, rows: list[Json]) -> Table:
     keys = [key for key in dict.fromkeys(key for row in rows for key in row)
             if key not in HIDDEN_KEYS
             and any(row.get(key) not in (None, "", [], {}) for row in rows)]
+    keys.sort(key=lambda key: key in MINOR_KEYS)
     return Table(title, [heading_of(key) for key in keys],
                  [[format_value(key, row.get(key)) for key in keys] for row in rows],
                  [any(type(row.get(key)) in (int, float) for row in rows) for key in keys])
@@ -73,11 +77,14 @@ def table_of(title: str, rows: list[Json]) -> Table:
 
 def flattened(row: Json) -> Json:
     """Returns `row` with its nested objects summarised or dropped, so that each fits in a cell."""
-    flat = {key: value for key, value in row.items() if key not in NESTED_KEYS}
+    flat: Json = row.get("vary", {}) | {key: row[key] for key in row if key not in NESTED_KEYS}
+    flat |= {f"exposed: {part['group']}_us": part["exposed_us"]
+             for part in row.get("exposed_by_group", [])}
     if explanation := row.get("explanation"):
         flat |= explanation["critical_path"] | {"idle_nics": explanation["idle_nics"]}
     if isinstance(row.get("bound"), dict):
         flat["bound_GBps"] = row["bound"]["algbw_GBps"]
+        flat["exact"] = row["bound"].get("exact")
         flat["set by"] = flat.pop("bound").get("description")
     if "winners" in row:
         flat["winners"] = [f"{winner['algorithm']} from {format_size(winner['from_bytes'])}"

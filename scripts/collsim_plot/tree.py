@@ -7,10 +7,10 @@ from matplotlib.patches import FancyArrowPatch
 from . import style
 from .fabric import FILLS
 from .layout import draw_box, lay_out
-from .report import InputError, Json, elide, printable, report_title
+from .report import InputError, Json, elide, report_title
 
 
-def tree_figure(report: Json, number: int) -> Figure:
+def tree_figure(heading: style.Heading, report: Json, number: int) -> Figure:
     trees = report["trees"]
     if not 0 <= number < len(trees):
         raise InputError(f"--tree {number}: the forest has trees 0 to {len(trees) - 1}")
@@ -30,10 +30,10 @@ def tree_figure(report: Json, number: int) -> Figure:
     share = f"{report['trees_per_root']} of the data of {tree['root']}"
     if report.get("phases_together"):
         share = f"{report['trees_per_root'] * report['ranks']} of all the data, up and down"
-    figure, axes = layout.new_figure(
+    figure, axes = layout.new_figure(*heading.around(
         f"A tree for {report_title(report)}",
-        printable(f"Tree {number} of {len(trees)}, counted from 0. It has height {tree['height']},"
-                  f" and carries {tree['weight']}/{share}."), 1.9)
+        f"Tree {number} of {len(trees)}, counted from 0. It has height {tree['height']},"
+        f" and carries {tree['weight']}/{share}."), 1.9)
     edge_colours = {"inside a host": "#555555", "between hosts": style.BLUE}
     used = set()
     for path, ends in zip(paths, edges):

@@ -98,6 +98,8 @@ class Completion(ProgramTest):
             self.assertEqual(self.completions(*program, "--"),
                              set(re.findall(r"(?m)^  (?:-\w \[ )?(--[a-z-]+)", text)))
         self.assertEqual(self.completions("collsim-plot", "--v"), {"--view", "--version"})
+        self.assertEqual(self.completions("collsim-plot", "--l"), {"--label", "--list"})
+        self.assertEqual(self.completions("collsim-plot", "--t"), {"--title", "--tree"})
 
     def test_presets_algorithms_their_options_and_files_are_completed(self):
         (self.folder / "dgx.json").touch()
