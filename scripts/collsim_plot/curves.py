@@ -23,6 +23,12 @@ def time_of(result: Json, time_field: str) -> float:
     return float(result[time_field])
 
 
+def measure_for(plot_time: bool) -> Measure:
+    if plot_time:
+        return time_of
+    return algbw_of
+
+
 def draw_curve(axes: style.Axes, rows: list[Json], measure: Measure, **line: object) -> None:
     axes.plot([size_of(row) for row in rows], [measure(row, "time_us") for row in rows], **line)
 
@@ -75,7 +81,7 @@ def curves_figure(title: str, note: str, panels: list[tuple[str, Case]], styles:
                   plot_time: bool = False) -> Figure:
     """Draws a titled panel for each case, all on one scale so that they compare by eye."""
     figure, grid, all_axes = style.new_panels(len(panels), title, note)
-    measure: Measure = time_of if plot_time else algbw_of
+    measure = measure_for(plot_time)
     cases = [case for _, case in panels]
     series: style.Legend = {}
     marks: style.Legend = {}

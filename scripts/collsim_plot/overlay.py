@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from . import curves, style
 from .bounds import draw_bound_marks
-from .cases import NCCL, Case, algbw_of, algorithms_of, by_panel, fastest_by_size, size_of
+from .cases import NCCL, Case, algorithms_of, by_panel, fastest_by_size, size_of
 from .report import Json, wrap
 
 # With more cases than this, NCCL's curves get a panel of their own beside the fastest ones.
@@ -79,7 +79,7 @@ def overlay_figure(title: str, note: str, cases: list[Case], algorithm: str | No
         len(panels), title, f"{note} {curve_note(cases, algorithm)}".strip(), columns=2 * paired,
         share_y=len(by_panel(cases)) == 1)
     lines = curve_lines(cases)
-    measure: curves.Measure = curves.time_of if plot_time else algbw_of
+    measure = curves.measure_for(plot_time)
     series: style.Legend = {}
     marks: style.Legend = {}
     for index, (axes, panel) in enumerate(zip(all_axes, panels)):

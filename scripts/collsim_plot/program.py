@@ -52,7 +52,7 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
         epilog="example: collsim-plot a.json b.json --title 'Four NICs or eight' --label four"
                " --label eight -o nics.png")
     parser.add_argument("reports", type=Path, nargs="+", metavar="REPORT",
-                        help="from --json, synth --trees or sweep; or a sweep's folder")
+                        help="a JSON report of collsim, a sweep's folder, a forest or a fabric")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=", ".join(FORMATS))
     parser.add_argument("--title", type=parse_text, metavar="TEXT", help="heads each figure")
     parser.add_argument("--label", type=parse_text, metavar="TEXT", action="append", default=[],

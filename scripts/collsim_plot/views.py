@@ -11,8 +11,8 @@ from .cases import (Case, Comparison, algorithms_of, by_panel, cases_of, compari
                     timed_results)
 from .fabric import fabric_figure
 from .report import (InputError, Item, Json, Source, elide, format_size, group_by, printable,
-                     report_title, wrap)
-from .tables import summary_fields
+                     report_title)
+from .summary import summary_figure
 from .tree import tree_figure
 
 Views = dict[str, Callable[[], Figure]]
@@ -223,22 +223,6 @@ def measurement_views(report: Json, heading: style.Heading) -> Views:
     if series:
         views["accuracy"] = partial(accuracy.accuracy_figure, heading, report, series)
     return views
-
-
-def summary_figure(heading: style.Heading, report: Json) -> Figure:
-    fields = [(diagnosis["title"], sentence) for diagnosis in report.get("diagnosis", [])
-              for sentence in diagnosis["sentences"]] + summary_fields(report)
-    lines = [(name if number == 0 else "", line) for name, value in fields
-             for number, line in enumerate(wrap(value, 72).split("\n"))][:48]
-    figure = style.new_figure(9, 0.2 + 0.24 * len(lines),
-                              *heading.around(f"collsim {report['command']}"))
-    axes = figure.add_subplot()
-    axes.axis("off")
-    axes.set_ylim(len(lines), -0.5)
-    for row, (name, line) in enumerate(lines):
-        axes.text(0, row, elide(name, 30), va="center", color="#555555")
-        axes.text(0.3, row, line, va="center")
-    return figure
 
 
 def views_of_one(source: Source, selection: Selection) -> Views:
