@@ -305,7 +305,7 @@ std::string comparison_answer(const JointComparison& joint) {
   }
   const Comparison slowest = slowest_results(joint);
   std::vector<SizeResults> sizes = results_by_size(slowest);
-  std::ranges::stable_sort(sizes, {}, &SizeResults::size);
+  std::ranges::sort(sizes, {}, &SizeResults::size);
   std::string text = findings_in_words(sizes);
   if (joint.groups.size() > 1) {
     text += fmt::format("That is for the slowest of the {} groups, which run at once.\n",
