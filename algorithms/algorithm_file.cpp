@@ -3,12 +3,24 @@
 #include <filesystem>
 
 #include "algorithms/msccl/xml_algorithm.hpp"
+#include "algorithms/mscclpp/import.hpp"
 #include "algorithms/plan_file/plan_algorithm.hpp"
 #include "algorithms/verifier.hpp"
 #include "base/io/text_file.hpp"
 #include "base/text.hpp"
 
 namespace collsim {
+namespace {
+
+Algorithm algorithm_of(AlgorithmFile file) {
+  if (auto* plan = std::get_if<plans::Document>(&file))
+    return plans::plan_algorithm(std::move(*plan));
+  if (auto* plan = std::get_if<mscclpp::Document>(&file))
+    return mscclpp::execution_plan_algorithm(std::move(*plan));
+  return msccl::xml_algorithm(std::get<msccl::Document>(std::move(file)));
+}
+
+}  // namespace
 
 std::optional<std::string> algorithm_file_of(const std::string& spec) {
   const auto is_file = [](const std::string& path) {
@@ -26,18 +38,22 @@ std::optional<std::string> algorithm_file_of(const std::string& spec) {
   return std::nullopt;
 }
 
-bool is_plan_text(std::string_view text) {
-  return text.find("<algo") == std::string_view::npos && text.find('{') != std::string_view::npos;
+AlgorithmFile read_algorithm_text(std::string_view text) {
+  if (text.find("<algo") != std::string_view::npos || text.find('{') == std::string_view::npos)
+    return msccl::parse_xml(text);
+  const Json json = plans::parse_plan(text);
+  if (mscclpp::is_execution_plan(json)) return mscclpp::read_plan(json);
+  return plans::read_plan(json);
+}
+
+AlgorithmFile read_algorithm_file(const std::string& path) {
+  return at_place(path, [&] { return read_algorithm_text(read_text_file(path)); });
 }
 
 std::optional<AlgorithmChoice> load_algorithm_file(const std::string& spec) {
   const std::optional<std::string> path = algorithm_file_of(spec);
   if (!path) return std::nullopt;
-  Algorithm algorithm = at_place(*path, [&] {
-    const std::string text = read_text_file(*path);
-    return is_plan_text(text) ? plans::plan_algorithm(plans::read_plan(text))
-                              : msccl::xml_algorithm(msccl::parse_xml(text));
-  });
+  Algorithm algorithm = algorithm_of(read_algorithm_file(*path));
   algorithm.name = std::filesystem::path(*path).stem().string();
   algorithm.build = [build = algorithm.build, file = *path](const Problem& problem,
                                                             const Settings& settings) {

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "base/error.hpp"
 
 namespace collsim {
+
+static_assert(std::has_single_bit(unsigned{slices_per_batch}), "a mask finds a place in a batch");
 
 Interpreter::Interpreter(const Schedule& schedule, Rank rank, int slices, Transport& transport)
     : Interpreter(schedule, rank, slices, transport,
@@ -23,6 +26,7 @@ Interpreter::Interpreter(const Schedule& schedule, Rank rank, int slices, Transp
       program_(&schedule.programs[rank]),
       rank_(rank),
       slices_(slices),
+      batch_(batch_of(schedule)),
       transport_(&transport),
       cursors_(program_->lanes.size()),
       endpoints_(std::move(endpoints)) {
@@ -91,9 +95,9 @@ void Interpreter::finished(LaneId lane) {
 void Interpreter::advance_cursor(LaneId lane) {
   Cursor& cursor = cursors_[lane];
   const Lane& steps = program_->lanes[lane];
-  const int batch_start = cursor.slice - (cursor.slice % slices_per_batch);
+  const int batch_start = cursor.slice - (cursor.slice & (batch_ - 1));
   ++cursor.operations;
-  if (++cursor.slice < std::min(batch_start + slices_per_batch, slices_)) return;
+  if (++cursor.slice < std::min(batch_start + batch_, slices_)) return;
   if (++cursor.index < steps.size()) {
     cursor.slice = batch_start;
   } else {
@@ -107,9 +111,9 @@ void Interpreter::advance_cursor(LaneId lane) {
 }
 
 const StepRef* Interpreter::unmet_wait(const Cursor& cursor) const {
-  const int in_batch = cursor.slice % slices_per_batch;
+  const int in_batch = cursor.slice & (batch_ - 1);
   const std::int64_t batch_start = cursor.slice - in_batch;
-  const std::int64_t batch = std::min<std::int64_t>(slices_per_batch, slices_ - batch_start);
+  const std::int64_t batch = std::min<std::int64_t>(batch_, slices_ - batch_start);
   for (const StepRef& wait : cursor.step.waits) {
     const std::int64_t position =
         (batch_start * program_->lanes[wait.lane].size()) + (wait.index * batch) + in_batch;

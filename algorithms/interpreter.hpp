@@ -17,6 +17,11 @@ inline constexpr int slices_per_batch = 4;
 /// the verified schedule.
 inline constexpr int connection_slots = schedule_slots * slices_per_batch;
 
+/// Returns the number of slices in a batch of this schedule.
+inline int batch_of(const Schedule& schedule) {
+  return schedule.as_written ? 1 : slices_per_batch;
+}
+
 /// One slice of one step: the unit of work that a transport performs.
 struct Operation {
   Rank rank;
@@ -97,6 +102,7 @@ class Interpreter {
   const Program* program_;
   Rank rank_;
   int slices_;
+  int batch_;
   Transport* transport_;
   IdVector<LaneId, Cursor> cursors_;
   std::shared_ptr<Endpoints> endpoints_;

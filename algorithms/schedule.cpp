@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
+#include "base/error.hpp"
+
 namespace collsim {
 
 void append(Chunks& chunks, Run run) {
@@ -94,6 +98,19 @@ std::int64_t Schedule::step_count() const {
     for (const Lane& lane : program.lanes) count += lane.size();
   }
   return count;
+}
+
+std::optional<int> Schedule::own_slices(Bytes size) const {
+  using enum AsWritten::Slicing;
+  if (!as_written || as_written->slicing == streamed) return std::nullopt;
+  if (as_written->slicing == none) return 1;
+  if (as_written->slicing == irregular) {
+    throw InputError(
+        "it cannot be timed as written, since its data does not all move in loops that take the "
+        "same share of a chunk, one loop to a thread block; slices=S times it as one pipeline");
+  }
+  const double chunk = static_cast<double>(shape.block_size(size).count) / chunks_per_block;
+  return static_cast<int>(std::clamp(std::ceil(chunk / as_written->slice_bytes), 1.0, 65'535.0));
 }
 
 std::string describe(Rank rank, StepRef step) {

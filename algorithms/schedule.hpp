@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -66,7 +67,9 @@ struct StepRef {
 };
 
 /// Combines up to three inputs: a received message, an operand and the current contents of `store`.
-/// Then stores the result, sends it, or both. A step ends when its last byte has left.
+/// Then stores the result, sends it, or both. A step ends when its last byte has left. In a
+/// schedule that is `as_written`, a step with no chunks may send or receive an empty message, as a
+/// signal.
 struct Step {
   ConnectionId receive{};
   Chunks operand{};
@@ -136,7 +139,21 @@ struct Connection {
   Rank to;
   int channel = 0;
   Path path{};
-  int weight = 1;  ///< the connection's share of a contended link
+  int weight = 1;       ///< the connection's share of a contended link
+  bool by_dma = false;  ///< a NIC or a copy engine moves the data, and no thread block limits it
+};
+
+/// What is fixed in a program for a runtime that runs it as it is written, as MSCCL++ does. A lane
+/// takes one slice at a time through all its steps, and a local step takes a thread block's time.
+struct AsWritten {
+  enum class Slicing : std::uint8_t {
+    none,       ///< it has no loop, and so one slice
+    loop,       ///< each turn of its loops is a slice
+    streamed,   ///< switches stream all its data, so any number of slices will do
+    irregular,  ///< its loops do not amount to slices of the whole
+  };
+  Slicing slicing = Slicing::none;
+  double slice_bytes = 0;  ///< what one turn of a loop takes of each chunk
 };
 
 class Folding;
@@ -168,6 +185,7 @@ struct Schedule {
   std::shared_ptr<const Folding> folding{};
   /// If set, each channel is a copy of this verified ring, with its ranks renamed.
   std::shared_ptr<const Schedule> ring_pattern{};
+  std::optional<AsWritten> as_written{};
 
   /// Returns the rank whose program `rank` runs.
   Rank program_of(Rank rank) const { return folding ? Rank(rank.value % programs.count()) : rank; }
@@ -182,6 +200,9 @@ struct Schedule {
   /// Returns where `run` is stored, given that input and output overlap in an in-place collective.
   Run unaliased(Rank rank, Run run) const;
   std::int64_t step_count() const;
+  /// Returns the number of slices that the schedule itself has at this size, if it fixes one.
+  /// Throws an InputError if its slicing is irregular.
+  std::optional<int> own_slices(Bytes size) const;
 
  private:
   double weighted_volume(Rank rank, const Chunks& chunks) const;

@@ -1,10 +1,10 @@
 // Compiles plans into a schedule, inferring buffers, lanes, waits and paths.
 #pragma once
 
-#include <array>
 #include <map>
 #include <unordered_map>
 
+#include "algorithms/access_history.hpp"
 #include "algorithms/plan.hpp"
 
 namespace collsim {
@@ -29,15 +29,10 @@ class ScheduleBuilder {
   Schedule build() &&;
 
  private:
-  /// The last step that wrote a chunk, and the steps that have read the chunk since.
-  struct Accesses {
-    StepRef writer;
-    boost::container::small_vector<StepRef, 1> readers;
-  };
   struct RankState {
     BlockList input;
     BlockList output;
-    std::array<std::vector<Accesses>, 3> buffers;
+    AccessHistory history;
     std::unordered_map<int, int> scratch_of_block;
     /// For each input chunk, true if its work location has a newer value.
     std::vector<bool> replaced;
@@ -56,7 +51,6 @@ class ScheduleBuilder {
   std::optional<Run> input_location(Rank rank, int chunk) const;
   Run work_location(Rank rank, int chunk);
   Chunks locations(Rank rank, const Spans& spans, bool to_write);
-  Accesses& accesses(Rank rank, Buffer buffer, int chunk);
   StepRef add_step(Rank rank, LaneId lane, Step step);
   /// Returns the image of a move in which `rank`, one of its ends, is an original.
   Move seen_from(Rank rank, const Move& move) const;

@@ -31,11 +31,12 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 void dispatch(std::vector<std::string> words) {
-  const std::vector<Command> commands{
-      compare_command(), step_command(),   bound_command(),    synth_command(),
-      export_command(),  verify_command(), real_run_command(), validate_command(),
-      whatif_command(),  sweep_command(),  triage_command(),   calibrate_command(),
-      predict_command(), tune_command(),   topo_command(),     list_command()};
+  const std::vector<Command> commands{compare_command(),   step_command(),     bound_command(),
+                                      synth_command(),     export_command(),   deploy_command(),
+                                      verify_command(),    real_run_command(), validate_command(),
+                                      whatif_command(),    sweep_command(),    triage_command(),
+                                      calibrate_command(), predict_command(),  tune_command(),
+                                      topo_command(),      list_command()};
   if (words.empty()) throw InputError("a command is missing\n\n{}", overview(commands));
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string name = words.front();

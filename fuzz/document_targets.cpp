@@ -106,7 +106,7 @@ void fuzz_matrix(const std::string& bytes) {
 
 /// A plan that passes its own check must give a schedule that the verifier proves.
 void fuzz_plan(const std::string& bytes) {
-  const plans::Document plan = plans::read_plan(decode_text(bytes));
+  const plans::Document plan = plans::read_plan(plans::parse_plan(decode_text(bytes)));
   if (plan.shape.ranks > 16 || plan.chunks_per_block > 100) return;
   const Fabric fabric = load_fabric("star:" + std::to_string(plan.shape.ranks));
   const Problem problem(fabric, Group::everyone(plan.shape.ranks), plan.shape.collective,

@@ -45,9 +45,10 @@ Timing Tuner::best(Bytes size, int slices) const {
   for (std::size_t i = 0; i < candidates_.size(); ++i) {
     const Schedule& schedule = candidates_[i].schedule();
     if (i > 0 && !suits(schedule, size)) continue;
+    const int own = slices == automatic ? schedule.own_slices(size).value_or(automatic) : slices;
     for (const int protocol : protocols_for(schedule, *profile_))
       trials.push_back(
-          {i, protocol, {{&schedule, size, slices, {}, protocol}, candidates_[i], *profile_}});
+          {i, protocol, {{&schedule, size, own, {}, protocol}, candidates_[i], *profile_}});
   }
   if (trials.empty()) throw InputError("there is no schedule to simulate");
   const bool has_choice = trials.size() > 1 || trials.front().search.has_choice();

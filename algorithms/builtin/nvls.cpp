@@ -88,8 +88,8 @@ void add_shard(Phases& phases, const std::vector<Box>& boxes, std::size_t home, 
 Schedule build_nvls(const Problem& problem, const Settings& /*settings*/) {
   if (!problem.switches_reduce()) {
     throw InputError(
-        "it needs switches that reduce, so it can only be simulated, by `compare "
-        "--switches-reduce` on a fabric such as h100");
+        "it needs switches that reduce, as on h100; `compare --switches-reduce` simulates it, and "
+        "`export --format mscclpp` writes it");
   }
   std::vector<NodeId> switches;
   const std::vector<Box> boxes = boxes_of(problem, switches);

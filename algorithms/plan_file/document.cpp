@@ -3,31 +3,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "algorithms/size_limits.hpp"
+#include "base/io/json_numbers.hpp"
 #include "base/io/json_reader.hpp"
 #include "base/io/text_file.hpp"
 #include "base/limits.hpp"
 
 namespace collsim::plans {
 namespace {
-
-/// A script's arithmetic may turn 4 into 4.0.
-int whole_number(const Json& value, int least, int most) {
-  const double number = value.is_number() ? value.get<double>() : std::nan("");
-  if (number != std::floor(number) || number < least || number > most)
-    throw InputError("{} is not a whole number from {} to {}", json_text(value), least, most);
-  return static_cast<int>(number);
-}
-
-int number_at(const Json& object, const std::string& key, int least, int most,
-              std::optional<int> fallback = {}) {
-  if (fallback && !object.contains(key)) return *fallback;
-  const Json& value = required(object, key);
-  return at_place(key, [&] { return whole_number(value, least, most); });
-}
 
 Stream read_stream(const Json& json) {
   constexpr int most = 1'000'000;
@@ -113,11 +98,14 @@ std::vector<LinkId> parallel_links(const Fabric& fabric, NodeId from, NodeId to)
   return links;
 }
 
-Document read_plan(std::string_view text) {
-  const Json json =
-      parse_document(strip_surrounding_text(plain_text(text), "{"), [](const ListProgress& list) {
-        Plan::require_room(static_cast<std::int64_t>(list.entries), 0);
-      });
+Json parse_plan(std::string_view text) {
+  return parse_document(strip_surrounding_text(plain_text(text), "{"),
+                        [](const ListProgress& list) {
+                          Plan::require_room(static_cast<std::int64_t>(list.entries), 0);
+                        });
+}
+
+Document read_plan(const Json& json) {
   check_keys(json, {"format", "name", "comment", "collective", "ranks", "root", "chunks_per_block",
                     "streams", "moves"});
   Document plan{{parse_collective(required_text(json, "collective")),

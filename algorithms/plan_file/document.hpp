@@ -27,8 +27,10 @@ struct Document {
 /// The links from one node to another, in the order in which a move's `cables` count them.
 std::vector<LinkId> parallel_links(const Fabric& fabric, NodeId from, NodeId to);
 
+/// Parses a plan's text, as it was saved or pasted.
+Json parse_plan(std::string_view text);
 /// Throws an InputError that names the field at fault.
-Document read_plan(std::string_view text);
+Document read_plan(const Json& json);
 
 /// Returns the file that does `reductions` and then `copies`, with a move to a line.
 std::string plan_text(const Problem& problem, const Plan& reductions, const Plan& copies);

@@ -61,6 +61,8 @@ class LinkChooser {
   std::map<std::tuple<StreamId, std::vector<std::string>, std::vector<int>>, Path> known_;
 };
 
+}  // namespace
+
 void require_same_problem(const Shape& own, const Problem& problem) {
   if (own.collective != problem.collective())
     throw InputError("the plan does {0}, not {1}; give --collective {0}", to_string(own.collective),
@@ -72,8 +74,6 @@ void require_same_problem(const Shape& own, const Problem& problem) {
     throw InputError("the plan has root {0}, not {1}; give --root {0}", own.root.value,
                      problem.root().value);
 }
-
-}  // namespace
 
 Schedule schedule_of(const Document& plan, const Problem& problem, bool use_paths) {
   require_same_problem(plan.shape, problem);

@@ -104,10 +104,11 @@ class StructureCheck {
     check_chunks(step.store);
     record_use(step.send, &Connection::from, senders_);
     record_use(step.receive, &Connection::to, receivers_);
-    if ((step.inputs() > 0) != (step.send.valid() || !step.store.empty())) {
-      malformed("must have both a source and a destination, or neither");
+    if (!schedule_.as_written || !step.payload().empty()) {
+      if ((step.inputs() > 0) != (step.send.valid() || !step.store.empty()))
+        malformed("must have both a source and a destination, or neither");
+      if (step.inputs() > 0 && step.payload().empty()) malformed("names no chunks");
     }
-    if (step.inputs() > 0 && step.payload().empty()) malformed("names no chunks");
     if (step.accumulate && step.store.empty()) malformed("accumulates, but stores nothing");
     if (!step.operand.empty() && !step.store.empty() &&
         chunk_count(step.operand) != chunk_count(step.store)) {

@@ -10,6 +10,7 @@ Command step_command();
 Command bound_command();
 Command synth_command();
 Command export_command();
+Command deploy_command();
 Command verify_command();
 Command real_run_command();
 Command validate_command();

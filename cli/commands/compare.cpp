@@ -135,7 +135,8 @@ std::vector<Flag> compare_flags() {
        parallel_group_flag(),
        sizes_flag(default_sizes),
        {"algorithm", 'a', "SPEC",
-        "NAME[:key=value,...], a plan in JSON or an MSCCL XML file; may be repeated (default: all "
+        "NAME[:key=value,...], a plan in JSON, an MSCCL++ plan or an MSCCL XML file; may be "
+        "repeated (default: all "
         "that apply)",
         std::nullopt, true},
        profile_flag(),

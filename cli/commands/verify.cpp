@@ -1,28 +1,38 @@
-// `collsim verify`: checks that a plan or an MSCCL XML file implements its collective.
+// `collsim verify`: checks that an algorithm's file implements its collective.
 #include "algorithms/algorithm_file.hpp"
 #include "algorithms/msccl/import.hpp"
 #include "algorithms/msccl/sizes.hpp"
+#include "algorithms/mscclpp/proof.hpp"
 #include "algorithms/plan_file/plan_check.hpp"
 #include "algorithms/verifier.hpp"
 #include "base/io/json_writer.hpp"
-#include "base/io/text_file.hpp"
 #include "base/text.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output.hpp"
 #include "cli/tables/msccl_summary.hpp"
+#include "cli/tables/plan_summary.hpp"
 #include "sim/reports/msccl.hpp"
+#include "sim/reports/mscclpp.hpp"
 
 namespace collsim::cli {
 namespace {
 
-void verify_plan(const std::string& file, const std::string& text, const Outputs& outputs) {
-  const plans::Document plan = at_place(file, [&] { return plans::read_plan(text); });
-  std::optional<std::string> fault;
+/// Returns the fault that `check` finds, if it finds one.
+template <class Check>
+std::optional<std::string> fault_found_by(const std::string& file, const Check& check) {
   try {
-    plans::check_plan(plan);
+    at_place(file, check);
+    return std::nullopt;
   } catch (const ScheduleFault& found) {
-    fault = found.what();
+    return found.what();
   }
+}
+
+// Each of these reports on a file, and returns its fault.
+
+std::optional<std::string> verify_file(const std::string& file, const plans::Document& plan,
+                                       const Outputs& outputs) {
+  std::optional<std::string> fault = fault_found_by(file, [&] { plans::check_plan(plan); });
   const std::string summary =
       fmt::format("{}: a right {} on {}, in {}\n", file, to_string(plan.shape.collective),
                   counted(plan.shape.ranks, "rank"), counted(plan.moves.size(), "move"));
@@ -35,26 +45,38 @@ void verify_plan(const std::string& file, const std::string& text, const Outputs
                  {"fault", fault ? Json(*fault) : Json()}});
     return json;
   });
-  if (fault) throw RunError("{}: {}", file, *fault);
+  return fault;
+}
+
+std::optional<std::string> verify_file(const std::string& file, const mscclpp::Document& plan,
+                                       const Outputs& outputs) {
+  Rank root = plan.root;
+  std::optional<std::string> fault = fault_found_by(file, [&] { root = mscclpp::prove(plan); });
+  outputs.emit(fault ? "" : plan_summary(file, plan, root), [&] {
+    Json json = plan_report("verify", {{"file", file}}, plan, root);
+    json.update({{"verified", !fault}, {"fault", fault ? Json(*fault) : Json()}});
+    return json;
+  });
+  return fault;
+}
+
+std::optional<std::string> verify_file(const std::string& file, const msccl::Document& document,
+                                       const Outputs& outputs) {
+  std::optional<std::string> fault = fault_found_by(file, [&] {
+    msccl::verified_schedule(document);
+    msccl::require_countable_slices(document);
+  });
+  outputs.emit(fault ? "" : msccl_summary(file, document),
+               [&] { return verify_report(file, document, fault); });
+  return fault;
 }
 
 void run_verify(const Arguments& arguments) {
   const std::string& file = arguments.operand;
   const Outputs outputs(arguments, {"json"}, {file});
-  const std::string text = at_place(file, [&] { return read_text_file(file); });
-  if (is_plan_text(text)) return verify_plan(file, text, outputs);
-  const msccl::Document document = at_place(file, [&] { return msccl::parse_xml(text); });
-  std::optional<std::string> fault;
-  try {
-    at_place(file, [&] {
-      msccl::verified_schedule(document);
-      msccl::require_countable_slices(document);
-    });
-  } catch (const ScheduleFault& found) {
-    fault = found.what();
-  }
-  outputs.emit(fault ? "" : msccl_summary(file, document),
-               [&] { return verify_report(file, document, fault); });
+  const std::optional<std::string> fault =
+      std::visit([&](const auto& document) { return verify_file(file, document, outputs); },
+                 read_algorithm_file(file));
   if (fault) throw RunError("{}: {}", file, *fault);
 }
 
@@ -63,8 +85,8 @@ void run_verify(const Arguments& arguments) {
 Command verify_command() {
   return {"verify",
           "FILE",
-          "Prove an MSCCL XML file or a plan right, or name the step or the move at fault",
-          {"collsim verify allgather.xml"},
+          "Prove a plan, an MSCCL++ plan or an MSCCL XML file right, or name its fault",
+          {"collsim verify allgather.json", "collsim verify allgather.xml"},
           {json_flag()},
           run_verify};
 }

@@ -44,6 +44,7 @@ JobScale job_scale(const Schedule& schedule, const PathKinds& kinds) {
     counter.add(connection.from, connection.to, kinds.crosses_network(id));
   }
   JobScale scale = std::move(counter).count();
+  if (schedule.as_written) scale.nvls = false;  // it stages only what its own steps copy
   if (schedule.folding) scale.network_senders *= schedule.folding->copies();
   return scale;
 }

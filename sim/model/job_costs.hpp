@@ -16,7 +16,7 @@ struct JobScale {
   int peers = 0;            ///< the most ranks that one sends to without the network
   int network_peers = 0;    ///< the most that one sends to across it
   int network_senders = 0;  ///< the ranks that send across it
-  bool nvls = false;        ///< the switch of a box reduces or multicasts
+  bool nvls = false;        ///< data is staged for a switch that reduces or multicasts
 };
 
 /// Counts a JobScale from a collective's connections.

@@ -70,8 +70,8 @@ class LongestPathSolver {
     while (cursor.slice < slices_) {
       const Step step = cursor.lane->step(cursor.index);
       if (!step.waits.empty()) return false;
-      const int batch_start = cursor.slice - (cursor.slice % slices_per_batch);
-      const int batch_end = std::min(batch_start + slices_per_batch, slices_);
+      const int batch_start = cursor.slice - (cursor.slice % batch_of(schedule_));
+      const int batch_end = std::min(batch_start + batch_of(schedule_), slices_);
       for (; cursor.slice < batch_end; ++cursor.slice) {
         if (!perform(cursor, step)) return true;
       }

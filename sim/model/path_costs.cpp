@@ -47,30 +47,33 @@ PathKinds::PathKinds(const Schedule& schedule, const Fabric& fabric)
     }
     return link_type_of[id];
   };
-  const auto hash = [&](const Path* path) {
+  const auto hash = [&](const Connection* connection) {
     std::uint64_t sum = 0;
-    for (const LinkId link : *path) sum = (sum * 1021) + link_type(link);
-    return mix(sum, path->size());
+    for (const LinkId link : connection->path) sum = (sum * 1021) + link_type(link);
+    return mix(sum, connection->path.size());
   };
-  const auto same = [&](const Path* a, const Path* b) {
-    return std::ranges::equal(*a, *b, {}, link_type, link_type) &&
+  const auto same = [&](const Connection* a, const Connection* b) {
+    return a->by_dma == b->by_dma &&
+           std::ranges::equal(a->path, b->path, {}, link_type, link_type) &&
            (schedule.switches.empty() ||
-            starts_at_switch(fabric, *a) == starts_at_switch(fabric, *b));
+            starts_at_switch(fabric, a->path) == starts_at_switch(fabric, b->path));
   };
-  Numbering<const Path*, decltype(hash), decltype(same)> paths(hash, same);
+  Numbering<const Connection*, decltype(hash), decltype(same)> paths(hash, same);
   kinds_.reserve(schedule.connections.size());
   for (const Connection& connection : schedule.connections) {
-    kinds_.push_back(paths.number(&connection.path));
-    if (kinds_.back() == std::ssize(representatives_)) representatives_.push_back(&connection.path);
+    kinds_.push_back(paths.number(&connection));
+    if (kinds_.back() == std::ssize(representatives_)) representatives_.push_back(&connection);
   }
-  for (const Path* path : representatives_)
-    on_network_.push_back(collsim::crosses_network(fabric, *path));
+  for (const Connection* connection : representatives_)
+    on_network_.push_back(collsim::crosses_network(fabric, connection->path));
 }
 
 std::vector<PathCosts> PathKinds::costs(const Profile& profile) const {
   std::vector<PathCosts> result;
   result.reserve(representatives_.size());
-  for (const Path* path : representatives_) {
+  for (const Connection* connection : representatives_) {
+    const Path* path = &connection->path;
+    const int blocks = connection->by_dma ? 0 : thread_blocks_;
     Bandwidth bottleneck = max_bandwidth;
     for (const auto [link, share] : striping_.pool_shares(*path)) {
       const Bandwidth bandwidth = profile.usable_bandwidth(striping_.pooled(link));
@@ -80,9 +83,8 @@ std::vector<PathCosts> PathKinds::costs(const Profile& profile) const {
         bottleneck = bandwidth * (1 / share);
     }
     const auto block_rate = profile.thread_block_rate(point_to_point_, on_network_[result.size()]);
-    const bool channel_bound =
-        block_rate && thread_blocks_ > 0 && *block_rate * thread_blocks_ < bottleneck;
-    if (channel_bound) bottleneck = *block_rate * thread_blocks_;
+    const bool channel_bound = block_rate && blocks > 0 && *block_rate * blocks < bottleneck;
+    if (channel_bound) bottleneck = *block_rate * blocks;
     PathCosts own{profile.per_message(*fabric_, *path), profile.latency(*fabric_, *path),
                   bottleneck, channel_bound};
     if (profile.channel_rate && starts_at_switch(*fabric_, *path)) {
@@ -91,7 +93,7 @@ std::vector<PathCosts> PathKinds::costs(const Profile& profile) const {
     } else if (profile.channel_rate && on_network_[result.size()]) {
       own.handover = std::exchange(own.per_message, Seconds{});
       own.latency += own.handover;
-      if (thread_blocks_ > 0) own.handover_rate = *profile.channel_rate * thread_blocks_;
+      if (blocks > 0) own.handover_rate = *profile.channel_rate * blocks;
     }
     result.push_back(own);
   }

@@ -60,7 +60,7 @@ class PathKinds {
   bool point_to_point_;
   Striping striping_;
   IdVector<ConnectionId, int> kinds_;
-  std::vector<const Path*> representatives_;
+  std::vector<const Connection*> representatives_;
   std::vector<bool> on_network_;
 };
 

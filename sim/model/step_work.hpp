@@ -23,6 +23,7 @@ class StepWork {
         reduce_rate_(profile.reduce_rate),
         copy_rate_(profile.copy_rate),
         receive_rate_(profile.receive_rate),
+        block_rate_(profile.channel_rate),
         binding_(bind_sizes(schedule_, schedule_.shape.block_size(job.size).count, job.slices)) {
     for (int slice = 0; slice < job.slices; ++slice) {
       const std::uint64_t length = binding_.slice_start(slice + 1) - binding_.slice_start(slice);
@@ -62,9 +63,10 @@ class StepWork {
     return std::nullopt;
   }
 
-  /// The time for which a step that only receives holds its lane. That matters only in a lane that
-  /// also sends, as in a ring: other lanes receive while their GPU sends.
+  /// The time for which a step that does not send holds its lane. For a receive, that matters only
+  /// in a lane that also sends, as in a ring: other lanes receive while their GPU sends.
   Seconds receive_time(Rank rank, StepRef at, const Step& step, int slice) const {
+    if (schedule_.as_written) return thread_block_time(rank, at, step, slice);
     if (!receive_rate_ || at.index == 0 || step.send.valid() || !step.receive.valid()) return {};
     const auto& lanes = schedule_.programs[rank].lanes;
     if (!lanes[at.lane].step(0).send.valid()) return {};
@@ -75,6 +77,19 @@ class StepWork {
   }
 
  private:
+  /// The time in which one thread block copies or adds the step's chunks. The copy that a sum
+  /// starts from belongs to the first addition.
+  Seconds thread_block_time(Rank rank, StepRef at, const Step& step, int slice) const {
+    const bool lands = step.receive.valid() && !step.accumulate;
+    if (!block_rate_ || step.send.valid() || lands || step.store.empty() ||
+        schedule_.is_switch(rank))
+      return {};
+    const Lane& lane = schedule_.programs[rank].lanes[at.lane];
+    if (!step.accumulate && at.index + 1 < lane.size() && lane.step(at.index + 1).accumulate)
+      return {};
+    return size(rank, step, slice) / *block_rate_;
+  }
+
   bool copies(Rank rank, const Step& step) const {
     const auto real = [&](Run run) { return schedule_.unaliased(rank, run); };
     return step.inputs() == 1 && !step.operand.empty() && !step.store.empty() &&
@@ -86,6 +101,7 @@ class StepWork {
   std::optional<Bandwidth> reduce_rate_;
   std::optional<Bandwidth> copy_rate_;
   std::optional<Bandwidth> receive_rate_;
+  std::optional<Bandwidth> block_rate_;
   Binding binding_;
   std::vector<std::uint64_t> even_chunks_;  // chunk size by slice; 0 if chunks differ
 };

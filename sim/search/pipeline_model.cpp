@@ -34,7 +34,7 @@ class Pipeline {
         path_costs_(kinds_.costs(costs)),
         reduce_rate_(costs.reduce_rate),
         slices_(job.slices),
-        batch_(std::min(job.slices, slices_per_batch)),
+        batch_(std::min(job.slices, batch_of(schedule_))),
         later_batches_((job.slices / batch_) - 1),
         queues_(schedule_.connections.size()) {
     const std::uint64_t min_chunk_bytes =
@@ -137,7 +137,7 @@ class Pipeline {
     const double bytes = chunk_bytes_ * schedule_.volume(rank, step.payload());
     double time = 0;
     if (reduce_rate_ && !schedule_.is_switch(rank))
-      time += bytes * (step.inputs() - 1) / reduce_rate_->bytes_per_second();
+      time += bytes * std::max(step.inputs() - 1, 0) / reduce_rate_->bytes_per_second();
     if (!step.send.valid()) return time;
     return time + path_costs_[kinds_.of(step.send)].holding(bytes);
   }

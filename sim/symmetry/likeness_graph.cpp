@@ -40,7 +40,7 @@ LikenessGraph::LikenessGraph(const Schedule& schedule, const Fabric& fabric,
   }
   first_connection_ = graph_.count();
   for (const Connection& one : schedule.connections)
-    graph_.add_vertex(colour_of(Role::connection, one.weight));
+    graph_.add_vertex(colour_of(Role::connection, (2 * one.weight) + (one.by_dma ? 1 : 0)));
   for (const ConnectionId id : schedule.connections.ids()) describe(id);
   for (const Rank rank : schedule.programs.ids()) {
     for (const LaneId lane : schedule.programs[rank].lanes.ids()) describe(rank, lane);

@@ -28,7 +28,8 @@ class Lumper {
                 .switches = whole_.switches,
                 .protocol = whole_.protocol,
                 .thread_blocks = whole_.thread_blocks,
-                .point_to_point = whole_.point_to_point};
+                .point_to_point = whole_.point_to_point,
+                .as_written = whole_.as_written};
     schedule.programs.resize(whole_.programs.size());
     result_.lanes.resize(whole_.programs.size());
     for (const Rank rank : whole_.programs.ids()) keep(LikenessGraph::vertex(rank), rank.value);
@@ -61,8 +62,8 @@ class Lumper {
       const ConnectionId own(keep(graph_.vertex(id), connections.count()));
       if (own.value == connections.count()) {
         const Connection& one = whole_.connections[id];
-        connections.add(
-            {kept_rank(one.from), kept_rank(one.to), one.channel, one.path, one.weight});
+        connections.add({kept_rank(one.from), kept_rank(one.to), one.channel, one.path, one.weight,
+                         one.by_dma});
         result_.connections.add(0);
       }
       result_.connections[own] += whole_.folding ? whole_.folding->copies() : 1;

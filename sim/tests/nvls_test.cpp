@@ -50,7 +50,7 @@ TEST(Nvls, IsAnAssumptionWithABoundOfItsOwn) {
   EXPECT_TRUE(fails_with([&] { bound("a100", true); }, "no switch of this fabric reduces"));
   const Fabric fabric = load_fabric("h100");
   const Problem problem(fabric, allreduce);
-  EXPECT_TRUE(fails_with([&] { schedule_of("nvls", problem); }, "can only be simulated"));
+  EXPECT_TRUE(fails_with([&] { schedule_of("nvls", problem); }, "needs switches that reduce"));
   EXPECT_THROW(verify(schedule_of("nvls", problem.with_reducing_switches()), problem),
                ScheduleFault);
 }
