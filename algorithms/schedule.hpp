@@ -181,7 +181,7 @@ struct Schedule {
   /// own.
   bool point_to_point = false;
   /// If set, only the original ranks have programs, and only what they send has connections. A step
-  /// receives on the connection of which its own is an image. See docs/scale.md.
+  /// receives on the connection of which its own is an image. See docs/model.md.
   std::shared_ptr<const Folding> folding{};
   /// If set, each channel is a copy of this verified ring, with its ranks renamed.
   std::shared_ptr<const Schedule> ring_pattern{};

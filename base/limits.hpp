@@ -1,4 +1,4 @@
-// Limits on the size of inputs. docs/limits.md gives each figure, and a test checks that page
+// Limits on the size of inputs. docs/performance.md gives each figure, and a test checks that page
 // against this file.
 #pragma once
 

@@ -1,4 +1,4 @@
-// collsim-fuzz: libFuzzer on the target that COLLSIM_FUZZ_TARGET names. See docs/fuzzing.md.
+// collsim-fuzz: libFuzzer on the target that COLLSIM_FUZZ_TARGET names. See docs/developing.md.
 #include <fmt/format.h>
 
 #include <cstdint>

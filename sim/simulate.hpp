@@ -14,7 +14,7 @@ namespace collsim {
 struct Simulation {
   Seconds time{};            ///< until the last rank finishes, when all start together
   std::uint64_t effort = 0;  ///< see FlowNetwork::effort
-  // The inexact shortcuts that it took; see docs/scale.md.
+  // The inexact shortcuts that it took; see docs/model.md.
   bool rounded_chunks = false;
   bool steady_state = false;
 };

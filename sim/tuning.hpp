@@ -17,7 +17,7 @@ struct Timing {
   bool search_cut_short = false;  ///< more slices may be faster, but are too slow to simulate
   std::size_t schedule = 0;       ///< an index into the candidates
   int protocol = 0;               ///< see Profile::under
-  // The inexact shortcuts behind the time; see docs/scale.md.
+  // The inexact shortcuts behind the time; see docs/model.md.
   bool rounded_chunks = false;
   bool steady_state = false;
 };

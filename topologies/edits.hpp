@@ -1,4 +1,4 @@
-// Changes to a fabric, written as NAME:key=value,... See docs/edits.md.
+// Changes to a fabric, written as NAME:key=value,... See docs/fabrics.md.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// Reads and writes collsim's own JSON format for fabrics; see docs/fabrics.md.
+// Reads and writes collsim's own JSON format for fabrics; see docs/fabric-files.md.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

@@ -7,7 +7,7 @@
 namespace collsim::workloads {
 namespace {
 
-// Fitted by scripts/step-accuracy, to the rows that docs/step-model.md lists.
+// Fitted by scripts/step-accuracy, to the rows that docs/accuracy.md lists.
 constexpr Efficiency ampere_efficiency{0.92, 0.55, 0.65, Seconds(10e-6)};
 constexpr Efficiency hopper_efficiency{0.63, 0.26, 0.6, Seconds(10e-6)};
 constexpr Efficiency blackwell_efficiency{0.56, 0.35, 0.8, Seconds(10e-6)};

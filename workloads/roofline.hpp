@@ -1,4 +1,4 @@
-// How long a GPU takes for some kernels. See "Compute" in docs/step-model.md.
+// How long a GPU takes for some kernels. See "Compute" in docs/steps.md.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
 // Prices that rise steeply with a link's load, so that moving traffic to cheaper links lowers the
-// load of the busiest. See "Balancing" in docs/forests.md.
+// load of the busiest. See "Balancing" in docs/algorithms.md.
 #pragma once
 
 #include <span>

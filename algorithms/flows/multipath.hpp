@@ -1,5 +1,5 @@
 // Spreads the blocks of a personalised collective over several paths each, so that the busiest link
-// takes no longer than it must. See "Paths" in docs/forests.md.
+// takes no longer than it must. See "Paths" in docs/algorithms.md.
 #pragma once
 
 #include <boost/container/small_vector.hpp>

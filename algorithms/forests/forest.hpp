@@ -1,4 +1,4 @@
-// Spanning trees that share a fabric's links. See docs/forests.md.
+// Spanning trees that share a fabric's links. See docs/algorithms.md.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
 // Packs both phases of an allreduce together: each tree reduces its share towards its root, and
-// spreads the sum back along the same links. See "Allreduce" in docs/forests.md.
+// spreads the sum back along the same links. See "Allreduce" in docs/algorithms.md.
 #pragma once
 
 #include <optional>

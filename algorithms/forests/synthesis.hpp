@@ -1,4 +1,4 @@
-// Builds forests of spanning trees that reach the bound. See docs/forests.md.
+// Builds forests of spanning trees that reach the bound. See docs/algorithms.md.
 #pragma once
 
 #include <optional>

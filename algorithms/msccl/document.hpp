@@ -1,4 +1,4 @@
-// An MSCCL XML file as plain data. See docs/msccl.md.
+// An MSCCL XML file as plain data. See docs/runtimes.md.
 #pragma once
 
 #include <array>

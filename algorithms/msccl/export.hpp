@@ -1,4 +1,4 @@
-// Exports a schedule or an algorithm as MSCCL XML. See docs/msccl.md.
+// Exports a schedule or an algorithm as MSCCL XML. See docs/runtimes.md.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Imports an MSCCL document as a verified schedule. See docs/msccl.md.
+// Imports an MSCCL document as a verified schedule. See docs/runtimes.md.
 #pragma once
 
 #include "algorithms/msccl/document.hpp"

@@ -329,7 +329,7 @@ class Importer {
     } else {
       Step step{.operand = chunks_at(one.sources.front())};
       const auto own = std::ranges::find(one.destinations, rank(), &Place::rank);
-      if (*own != one.sources.front()) step.store = chunks_at(*own);
+      if (own != one.destinations.end()) step.store = chunks_at(*own);
       put(std::move(step), hub, held);
     }
     Waits own_copy;

@@ -284,6 +284,10 @@ class Unroller {
       add_members(current_.destinations, destination(0), to_packets);
     else
       add_local(current_.destinations, destination(0), to_packets);
+    // A multicast also stores its data over itself, which changes nothing.
+    Places& targets = current_.destinations;
+    if (current_.uses_switch() && current_.sources.size() == 1 && targets.size() > 1)
+      targets.erase(std::ranges::remove(targets, current_.sources.front()).begin(), targets.end());
     emit(Action::move);
   }
 

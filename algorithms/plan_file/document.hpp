@@ -1,4 +1,4 @@
-// A plan as a JSON file, which any program can write. See docs/plans.md.
+// A plan as a JSON file, which any program can write. See docs/schedules.md.
 #pragma once
 
 #include <string>

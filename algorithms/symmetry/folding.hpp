@@ -1,4 +1,4 @@
-// A symmetry by which the programs of a few ranks stand for those of all. See docs/scale.md.
+// A symmetry by which the programs of a few ranks stand for those of all. See docs/model.md.
 #pragma once
 
 #include <utility>

@@ -1,5 +1,5 @@
 // Signal handling: on Ctrl-C, SIGTERM or SIGHUP the program prints its partial results and removes
-// its temporary file before it exits. See docs/limits.md.
+// its temporary file before it exits. See docs/commands.md.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
 // The library's public headers, with every type that their signatures use. Others are installed
-// because these need them, and may change in any version. See docs/library.md.
+// because these need them, and may change in any version. See docs/schedules.md.
 #pragma once
 
 // Fabrics, units and errors.

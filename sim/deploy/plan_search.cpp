@@ -103,15 +103,24 @@ void PlanSearch::try_instances(const Schedule& schedule, const mscclpp::Dataflow
                                mscclpp::Lowering how, Trials& trials) const {
   const bool fixed = options_.instances != automatic;
   Seconds previous = Seconds::max();
-  for (how.instances = std::max(options_.instances, 1); how.instances <= how.max_blocks || fixed;
-       how.instances *= 2) {
+  // The model would let two blocks fill a switch. MSCCL++'s own plans find that it takes eight.
+  constexpr std::uint64_t blocks_for_a_switch = 8;
+  const std::uint64_t first =
+      schedule.switches.empty()
+          ? 1
+          : std::bit_floor(std::clamp<std::uint64_t>(
+                std::min<std::uint64_t>(trials.size.count / size_multiple_of(flow, how),
+                                        how.max_blocks / 4),
+                1, blocks_for_a_switch));
+  for (how.instances = fixed ? options_.instances : static_cast<int>(first);
+       how.instances <= how.max_blocks || fixed; how.instances *= 2) {
     // Finer chunks share the data out more evenly, but fewer sizes are multiples of them.
     constexpr int least_elements = 64;
     for (how.fineness = 32; how.fineness > 1; how.fineness /= 2) {
       if (size_multiple_of(flow, how) * least_elements <= trials.size.count) break;
     }
     const std::uint64_t multiple = size_multiple_of(flow, how);
-    if (!fixed && how.instances > 1 && multiple > trials.size.count) return;
+    if (!fixed && std::cmp_greater(how.instances, first) && multiple > trials.size.count) return;
     std::optional<TimedPlan> made = try_lowering(flow, how, trials);
     if (!made || made->time * worthwhile > previous) return;
     previous = made->time;
@@ -229,11 +238,25 @@ std::optional<std::string> PlanSearch::shortfall(const TimedPlan& made, Bytes si
         source.switches.empty() ? "the runtime has one path for a pair of ranks, and the shares of "
                                   "the data are rounded or fewer"
                                 : "the runtime's switch operations write to every member"));
-  if (causes.empty() || with_free_blocks > fair * load * notable)
+  Profile eager = *profile_;
+  for (Profile& costs : eager.protocols) {
+    for (auto* classes : {&costs.classes, &costs.classes_between_hosts}) {
+      for (auto& [name, one] : *classes) one.latency += std::exchange(one.per_message, {});
+    }
+  }
+  const double for_messages = (made.time / time_of(made.schedule, problem_, eager, size)) /
+                              (fair / time_of(source, problem_, eager, size, choice_.slices));
+  if (for_messages > notable)
+    causes.push_back(
+        fmt::format("it sends more and smaller messages, which makes it {:.0f}% longer",
+                    percent(for_messages)));
+  if (causes.empty() || with_free_blocks > fair * load * for_messages * notable) {
     causes.push_back(fmt::format(
-        "it spends time on signals between the ranks, and {}",
-        made.plan.loops().empty() ? "passes each piece on only when all of it has come"
-                                  : "fills its pipeline in an order that is fixed for each block"));
+        "{}{}",
+        made.plan.packets ? "" : "it waits for signals that its peers have begun and ended, and ",
+        made.plan.loops().empty() ? "it passes each piece on only when all of it has come"
+                                  : "each block takes its pieces in a fixed order"));
+  }
   return fmt::format("at {} the plan takes {:.0f}% longer than its algorithm: {}", to_string(size),
                      percent(made.time / own.time), fmt::join(causes, "; "));
 }

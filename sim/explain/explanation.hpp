@@ -1,4 +1,4 @@
-// Where a simulated collective's bytes and time went. See docs/explanations.md.
+// Where a simulated collective's bytes and time went. See docs/commands.md.
 #pragma once
 
 #include <span>

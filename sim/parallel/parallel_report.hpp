@@ -1,4 +1,4 @@
-// The report of `compare --parallel`. docs/explanations.md lists its fields.
+// The report of `compare --parallel`. docs/collectives.md lists its fields.
 #pragma once
 
 #include <string>

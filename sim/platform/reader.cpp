@@ -1,4 +1,4 @@
-// Reads a SimGrid platform as a fabric; see docs/fabrics.md.
+// Reads a SimGrid platform as a fabric; see docs/fabric-files.md.
 #include "base/io/json.hpp"
 #include "base/io/xml_reader.hpp"
 #include "sim/platform/properties.hpp"

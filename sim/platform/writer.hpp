@@ -1,4 +1,4 @@
-// Writes a fabric as a SimGrid platform; see docs/fabrics.md.
+// Writes a fabric as a SimGrid platform; see docs/fabric-files.md.
 #pragma once
 
 #include <string>

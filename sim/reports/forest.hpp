@@ -1,4 +1,4 @@
-// The JSON report of `synth`. docs/forests.md lists its fields.
+// The JSON report of `synth`. docs/algorithms.md lists its fields.
 #pragma once
 
 #include <string>

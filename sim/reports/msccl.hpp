@@ -1,4 +1,4 @@
-// The JSON reports of `export` and `verify`. docs/msccl.md lists their fields.
+// The JSON reports of `export` and `verify`. docs/runtimes.md lists their fields.
 #pragma once
 
 #include <optional>

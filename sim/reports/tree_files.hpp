@@ -1,4 +1,4 @@
-// The files that `synth --trees` writes. docs/forests.md gives the formats.
+// The files that `synth --trees` writes. docs/algorithms.md gives the formats.
 #pragma once
 
 #include <string>

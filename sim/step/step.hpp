@@ -1,4 +1,4 @@
-// Simulates a training step on a fabric. See docs/steps.md and docs/step-model.md.
+// Simulates a training step on a fabric. See docs/steps.md.
 #pragma once
 
 #include "base/io/json.hpp"

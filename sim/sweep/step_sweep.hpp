@@ -1,4 +1,4 @@
-// A sweep whose points are training steps. See docs/steps.md.
+// A sweep whose points are training steps. See docs/sweeps.md.
 #pragma once
 
 #include "sim/sweep/runner.hpp"

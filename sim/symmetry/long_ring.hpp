@@ -1,4 +1,4 @@
-// Times a ring of many ranks from the pace that it settles into. See "Long rings" in docs/scale.md.
+// Times a ring of many ranks from the pace that it settles into. See "Long rings" in docs/model.md.
 #pragma once
 
 #include "sim/simulate.hpp"

@@ -1,5 +1,5 @@
 // Keeps one of each class of ranks, lanes, connections and links that a simulation cannot tell
-// apart. See "Lumping" in docs/scale.md.
+// apart. See "Lumping" in docs/model.md.
 #pragma once
 
 #include <optional>

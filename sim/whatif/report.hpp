@@ -1,4 +1,4 @@
-// The JSON report of `whatif`. docs/whatif.md lists its fields.
+// The JSON report of `whatif`. docs/sweeps.md lists its fields.
 #pragma once
 
 #include <string>

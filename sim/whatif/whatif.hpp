@@ -1,4 +1,4 @@
-// What single changes to a fabric cost or gain. See docs/whatif.md.
+// What single changes to a fabric cost or gain. See docs/sweeps.md.
 #pragma once
 
 #include <optional>

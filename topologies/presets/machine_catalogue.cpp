@@ -1,4 +1,4 @@
-// docs/presets.md gives the source of each figure.
+// docs/fabrics.md gives the source of each figure.
 #include "topologies/presets/machine_catalogue.hpp"
 
 namespace collsim {

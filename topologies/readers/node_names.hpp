@@ -1,4 +1,4 @@
-// Infers each node's kind and host from its name in an edge list; see docs/fabrics.md.
+// Infers each node's kind and host from its name in an edge list; see docs/fabric-files.md.
 #pragma once
 
 #include <optional>

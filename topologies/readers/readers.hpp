@@ -1,4 +1,4 @@
-// Other tools' descriptions of a fabric; see docs/fabrics.md. Each takes plain_text.
+// Other tools' descriptions of a fabric; see docs/fabric-files.md. Each takes plain_text.
 #pragma once
 
 #include <optional>

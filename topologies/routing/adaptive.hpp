@@ -1,4 +1,4 @@
-// Adaptive routing: switches spread each flow over all its minimum-hop paths. See docs/edits.md.
+// Adaptive routing: switches spread each flow over all its minimum-hop paths. See docs/fabrics.md.
 #pragma once
 
 #include <map>

@@ -1,5 +1,5 @@
 // Finds the GPUs and NICs outside a group, which the group's paths must avoid. See "Groups" in
-// docs/model.md.
+// docs/collectives.md.
 #pragma once
 
 #include <span>

@@ -1,4 +1,4 @@
-// Fits a profile to measurements. See docs/calibration.md.
+// Fits a profile to measurements. See docs/nccl.md.
 #pragma once
 
 #include <span>

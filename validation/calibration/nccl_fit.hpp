@@ -1,4 +1,4 @@
-// Fits the model of NCCL to rows that NCCL ran. See docs/calibration.md.
+// Fits the model of NCCL to rows that NCCL ran. See docs/nccl.md.
 #pragma once
 
 #include "validation/calibration/experiment.hpp"

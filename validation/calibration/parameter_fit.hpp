@@ -1,4 +1,4 @@
-// The robust fit of a profile's parameters, with a log-normal prior. See docs/calibration.md.
+// The robust fit of a profile's parameters, with a log-normal prior. See docs/nccl.md.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,4 @@
-// Tables for NCCL's example tuner plugin. See docs/calibration.md.
+// Tables for NCCL's example tuner plugin. See docs/nccl.md.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Reads the measured times of collectives from any supported log. See docs/measurements.md.
+// Reads the measured times of collectives from any supported log. See docs/triage.md.
 #pragma once
 
 #include <limits>

@@ -1,4 +1,4 @@
-// What a log states of one run, apart from its times. See "Evidence" in docs/measurements.md.
+// What a log states of one run, apart from its times. See "Evidence" in docs/triage.md.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The readers of each format of trace. See docs/traces.md.
+// The readers of each format of trace. See docs/steps.md.
 #pragma once
 
 #include <string_view>

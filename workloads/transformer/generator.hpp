@@ -1,4 +1,4 @@
-// Makes the step of a transformer. See docs/step-model.md.
+// Makes the step of a transformer. See docs/steps.md.
 #pragma once
 
 #include "workloads/transformer/job.hpp"
