@@ -27,7 +27,9 @@ function(collsim_find_working_nvcc)
   endif()
   # check_language configures a separate project, which takes its settings from the environment.
   set(ENV{CUDACXX} "${nvcc}")
-  set(ENV{CUDAARCHS} "${CMAKE_CUDA_ARCHITECTURES}")
+  if(CMAKE_CUDA_ARCHITECTURES)
+    set(ENV{CUDAARCHS} "${CMAKE_CUDA_ARCHITECTURES}")
+  endif()
   if(CMAKE_CUDA_HOST_COMPILER)
     set(ENV{CUDAHOSTCXX} "${CMAKE_CUDA_HOST_COMPILER}")
   endif()
@@ -45,15 +47,28 @@ function(collsim_find_working_nvcc)
   endif()
 endfunction()
 
-if(COLLSIM_WITH_CUDA)
-  # `native` fails where there is no GPU. Later GPUs than these compile the PTX of 9.0.
-  set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "GPUs to compile for")
-  # A compiler that the user names is not checked first, so that its failure is an error.
-  if(NOT CMAKE_CUDA_COMPILER)
-    collsim_find_working_nvcc()
+# Compiles for those of V100, T4, A100 and H100 that nvcc knows; nvcc 13 has dropped the V100. Later
+# GPUs compile the PTX of the last. `native` would fail where there is no GPU.
+function(collsim_choose_cuda_architectures)
+  execute_process(COMMAND "${CMAKE_CUDA_COMPILER}" --list-gpu-arch OUTPUT_VARIABLE known ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+" chosen "${known}")
+  list(FILTER chosen INCLUDE REGEX "^(70|75|80|90)$")
+  if(NOT chosen)
+    set(chosen 70 75 80) # an nvcc that is too old to list them
   endif()
+  list(SORT chosen)
+  list(JOIN chosen "-real;" chosen)
+  set(CMAKE_CUDA_ARCHITECTURES "${chosen}" PARENT_SCOPE)
+endfunction()
+
+# A compiler that the user names is not checked first, so that its failure is an error.
+if(COLLSIM_WITH_CUDA AND NOT CMAKE_CUDA_COMPILER)
+  collsim_find_working_nvcc()
 endif()
 if(COLLSIM_WITH_CUDA AND CMAKE_CUDA_COMPILER)
+  if(NOT CMAKE_CUDA_ARCHITECTURES AND "$ENV{CUDAARCHS}" STREQUAL "")
+    collsim_choose_cuda_architectures()
+  endif()
   # CMake 3.25 cannot ask nvcc 13 for C++20.
   set(CMAKE_CUDA_STANDARD 17)
   enable_language(CUDA)

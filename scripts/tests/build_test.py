@@ -1,6 +1,7 @@
 """How the build chooses a CUDA compiler. These tests only configure, and build nothing."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -79,6 +80,21 @@ class CudaCompiler(unittest.TestCase):
         self.write_fake("exit 1")
         self.assertNotIn(WARNING, self.configure(f"-DCMAKE_CUDA_COMPILER={TOOLKIT_NVCC}"))
         self.assertIn(str(TOOLKIT_NVCC), self.compile_commands())
+
+    def test_the_v100_is_compiled_for_only_if_nvcc_knows_it(self):
+        self.need_toolkit()
+        for known, wanted in [("50 70 75 80 86", ["70", "75", "80"]),
+                              ("75 80 90 100", ["75", "80", "90"])]:
+            # The Toolkit may lack the V100, so the fake does a T4's work for it.
+            self.write_fake(f"""[ "$1" != --list-gpu-arch ] || exec printf 'compute_%s\\n' {known}
+                for word; do
+                  shift; set -- "$@" "$(printf '%s\\n' "$word" | sed 's/_70/_75/g')"
+                done
+                exec {TOOLKIT_NVCC} "$@"
+                """)
+            self.configure()
+            self.assertEqual(re.findall(r"arch=compute_(\d+)", self.compile_commands()), wanted)
+            self.assertIn(f"code=[compute_{wanted[-1]},", self.compile_commands())
 
     def test_a_named_compiler_that_fails_is_an_error(self):
         self.write_fake("exit 1")
