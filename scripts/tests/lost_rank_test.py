@@ -1,5 +1,6 @@
 """A run that loses a rank, or is interrupted, prints and saves the sizes that it had measured."""
 
+import glob
 import json
 import os
 import re
@@ -17,7 +18,7 @@ JOB = f"-a ring -s {sizes(3000)} --timeout 120s --json report.json"
 def measured_by(process):
     """Returns the number of results in a process's partial report, which is a memory file."""
     most = 0
-    for path in Path(f"/proc/{process}/fd").glob("*"):
+    for path in map(Path, glob.glob(f"/proc/{process}/fd/*")):  # empty if the process has ended
         try:
             if os.readlink(path).startswith("/memfd:collsim"):
                 most = max(most, path.read_text().count('"wrong"'))
