@@ -60,9 +60,7 @@ function(collsim_library name)
   collsim_unity_by_folder(collsim_${name} ${arg_UNPARSED_ARGUMENTS})
   set_target_properties(collsim_${name} PROPERTIES EXPORT_NAME ${name})
   add_library(collsim::${name} ALIAS collsim_${name})
-  if(NOT name STREQUAL "backends") # other libraries set its flags
-    target_precompile_headers(collsim_${name} REUSE_FROM source_headers)
-  endif()
+  target_precompile_headers(collsim_${name} REUSE_FROM source_headers)
 endfunction()
 
 # One test program for the folder, from all the files in its tests/. Tests may include any header,

@@ -7,31 +7,57 @@ target_link_libraries(collsim_runner PUBLIC collsim_algorithms Threads::Threads)
 set_source_files_properties(memory/host_reduce.cpp PROPERTIES
   COMPILE_OPTIONS -fopenmp-simd SKIP_PRECOMPILE_HEADERS ON)
 
-# The back ends and devices that need other libraries. Only collsim-run links these.
-collsim_library(backends backends/factory.cpp FOLDERS backends)
-target_link_libraries(collsim_backends PUBLIC collsim_runner)
-target_compile_definitions(collsim_backends PRIVATE
-  COLLSIM_HAS_MPI=$<BOOL:${COLLSIM_HAS_MPI}> COLLSIM_HAS_GLOO=$<BOOL:${COLLSIM_HAS_GLOO}>
-  COLLSIM_HAS_CUDA=$<BOOL:${COLLSIM_HAS_CUDA}> COLLSIM_HAS_NCCL=$<BOOL:${COLLSIM_HAS_NCCL}>)
+# The back ends and devices that need other libraries, each a part of its own. Only collsim-run
+# links these.
+function(collsim_backend_part name)
+  add_library(collsim_part_${name} STATIC ${ARGN})
+  target_link_libraries(collsim_part_${name} PRIVATE collsim_runner)
+  collsim_unity_by_folder(collsim_part_${name} ${ARGN})
+endfunction()
+
+# Makes the library `target`, whose make_backend and make_device offer the parts named after it,
+# where those were built. A part's name begins with what it is, as in cuda_stand_in.
+function(collsim_backend_factory target)
+  add_library(${target} STATIC "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/backends/factory.cpp")
+  target_link_libraries(${target} PUBLIC collsim_runner)
+  foreach(kind mpi gloo cuda nccl)
+    set(part ${ARGN})
+    list(FILTER part INCLUDE REGEX "^${kind}")
+    set(present 0)
+    if(TARGET collsim_part_${part})
+      set(present 1)
+      target_link_libraries(${target} PRIVATE collsim_part_${part})
+    endif()
+    string(TOUPPER ${kind} kind)
+    target_compile_definitions(${target} PRIVATE COLLSIM_HAS_${kind}=${present})
+  endforeach()
+endfunction()
+
 if(COLLSIM_HAS_MPI)
-  target_sources(collsim_backends PRIVATE backends/mpi_backend.cpp backends/mpi_endpoints.cpp)
-  target_link_libraries(collsim_backends PRIVATE MPI::MPI_CXX)
+  collsim_backend_part(mpi backends/mpi_backend.cpp backends/mpi_endpoints.cpp)
+  target_link_libraries(collsim_part_mpi PRIVATE MPI::MPI_CXX)
 endif()
 if(COLLSIM_HAS_GLOO)
-  target_sources(collsim_backends PRIVATE backends/gloo_backend.cpp)
-  target_link_libraries(collsim_backends PRIVATE gloo)
+  collsim_backend_part(gloo backends/gloo_backend.cpp)
+  target_link_libraries(collsim_part_gloo PRIVATE gloo)
 endif()
 if(COLLSIM_HAS_CUDA)
-  target_sources(collsim_backends PRIVATE memory/cuda_device.cpp memory/cuda_kernels.cu)
-  target_link_libraries(collsim_backends PRIVATE CUDA::cudart_static)
+  collsim_backend_part(cuda memory/cuda_device.cpp memory/cuda_kernels.cu)
+  target_link_libraries(collsim_part_cuda PRIVATE CUDA::cudart_static)
+  target_compile_options(collsim_part_cuda PRIVATE
+    $<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>)
 endif()
 if(COLLSIM_HAS_NCCL)
-  target_sources(collsim_backends PRIVATE backends/nccl_backend.cpp)
-  target_include_directories(collsim_backends SYSTEM PRIVATE "${COLLSIM_NCCL_INCLUDE_DIR}")
-  target_link_libraries(collsim_backends PRIVATE ${CMAKE_DL_LIBS})
+  collsim_backend_part(nccl backends/nccl_backend.cpp)
+  target_include_directories(collsim_part_nccl SYSTEM PRIVATE "${COLLSIM_NCCL_INCLUDE_DIR}")
+  target_link_libraries(collsim_part_nccl PRIVATE CUDA::toolkit ${CMAKE_DL_LIBS})
 endif()
+collsim_backend_factory(collsim_backends mpi gloo cuda nccl)
 
 collsim_tests(runner LIBRARIES collsim_backends)
+if(COLLSIM_BUILD_TESTS)
+  add_subdirectory(tests/stand_ins)
+endif()
 
 if(COLLSIM_RUNNER_ONLY)
   return()

@@ -118,7 +118,8 @@ Command validate_command() {
   std::vector<Flag> flags{
       {"emulate", 0, "", "build the fabric on this machine, from shaped network namespaces"},
       Flag{"scale", 0, "FACTOR",
-           "multiplies every emulated bandwidth (default: what this machine can carry)"}
+           "multiplies every emulated bandwidth: at most 1, such as 0.01 (default: what this "
+           "machine can carry)"}
           .recorded_in_report(),
       {"report", 0, "FILE", "take the measurements from a saved report of `collsim run`"},
       Flag{"profile", 0, "PROFILE", "predict with this, instead of a profile fitted to probes"}

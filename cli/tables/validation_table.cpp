@@ -48,9 +48,12 @@ std::string validation_table(const std::string& fabric_name, const Problem& prob
                                                describe_ranking(ranking))});
   for (const std::string& note : validation.notes) summary.push_back({"note:", note});
   if (!validation.failure.empty()) summary.push_back({"failed:", validation.failure});
-  return fmt::format("{} on {}{}, {}; profile: {}\n\n{}\n{}", to_string(problem.collective()),
+  const std::string model = validation.shared_host.empty()
+                                ? "profile: " + validation.profile.name
+                                : "model: one shared host, fitted to probes";
+  return fmt::format("{} on {}{}, {}; {}\n\n{}\n{}", to_string(problem.collective()),
                      validation.emulation ? "emulated " : "", fabric_name,
-                     counted(problem.ranks(), "rank"), validation.profile.name,
+                     counted(problem.ranks(), "rank"), model,
                      tabulate(rows, {Align::right, Align::left, Align::right}),
                      tabulate(summary, {Align::left}) + skipped_lines(validation.skipped));
 }

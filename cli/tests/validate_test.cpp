@@ -39,10 +39,36 @@ TEST_F(Validate, ThePredictionComesFromProbesAndNotFromTheCollectivesTimes) {
     return report("validate star:2 --report run.json")["results"][0]["predicted_us"].get<double>();
   };
   EXPECT_EQ(predicted(), first["results"][0]["predicted_us"]);
+  for (nlohmann::json& probe : json["probes"]["host"]) {
+    for (const char* time : {"swap_us", "reduce_us", "copy_us", "pair_us"})
+      probe[time] = 2 * probe[time].get<double>();
+  }
+  write("run.json", json.dump());
+  EXPECT_NEAR(predicted() / first["results"][0]["predicted_us"].get<double>(), 2, 1e-6);
+
+  // With no probes of the host, the links are fitted to the pairs.
+  json["probes"].erase("host");
+  write("run.json", json.dump());
+  const double by_links = predicted();
   for (nlohmann::json& pair : json["probes"]["pairs"])
     pair["time_us"] = 2 * pair["time_us"].get<double>();
   write("run.json", json.dump());
-  EXPECT_GT(predicted(), first["results"][0]["predicted_us"].get<double>());
+  EXPECT_GT(predicted(), by_links);
+}
+
+TEST_F(Validate, RanksOnLoopbackArePredictedAsOneHostUnlessAProfileIsGiven) {
+  nlohmann::json json = save_run("--local 4 --ranks 3,0,2 --probe -a ring -s 64KiB", 100);
+  // One probe is for the cost of a message, and the others are before and after the collective.
+  std::vector<int> sizes;
+  for (const nlohmann::json& probe : json["probes"]["host"]) sizes.push_back(probe["size_bytes"]);
+  EXPECT_EQ(sizes, (std::vector{64, 65'536, 65'536}));
+  const std::string command = "validate star:4 --report run.json";
+  EXPECT_EQ(report(command).at("shared_host").size(), 2);
+  EXPECT_TRUE(contains(run(command).out, "model: one shared host"));
+  EXPECT_FALSE(report(command + " --profile ideal").contains("shared_host"));
+  json["probes"]["host"][1]["size_bytes"] = 0;
+  write("run.json", json.dump());
+  EXPECT_TRUE(contains(run(command).err, "probes: host[1]: size_bytes"));
 }
 
 TEST_F(Validate, RefusesASavedRunThatIsWrongOrOfAnotherSchedule) {
@@ -81,7 +107,7 @@ TEST_F(Validate, EmulatesAFastFabricAndSaysByHowMuchItIsSlowed) {
       report("validate star:2,bandwidth=100Gbps --emulate -a ring -s 1000000 -n 1 -w 0");
   EXPECT_EQ(json.at("emulation").at("scale"), 0.01);
   EXPECT_NEAR(json.at("results").at(0).at("predicted_us"), 8000 * 9014.0 / 8948, 0.01);
-  EXPECT_TRUE(contains(json.at("notes").dump(), "divided by 100"));
+  EXPECT_TRUE(contains(json.at("notes").dump(), "multiplied by 0.01, which --scale sets"));
 }
 
 TEST_F(Validate, AKilledEmulationLeavesNothingBehind) {
@@ -113,7 +139,8 @@ TEST_F(Validate, BadInputNamesItsCause) {
            {"star:2 --emulate --backend mpi", "--backend cannot be given with --emulate"},
            {"star:2 --emulate --max-error lots", "--max-error"},
            {"star:200 --emulate", "up to 128 GPUs"},
-           {"star:2 --emulate --scale 1e-9", "too slow"},
+           {"star:2 --emulate --scale 1e-9", "too slow to emulate; give a larger --scale, up to 1"},
+           {"star:2,bandwidth=10Kbps --emulate", "too slow to emulate; give it more bandwidth"},
            {"star:2 --report other.json", "a report of bound"},
            {"star:2 --report other.json -s 1K", "--sizes cannot be given with --report"},
            {"star:2 -a rng", "ring"}}) {

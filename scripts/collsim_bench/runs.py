@@ -1,4 +1,4 @@
-"""Measures real runs, for the tables of docs/validation.md and docs/running.md."""
+"""Measures real runs, for the tables of docs/running.md."""
 
 import json
 import statistics
@@ -17,6 +17,11 @@ EMULATED_FABRICS = {
 ALGORITHMS = ["ring", "halving-doubling", "double-binary-tree", "direct", "hierarchical", "forest"]
 LOOPBACK_ALGORITHMS = ["recursive-doubling", "star", "ring", "halving-doubling", "direct"]
 ROUNDS = 7
+# The number of runs of each fabric and collective.
+SHARED_HOST_RUNS = {("star:2", "allreduce"): 7, ("star:4", "allreduce"): 7,
+                    ("star:3", "allreduce"): 3, ("star:4", "allgather"): 3,
+                    ("star:4", "reducescatter"): 3, ("star:4", "alltoall"): 3,
+                    ("star:4", "broadcast"): 3}
 
 
 def collsim(*arguments: str, algorithms: list[str]) -> dict[str, Any]:
@@ -51,6 +56,20 @@ def bench_emulation() -> None:
                  "`ring`, 8 MiB: ms (predicted)", "`forest`"], rows)
     print(f"All {len(errors)} points: median {statistics.median(errors):.1%}, "
           f"worst {max(errors):.1%}")
+
+
+def bench_shared_host() -> None:
+    rows = []
+    for (fabric, collective), count in SHARED_HOST_RUNS.items():
+        runs = [collsim("validate", fabric, "--collective", collective,
+                        "--sizes", "1MiB,4MiB,16MiB", algorithms=[]) for _ in range(count)]
+        medians = [run["median_error"] for run in runs]
+        errors = [abs(result["error"]) for run in runs for result in run["results"]]
+        rows.append([f"`{fabric}`", collective, str(count), f"{statistics.median(medians):.1%}",
+                     f"{min(medians):.1%} to {max(medians):.1%}",
+                     f"{statistics.quantiles(errors, n=10)[-1]:.0%}", f"{max(errors):.0%}"])
+    print_table(["fabric", "collective", "runs", "median error", "its range over the runs",
+                 "90% of points are within", "worst point"], rows)
 
 
 def bench_loopback() -> None:

@@ -4,6 +4,8 @@
 #include <nccl.h>
 
 #include <algorithm>
+#include <array>
+#include <exception>
 
 #include "validation/backends/backend.hpp"
 
@@ -11,12 +13,16 @@ namespace collsim::real {
 namespace {
 
 /// NCCL is over 200 MB, so it is loaded only when it is asked for. It is never unloaded.
-void* find_in_nccl(const char* name) {
-  static void* const library = dlopen("libnccl.so.2", RTLD_NOW);
+void* nccl_library() {
+  void* library = dlopen("libnccl.so.2", RTLD_NOW);
   if (library == nullptr)
-    throw InputError(
-        "cannot load libnccl.so.2; install NCCL, or add its folder to LD_LIBRARY_PATH");
-  void* function = dlsym(library, name);
+    throw InputError("cannot load NCCL ({}); install it, or add its folder to LD_LIBRARY_PATH",
+                     dlerror());
+  return library;
+}
+
+void* find_in_nccl(const char* name) {
+  void* function = dlsym(nccl_library(), name);
   if (function == nullptr) throw InputError("this NCCL has no {}; use 2.7 or later", name);
   return function;
 }
@@ -30,6 +36,7 @@ struct Nccl {
   decltype(&ncclCommInitRank) init_rank = COLLSIM_NCCL(ncclCommInitRank);
   decltype(&ncclCommDestroy) destroy = COLLSIM_NCCL(ncclCommDestroy);
   decltype(&ncclCommAbort) abort = COLLSIM_NCCL(ncclCommAbort);
+  decltype(&ncclCommGetAsyncError) async_error = COLLSIM_NCCL(ncclCommGetAsyncError);
   decltype(&ncclGroupStart) group_start = COLLSIM_NCCL(ncclGroupStart);
   decltype(&ncclGroupEnd) group_end = COLLSIM_NCCL(ncclGroupEnd);
   decltype(&ncclSend) send = COLLSIM_NCCL(ncclSend);
@@ -39,35 +46,47 @@ struct Nccl {
   decltype(&ncclReduceScatter) reducescatter = COLLSIM_NCCL(ncclReduceScatter);
   decltype(&ncclBroadcast) broadcast = COLLSIM_NCCL(ncclBroadcast);
   decltype(&ncclReduce) reduce = COLLSIM_NCCL(ncclReduce);
+  /// The text of NCCL's last warning. Null before NCCL 2.13.
+  const char* (*last_error)(ncclComm_t) =
+      reinterpret_cast<const char* (*)(ncclComm_t)>(dlsym(nccl_library(), "ncclGetLastError"));
 };
 
 class NcclBackend : public Backend {
  public:
   explicit NcclBackend(const RankContext& context)
-      : stream_(static_cast<cudaStream_t>(context.device.stream(0))) {
+      : team_(context.team), stream_(static_cast<cudaStream_t>(context.device.stream(0))) {
     if (context.team.own_address().is_loopback()) setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+    setenv("NCCL_COMM_BLOCKING", "1", 1);  // otherwise calls return before their work is queued
     // NCCL refuses two ranks on one GPU, unless it takes them for two hosts.
     const std::string gpu = context.device.identity();
     if (std::ranges::count(context.team.allgather(context.rank.valid() ? gpu : ""), gpu) > 1)
-      setenv("NCCL_HOSTID", fmt::format("collsim-rank-{}", context.team.rank()).c_str(), 0);
+      setenv("NCCL_HOSTID", fmt::format("collsim-rank-{}", context.team.rank()).c_str(), 1);
     ncclUniqueId id{};
     if (context.rank == Rank(0)) check(nccl_.unique_id(&id));
     const std::string shared =
         context.team.allgather({std::begin(id.internal), std::end(id.internal)})
             .at(context.group.global(Rank(0)).value);
     shared.copy(std::begin(id.internal), sizeof id.internal);
-    if (context.rank.valid())
-      check(nccl_.init_rank(&communicator_, context.group.size(), id, context.rank.value));
+    if (!context.rank.valid()) return;
+    check(nccl_.init_rank(&communicator_, context.group.size(), id, context.rank.value));
+    // After a network error, NCCL's kernels wait for ever, and only this call tells why.
+    team_.watch_library([this] {
+      ncclResult_t error = ncclSuccess;
+      const ncclResult_t status = nccl_.async_error(communicator_, &error);
+      return describe_error(status == ncclSuccess ? error : status);
+    });
   }
   ~NcclBackend() override {
     if (communicator_ == nullptr) return;
+    team_.watch_library({});
     (std::uncaught_exceptions() == 0 ? nccl_.destroy : nccl_.abort)(communicator_);
   }
 
   std::string description() const override {
     int version = 0;
     check(nccl_.version(&version));
-    return fmt::format("NCCL {}.{}.{}", version / 10'000, version / 100 % 100, version % 100);
+    const int major = version < 10'000 ? 1000 : 10'000;  // 2.8.4 is 2804, and 2.9.6 is 20906
+    return fmt::format("NCCL {}.{}.{}", version / major, version % major / 100, version % 100);
   }
   MemoryAccess memory_access() const override { return {.device_memory = true}; }
 
@@ -117,11 +136,17 @@ class NcclBackend : public Backend {
   }
 
  private:
+  std::string describe_error(ncclResult_t status) const {
+    if (status == ncclSuccess) return "";
+    const std::string warning = nccl_.last_error != nullptr ? nccl_.last_error(communicator_) : "";
+    return fmt::format("NCCL failed: {}; {}", nccl_.error_text(status),
+                       warning.empty() ? "NCCL_DEBUG=WARN tells more" : warning);
+  }
   void check(ncclResult_t status) const {
-    if (status != ncclSuccess)
-      throw PeerLost("NCCL failed: {}; NCCL_DEBUG=WARN tells more", nccl_.error_text(status));
+    if (status != ncclSuccess) throw PeerLost("{}", describe_error(status));
   }
 
+  Team& team_;
   Nccl nccl_;
   cudaStream_t stream_;
   ncclComm_t communicator_ = nullptr;

@@ -42,9 +42,11 @@ Fabric as_emulated(const Fabric& fabric, double scale) {
     if (striping.any()) link.link_class = "emulated " + link.link_class;
     if (link.bandwidth * scale < slowest_link) {
       throw InputError(
-          "at a scale of {:.3g}, the link from {} to {} would be under {}, which is too slow to "
-          "emulate; use a smaller fabric",
-          scale, fabric.node(link.from).id, fabric.node(link.to).id, to_string(slowest_link));
+          "at --scale {:.6g}, the link from {} to {} would be under {}, which is too slow to "
+          "emulate; {}",
+          scale, fabric.node(link.from).id, fabric.node(link.to).id, to_string(slowest_link),
+          link.bandwidth < slowest_link ? "give it more bandwidth"
+                                        : "give a larger --scale, up to 1, or a smaller fabric");
     }
     result.add_one_way_link(link.from, link.to, {link.bandwidth * scale, {}, link.link_class});
   }
@@ -174,9 +176,9 @@ std::vector<std::string> notes_on(const Fabric& fabric, double scale) {
   std::vector<std::string> notes;
   if (scale != 1) {
     notes.push_back(
-        fmt::format("Every bandwidth was divided by {:.6g}. Measured and predicted times are those "
-                    "of that slower fabric.",
-                    1 / scale));
+        fmt::format("Every bandwidth was multiplied by {:.6g}, which --scale sets. Measured and "
+                    "predicted times are those of that slower fabric.",
+                    scale));
   }
   if (std::ranges::any_of(fabric.links(),
                           [](const Link& link) { return link.latency > Seconds{}; }))
@@ -229,8 +231,8 @@ Validation emulate(const Problem& problem, const EmulationRequest& request) {
   if (busy > 0.8) {
     validation.notes.push_back(
         fmt::format("The machine's processors were {:.0f}% busy, which slows the links. Stop other "
-                    "work, or lower --scale.",
-                    100 * busy));
+                    "work, or halve the links' rates with --scale {:.6g}.",
+                    100 * busy, scale / 2));
   }
   const RunRecord record = read_correct_results(report);
   for (const RunRecord::Result& result : record.results) {

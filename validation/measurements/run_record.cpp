@@ -75,6 +75,17 @@ RunRecord::Result read_result(const Json& json) {
   return result;
 }
 
+HostProbe read_host_probe(const Json& json) {
+  const Bytes size{count_at(json, "size_bytes")};
+  if (size.count == 0) throw InputError("size_bytes: a probe cannot be of 0 bytes");
+  return {size,
+          bounded_integer(required(json, "messages"), "messages", 1, max_slices),
+          microseconds_at(json, "swap_us"),
+          microseconds_at(json, "reduce_us"),
+          microseconds_at(json, "copy_us"),
+          microseconds_at(json, "pair_us")};
+}
+
 void read_probes(const Json& probes, RunRecord& record) {
   const auto rate = [&](const std::string& key) {
     return gigabytes_per_second(positive_number(probes, key, max_bandwidth.gigabytes_per_second()));
@@ -93,6 +104,7 @@ void read_probes(const Json& probes, RunRecord& record) {
         bounded_integer(required(json, "messages"), "messages", 1, max_slices),
         microseconds_at(json, "time_us")};
   });
+  if (probes.contains("host")) record.host_probes = read_each(probes, "host", read_host_probe);
 }
 
 }  // namespace

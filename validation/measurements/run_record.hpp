@@ -58,8 +58,9 @@ struct RunRecord {
   std::vector<Result> results{};
   std::vector<Skip> skipped{};
   std::vector<Exchange> exchanges{};
-  std::optional<DeviceRates> rates{};  ///< present if the hosts were probed
-  std::string failure{};               ///< why the run ended early, or its first wrong result
+  std::vector<HostProbe> host_probes{};  ///< empty unless the ranks talked over loopback
+  std::optional<DeviceRates> rates{};    ///< present if the hosts were probed
+  std::string failure{};                 ///< why the run ended early, or its first wrong result
 };
 
 /// Reads the whole report, results with wrong values included. Throws an InputError that names the

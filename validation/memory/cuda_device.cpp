@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <exception>
 #include <vector>
 
 #include "base/error.hpp"
@@ -50,18 +51,21 @@ class CudaDevice : public Device {
   }
   bool is_host() const override { return false; }
 
-  // cudaFree and cudaFreeHost both wait for queued work.
   Memory allocate(std::size_t bytes) override {
     void* memory = nullptr;
     check_cuda(cudaMalloc(&memory, std::max<std::size_t>(bytes, 1)),
                fmt::format("allocate {} bytes", bytes));
-    return {static_cast<std::byte*>(memory), [](std::byte* block) { cudaFree(block); }};
+    return {static_cast<std::byte*>(memory), [this](std::byte* block) {
+              if (may_free()) cudaFree(block);
+            }};
   }
   Memory allocate_pinned(std::size_t bytes) override {
     void* memory = nullptr;
     check_cuda(cudaHostAlloc(&memory, std::max<std::size_t>(bytes, 1), cudaHostAllocMapped),
                fmt::format("pin {} bytes", bytes));
-    return {static_cast<std::byte*>(memory), [](std::byte* block) { cudaFreeHost(block); }};
+    return {static_cast<std::byte*>(memory), [this](std::byte* block) {
+              if (may_free()) cudaFreeHost(block);
+            }};
   }
 
   void copy(int queue, std::byte* to, const std::byte* from, std::size_t bytes) override {
@@ -93,6 +97,15 @@ class CudaDevice : public Device {
   void* stream(int queue) override { return streams_.at(queue); }
 
  private:
+  /// Freeing memory waits for all queued work. After a failure that work may never end, and the
+  /// failure would never be reported, so the memory is left for the end of the process.
+  bool may_free() const {
+    return std::uncaught_exceptions() == 0 ||
+           std::ranges::all_of(streams_, [](cudaStream_t stream) {
+             return cudaStreamQuery(stream) == cudaSuccess;
+           });
+  }
+
   cudaDeviceProp properties() const {
     cudaDeviceProp result{};
     check_cuda(cudaGetDeviceProperties(&result, gpu_), "describe the GPU");

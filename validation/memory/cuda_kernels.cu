@@ -1,8 +1,10 @@
 // The reduction kernel, for each element type and operation.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_runtime.h>
 
 #include <algorithm>
+#include <array>
 
 #include "validation/memory/cuda_kernels.hpp"
 #include "validation/memory/reduce_packs.hpp"
@@ -33,8 +35,8 @@ __global__ void reduce_kernel(Stored* out, const Stored* a, const Stored* b, std
 }
 
 template <class Stored, class Ordered = Stored, class Wrapping = Ordered>
-void launch(cudaStream_t stream, ReduceOp op, std::byte* out, const std::byte* a,
-            const std::byte* b, std::size_t count) {
+cudaError_t launch(cudaStream_t stream, ReduceOp op, std::byte* out, const std::byte* a,
+                   const std::byte* b, std::size_t count) {
   constexpr std::size_t threads = 256;
   constexpr std::size_t max_blocks = 4096;
   const auto blocks =
@@ -46,9 +48,12 @@ void launch(cudaStream_t stream, ReduceOp op, std::byte* out, const std::byte* a
     kernel = reduce_kernel<Stored, Combine<Stored, Ordered, Wrapping, ReduceOp::min>>;
   if (op == ReduceOp::max)
     kernel = reduce_kernel<Stored, Combine<Stored, Ordered, Wrapping, ReduceOp::max>>;
-  kernel<<<blocks, threads, 0, stream>>>(reinterpret_cast<Stored*>(out),
-                                         reinterpret_cast<const Stored*>(a),
-                                         reinterpret_cast<const Stored*>(b), count);
+  auto* result = reinterpret_cast<Stored*>(out);
+  const auto* left = reinterpret_cast<const Stored*>(a);
+  const auto* right = reinterpret_cast<const Stored*>(b);
+  std::array<void*, 4> arguments{&result, &left, &right, &count};
+  // Unlike <<<>>>, this returns its own status, and is C++ that the tests can compile for the host.
+  return cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), arguments.data(), 0, stream);
 }
 
 }  // namespace
@@ -58,25 +63,19 @@ cudaError_t launch_reduce(cudaStream_t stream, Reduction reduction, std::byte* o
   const ReduceOp op = reduction.op;
   switch (reduction.type) {
     case ElementType::float32:
-      launch<float>(stream, op, out, a, b, count);
-      break;
+      return launch<float>(stream, op, out, a, b, count);
     case ElementType::float64:
-      launch<double>(stream, op, out, a, b, count);
-      break;
+      return launch<double>(stream, op, out, a, b, count);
     case ElementType::float16:
-      launch<__half, float>(stream, op, out, a, b, count);
-      break;
+      return launch<__half, float>(stream, op, out, a, b, count);
     case ElementType::bfloat16:
-      launch<__nv_bfloat16, float>(stream, op, out, a, b, count);
-      break;
+      return launch<__nv_bfloat16, float>(stream, op, out, a, b, count);
     case ElementType::int32:
-      launch<std::int32_t, std::int32_t, std::uint32_t>(stream, op, out, a, b, count);
-      break;
+      return launch<std::int32_t, std::int32_t, std::uint32_t>(stream, op, out, a, b, count);
     case ElementType::int64:
-      launch<std::int64_t, std::int64_t, std::uint64_t>(stream, op, out, a, b, count);
-      break;
+      return launch<std::int64_t, std::int64_t, std::uint64_t>(stream, op, out, a, b, count);
   }
-  return cudaGetLastError();
+  return cudaErrorInvalidValue;
 }
 
 }  // namespace collsim::real

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "validation/memory/element.hpp"
+#include "validation/team/heartbeat.hpp"
 
 namespace collsim::real {
 
@@ -45,8 +46,10 @@ class Device {
   /// Returns the queue's cudaStream_t, or null if it has none.
   virtual void* stream(int /*queue*/) { return nullptr; }
 
-  void wait(int queue) {
-    for (Event event = record(queue); !reached(event);) std::this_thread::yield();
+  /// Waits for the work in the queue. Throws JobAborted if the job fails first.
+  void wait(int queue, const Heartbeat& heartbeat) {
+    for (Event event = record(queue); !reached(event); std::this_thread::yield())
+      heartbeat.throw_if_aborted();
   }
 };
 

@@ -11,21 +11,31 @@
 #include "base/text.hpp"
 #include "sim/tuning.hpp"
 #include "validation/prediction/probe_fit.hpp"
+#include "validation/runner/host_probes.hpp"
 #include "validation/runner/planning.hpp"
 
 namespace collsim::real {
 namespace {
 
-void add_caveats(const RunRecord& record, std::vector<std::string>& notes) {
-  if (record.hosts == 1 && record.group.size() > 1) {
+void add_caveats(const RunRecord& record, Validation& validation) {
+  std::vector<std::string>& notes = validation.notes;
+  const bool shared_host = !validation.shared_host.empty();
+  if (shared_host) {
+    notes.push_back(fmt::format(
+        "The ranks talked over loopback, so the prediction is of their host's cores and memory, "
+        "which keep {:.1f} of the {} ranks at full speed. To check the fabric's links, give "
+        "--emulate, or run across hosts.",
+        validation.shared_host.back().parallel_ranks, record.group.size()));
+  } else if (record.backend != "nccl" && std::cmp_less(record.hosts, record.group.size())) {
     notes.emplace_back(
-        "All ranks shared one host, so its processors and memory limit them, and not links as the "
-        "fabric has them.");
+        "Ranks shared a host, so its cores and memory limit them. This prediction knows only the "
+        "fabric's links.");
   }
   if (record.backend == "gloo" || record.backend == "nccl") {
     notes.push_back(fmt::format(
         "The {} back end runs a schedule in rounds, and the simulation does not.", record.backend));
   }
+  if (shared_host) return;
   if (record.backend == "tcp" || record.backend == "gloo") notes.emplace_back(tcp_caveat);
   const auto overlapped = [](const RunRecord::Result& result) { return result.batch > 1; };
   if (is_rooted(record.collective) && std::ranges::any_of(record.results, overlapped))
@@ -68,6 +78,21 @@ class ScheduleCache {
   std::map<std::string, std::shared_ptr<const Routine>> routines_;
 };
 
+Seconds predicted_time(const Problem& problem, const RunRecord& record,
+                       const RunRecord::Result& result, const Schedule& schedule,
+                       const Validation& validation, SimGridDriver driver) {
+  const int slices = result.observation.options.at("slices");
+  if (validation.shared_host.empty()) {
+    const Bytes size = padded_size(problem.shape(), result.block_elements, record.type);
+    return simulate_best({&schedule, 1}, problem.fabric(), validation.profile, size, slices, driver)
+        .time;
+  }
+  const Bytes probed = host_probe_size(problem.shape(), result.block_elements, record.type);
+  return simulate_shared_host(schedule, bind_sizes(schedule, result.block_elements, slices),
+                              record.type, nearest_costs(validation.shared_host, probed),
+                              result.batch);
+}
+
 }  // namespace
 
 Problem problem_of(const RunRecord& record, const Fabric& fabric) {
@@ -90,21 +115,21 @@ Validation predict_run(const Problem& problem, const RunRecord& record,
     validation.profile = *profile;
   } else if (record.rates) {
     validation.profile = fit_probes(problem, record, validation.notes, driver);
+    validation.shared_host = fit_host_costs(record.host_probes, problem.ranks());
+    // The fit's warnings are about links, which a shared host does not use.
+    if (!validation.shared_host.empty()) validation.notes.clear();
   } else {
     validation.notes.emplace_back(
         "The run has no probes, so only links are charged; run with --probe, or give --profile.");
   }
-  add_caveats(record, validation.notes);
+  add_caveats(record, validation);
 
   ScheduleCache schedules(problem);
   for (const RunRecord::Result& result : record.results) {
     Observation observation = result.observation;
     try {
-      const Bytes size = padded_size(problem.shape(), result.block_elements, record.type);
-      const Schedule& schedule = schedules.schedule_for(result);
-      observation.predicted = simulate_best({&schedule, 1}, problem.fabric(), validation.profile,
-                                            size, observation.options.at("slices"), driver)
-                                  .time;
+      observation.predicted = predicted_time(problem, record, result,
+                                             schedules.schedule_for(result), validation, driver);
       validation.observations.push_back(std::move(observation));
     } catch (const InputError& error) {
       if (!result.spec.empty() && result.block_elements > 0) ++validation.unpredicted;

@@ -1,4 +1,4 @@
-// Fits a profile to the probes of a run. See docs/validation.md.
+// Fits a profile to the probes of a run. See docs/running.md.
 #pragma once
 
 #include <string>

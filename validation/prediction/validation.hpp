@@ -1,11 +1,12 @@
 // The result of `validate`: measured and predicted times, and whether they rank algorithms alike.
-// See docs/validation.md.
+// See docs/running.md.
 #pragma once
 
 #include <map>
 
 #include "sim/profile.hpp"
 #include "validation/measurements/run_record.hpp"
+#include "validation/prediction/shared_host.hpp"
 
 namespace collsim::real {
 
@@ -19,6 +20,7 @@ struct Validation {
   std::vector<Skip> skipped{};
   int unpredicted = 0;  ///< skipped results whose schedule could not be rebuilt
   Profile profile{};
+  std::vector<HostCosts> shared_host{};  ///< if not empty, these gave the times, and not `profile`
   std::optional<EmulationFacts> emulation{};
   std::vector<std::string> notes{};  ///< caveats about the figures
   std::string failure{};             ///< set if the run ended early or gave wrong values

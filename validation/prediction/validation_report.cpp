@@ -22,6 +22,19 @@ Json emulation_json(const Fabric& fabric, const EmulationFacts& emulation) {
   return {{"scale", figure(emulation.scale)}, {"links", std::move(links)}};
 }
 
+Json shared_host_json(const std::vector<HostCosts>& all) {
+  Json json = Json::array();
+  for (const HostCosts& costs : all) {
+    json.push_back({{"size_bytes", costs.size.count},
+                    {"parallel_ranks", figure(costs.parallel_ranks)},
+                    {"per_message_us", figure(microseconds(costs.per_message))},
+                    {"move_us_per_MB", figure(microseconds(costs.move_byte) * 1e6)},
+                    {"reduce_us_per_MB", figure(microseconds(costs.reduce_byte) * 1e6)},
+                    {"copy_us_per_MB", figure(microseconds(costs.copy_byte) * 1e6)}});
+  }
+  return json;
+}
+
 }  // namespace
 
 Json validation_report(const std::string& fabric_name, const Problem& problem, const Json& inputs,
@@ -62,6 +75,8 @@ Json validation_report(const std::string& fabric_name, const Problem& problem, c
   if (!validation.failure.empty()) json["failure"] = validation.failure;
   json["notes"] = validation.notes;
   json["profile"] = profile_to_json(validation.profile);
+  if (!validation.shared_host.empty())
+    json["shared_host"] = shared_host_json(validation.shared_host);
   if (validation.emulation)
     json["emulation"] = emulation_json(problem.fabric(), *validation.emulation);
   report::add_resolved_fabric(json, problem.fabric());

@@ -1,4 +1,4 @@
-// The JSON report of `validate`. docs/validation.md lists its fields.
+// The JSON report of `validate`. docs/running.md lists its fields.
 #pragma once
 
 #include <string>

@@ -54,7 +54,7 @@ void Checker::fill_buffers(std::uint64_t seed) {
         std::memset(piece_.get(), 0xFF, bytes);  // NaN in every float type
       }
       buffers_.device.copy(0, memory.data() + offset, piece_.get(), bytes);
-      buffers_.device.wait(0);
+      buffers_.device.wait(0, heartbeat_);
     });
   }
 }
@@ -66,7 +66,7 @@ void Checker::compare(std::size_t start, std::size_t bytes, const Pattern& expec
     buffers_.device.copy(0, piece_.get(), buffers_.whole(Buffer::output).data() + start + offset,
                          length);
     expected.read(position + (offset / element_bytes_), std::span(right).first(length));
-    buffers_.device.wait(0);
+    buffers_.device.wait(0, heartbeat_);
     if (std::memcmp(piece_.get(), right.data(), length) == 0) return;
     for (std::size_t at = 0; at < length; at += element_bytes_) {
       const std::uint64_t found = bits_at(piece_.get() + at, element_bytes_);

@@ -37,9 +37,10 @@ struct Point {
 
 /// How many times a collective is called. Empty fields are chosen from the time of the first calls.
 struct Repeats {
-  std::optional<int> warmup;
-  std::optional<int> iterations;
-  std::optional<int> batch;  ///< calls in a row between two barriers
+  std::optional<int> warmup{};
+  std::optional<int> iterations{};
+  std::optional<int> batch{};  ///< calls in a row between two barriers
+  Seconds duration{0.15};      ///< what the timed calls should take, if their number is not given
 };
 
 struct JobSettings {
@@ -90,6 +91,17 @@ struct DeviceRates {
   Bandwidth copy;
 };
 
+/// The times of a swap, in which all pairs of ranks trade `size` bytes at once, and of its
+/// variants.
+struct HostProbe {
+  Bytes size;
+  int messages = 1;
+  Seconds swap{};
+  Seconds reduce{};  ///< the receivers also reduce what they get with their own input
+  Seconds copy{};    ///< the senders also copy what they send
+  Seconds pair{};    ///< only one pair takes part
+};
+
 /// The measurements of a job, which are the same on every rank.
 struct JobResult {
   std::string library;
@@ -98,6 +110,7 @@ struct JobResult {
   std::vector<Measurement> points{};
   std::vector<Measurement> probes{};
   std::optional<DeviceRates> rates{};
+  std::vector<HostProbe> host_probes{};
   std::uint64_t peak_resident_bytes = 0;  ///< of the largest rank
 };
 

@@ -118,7 +118,7 @@ class LockstepExecutor final : public Executor {
         receives.push_back({connection, schedule.connections[connection].from, {block, bytes}});
     }
     if (sends.empty() && receives.empty()) return;
-    if (!backend_.memory_access().device_memory) buffers_.device.wait(0);
+    if (!backend_.memory_access().device_memory) buffers_.device.wait(0, heartbeat_);
     backend_.exchange(sends, receives);
   }
 

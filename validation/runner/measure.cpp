@@ -10,10 +10,7 @@
 namespace collsim::real {
 namespace {
 
-// Target durations, from which the numbers of calls that the user did not give are chosen.
-constexpr Seconds warmup_time{0.03};
 constexpr Seconds batch_time{0.01};  // long beside the lag between ranks that leave a barrier
-constexpr Seconds measuring_time{0.15};
 constexpr int min_samples = 3;
 
 int calls_in(Seconds total, Seconds time_per_call, int minimum) {
@@ -121,7 +118,7 @@ class PointBenchmark {
       team_.heartbeat().beat();
       resources_->executor->run();
     }
-    resources_->buffers.device.wait(0);
+    resources_->buffers.device.wait(0, team_.heartbeat());
   }
 
   Team& team_;
@@ -143,6 +140,7 @@ Measurement measure(const Point& point, bool is_collective, const JobSettings& s
                     const RankContext& context, Backend& backend) {
   context.team.heartbeat().begin_activity(point.label());
   const Repeats& repeats = settings.repeats;
+  const Seconds warmup_time = repeats.duration / 5;
   PointBenchmark benchmark(point, settings, context, backend);
   Measurement result;
   benchmark.fill_buffers();
@@ -151,7 +149,7 @@ Measurement measure(const Point& point, bool is_collective, const JobSettings& s
   // The first call is slow, so the number of warm-up calls is estimated twice.
   for (int pass = 0; pass < (repeats.warmup ? 1 : 2); ++pass) {
     const int calls = repeats.warmup.value_or(
-        calls_in(warmup_time / 2, time_per_call, time_per_call < measuring_time ? 1 : 0));
+        calls_in(warmup_time / 2, time_per_call, time_per_call < repeats.duration ? 1 : 0));
     if (calls > 0) time_per_call = benchmark.time(calls);
   }
 
@@ -160,7 +158,7 @@ Measurement measure(const Point& point, bool is_collective, const JobSettings& s
     result.batch = std::clamp(*repeats.iterations / min_samples, 1, result.batch);
   result.iterations = repeats.iterations.value_or(
       result.batch *
-      std::min(calls_in(measuring_time, time_per_call * result.batch, min_samples), 200));
+      std::min(calls_in(repeats.duration, time_per_call * result.batch, min_samples), 200));
   benchmark.fill_buffers();
   for (int done = 0; done < result.iterations; done += result.batch)
     result.samples.push_back(

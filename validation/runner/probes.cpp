@@ -69,16 +69,20 @@ void plan_probes(const Problem& problem, Job& job) {
   }
 }
 
-DeviceRates measure_rates(const RankContext& context, Reduction reduction) {
+DeviceRates measure_rates(const RankContext& context, MemoryAccess access, Reduction reduction) {
   // As in a collective, a message that has just come is combined with buffers that are not cached.
-  constexpr std::size_t piece = 512 * kibibyte;
-  constexpr std::size_t bytes = 16 * mebibyte;
+  // A GPU gets larger messages, and small ones would only time its launches.
   Device& device = context.device;
+  const std::size_t piece = device.is_host() ? 512 * kibibyte : 4 * mebibyte;
+  const std::size_t bytes = device.is_host() ? 16 * mebibyte : 64 * mebibyte;
   context.team.heartbeat().begin_activity("the probe of the device");
-  const Memory message = device.allocate_pinned(piece);
+  const Memory zeros = device.allocate_pinned(piece);
+  const Memory on_device = access.device_memory ? device.allocate(piece) : nullptr;
+  const std::byte* message = on_device ? on_device.get() : zeros.get();
   const Memory input = device.allocate(bytes);
   const Memory output = device.allocate(bytes);
-  std::memset(message.get(), 0, piece);
+  std::memset(zeros.get(), 0, piece);
+  if (on_device) device.copy(0, on_device.get(), zeros.get(), piece);
   const auto rate = [&](const std::function<void(std::size_t offset)>& work) {
     std::vector<std::uint64_t> nanoseconds;
     for (int pass = 0; pass < 9; ++pass) {
@@ -86,7 +90,7 @@ DeviceRates measure_rates(const RankContext& context, Reduction reduction) {
       const auto start = Clock::now();
       for (std::size_t offset = 0; offset < bytes && context.rank.valid(); offset += piece)
         work(offset);
-      device.wait(0);
+      device.wait(0, context.team.heartbeat());
       nanoseconds.push_back(
           max_over_ranks(context.team, std::chrono::nanoseconds(Clock::now() - start).count()));
     }
@@ -95,9 +99,9 @@ DeviceRates measure_rates(const RankContext& context, Reduction reduction) {
                                 static_cast<double>(nanoseconds[nanoseconds.size() / 2] + 1));
   };
   for (std::size_t offset = 0; offset < bytes; offset += piece)
-    device.copy(0, input.get() + offset, message.get(), piece);
+    device.copy(0, input.get() + offset, message, piece);
   return {rate([&](std::size_t offset) {
-            device.reduce(0, reduction, output.get() + offset, message.get(), input.get() + offset,
+            device.reduce(0, reduction, output.get() + offset, message, input.get() + offset,
                           piece / size_of(reduction.type));
           }),
           rate([&](std::size_t offset) {

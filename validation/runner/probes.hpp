@@ -13,6 +13,6 @@ Path path_between(const Problem& problem, Rank from, Rank to);
 void plan_probes(const Problem& problem, Job& job);
 
 /// Returns the slowest rank's rates while all work at once. Every process of the job calls this.
-DeviceRates measure_rates(const RankContext& context, Reduction reduction);
+DeviceRates measure_rates(const RankContext& context, MemoryAccess access, Reduction reduction);
 
 }  // namespace collsim::real

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "validation/runner/agreement.hpp"
 #include "validation/runner/buffers.hpp"
+#include "validation/runner/host_probes.hpp"
 #include "validation/runner/measure.hpp"
 #include "validation/runner/probes.hpp"
 
@@ -57,7 +58,10 @@ JobResult run_points(const Job& job, Team& team, const RankHooks& hooks) {
     report_progress();
     result.probes.push_back(measure(probe.point, false, for_probes, context, *backend));
   }
-  if (job.probing) result.rates = measure_rates(context, job.settings.reduction);
+  if (job.probing)
+    result.rates = measure_rates(context, backend->memory_access(), job.settings.reduction);
+  HostProber host_prober(job, context, *backend);
+  host_prober.before_points(result.host_probes);
   for (const Point& point : job.points) {
     report_progress();
     const Measurement& measured =
@@ -67,6 +71,7 @@ JobResult run_points(const Job& job, Team& team, const RankHooks& hooks) {
       os::add_partial_result(fmt::format("{}: {:.6g} us{}", point.label(),
                                          microseconds(measured.median()),
                                          measured.wrong > 0 ? ", with wrong values" : ""));
+    host_prober.after_point(result.points.size() - 1, result.host_probes);
   }
   team.heartbeat().begin_activity("the end");
   result.peak_resident_bytes = max_over_ranks(team, peak_resident_bytes());
@@ -102,7 +107,11 @@ void require_memory(const Job& job, int local_ranks) {
       total += static_cast<double>(RankBuffers::bytes_needed(point.routine->schedule, point.binding,
                                                              rank, job.settings.reduction.type));
     }
-    const double needed = total / job.shape.ranks * members;
+    // A probe of the host has an input, an output and scratch.
+    const Bytes probe =
+        host_probe_size(job.shape, point.binding.block_elements, job.settings.reduction.type);
+    const double for_probes = job.probing ? 3 * static_cast<double>(probe.count) : 0;
+    const double needed = std::max(total / job.shape.ranks, for_probes) * members;
     if (needed < memory * 0.9) continue;
     throw InputError(
         "{} needs {:.1f} GiB of buffers for {} on this host, which has {:.1f} GiB; use a smaller "

@@ -95,9 +95,19 @@ Json probes_of(const Job& job, const JobResult& result, const DeviceRates& rates
                      {"messages", probe.point.binding.slices},
                      {"time_us", figure(microseconds(result.probes[i].median()))}});
   }
+  Json host = Json::array();
+  for (const HostProbe& probe : result.host_probes) {
+    host.push_back({{"size_bytes", probe.size.count},
+                    {"messages", probe.messages},
+                    {"swap_us", figure(microseconds(probe.swap))},
+                    {"reduce_us", figure(microseconds(probe.reduce))},
+                    {"copy_us", figure(microseconds(probe.copy))},
+                    {"pair_us", figure(microseconds(probe.pair))}});
+  }
   return {{"reduce_GBps", figure(rates.reduce.gigabytes_per_second())},
           {"copy_GBps", figure(rates.copy.gigabytes_per_second())},
-          {"pairs", std::move(pairs)}};
+          {"pairs", std::move(pairs)},
+          {"host", std::move(host)}};
 }
 
 }  // namespace

@@ -81,9 +81,26 @@ std::string Team::fail(const std::exception& error) {
   if (dynamic_cast<const PeerLost*>(&error) != nullptr)
     changed_.wait_for(lock, grace_period(timeout_), [&] { return heartbeat_.aborted(); });
   const std::string own = error.what();
-  abort_job(fmt::format("rank {} failed in {}: {}", rank(), heartbeat_.position(), own));
+  abort_for_own_error(own);
   ended_ = true;
   return dynamic_cast<const JobAborted*>(&error) != nullptr ? own : heartbeat_.abort_reason();
+}
+
+void Team::watch_library(ErrorPoll poll) {
+  const std::scoped_lock lock(mutex_);
+  library_poll_ = std::move(poll);
+}
+
+void Team::abort_for_own_error(const std::string& error) {
+  abort_job(fmt::format("rank {} failed in {}: {}", rank(), heartbeat_.position(), error));
+}
+
+void Team::poll_library(Seconds elapsed) {
+  const std::string error = library_poll_ ? library_poll_() : "";
+  if (error.empty()) return;
+  // As with PeerLost, the cause may be another rank's failure, which is the better reason to give.
+  time_with_library_error_ += elapsed;
+  if (time_with_library_error_ > grace_period(timeout_)) abort_for_own_error(error);
 }
 
 void Team::send_to_peers(const Frame& frame) {
@@ -170,6 +187,7 @@ void Team::receive_from(int peer) {
 void Team::tick(Seconds elapsed) {
   const Frame own{heartbeat_frame, std::to_string(heartbeat_.beats()), heartbeat_.position()};
   send_to_peers(own);
+  poll_library(elapsed);
   for (std::size_t peer = 0; peer < peers_.size(); ++peer) {
     if (!peers_[peer].socket.is_open()) continue;
     const Seconds silence = peers_[peer].silence += elapsed;

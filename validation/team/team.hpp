@@ -21,6 +21,9 @@ class Team {
   /// rank 0 is lost. It may run on either thread, and must not throw or use the team.
   using FailureCallback = std::function<void(const std::string& reason)>;
 
+  /// Returns the error that a library has met in the background, or an empty string.
+  using ErrorPoll = std::function<std::string()>;
+
   /// Returns when all ranks have joined. A job that goes wrong ends within `timeout`.
   Team(const Rendezvous& rendezvous, Seconds timeout, FailureCallback on_failure = {});
   Team(const Team&) = delete;
@@ -42,6 +45,9 @@ class Team {
   void leave();
   /// Aborts the job because of `error`, unless it has already ended. Returns the user's message.
   std::string fail(const std::exception& error);
+  /// Has the monitor thread call `poll` with each heartbeat, since the worker may be blocked in the
+  /// library, and abort the job on an error. An empty `poll` ends that.
+  void watch_library(ErrorPoll poll);
 
  private:
   struct Peer {
@@ -61,6 +67,8 @@ class Team {
   void handle_frame(int peer, Frame frame);
   /// Sends a heartbeat, and checks the timeouts.
   void tick(Seconds elapsed);
+  void poll_library(Seconds elapsed);
+  void abort_for_own_error(const std::string& error);
   /// Does nothing if the job has already ended. `rank0_lost` makes rank 1 the rank that reports.
   void abort_job(const std::string& reason, bool rank0_lost = false);
   /// True if rank 0 has sent no heartbeat for half the timeout. A failure that arrives then is a
@@ -83,6 +91,8 @@ class Team {
   std::string pending_kind_;  // the frame kind of the allgather in progress
   std::optional<Frame> gathered_;
   Seconds time_without_progress_{};
+  ErrorPoll library_poll_;
+  Seconds time_with_library_error_{};
   Clock::time_point last_tick_;
   bool ended_ = false;
   os::Descriptor quit_event_;

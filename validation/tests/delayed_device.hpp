@@ -94,7 +94,7 @@ class DelayedDevice : public Device {
   };
 
   void drain() {
-    for (int queue = 0; queue < queues; ++queue) wait(queue);
+    for (int queue = 0; queue < queues; ++queue) wait(queue, {});
   }
 
   void serve(Queue& queue) {

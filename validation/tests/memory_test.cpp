@@ -53,10 +53,10 @@ void expect_exact(Device& device, Reduction reduction, int ranks, std::size_t co
     } else {
       device.reduce(0, reduction, out, next.get(), out, count);
     }
-    device.wait(0);
+    device.wait(0, {});
   }
   device.copy(0, next.get(), out, count * element);
-  device.wait(0);
+  device.wait(0, {});
   EXPECT_EQ(std::memcmp(next.get(),
                         elements_of(Pattern::reduced(parameters), reduction.type, 0, count).data(),
                         count * element),
