@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "algorithms/msccl/import.hpp"
+#include "algorithms/mscclpp/import.hpp"
+#include "algorithms/mscclpp/proof.hpp"
 #include "algorithms/plan_file/plan_algorithm.hpp"
 #include "algorithms/plan_file/plan_check.hpp"
 #include "algorithms/traffic/matrix.hpp"
@@ -119,10 +121,36 @@ void fuzz_plan(const std::string& bytes) {
   verify(plans::schedule_of(plan, problem), problem);
 }
 
+/// A plan that is proved must give a schedule that the verifier, which shares no code, proves too.
+void fuzz_mscclpp_plan(const std::string& bytes) {
+  const mscclpp::Document plan = mscclpp::read_plan(plans::parse_plan(decode_text(bytes)));
+  if (is_ascii(plan.name)) {
+    require_round_trip(mscclpp::to_json_text(plan), [](const std::string& text) {
+      return mscclpp::to_json_text(mscclpp::read_plan(parse_json(text)));
+    });
+  }
+  constexpr int most = 100;
+  if (std::ranges::any_of(plan.gpus, [](const mscclpp::Gpu& gpu) {
+        return std::max({gpu.input_chunks, gpu.output_chunks, gpu.scratch_chunks}) > most ||
+               std::ranges::any_of(gpu.semaphores, [](int lead) { return lead > most; });
+      }))
+    return;
+  Rank root;
+  try {
+    root = mscclpp::prove(plan);
+  } catch (const ScheduleFault& fault) {
+    throw InputError("{}", fault.what());
+  }
+  const Fabric fabric = load_fabric("star:" + std::to_string(plan.gpus.size()));
+  const Problem problem(fabric, Group::everyone(plan.gpus.count()), plan.collective, root);
+  verify(mscclpp::schedule_of(plan, problem), problem);
+}
+
 }  // namespace
 
 std::vector<Target> document_targets() {
   return {{"msccl-xml", fuzz_msccl_xml},
+          {"mscclpp-plan", fuzz_mscclpp_plan},
           {"log-text", fuzz_log<LogFormat::text>},
           {"log-json", fuzz_log<LogFormat::json>},
           {"log-table", fuzz_log<LogFormat::table>},

@@ -7,8 +7,9 @@
 
 namespace collsim::mscclpp {
 
-/// A call leaves no signal behind, and a rank's kernels run one after another. So an event precedes
-/// one of the next call exactly if it precedes the end of some rank whose start the other follows.
+/// A call leaves no signal that the next could take, and a rank's kernels run one after another. So
+/// an event precedes one of the next call exactly if it precedes the end of some rank whose start
+/// the other follows.
 class CallOrder {
  public:
   explicit CallOrder(const Ordering& order);

@@ -43,7 +43,7 @@ IdVector<CounterId, CounterUse> count_uses(const Kernels& kernels) {
   }
   for (const CounterId id : uses.ids()) {
     const CounterUse& use = uses[id];
-    if (use.signals == use.waits) continue;
+    if (use.signals == use.waits || use.waits == 0) continue;
     const bool starved = use.waits > use.signals;
     verifier::fail(Fault::unmatched, "{} {}: {} has {} and {}",
                    kernels.describe(starved ? use.last_wait : use.last_signal),

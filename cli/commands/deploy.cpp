@@ -62,6 +62,7 @@ void run_deploy(const Arguments& arguments) {
   const Fabric fabric = fabric_from(arguments);
   const Problem problem = problem_from(arguments, fabric);
   DeployRequest request = deploy_request_from(arguments, fabric);
+  require_deployable(problem, request);
   at_place("--output", [&] {
     require_no_earlier_files(folder, problem.collective());
     std::error_code error;

@@ -42,10 +42,11 @@ class ProgramTest(unittest.TestCase):
         (self.folder / "examples").symlink_to(SOURCE / "examples")
 
     def call(self, command, status=0, **variables):
-        """Runs `command` with extra environment variables, and checks its exit status."""
+        """Runs `command` with extra environment variables, and checks any `status` given."""
         done = subprocess.run(shlex.split(command), cwd=self.folder, env=ENVIRONMENT | variables,
                               capture_output=True, text=True, timeout=300)
-        self.assertEqual(done.returncode, status, f"{command}\n{done.stderr}")
+        if status is not None:
+            self.assertEqual(done.returncode, status, f"{command}\n{done.stderr}")
         return done
 
     def report(self, arguments, status=0):

@@ -155,7 +155,7 @@ class Deployer {
 
 }  // namespace
 
-Deployment deploy(const Problem& problem, DeployRequest request) {
+void require_deployable(const Problem& problem, const DeployRequest& request) {
   if (request.comparison.profile.protocols.empty()) {
     throw InputError(
         "profile {} has no model of NCCL to beat; give --profile nccl, or one that `calibrate` "
@@ -167,6 +167,10 @@ Deployment deploy(const Problem& problem, DeployRequest request) {
     msccl::require_runtime_collective(problem.collective());
   else
     mscclpp::require_plan_collective(problem.collective(), request.files.in_place);
+}
+
+Deployment deploy(const Problem& problem, DeployRequest request) {
+  require_deployable(problem, request);
   return Deployer(problem, std::move(request)).run();
 }
 

@@ -42,7 +42,9 @@ inline std::string band_name_prefix(Collective collective) {
   return to_string(collective) + "_from_";
 }
 
-/// Throws an InputError if the profile has no model of NCCL.
+/// Throws an InputError if the profile has no model of NCCL, or the runtime lacks the collective.
+void require_deployable(const Problem& problem, const DeployRequest& request);
+
 Deployment deploy(const Problem& problem, DeployRequest request);
 
 }  // namespace collsim
