@@ -100,6 +100,7 @@ class KernelRun {
     EventId issued;
     EventId done;
     InstructionId instruction{};
+    int drained_by = -1;  ///< a later request of its port channel, which is done only after it
   };
   struct CounterState {
     std::vector<Request> signals;
@@ -137,13 +138,18 @@ class KernelRun {
   /// A port channel works in the order of its requests. Returns when it has done all up to this
   /// one.
   EventId drain(CounterState& channel, EventId issued) {
+    std::vector<Request>& queued = channel.queued;
     std::vector<EventId> causes{issued};
-    std::erase_if(channel.queued, [&](const Request& earlier) {
-      const bool ahead = graph().precedes(earlier.issued, issued);
-      if (ahead) causes.push_back(earlier.done);
-      return ahead;
-    });
-    return channel.queued.emplace_back(Request{issued, graph().add(causes)}).done;
+    std::vector<bool> ahead(queued.size(), false);
+    for (std::size_t index = queued.size(); index-- > 0;) {
+      Request& earlier = queued[index];
+      ahead[index] = earlier.drained_by >= 0 && ahead[earlier.drained_by];
+      if (ahead[index] || !graph().precedes(earlier.issued, issued)) continue;
+      ahead[index] = true;
+      earlier.drained_by = static_cast<int>(queued.size());
+      causes.push_back(earlier.done);
+    }
+    return queued.emplace_back(Request{issued, graph().add(causes)}).done;
   }
 
   void signal(InstructionId id, const Instruction& one) {

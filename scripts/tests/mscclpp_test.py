@@ -44,6 +44,11 @@ class Export(PlanTest):
                     written += 1
         self.assertGreater(written, 50)
 
+    def test_a_flush_covers_the_puts_that_another_thread_has_signalled(self):
+        for collective in ("allgather", "alltoall"):
+            self.export(f"a100:2 -a bruck -c {collective} --instances 1")
+            self.assertTrue(self.report("verify plan.json")["verified"])
+
     def test_memory_channels_stay_in_a_box_and_port_channels_join_boxes(self):
         for fabric, box in (("h100:2,gpus=4", 4), ("gb200:racks=2,gpus=8", 8)):
             for gpu in self.export(f"{fabric} -a direct -c allgather {SMALL}")["gpus"]:
@@ -241,8 +246,8 @@ class Verify(PlanTest):
                 harmless += not said
                 if said and not seen:
                     unconfirmed.append(said)
-        print(f"{confirmed} confirmed, {len(unconfirmed)} not seen, {harmless} harmless", *unconfirmed)
-        # The executor tries only some timings, so it may miss a race.
+        print(f"{confirmed} confirmed, {len(unconfirmed)} not seen, {harmless} harmless")
+        # The executor tries only some timings, and sees no harm in the same data written twice.
         self.assertGreater(confirmed, 100)
         self.assertLess(len(unconfirmed), confirmed / 10, unconfirmed)
         self.assertGreater(harmless, 5)
