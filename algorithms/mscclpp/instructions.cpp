@@ -17,9 +17,9 @@
 namespace collsim::mscclpp {
 namespace {
 
-/// An instruction or a cell takes several times the memory of a chunk in an XML file.
-void require_room_for(std::uint64_t cells) {
-  limits::msccl_chunks.check(cells * 4);
+/// An instruction, or a cell that is held, takes several times the memory of one that is moved.
+void require_room_for(std::uint64_t held, std::uint64_t moved = 0) {
+  limits::msccl_chunks.check((held * 4) + moved);
 }
 
 /// Lists the instructions, with places and counts in bytes.
@@ -408,13 +408,14 @@ Kernels unrolled(const Document& plan, Rank root, std::uint64_t chunk_bytes, boo
   std::uint64_t cells = 0;
   for (const Gpu& gpu : plan.gpus)
     cells += cuts.size() * (gpu.input_chunks + gpu.output_chunks + gpu.scratch_chunks);
+  std::uint64_t moved = 0;
   for (Instruction& one : kernels.instructions) {
     if (!one.moves_data()) continue;
     const std::int64_t start = one.sources.front().first;
     one.count = cell_at(start + one.count) - cell_at(start);
     for (Places* places : {&one.sources, &one.destinations}) {
       for (Place& place : *places) place.first = cell_at(place.first);
-      require_room_for(cells += one.count * places->size());
+      require_room_for(cells, moved += one.count * places->size());
     }
   }
   require_room_for(cells);

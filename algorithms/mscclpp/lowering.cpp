@@ -7,6 +7,7 @@
 #include "algorithms/mscclpp/placement.hpp"
 #include "algorithms/mscclpp/structure.hpp"
 #include "algorithms/mscclpp/thread_blocks.hpp"
+#include "base/limits.hpp"
 
 namespace collsim::mscclpp {
 
@@ -33,9 +34,30 @@ std::vector<int> rounded_pieces(const Dataflow& flow, int fineness) {
   return pieces;
 }
 
+int fineness_for(const Dataflow& flow, int most_chunks) {
+  constexpr double tolerated = 1.06;
+  const auto sum = [](const std::vector<int>& pieces) {
+    return std::reduce(pieces.begin(), pieces.end());
+  };
+  for (int fineness = 1;; fineness *= 2) {
+    const std::vector<int> pieces = rounded_pieces(flow, fineness);
+    const double scale = static_cast<double>(sum(pieces)) / sum(flow.piece_chunks);
+    if (2 * sum(pieces) > most_chunks ||
+        std::ranges::equal(pieces, flow.piece_chunks, [&](int rounded, int exact) {
+          return rounded <= exact * scale * tolerated;
+        }))
+      return fineness;
+  }
+}
+
 Document lower(const Dataflow& flow, const Problem& problem, const Lowering& how) {
   require_plan_collective(problem.collective(), how.in_place);
   TaskGraph graph = tasks_of(flow, problem, how);
+  // The proof follows each chunk, and in a loop each of a few turns.
+  const std::int64_t chunks = (std::int64_t{2} * graph.chunks_per_block * flow.shape.blocks()) +
+                              graph.plain_scratch + graph.packet_scratch;
+  if (chunks * flow.shape.ranks * (how.loops ? 64 : 8) > limits::msccl_chunks.most)
+    throw LimitPassed("it has too many chunks to prove");
   // Placing can only estimate the operations that signals will add.
   for (int budget = max_operations;;) {
     place_tasks(graph, how, budget);

@@ -27,6 +27,10 @@ void require_plan_collective(Collective collective, bool in_place);
 /// Returns the chunks of each piece of a block, which add up to a power of two if they can.
 std::vector<int> rounded_pieces(const Dataflow& flow, int fineness);
 
+/// Returns the least fineness at which rounding enlarges no piece by over 6%, or else the greatest
+/// that keeps a block within `most_chunks`.
+int fineness_for(const Dataflow& flow, int most_chunks);
+
 /// Throws a LimitPassed if the plan would pass a limit of the runtime's.
 Document lower(const Dataflow& flow, const Problem& problem, const Lowering& how);
 

@@ -345,13 +345,17 @@ std::span<const EventId> EventGraph::causes(EventId event) const {
 
 bool EventGraph::precedes(EventId earlier, EventId later) const {
   if (earlier >= later) return earlier == later;
+  if (last_found_ == std::pair(earlier, later)) return true;
   visited_in_.resize(count());
   ++searches_;
   frontier_.assign(1, later);
   // NOLINTNEXTLINE(modernize-loop-convert): it grows
   for (std::size_t next = 0; next < frontier_.size(); ++next) {
     for (const EventId cause : causes(frontier_[next])) {
-      if (cause == earlier) return true;
+      if (cause == earlier) {
+        last_found_ = {earlier, later};
+        return true;
+      }
       if (cause > earlier && std::exchange(visited_in_[cause], searches_) != searches_)
         frontier_.push_back(cause);
     }

@@ -27,6 +27,7 @@ class EventGraph {
   mutable IdVector<EventId, int> visited_in_;  // the last search that reached each event
   mutable int searches_ = 0;
   mutable std::vector<EventId> frontier_;
+  mutable std::pair<EventId, EventId> last_found_;  // the next cell mostly asks the same
 };
 
 struct Ordering {

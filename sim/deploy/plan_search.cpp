@@ -115,10 +115,11 @@ void PlanSearch::try_instances(const Schedule& schedule, const mscclpp::Dataflow
   for (how.instances = fixed ? options_.instances : static_cast<int>(first);
        how.instances <= how.max_blocks || fixed; how.instances *= 2) {
     // Finer chunks share the data out more evenly, but fewer sizes are multiples of them.
-    constexpr int least_elements = 64;
-    for (how.fineness = 32; how.fineness > 1; how.fineness /= 2) {
-      if (size_multiple_of(flow, how) * least_elements <= trials.size.count) break;
-    }
+    constexpr std::uint64_t least_chunk_bytes = 1024;
+    const std::uint64_t most_chunks =
+        flow.shape.block_size(trials.size).count / how.instances / least_chunk_bytes;
+    how.fineness = mscclpp::fineness_for(
+        flow, static_cast<int>(std::min<std::uint64_t>(most_chunks, 1 << 16)));
     const std::uint64_t multiple = size_multiple_of(flow, how);
     if (!fixed && std::cmp_greater(how.instances, first) && multiple > trials.size.count) return;
     std::optional<TimedPlan> made = try_lowering(flow, how, trials);
