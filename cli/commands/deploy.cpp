@@ -91,7 +91,10 @@ void run_deploy(const Arguments& arguments) {
   }
   const auto build_report = [&] {
     Json given = report::problem_inputs(arguments.operand, problem);
-    given.update(Json{{"algorithms", arguments.values.at("algorithm")},
+    Json sizes = Json::array();
+    for (const DeployedSize& row : deployment.sizes) sizes.push_back(row.nccl.size.count);
+    given.update(Json{{"sizes_bytes", sizes},
+                      {"algorithms", arguments.values.at("algorithm")},
                       {"runtime", one_of(arguments, "format", export_formats())},
                       {"placement", placement_name(request.files.in_place)},
                       {"profile", request.comparison.profile.name}});

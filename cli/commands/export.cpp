@@ -31,6 +31,7 @@ void run_export(const Arguments& arguments) {
                            : lower(arguments.value("output")).ends_with(".json");
   const std::string placement =
       arguments.has("placement") ? one_of(arguments, "placement", placements()) : "";
+  arguments.read_if("protocol", msccl::parse_protocol);  // before a large fabric is loaded
   const AlgorithmChoice choice = arguments.read("algorithm", choose_algorithm);
   if (mscclpp::is_execution_plan(choice.algorithm))
     throw InputError("{} is a plan for MSCCL++ already; export the algorithm that it came from",

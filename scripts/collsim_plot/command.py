@@ -10,7 +10,7 @@ POSITIONAL_INPUTS = ("fabric", "log", "file")
 FLAG_NAMES = {"fabrics": "fabric", "collectives": "collective", "algorithms": "algorithm",
               "workloads": "workload", "edits": "edit", "group": "ranks", "runtime": "format"}
 OUTPUT_FLAGS = {"sweep": ["--out", "sweep"], "calibrate": ["-o", "profile.json"],
-                "tune": ["-o", "tuner.conf"]}
+                "tune": ["-o", "tuner.conf"], "deploy": ["-o", "files"]}
 # Inputs that the command computes itself, and that have no flag.
 DERIVED_INPUTS = {"format", "options"}
 

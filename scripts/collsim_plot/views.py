@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from . import accuracy, bars, curves, overlay, peak, steps, style, triage, winners
 from .cases import (Case, Comparison, algorithms_of, by_panel, cases_of, comparison_of, size_of,
                     timed_results)
+from .deployment import deployment_figure
 from .fabric import fabric_figure
 from .report import (InputError, Item, Json, Source, elide, format_size, group_by, printable,
                      report_title)
@@ -234,6 +235,8 @@ def views_of_one(source: Source, selection: Selection) -> Views:
     elif command == "whatif":
         for page, rows in paginate("ranking", report["results"], 16).items():
             views[page] = partial(bars.whatif_figure, heading, report, rows)
+    elif command == "deploy":
+        views["speedup"] = partial(deployment_figure, heading, report)
     elif command in ("validate", "triage"):
         views = measurement_views(report, heading)
     elif timed_results(report.get("results", [])):

@@ -1,7 +1,8 @@
 """Files that earlier versions wrote still open, and their fields are still written.
 
 Each folder of compatibility/ is named for a version, and holds what that version's `commands` made
-of log.csv; study.json is the `inputs` of its sweep. Add a folder for a release, and change none.
+of log.csv and any workload.json; study.json is the `inputs` of its sweep.
+Add a folder for a release, and change none.
 0.2.0-runs has more reports of that version's `run`, whose `inputs` tell how they were made.
 """
 
@@ -22,7 +23,8 @@ from collsim_plot import program  # noqa: E402
 STORED = SOURCE / "scripts" / "tests" / "compatibility"
 # Parameters that the model of NCCL no longer has. Profiles with them are still read.
 RETIRED_COSTS = re.compile(r"\.nccl\.(drain|fill|classes\.\w+\.(tree_share|overlap))$")
-NOT_REPORTS = ("profile.json", "study.json")
+NOT_REPORTS = ("profile.json", "study.json", "workload.json", "plan.json", "mscclpp.json")
+INPUTS = ("log.csv", "study.json", "workload.json")
 
 
 def fields_of(value, path=""):
@@ -103,7 +105,7 @@ class Version010(ProgramTest):
 
     def test_the_same_commands_still_write_every_field(self):
         files = [path.relative_to(self.stored) for path in self.stored.rglob("*.*")
-                 if path.name not in ("log.csv", "study.json")]
+                 if path.name not in INPUTS]
         for file in files:
             (self.folder / file).unlink()
         for command in self.read("commands").splitlines():
@@ -160,6 +162,23 @@ class Version020(Version010):
             report = self.report(f"validate {fabric} --report {runs / name}")
             self.assertEqual(report["skipped"], [])
             self.assertIn("forest", [row["algorithm"] for row in report["results"]])
+
+
+class Version030(Version010):
+    stored = STORED / "0.3.0"
+
+    def test_plans_of_both_kinds_still_verify_and_run(self):
+        for name in ("plan.json", "mscclpp.json"):
+            self.assertTrue(self.report(f"verify {name}")["verified"])
+            self.assertEqual(self.report(f"run --local 2 -a {name} -s 1K -n 1")
+                             ["results"][0]["wrong"], 0)
+
+    def test_a_workload_still_has_the_same_traffic(self):
+        validator("workload").validate(self.old("workload.json"))
+        new, old = (report["traffic"] for report in (self.report("step h100:gpus=2 workload.json"),
+                                                     self.old("step.json")))
+        self.assertEqual([(row["calls"], row["bytes"]) for row in new],
+                         [(row["calls"], row["bytes"]) for row in old])
 
 
 if __name__ == "__main__":

@@ -20,6 +20,12 @@ class Explanations(ProgramTest):
             self.assertEqual(len(result["explanation"]["idle_links"]), 8 - used)
             self.assertAlmostEqual(links[0]["utilisation"], 1.5 * MIB / 25e3 / result["time_us"])
 
+    def test_the_copies_that_feed_a_nic_are_not_called_latency(self):
+        (result,) = self.report("compare a100:2 -a nccl -s 64MiB --explain")["results"]
+        # Its NICs are busy for over half of the time, so latency cannot be the most of it.
+        self.assertGreater(result["explanation"]["links"][0]["utilisation"], 0.5)
+        self.assertLess(result["explanation"]["critical_path"]["latency_us"], result["time_us"] / 2)
+
     def test_one_channel_leaves_nics_idle_and_they_are_named(self):
         command = f"compare a100:2 -a ring:channels=1 -a ring -s 16MiB --explain {IDEAL}"
         one_channel, all_channels = (row["explanation"] for row in self.report(command)["results"])

@@ -12,7 +12,7 @@ namespace {
 using SharedFile = std::shared_ptr<const RuntimeFile>;
 
 /// A file is kept for the next size unless another is this much faster there.
-constexpr double worth_another_file = 1.03;
+constexpr double worth_another_file = 1.05;
 
 Bytes halfway(Bytes a, Bytes b) {
   return {(a.count + b.count) / 2};

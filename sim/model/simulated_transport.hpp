@@ -211,8 +211,11 @@ class SimulatedTransport : public Transport {
     if (const auto bytes = static_cast<double>(operation.size.count);
         costs.holding(bytes) > costs.sending(bytes)) {
       operation.handing_over = true;
-      cluster_.start_timer(Seconds(costs.holding(bytes)), token(Stage::handed_over, index),
-                           make_activity(ActivityKind::overhead, operation));
+      const Seconds held(costs.holding(bytes));
+      const bool mostly_copies = held > 2 * costs.handover;
+      cluster_.start_timer(
+          held, token(Stage::handed_over, index),
+          make_activity(mostly_copies ? ActivityKind::copy : ActivityKind::overhead, operation));
     }
     // The message has left once both its links and its thread blocks have had their time.
     if (costs.channel_bound) {
