@@ -425,7 +425,7 @@ class Plots(ProgramTest):
 class Deployments(ProgramTest):
     def test_each_file_is_drawn_at_its_gain_and_the_command_can_be_repeated(self):
         report = self.report("deploy a100:1 -a direct -s 1KiB,2KiB,4MiB,1GiB -o out")
-        (axes,) = views(report)["speedup"]().axes
+        axes = views(report)["speedup"]().axes[0]
         drawn = {x: y for line in curves_of(axes) for x, y in line.get_xydata()}
         gains = {row["size_bytes"]: row["speedup_over_nccl"] for row in report["results"]
                  if row["file"]}
