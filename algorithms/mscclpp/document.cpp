@@ -12,9 +12,12 @@ int most_scratch_chunks(const Document& plan) {
 }
 
 /// A packet is half flag, and a doubled scratch has a half for odd calls and a half for even ones.
+/// The runtime sizes it by the input's allocation, which in place may be the whole output.
 std::uint64_t allocated_scratch_chunks(const Document& plan) {
+  const bool by_output = plan.in_place && !plan.reuse_resources;
   return static_cast<std::uint64_t>(most_scratch_chunks(plan)) * (plan.packets ? 2 : 1) *
-         (plan.double_scratch ? 2 : 1);
+         (plan.double_scratch ? 2 : 1) *
+         (by_output ? plan.chunks() / plan.gpus.front().input_chunks : 1);
 }
 
 }  // namespace

@@ -21,6 +21,8 @@ inline constexpr int max_buffers_at_once = 10;  ///< sources, or destinations, o
 inline constexpr int max_semaphores_at_once = 16;
 inline constexpr int max_barriers = 16;
 inline constexpr int max_port_channels = 1024;  ///< of a GPU
+inline constexpr int max_port_buffers = 509;    ///< remote ones; a GPU's own take 3 of the 512 ids
+inline constexpr int max_threads = 1024;        ///< of a block, and sure to fit an SM
 inline constexpr int max_loop_turns = 65'535;
 /// The runtime reads `min_message_size` as an int.
 inline constexpr Bytes max_min_size{std::numeric_limits<std::int32_t>::max()};
@@ -169,6 +171,8 @@ struct Document {
   bool double_scratch = false;
   bool reuse_resources = false;
   int alignment = 16;
+  int threads = max_threads;  ///< of a block
+  /// The range of sizes, as nccl-tests means them. The file's own may differ; see range_scale.
   Bytes min_size{0};
   Bytes max_size{std::numeric_limits<std::uint64_t>::max()};
   IdVector<Rank, Gpu> gpus{};
@@ -176,6 +180,9 @@ struct Document {
   std::string protocol() const { return packets ? "LL" : "Simple"; }
   /// The chunks of what nccl-tests calls the size.
   int chunks() const;
+  /// The size over what the runtime holds against the file's range, which is the input's size in
+  /// all but an allgather.
+  int range_scale() const { return collective == Collective::gather ? gpus.count() : 1; }
   /// The runtime throws an error at a size that is no multiple of this.
   Bytes size_multiple() const;
   /// The scratch that a call of this size needs on a GPU.

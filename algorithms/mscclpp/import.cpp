@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "algorithms/access_history.hpp"
+#include "algorithms/mscclpp/cluster_fit.hpp"
 #include "algorithms/mscclpp/ordering.hpp"
 #include "algorithms/mscclpp/proof.hpp"
 #include "algorithms/mscclpp/routes.hpp"
@@ -255,7 +256,8 @@ class Importer {
       for (const Run& run : chunks_at(current().destinations.front())) append(store, run);
       if (next_ + 1 == order_.sequence.size()) break;
       const Instruction& more = kernels_.instructions[order_.sequence[next_ + 1]];
-      if (more.block != first.block || more.op != first.op || more.destinations.front().rank != to)
+      if (more.block != first.block || more.count == 0 || more.op != first.op ||
+          more.destinations.front().rank != to)
         break;
     }
     put(std::move(step), to, std::move(store));
@@ -310,40 +312,50 @@ class Importer {
     return Rank(problem_.ranks() + (std::ranges::find(switches, node) - switches.begin()));
   }
 
+  Chunks new_scratch(Rank at) {
+    int& used = schedule_.programs[at].scratch_chunks;
+    const auto count = static_cast<int>(current().count);
+    return {{Buffer::scratch, std::exchange(used, used + count), count}};
+  }
+
+  /// Has the switch add the sources, and returns where the block has their sum.
+  Chunks load_sum(Rank hub) {
+    const Places& sources = current().sources;
+    const Chunks total = new_scratch(hub);
+    const Waits asked{send_signal(rank(), block().position, hub)};
+    const LaneId adder = new_lane(hub);
+    for (const Place& from : sources) {
+      const Pipe pipe =
+          send_apart(from.rank, {send_signal(hub, asked, from.rank)}, hub, chunks_at(from), false);
+      add_step(hub, adder,
+               {.receive = pipe.connection, .accumulate = from != sources.front(), .store = total});
+    }
+    Chunks loaded = new_scratch(rank());
+    Pipe pipe = send_apart(hub, {}, rank(), total, true);
+    land(pipe, loaded);
+    return loaded;
+  }
+
+  // As in the kernel, a sum comes down to the block, which sends it up again to be multicast.
   void move_through_switch() {
     const Instruction& one = current();
     const Rank hub = switch_program();
-    int& used = schedule_.programs[hub].scratch_chunks;
-    const Chunks held{{Buffer::scratch, used, static_cast<int>(one.count)}};
-    used += held.front().count;
-    if (one.code == Opcode::switch_reduce) {
-      const Waits asked{send_signal(rank(), block().position, hub)};
-      const LaneId adder = new_lane(hub);
-      for (const Place& from : one.sources) {
-        const Pipe pipe = send_apart(from.rank, {send_signal(hub, asked, from.rank)}, hub,
-                                     chunks_at(from), false);
-        add_step(
-            hub, adder,
-            {.receive = pipe.connection, .accumulate = from != one.sources.front(), .store = held});
-      }
-    } else {
-      Step step{.operand = chunks_at(one.sources.front())};
-      const auto own = std::ranges::find(one.destinations, rank(), &Place::rank);
-      if (own != one.destinations.end()) step.store = chunks_at(*own);
-      put(std::move(step), hub, held);
-    }
-    Waits own_copy;
+    const bool sums = one.code == Opcode::switch_reduce;
+    Step step{.operand = sums ? load_sum(hub) : chunks_at(one.sources.front())};
+    const auto own = std::ranges::find(one.destinations, rank(), &Place::rank);
+    if (own != one.destinations.end()) step.store = chunks_at(*own);
+    const Chunks held = new_scratch(hub);
+    put(std::move(step), hub, held);
     for (const Place& to : one.destinations) {
-      if (to.rank == rank() && one.code != Opcode::switch_reduce) continue;
+      if (to.rank == rank()) continue;
       Pipe pipe = send_apart(hub, {}, to.rank, held, true);
-      const StepRef landed = land(pipe, chunks_at(to));
-      if (to.rank == rank()) own_copy.push_back(landed);
+      land(pipe, chunks_at(to));
     }
-    hold_block(own_copy);
   }
 
   void add(InstructionId id) {
     const Instruction& one = current();
+    if (one.moves_data() && one.count == 0) return;
     switch (one.action) {
       case Action::sync_threads:
         return;
@@ -388,25 +400,6 @@ class Importer {
   std::size_t next_ = 0;  // in order_.sequence
 };
 
-void require_memory_channels_in_boxes(const Document& plan, const Problem& problem) {
-  const IdVector<Rank, int> boxes = boxes_of(problem);
-  const auto has_host = [&](Rank rank) {
-    return !problem.fabric().node(problem.node(rank)).host.empty();
-  };
-  for (const Rank rank : plan.gpus.ids()) {
-    std::vector<Rank> peers = plan.gpus[rank].peers[ChannelType::memory];
-    for (const RemoteBuffer& remote : plan.gpus[rank].remote_buffers) {
-      if (remote.reachable_by[ChannelType::memory]) peers.push_back(remote.rank);
-    }
-    for (const Rank peer : peers) {
-      if (boxes[peer] != boxes[rank] && has_host(rank) && has_host(peer))
-        throw InputError(
-            "it has a memory channel between ranks {} and {}, which are in different boxes here",
-            rank.value, peer.value);
-    }
-  }
-}
-
 }  // namespace
 
 Schedule schedule_of(const Document& plan, const Problem& problem) {
@@ -428,7 +421,7 @@ Algorithm execution_plan_algorithm(Document plan) {
                   const Problem& problem, const Settings& /*settings*/) {
                 plans::require_same_problem(
                     {shared->collective, shared->gpus.count(), prove(*shared)}, problem);
-                require_memory_channels_in_boxes(*shared, problem);
+                require_plan_fits(*shared, problem);
                 return schedule_of(*shared, problem);
               },
           .needs_reducing_switches = switched};

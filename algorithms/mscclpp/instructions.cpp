@@ -257,6 +257,9 @@ class Unroller {
     using enum Opcode;
     const Opcode code = op_->code;
     const bool packets = code >= put_packets;
+    if (const int word = packets ? 8 : 16; plan_.alignment % word != 0)
+      malformed(fmt::format(
+          "works on words of {0} bytes, so buffer_alignment must be a multiple of {0}", word));
     add_local(current_.sources, source(0));
     for (std::size_t index = 1; index < op_->sources.size(); ++index) {
       if (code == read_reduce || code == read_reduce_send)

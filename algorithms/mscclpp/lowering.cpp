@@ -57,7 +57,7 @@ Document lower(const Dataflow& flow, const Problem& problem, const Lowering& how
   const std::int64_t chunks = (std::int64_t{2} * graph.chunks_per_block * flow.shape.blocks()) +
                               graph.plain_scratch + graph.packet_scratch;
   if (chunks * flow.shape.ranks * (how.loops ? 64 : 8) > limits::msccl_chunks.most)
-    throw LimitPassed("it has too many chunks to prove");
+    throw LimitPassed("it has too many chunks to prove; use fewer --ranks");
   // Placing can only estimate the operations that signals will add.
   for (int budget = max_operations;;) {
     place_tasks(graph, how, budget);

@@ -72,8 +72,10 @@ class Placer {
   }
 
   [[noreturn]] void refuse(Rank rank) const {
-    throw LimitPassed("rank {} needs over {} thread blocks, of {} operations and {} channels each",
-                      rank.value, how_.max_blocks, max_operations, max_block_channels);
+    throw LimitPassed(
+        "rank {} needs over {} thread blocks, of {} operations and {} channels each; give a higher "
+        "--max-blocks if the GPU has the SMs, fewer --ranks, or an algorithm of fewer steps",
+        rank.value, how_.max_blocks, max_operations, max_block_channels);
   }
 
   void count_into_pools() {

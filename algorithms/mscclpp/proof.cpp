@@ -20,7 +20,16 @@ std::set<std::uint64_t> telling_chunk_sizes(const Document& plan) {
   std::set<std::uint64_t> sizes{even};
   if (even > element) sizes.insert((2 * even) + element);
   std::uint64_t turn = 0;
-  for (const Op* loop : plan.loops()) turn = std::max(turn, loop->unit / loop->loop_chunks);
+  std::set<std::uint64_t> turns;
+  for (const Op* loop : plan.loops()) turns.insert(loop->unit / loop->loop_chunks);
+  if (constexpr std::size_t most_turns = 32; turns.size() > most_turns)
+    throw InputError("its loops have over {} different units, which is too many to prove",
+                     most_turns);
+  // Just past one loop's turn, that loop has a turn more than those with longer ones.
+  for (const std::uint64_t longer : turns) {
+    if (turn > 0) sizes.insert((turn / element * element) + element);
+    turn = longer;
+  }
   int lead = 0;  // the turns by which a semaphore lets one block run ahead of another
   for (const Gpu& gpu : plan.gpus) {
     for (const int initial : gpu.semaphores) lead = std::max(lead, initial);

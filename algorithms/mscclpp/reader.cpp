@@ -193,6 +193,10 @@ Document read_plan(const Json& json) {
       at_place("collective", [&] { return parse_collective(required_text(json, "collective")); });
   if (plan.collective == Collective::alltoallv)
     throw InputError("a plan's chunks all have one size, so it cannot be an alltoallv");
+  if (plan.collective == Collective::allgather && json["collective"] != "allgather")
+    throw InputError(
+        "collective: the runtime takes the range of an allgather from its output only if it is "
+        "spelt \"allgather\"");
   const std::string protocol = required_text(json, "protocol");
   if (protocol != "Simple" && protocol != "LL")
     throw InputError("unknown protocol \"{}\"; MSCCL++ has Simple and LL", protocol);
@@ -203,7 +207,8 @@ Document read_plan(const Json& json) {
   plan.reuse_resources = optional_bool(json, "reuse_resources", false);
   plan.alignment = number_at(json, "buffer_alignment", 1, 1 << 20, plan.alignment);
   // Threads 0 to 15 of a block each serve a channel or a semaphore.
-  number_at(json, "num_threads_per_block", max_semaphores_at_once, 1024, 1024);
+  plan.threads =
+      number_at(json, "num_threads_per_block", max_semaphores_at_once, max_threads, max_threads);
   plan.min_size = bytes_at(json, "min_message_size", plan.min_size, max_min_size);
   plan.max_size = bytes_at(json, "max_message_size", plan.max_size, plan.max_size);
   const std::size_t listed = required_array(json, "gpus").size();
@@ -215,6 +220,9 @@ Document read_plan(const Json& json) {
     require_id(item, plan.gpus.size());
     plan.gpus.push_back(read_gpu(item, ranks, plan.alignment));
   });
+  const std::uint64_t scale = plan.range_scale();
+  plan.min_size.count *= scale;
+  plan.max_size.count = std::min(plan.max_size.count, Document().max_size.count / scale) * scale;
   return plan;
 }
 

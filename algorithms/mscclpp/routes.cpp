@@ -4,6 +4,7 @@
 #include <map>
 
 #include "algorithms/layout/rerouting.hpp"
+#include "base/error.hpp"
 #include "topologies/routing/routing.hpp"
 #include "topologies/routing/striping.hpp"
 
@@ -72,6 +73,11 @@ void route_directly(Schedule& schedule, const Problem& problem) {
     if (reached[split.receiver[ends.second]]) {
       direct.push_back({ends.first, split.receiver[ends.second], volume});
       direct_ends.push_back(ends);
+    } else if (const Node& gpu = problem.fabric().node(ends.first); !gpu.model.empty()) {
+      throw InputError(
+          "it has a channel from {} to {}, but only other GPUs join those, and a channel does not "
+          "relay",
+          gpu.id, problem.fabric().node(ends.second).id);
     } else {
       relayed.push_back({ends.first, ends.second, volume});
     }

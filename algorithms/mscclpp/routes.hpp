@@ -10,8 +10,8 @@ namespace collsim::mscclpp {
 /// only inside a box.
 IdVector<Rank, int> boxes_of(const Problem& problem);
 
-/// Gives a path to each connection between ranks. As in the runtime, a pair has one path, and it
-/// leads through no other GPU unless there is no other way.
+/// Gives a path to each connection between ranks. As in the runtime, a pair has one path, through
+/// no other GPU. Throws an InputError if there is none, unless the nodes are routers with no model.
 void route_directly(Schedule& schedule, const Problem& problem);
 
 }  // namespace collsim::mscclpp

@@ -128,6 +128,11 @@ std::optional<std::string> passed_limit(const Document& plan) {
     const Gpu& gpu = plan.gpus[rank];
     LimitCheck limits;
     limits.check(gpu.peers[ChannelType::port].size(), max_port_channels, "port channels");
+    limits.check(std::ranges::count_if(gpu.remote_buffers,
+                                       [](const RemoteBuffer& remote) {
+                                         return remote.reachable_by[ChannelType::port];
+                                       }),
+                 max_port_buffers, "remote buffers on port channels");
     if (limits.passed) return fmt::format("rank {} has {}", rank.value, *limits.passed);
     for (std::size_t id = 0; id < gpu.blocks.size(); ++id) {
       limits.check(gpu.blocks[id]);

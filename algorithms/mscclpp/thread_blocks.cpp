@@ -47,10 +47,12 @@ class BlockWriter {
              .in_place = how.in_place,
              .packets = how.packets,
              .double_scratch = how.packets};
+    // Whatever the size of the caller's allocation, the second half of scratch is then aligned.
+    const int grain = how.packets ? 8 : 1;
     const auto [inputs, outputs] = most_blocks_held(shape);
     plan_.gpus.assign(shape.ranks,
                       {inputs * graph.chunks_per_block, outputs * graph.chunks_per_block,
-                       graph.plain_scratch + graph.packet_scratch});
+                       (graph.plain_scratch + graph.packet_scratch + grain - 1) / grain * grain});
     for (const TaskId id : tasks_.ids()) {
       const Task& task = tasks_[id];
       if (task.block >= std::ssize(drafts_[task.rank])) drafts_[task.rank].resize(task.block + 1);

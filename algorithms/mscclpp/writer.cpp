@@ -123,16 +123,17 @@ std::string with_list(const Json& object, std::string_view key,
 }  // namespace
 
 std::string to_json_text(const Document& plan) {
+  const std::uint64_t scale = plan.range_scale();
   Json heading{{"name", plan.name},
                {"collective", to_string(plan.collective)},
                {"protocol", plan.protocol()},
                {"inplace", plan.in_place},
                {"reuse_resources", plan.reuse_resources},
                {"use_double_scratch_buffer", plan.double_scratch},
-               {"num_threads_per_block", 1024},
+               {"num_threads_per_block", plan.threads},
                {"buffer_alignment", plan.alignment},
-               {"min_message_size", plan.min_size.count},
-               {"max_message_size", plan.max_size.count}};
+               {"min_message_size", (plan.min_size.count + scale - 1) / scale},
+               {"max_message_size", plan.max_size.count / scale}};
   if (plan.root.valid()) heading["root"] = plan.root.value;
   std::vector<std::string> gpus;
   for (const Rank rank : plan.gpus.ids()) {

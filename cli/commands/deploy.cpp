@@ -4,6 +4,7 @@
 #include <deque>
 #include <filesystem>
 
+#include "algorithms/mscclpp/cluster_fit.hpp"
 #include "algorithms/mscclpp/import.hpp"
 #include "algorithms/registry.hpp"
 #include "cli/commands/commands.hpp"
@@ -33,9 +34,10 @@ void require_no_earlier_files(const std::filesystem::path& folder, Collective co
   }
 }
 
-DeployRequest deploy_request_from(const Arguments& arguments, const Fabric& fabric) {
-  DeployRequest request{{.sizes = arguments.read("sizes", parse_sizes),
-                         .profile = profile_from(arguments, fabric),
+DeployRequest deploy_request_from(const Arguments& arguments, const Problem& problem) {
+  DeployRequest request{{.sizes = arguments.read_if("sizes", parse_sizes)
+                                      .value_or(default_deployed_sizes(problem.shape())),
+                         .profile = profile_from(arguments, problem.fabric()),
                          .jobs = jobs_from(arguments)},
                         {}};
   for (const std::string& spec : arguments.values.at("algorithm")) {
@@ -61,7 +63,7 @@ void run_deploy(const Arguments& arguments) {
   const std::filesystem::path folder = arguments.value("output");
   const Fabric fabric = fabric_from(arguments);
   const Problem problem = problem_from(arguments, fabric);
-  DeployRequest request = deploy_request_from(arguments, fabric);
+  DeployRequest request = deploy_request_from(arguments, problem);
   require_deployable(problem, request);
   at_place("--output", [&] {
     require_no_earlier_files(folder, problem.collective());
@@ -79,6 +81,10 @@ void run_deploy(const Arguments& arguments) {
     };
     deployment = deploy(problem, request);
   }
+
+  if (const auto note = mscclpp::nic_note(problem);
+      note && !request.files.xml_runtime && !deployment.bands.empty())
+    print_note(*note);
 
   std::vector<std::string> paths;
   std::deque<OutputFile> files;
@@ -116,7 +122,9 @@ Command deploy_command() {
       problem_flags(
           {Flag{"output", 'o', "FOLDER", "where the files go; it is made if it is missing"}
                .as_required(),
-           sizes_flag("1KiB..1GiB"),
+           Flag{"sizes", 's', "LIST",
+                "the sizes to try, such as 4KiB,1MiB..1GiB (default: doubling from about 1KiB to "
+                "1GiB)"},
            {"algorithm", 'a', "SPEC",
             "an algorithm to try; may be repeated (default: all that apply)", std::nullopt, true},
            Flag{"format", 0, "RUNTIME", "mscclpp; or, for XML, msccl, azure or rccl",

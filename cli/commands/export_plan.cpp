@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "algorithms/msccl/gpu_limits.hpp"
+#include "algorithms/mscclpp/cluster_fit.hpp"
 #include "base/limits.hpp"
 #include "cli/commands/export.hpp"
 #include "cli/console.hpp"
@@ -83,7 +84,8 @@ std::vector<std::string> plan_notes(PlanSearch& search, const TimedPlan& made,
                     "have 32 bits",
                     to_string(plan.max_size)));
   }
-  if (!std::has_single_bit(plan.size_multiple().count)) {
+  if (!std::has_single_bit(plan.size_multiple().count) ||
+      sizes.target.count % plan.size_multiple().count != 0) {
     notes.push_back(fmt::format("the runtime refuses a size that is no multiple of {} bytes",
                                 plan.size_multiple().count));
   }
@@ -96,6 +98,7 @@ std::vector<std::string> plan_notes(PlanSearch& search, const TimedPlan& made,
   if (plan.root.valid())
     notes.push_back(fmt::format(
         "the runtime knows of no root, and this plan is right for root {} only", plan.root.value));
+  if (const auto note = mscclpp::nic_note(search.problem())) notes.push_back(*note);
   if (const auto note = search.problem().relay_note()) notes.push_back(*note);
   return notes;
 }

@@ -48,7 +48,7 @@ std::vector<Flag> job_flags(const std::string& default_sizes) {
       Flag{"batch", 0, "N", "calls in a row between barriers (default: about 10 ms of them)"}
           .recorded_in_report(),
       {"timeout", 0, "TIME", "the job ends within this time of a rank's death or stall",
-       to_string(real::JobSettings().timeout)},
+       fmt::format("{}s", real::JobSettings().timeout.count())},
       {"partial", 0, "FILE",
        "holds the sizes so far, until the run ends (default: beside the --json file)"},
       {"rendezvous", 0, "URL", "where ranks meet: env://, tcp://HOST:PORT or file://PATH"},

@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cmath>
 #include <filesystem>
 
 #include "base/text.hpp"
@@ -15,8 +17,13 @@
 namespace collsim::cli {
 namespace {
 
-std::string in_gibibytes(Bytes size) {
-  return fmt::format("{:.4g} GiB", static_cast<double>(size.count) / (1 << 30));
+/// Rounds down, so that a limit is never overstated.
+std::string about(Bytes size) {
+  constexpr std::array units{"bytes", "KiB", "MiB", "GiB"};
+  auto value = static_cast<double>(size.count);
+  std::size_t unit = 0;
+  for (; value >= 1024 && unit + 1 < units.size(); ++unit) value /= 1024;
+  return fmt::format("{:g} {}", std::floor(value * 100) / 100, units.at(unit));
 }
 
 std::string greatest_size(Bytes size) {
@@ -24,7 +31,11 @@ std::string greatest_size(Bytes size) {
     return "below " + to_string(Bytes{size.count + 1});
   const std::string exact = to_string(size);
   constexpr std::size_t readable = 7;
-  return exact.size() > readable && size.count >= (1 << 26) ? in_gibibytes(size) : exact;
+  return exact.size() > readable ? about(size) : exact;
+}
+
+std::string left_to_nccl(const DeployedSize& row) {
+  return row.obstacle.empty() ? "NCCL" : "NCCL, as " + row.obstacle;
 }
 
 std::string deployment_answer(const Problem& problem, const Deployment& deployment) {
@@ -32,6 +43,10 @@ std::string deployment_answer(const Problem& problem, const Deployment& deployme
   for (const DeployedSize& row : deployment.sizes) {
     if (row.band) gains.push_back(row.gain());
   }
+  if (gains.empty() &&
+      !std::ranges::all_of(deployment.sizes, &std::string::empty, &DeployedSize::obstacle))
+    return "No file was written. At some sizes an algorithm may beat NCCL, but no file serves "
+           "them.\n";
   if (gains.empty()) {
     return fmt::format("No file beats NCCL's {} by {:.0f}% at these sizes, so none was written.\n",
                        to_string(problem.collective()), 100 * (least_deployed_gain - 1));
@@ -56,8 +71,7 @@ std::string plan_summary(const std::string& file, const mscclpp::Document& plan,
       {"protocol:", plan.protocol()},
       {"sizes:", fmt::format("{} to {}, in multiples of {}", to_string(plan.min_size),
                              greatest_size(plan.largest_size()), to_string(plan.size_multiple()))},
-      {"scratch:",
-       scratch.count == 0 ? "none" : in_gibibytes(scratch) + " a GPU at the greatest size"},
+      {"scratch:", scratch.count == 0 ? "none" : about(scratch) + " a GPU at the greatest size"},
       {"uses:",
        fmt::format("up to {} a rank and {} a block", counted(plan.most_blocks(), "thread block"),
                    counted(plan.most_operations(), "operation"))},
@@ -91,7 +105,7 @@ std::string deployment_tables(const Problem& problem, const Deployment& deployme
                      time_range(range.low, range.high),
                      row.band ? rounded(microseconds(row.time)) : "",
                      row.band ? fmt::format("{:.2f}x{}", row.gain(), unsure ? "?" : " ") : "",
-                     row.band ? name_of(*row.band) : "NCCL"});
+                     row.band ? name_of(*row.band) : left_to_nccl(row)});
   }
   using enum Align;
   return deployment_answer(problem, deployment) +

@@ -64,11 +64,14 @@ class Version010(ProgramTest):
             self.assertEqual(read[key], self.old("fabric.json")[key])
         self.assertEqual(self.report("bound fabric.json")["bound"]["algbw_GBps"], 50)
 
+    def check_fit(self, errors):
+        # The profile was fitted to a closed form that the simulation has replaced.
+        self.assertEqual([error < 0.06 for error in errors], [True] * 3)
+
     def test_a_profile_still_fits_its_log(self):
         validator("profile").validate(self.old("profile.json"))
         rows = self.report("triage h100:gpus=2 log.csv --profile profile.json")["results"]
-        # It was fitted to a closed form that the simulation has replaced.
-        self.assertEqual([abs(row["error"]) < 0.06 for row in rows], [True] * 3)
+        self.check_fit([abs(row["error"]) for row in rows])
         stated = self.old("profile.json")["nccl"]
         read = self.report("predict h100:gpus=2 -s 1K --profile profile.json")["inputs"]["profile"]
         for key in ("launch", "channel_rate", "copy_rate", "crowding"):
@@ -166,6 +169,10 @@ class Version020(Version010):
 
 class Version030(Version010):
     stored = STORED / "0.3.0"
+
+    def check_fit(self, errors):
+        (fit,) = self.old("calibrate.json")["fits"]
+        self.assertAlmostEqual(sum(errors) / 3, fit["mean_absolute_error"], 2)
 
     def test_plans_of_both_kinds_still_verify_and_run(self):
         for name in ("plan.json", "mscclpp.json"):

@@ -59,6 +59,14 @@ class Deploy(ProgramTest):
         self.assertIn("none was written", done.stdout)
         self.assertEqual(list((self.folder / "out").iterdir()), [])
 
+    def test_a_size_that_no_file_serves_is_not_called_a_win_of_nccls(self):
+        six = "a100:1,gpus=6 -c allgather -a direct"
+        (row,) = self.report(f"deploy {six} -s 4KiB -o out")["results"]
+        self.assertIn("no multiple of 96", row["obstacle"])
+        rows = self.report(f"deploy {six} -o out")["results"]
+        self.assertEqual([row["size_bytes"] for row in rows], [768 << n for n in range(21)])
+        self.assertTrue(rows[0]["file"])
+
     def test_the_files_of_an_earlier_run_are_neither_mixed_in_nor_lost(self):
         self.call("collsim deploy a100:1 -a direct -s 1KiB -o out")
         before = self.read("out/allreduce_from_1KiB.json")

@@ -154,6 +154,49 @@ class Export(PlanTest):
         self.assertIn("different boxes",
                       self.call("collsim compare h100:2,gpus=4 -a plan.json", 2).stderr)
 
+    def test_layouts_that_the_runtime_cannot_use_are_refused(self):
+        for arguments, message in (("h100:2 -e fail:gpu=3", "as many ranks in each box"),
+                                   ("h100:2 --ranks 0,8,1,9", "next to each other"),
+                                   ("mi250:2", "at most 8 ranks on a host"),
+                                   ("dgx1 --ranks 0,5", "a channel does not relay")):
+            self.assertIn(message, self.call(
+                f"collsim export {arguments} -a direct --size 1KiB -o new.json", 2).stderr)
+        for fabric, noted in (("h100:2,nics=4", True), ("h100:2", False), ("h100:1,nics=4", False)):
+            self.export(f"{fabric} -a hierarchical --size 1KiB")
+            self.assertEqual("MSCCLPP_HCA_DEVICES" in str(self.exported["notes"]), noted)
+        for fabric, instances, message in (("a100:1", 32, "cannot all run at once"),
+                                           ("dgx1", 1, "a channel does not relay")):
+            self.export(f"h100:1 -a direct -c alltoall --instances {instances}")
+            self.assertIn(message, self.call(
+                f"collsim compare {fabric} -c alltoall -a plan.json", 2).stderr)
+
+    def test_a_sum_in_a_switch_comes_down_to_its_gpu_and_goes_up_again(self):
+        self.export("h100:1,gpus=4 -a nvls")
+        (result,) = self.report("compare h100:1,gpus=4 -a plan.json -s 1GiB --explain")["results"]
+        self.assertEqual(result["explanation"]["links"][0]["bytes"], 1.25 * 2 ** 30)
+
+    def test_ranges_and_scratch_are_as_the_runtime_counts_them(self):
+        # It holds the input against the range, but for an allgather.
+        for collective, scale in (("gather", 4), ("allgather", 1), ("scatter", 1)):
+            plan = self.export(f"h100:1,gpus=4 -a direct -c {collective} "
+                               "--min-size 64KiB --max-size 1MiB")
+            self.assertEqual((plan["min_message_size"] * scale, plan["max_message_size"] * scale),
+                             (64 << 10, 1 << 20))
+            self.assertEqual(self.report("verify plan.json")["max_size_bytes"], 1 << 20)
+        # It takes a chunk of scratch from the input's allocation, and doubles that twice.
+        plan = self.export("h100:1,gpus=3 -a direct -c allgather --protocol LL --placement in-place")
+        gpu = plan["gpus"][0]
+        self.assertEqual(self.exported["scratch_bytes"],
+                         plan["max_message_size"] // gpu["input_chunks"] * gpu["scratch_chunks"] * 4)
+        self.assertLess(self.exported["scratch_bytes"], 2 ** 32)
+        self.assertEqual(gpu["scratch_chunks"] % 8, 0)
+
+    def test_a_plan_serves_the_size_that_it_is_made_for(self):
+        self.export("h100:1 -a direct --size 1280000")
+        self.assertEqual(1280000 % self.exported["size_multiple_bytes"], 0)
+        self.export("h100:1 -a ring --size 1000008")
+        self.assertIn("refuses a size that is no multiple", str(self.exported["notes"]))
+
     def test_a_name_stays_text(self):
         self.assertEqual(self.export("star:2 -a ring --name 'a\"b\\{}é'")["name"], 'a"b\\{}é')
 
@@ -214,8 +257,8 @@ def pair(*blocks, collective="sendrecv", chunks=1, **keys):
                      for number, ops in enumerate(blocks)]} for rank in (0, 1)]}
 
 
-def loop(*ops):
-    return {"name": "pipeline", "iter_context": {"unit_size": 64, "num_chunks": 1}, "ops": ops}
+def loop(*ops, unit=64):
+    return {"name": "pipeline", "iter_context": {"unit_size": unit, "num_chunks": 1}, "ops": ops}
 
 
 PUT = op("put", [local("i")], [remote("o")])
@@ -260,6 +303,7 @@ class Verify(PlanTest):
                 pair(MEET + [{**PORT_PUT, "name": "pwsf"}, op("wait", channel="port")]),
                 pair(PACKETS, protocol="LL", use_double_scratch_buffer=True),
                 pair(MEET + [loop(PUT, *MEET)]),
+                pair(MEET + [PUT, op("put", [local("i", 0, 0)], [remote("s", 0, 0)])] + MEET),
                 pair(MEET + [BARRIER, part(total, 0, 2), BARRIER] + MEET,
                      [BARRIER, part(total, 1, 2), BARRIER], collective="allreduce")):
             self.assertIsNone(self.fault(plan))
@@ -302,6 +346,10 @@ class Verify(PlanTest):
                  "(re) counts the contribution of rank 0 to chunk 0 twice"),
                 (pair(to_output[:1]), "which nothing must have written"),
                 (pair([op("copy", [local("i")], [local("s", 4)])]), "that buffer holds 4"),
+                (pair(MEET + [loop(PUT, NOP, op("signal"), unit=1024),
+                              loop(op("wait"), unit=768)]), "at a size of"),
+                (pair(MEET + [op("rre", [local("i"), remote("i")], [local("o")])] + MEET,
+                      collective="allreduce", buffer_alignment=4), "a multiple of 16"),
                 (pair([NOP] * 65), "65 operations, and the runtime's limit is 64"),
                 (pair([{**op("signal"), "channel_ids": [1]}]), "needs channel 1")):
             with self.subTest(fault):

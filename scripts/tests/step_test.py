@@ -327,5 +327,17 @@ class Studies(StepTest):
         self.assertEqual(json.loads(self.read("config.json")), SMALL)
 
 
+class Families(ProgramTest):
+    def test_a_config_of_a_gated_family_needs_no_activation(self):
+        shape = {"num_hidden_layers": 2, "hidden_size": 1024, "num_attention_heads": 8,
+                 "intermediate_size": 4096, "vocab_size": 32000, "max_position_embeddings": 1024}
+        times = []
+        for keys in ({"model_type": "mistral"}, {"hidden_act": "silu"}, {"hidden_act": "gelu"}):
+            self.write("config.json", shape | keys)
+            times.append(self.report("step h100 config.json --set global_batch=8")["step_us"])
+        self.assertEqual(times[0], times[1])
+        self.assertGreater(times[1], times[2])
+
+
 if __name__ == "__main__":
     unittest.main()

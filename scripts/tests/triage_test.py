@@ -26,6 +26,17 @@ class TriageTest(ProgramTest):
             self.assertIn(phrase, diagnosis["sentences"][0])
         return [fault["kind"] for fault in diagnosis["faults"]]
 
+    def test_the_transport_is_said_when_assumed_and_shapes_the_advice(self):
+        (self.folder / "log.csv").write_text(
+            "collective,size_bytes,time_us\n" + "".join(
+                f"allgather,{size << 20},{size * 4.9}\n" for size in (256, 512, 1024)))
+        assumed = self.call("collsim triage h100:2 log.csv")
+        self.assertIn("it is taken as ib", assumed.stderr)
+        self.assertIn("ibstat", assumed.stdout)
+        stated = self.call("collsim triage h100:2 log.csv --transport efa")
+        self.assertIn("NIC", stated.stdout)
+        self.assertNotRegex(stated.stderr + stated.stdout, "taken as ib|ibstat|ib_write_bw")
+
     def test_wrong_values(self):
         self.expect("h100 wrong-values/run.log", "Failed", "wrong values", "line 19")
 

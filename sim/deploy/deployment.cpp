@@ -4,6 +4,7 @@
 #include <map>
 
 #include "algorithms/builtin/nccl.hpp"
+#include "algorithms/mscclpp/cluster_fit.hpp"
 #include "algorithms/registry.hpp"
 
 namespace collsim {
@@ -89,11 +90,12 @@ class Deployer {
       if (!maker)
         maker = file_maker(choose_algorithm(algorithm), problem_, profile_, request_.files);
       return maker(size);
+    } catch (const SizeTooLarge&) {
+      obstacle_ = "the runtime's 32-bit offsets do not reach it";
     } catch (const InputError& error) {
-      if (dynamic_cast<const SizeTooLarge*>(&error) == nullptr)
-        result_.skipped.push_back({algorithm, error.what()});
-      return {};
+      result_.skipped.push_back({algorithm, error.what()});
     }
+    return {};
   }
 
   /// A file is seldom faster than its algorithm, so only the few best algorithms are tried.
@@ -108,8 +110,13 @@ class Deployer {
       const std::vector<SharedFile> files = files_of(algorithm, size);
       tried += files.empty() ? 0 : 1;
       for (const SharedFile& file : files) {
-        if (!file->serves(size)) continue;
-        if (const Seconds own = time_of(*file, size); own < best.time) best = {file, own};
+        if (!file->serves(size)) {
+          obstacle_ = size > file->largest_size
+                          ? "its scratch would be too large"
+                          : "it is no multiple of " + to_string(file->size_multiple);
+        } else if (const Seconds own = time_of(*file, size); own < best.time) {
+          best = {file, own};
+        }
       }
     }
     return best;
@@ -128,6 +135,7 @@ class Deployer {
   void add_size(Bytes size) {
     const Timed carried = carried_file(size);
     const bool may_start = request_.files.xml_runtime || size <= mscclpp::max_min_size;
+    obstacle_ = may_start ? "" : "no plan's range can start at 2GiB or more";
     const Timed fresh = may_start ? fastest_new_file(size, carried.time) : Timed{};
     DeployedSize& row = result_.sizes.emplace_back(DeployedSize{nccl_.at(size)});
     if (fresh.file && beats_nccl(fresh.time, size) &&
@@ -139,6 +147,7 @@ class Deployer {
       result_.bands.back().max_size = size;
       row.time = carried.time;
     } else {
+      if (!fresh.file) row.obstacle = obstacle_;
       return;
     }
     row.band = result_.bands.size() - 1;
@@ -150,10 +159,20 @@ class Deployer {
   std::map<Bytes, Result> nccl_;  // at the sizes, and halfway between them
   std::map<Bytes, std::multimap<Seconds, std::string>> ranking_;
   std::map<std::string, FileMaker> makers_;
+  std::string obstacle_;  // at the current size
   Deployment result_;
 };
 
 }  // namespace
+
+std::vector<Bytes> default_deployed_sizes(const Shape& shape) {
+  std::vector<Bytes> sizes;
+  const std::uint64_t blocks = shape.blocks();
+  for (std::uint64_t size = 16 * blocks; size <= 1 << 30; size *= 2) {
+    if (size > 512) sizes.push_back({size});
+  }
+  return sizes;
+}
 
 void require_deployable(const Problem& problem, const DeployRequest& request) {
   if (request.comparison.profile.protocols.empty()) {
@@ -163,10 +182,9 @@ void require_deployable(const Problem& problem, const DeployRequest& request) {
         request.comparison.profile.name);
   }
   if (problem.ranks() == 1) throw InputError("one rank sends nothing, so no file can beat NCCL");
-  if (request.files.xml_runtime)
-    msccl::require_runtime_collective(problem.collective());
-  else
-    mscclpp::require_plan_collective(problem.collective(), request.files.in_place);
+  if (request.files.xml_runtime) return msccl::require_runtime_collective(problem.collective());
+  mscclpp::require_plan_collective(problem.collective(), request.files.in_place);
+  mscclpp::require_runtime_layout(problem);
 }
 
 Deployment deploy(const Problem& problem, DeployRequest request) {

@@ -27,6 +27,8 @@ struct DeployedSize {
   Result nccl;
   std::optional<std::size_t> band{};  ///< empty if NCCL keeps the size
   Seconds time{};                     ///< of that band's file
+  /// Why there is no file, if that is the size itself, and not that NCCL is fast.
+  std::string obstacle{};
 
   double gain() const { return nccl.time / time; }
 };
@@ -36,6 +38,9 @@ struct Deployment {
   std::vector<DeployedSize> sizes;  ///< ascending
   std::vector<Skipped> skipped;     ///< algorithms that beat NCCL somewhere, but fit no file
 };
+
+/// Returns the sizes in which each block is a power of two, from about 1 KiB to about 1 GiB in all.
+std::vector<Bytes> default_deployed_sizes(const Shape& shape);
 
 /// The start of the names of a collective's bands, which go on with their least size.
 inline std::string band_name_prefix(Collective collective) {

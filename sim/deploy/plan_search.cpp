@@ -11,6 +11,7 @@
 #include "algorithms/layout/layouts.hpp"
 #include "algorithms/msccl/advice.hpp"
 #include "algorithms/msccl/gpu_limits.hpp"
+#include "algorithms/mscclpp/cluster_fit.hpp"
 #include "algorithms/mscclpp/import.hpp"
 #include "algorithms/mscclpp/proof.hpp"
 #include "algorithms/verifier.hpp"
@@ -52,6 +53,7 @@ PlanSearch::PlanSearch(AlgorithmChoice choice, const Problem& problem, const Pro
   if (problem.ranks() > max_ranks)
     throw LimitPassed("a plan for over {} ranks is too large to prove; use fewer --ranks",
                       max_ranks);
+  mscclpp::require_runtime_layout(problem);
   if (options_.max_blocks == automatic)
     options_.max_blocks = msccl::resident_block_limit(problem).blocks;
   schedules_ = make_schedules(choice_, problem_,
@@ -103,25 +105,29 @@ void PlanSearch::try_instances(const Schedule& schedule, const mscclpp::Dataflow
                                mscclpp::Lowering how, Trials& trials) const {
   const bool fixed = options_.instances != automatic;
   Seconds previous = Seconds::max();
+  // The plan is to serve the size itself, if the coarsest plan does.
+  const std::uint64_t size = trials.size.count;
+  const bool exact = size % size_multiple_of(flow, how) == 0;
+  const auto suits_size = [&] {
+    const std::uint64_t multiple = size_multiple_of(flow, how);
+    return exact ? size % multiple == 0 : multiple <= size;
+  };
   // The model would let two blocks fill a switch. MSCCL++'s own plans find that it takes eight.
-  constexpr std::uint64_t blocks_for_a_switch = 8;
-  const std::uint64_t first =
-      schedule.switches.empty()
-          ? 1
-          : std::bit_floor(std::clamp<std::uint64_t>(
-                std::min<std::uint64_t>(trials.size.count / size_multiple_of(flow, how),
-                                        how.max_blocks / 4),
-                1, blocks_for_a_switch));
-  for (how.instances = fixed ? options_.instances : static_cast<int>(first);
-       how.instances <= how.max_blocks || fixed; how.instances *= 2) {
+  constexpr int blocks_for_a_switch = 8;
+  how.instances = schedule.switches.empty() ? 1 : blocks_for_a_switch;
+  while (how.instances > 1 && (!suits_size() || 4 * how.instances > how.max_blocks))
+    how.instances /= 2;
+  if (fixed) how.instances = options_.instances;
+  for (const int first = how.instances; how.instances <= std::max(how.max_blocks, first);
+       how.instances *= 2) {
     // Finer chunks share the data out more evenly, but fewer sizes are multiples of them.
     constexpr std::uint64_t least_chunk_bytes = 1024;
     const std::uint64_t most_chunks =
         flow.shape.block_size(trials.size).count / how.instances / least_chunk_bytes;
     how.fineness = mscclpp::fineness_for(
         flow, static_cast<int>(std::min<std::uint64_t>(most_chunks, 1 << 16)));
-    const std::uint64_t multiple = size_multiple_of(flow, how);
-    if (!fixed && std::cmp_greater(how.instances, first) && multiple > trials.size.count) return;
+    while (how.fineness > 1 && !suits_size()) how.fineness /= 2;
+    if (how.instances > first && !suits_size()) return;
     std::optional<TimedPlan> made = try_lowering(flow, how, trials);
     if (!made || made->time * worthwhile > previous) return;
     previous = made->time;
@@ -194,9 +200,7 @@ TimedPlan PlanSearch::best(Bytes size) {
   try_fewer_shares(schedules_[fastest], trials);
   if (!trials.best && trials.largest.count > 0) throw SizeTooLarge(trials.largest);
   if (!trials.best) {
-    throw LimitPassed(
-        "it does not fit MSCCL++: {}; use fewer --ranks, or an algorithm of fewer steps",
-        trials.failure);
+    throw LimitPassed("it does not fit MSCCL++: {}", trials.failure);
   }
   return *std::move(trials.best);
 }

@@ -52,6 +52,7 @@ Json deploy_report(Json inputs, const Problem& problem, const Deployment& deploy
          {"file", row.band ? Json(files[*row.band]) : Json()},
          {"time_us", row.band ? us(row.time) : Json()},
          {"speedup_over_nccl", row.band ? report::figure(row.gain()) : Json()},
+         {"obstacle", row.obstacle.empty() ? Json() : Json(row.obstacle)},
          {"nccl_time_us", us(row.nccl.time)},
          {"nccl_low_us", us(range.low)},
          {"nccl_high_us", us(range.high)}});

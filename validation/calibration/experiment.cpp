@@ -222,6 +222,16 @@ void complete_fabric(Experiment& experiment, const RunMetadata& metadata) {
       metadata.transport &&
       (!stated.transport ||
        (is_transport_assumed(stated) && *stated.transport != parse_transport(*metadata.transport)));
+  const auto is_on_another_host = [&](GlobalRank member) {
+    const auto host_of = [&](GlobalRank rank) {
+      return stated.node(stated.gpus().at(rank.value)).host;
+    };
+    return host_of(member) != host_of(experiment.group.members().front());
+  };
+  if (!metadata.transport && !stated.transport &&
+      std::ranges::any_of(experiment.group.members(), is_on_another_host))
+    add_note(experiment,
+             "nothing shows the network's transport, so it is taken as ib (--transport)");
   if (model == nullptr && !adds_transport) return;
   Fabric fabric = stated;
   if (adds_transport) {

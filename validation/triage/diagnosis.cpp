@@ -87,10 +87,10 @@ void add_inferred_causes(Diagnosis& diagnosis, const std::string& lead, const St
   diagnosis.sentences.push_back(fmt::format("{}; {}.", lead, names));
   for (const InferredCause& cause : causes) {
     diagnosis.faults.push_back({cause.kind});
-    diagnosis.sentences.push_back(fmt::format("To confirm {}, which gives {:.4g} GB/s: {}.",
-                                              cause.description,
-                                              busbw_of(experiment, quoted, cause.time),
-                                              how_to_confirm(cause.kind, experiment.layout.amd)));
+    diagnosis.sentences.push_back(fmt::format(
+        "To confirm {}, which gives {:.4g} GB/s: {}.", cause.description,
+        busbw_of(experiment, quoted, cause.time),
+        how_to_confirm(cause.kind, experiment.layout.amd, experiment.fabric->transport)));
   }
   if (const auto settings = unmodelled_settings(*quoted.logged->metadata.evidence);
       !settings.empty()) {

@@ -51,13 +51,33 @@ const FaultText& text_of(FaultKind kind) {
   return texts.at(static_cast<std::size_t>(kind));
 }
 
+/// For the faults whose usual check needs InfiniBand or RoCE.
+const char* check_on_any_network(FaultKind kind) {
+  switch (kind) {
+    case FaultKind::missing_nics:
+      return "the `NET/` lines of NCCL_DEBUG=INFO should list every NIC on every host";
+    case FaultKind::slow_nics:
+      return "NCCL_TOPO_DUMP_FILE shows each NIC's speed, and sendrecv_perf between one GPU on "
+             "each of two hosts measures it";
+    case FaultKind::routing_collisions:
+      return "sendrecv_perf is fast between one pair of GPUs on two hosts, and slow on all pairs "
+             "at once";
+    default:
+      return nullptr;
+  }
+}
+
 }  // namespace
 
 std::string to_string(FaultKind kind) {
   return text_of(kind).name;
 }
 
-std::string how_to_confirm(FaultKind kind, bool amd) {
+std::string how_to_confirm(FaultKind kind, bool amd, std::optional<NetworkTransport> transport) {
+  const bool has_verbs_tools =
+      !transport || transport == NetworkTransport::ib || transport == NetworkTransport::roce;
+  if (const char* check = check_on_any_network(kind); check != nullptr && !has_verbs_tools)
+    return check;
   const FaultText& text = text_of(kind);
   return amd && text.check_on_amd != nullptr ? text.check_on_amd : text.check;
 }

@@ -1,6 +1,7 @@
 // The kinds of fault that triage knows.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,8 @@ enum class FaultKind : std::uint8_t {
 /// The name of the kind in a report, such as "gpu_direct_off".
 std::string to_string(FaultKind kind);
 /// Says which command would confirm the fault, and what to look for.
-std::string how_to_confirm(FaultKind kind, bool amd);
+std::string how_to_confirm(FaultKind kind, bool amd,
+                           std::optional<NetworkTransport> transport = {});
 
 /// A fault that a log or a topology states.
 struct StatedFault {

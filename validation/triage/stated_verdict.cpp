@@ -147,8 +147,9 @@ class FaultScale {
     Diagnosis& diagnosis = verdict_.diagnosis;
     for (const StatedFault* fault : costly_) {
       statements += (statements.empty() ? "" : "; and ") + fault->statement;
-      diagnosis.sentences.push_back(
-          fmt::format("To check: {}.", how_to_confirm(fault->kind, run_.as_run.layout.amd)));
+      diagnosis.sentences.push_back(fmt::format(
+          "To check: {}.",
+          how_to_confirm(fault->kind, run_.as_run.layout.amd, run_.as_run.fabric->transport)));
       diagnosis.faults.push_back({fault->kind, true});
       verdict_.may_hide_others = verdict_.may_hide_others || !fault->cost_is_known;
     }

@@ -41,7 +41,8 @@ bool is_gated(const Json& config) {
       words += lower(config[key].get<std::string>());
   }
   return std::ranges::any_of(
-      Keys{"silu", "swish", "swiglu", "geglu", "gemma", "llama"},
+      Keys{"silu", "swish", "swiglu", "geglu", "gemma", "llama", "mistral", "mixtral", "qwen",
+           "deepseek"},
       [&](const char* word) { return words.find(word) != std::string::npos; });
 }
 
