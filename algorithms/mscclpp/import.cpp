@@ -229,7 +229,8 @@ class Importer {
     std::optional<Step> last;
     for (const Place& from : sources) {
       if (from == home) continue;
-      if (last) add_block_step(block_lane(), *std::exchange(last, {}));
+      if (last) add_block_step(block_lane(), *last);
+      last.reset();
       Step step{.accumulate = std::exchange(has_value, true), .store = chunks_at(home)};
       if (from.rank == rank()) {
         step.operand = chunks_at(from);

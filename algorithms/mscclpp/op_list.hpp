@@ -29,7 +29,7 @@ class OpList {
   void wait(const SyncIds& ids, bool relaxed = false);
   void signal(const SyncIds& ids, bool relaxed = false);
   /// Adds operations that do not depend on each other.
-  void move(std::vector<Op> ops);
+  void move(std::vector<Op> more);
   void flush(const std::vector<int>& port_channels);
   /// What is added between these two is the body of a loop over this many chunks.
   void begin_loop(int chunks);

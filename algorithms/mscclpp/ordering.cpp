@@ -212,6 +212,7 @@ class KernelRun {
     }
     if (std::ssize(barrier.arrived) < one.count) return;
     std::vector<EventId> arrivals;
+    arrivals.reserve(barrier.arrived.size());
     for (const InstructionId other : barrier.arrived)
       arrivals.push_back(blocks_[kernels_.instructions[other].block].synced);
     barrier.opened = graph().add(arrivals);
@@ -313,10 +314,9 @@ class KernelRun {
       if (one.action == Action::wait) cause = kernels_.counters[one.counter].describe();
       if (const std::optional<Place> packet = missing_packet(one))
         cause = kernels_.describe(*packet);
-      stuck.push_back(fmt::format("{} waits for {}", kernels_.describe(id), cause));
+      stuck.push_back(fmt::format("[{} waits for {}]", kernels_.describe(id), cause));
     }
     if (stuck.empty()) return;
-    for (std::string& line : stuck) line = "[" + line + "]";
     verifier::fail(Fault::deadlock, "deadlock: {}", listed(stuck, 4));
   }
 

@@ -32,7 +32,7 @@ class Placer {
       if (task.is_arrival()) task.level = tasks_[task.after.front()].level + 1;
       if (!task.is_arrival() || !awaited[id]) order_.push_back(id);
     }
-    std::ranges::stable_sort(order_, {}, [&](TaskId id) { return tasks_[id].level; });
+    std::ranges::sort(order_, {}, [&](TaskId id) { return std::pair(tasks_[id].level, id); });
     make_pools();
   }
 

@@ -84,6 +84,7 @@ class BlockWriter {
   }
 
  private:
+  using BlockId = std::pair<Rank, int>;
   /// A counter, by its numbers at the sender and at the receiver.
   struct Ends {
     std::pair<ChannelType, int> sender;
@@ -114,27 +115,33 @@ class BlockWriter {
     return {connect(from, to), connect(to, from)};
   }
 
-  void link_rounds(BlockDraft& block) {
-    std::map<std::pair<Rank, int>, Link> links;  // by the sender's block
-    for (auto& [number, round] : block.rounds) {
-      std::map<std::pair<Rank, int>, const Task*> latest;
-      for (const TaskId id : round.tasks) {
-        const Task& task = tasks_[id];
-        for (const TaskId before : task.after) {
-          const Task& earlier = tasks_[before];
-          const bool port_put = earlier.channel == ChannelType::port && !earlier.is_arrival();
-          if (port_put && earlier.rank == task.rank) round_at(earlier).flushes = true;
-          const std::pair sender(earlier.rank, earlier.block);
-          if (sender == std::pair(task.rank, task.block)) continue;
-          const auto [link, added] = links.try_emplace(sender);
-          if (added) link->second.ends = new_counter(earlier.rank, task.rank);
-          if (port_put && earlier.rank != task.rank)
-            port_channel_of_[before] = link->second.ends.sender.second;
-          const Task*& last = latest[sender];
-          if (last == nullptr || round_of(earlier) > round_of(*last)) last = &earlier;
-        }
+  /// Makes a counter from each other block that the round needs a task of, if it has none yet.
+  /// Returns the last such task of each of those blocks.
+  std::map<BlockId, const Task*> link_senders(const Round& round, std::map<BlockId, Link>& links) {
+    std::map<BlockId, const Task*> latest;
+    for (const TaskId id : round.tasks) {
+      const Task& task = tasks_[id];
+      for (const TaskId before : task.after) {
+        const Task& earlier = tasks_[before];
+        const bool port_put = earlier.channel == ChannelType::port && !earlier.is_arrival();
+        if (port_put && earlier.rank == task.rank) round_at(earlier).flushes = true;
+        const BlockId sender(earlier.rank, earlier.block);
+        if (sender == BlockId(task.rank, task.block)) continue;
+        const auto [link, added] = links.try_emplace(sender);
+        if (added) link->second.ends = new_counter(earlier.rank, task.rank);
+        if (port_put && earlier.rank != task.rank)
+          port_channel_of_[before] = link->second.ends.sender.second;
+        const Task*& last = latest[sender];
+        if (last == nullptr || round_of(earlier) > round_of(*last)) last = &earlier;
       }
-      for (const auto& [sender, last] : latest) {
+    }
+    return latest;
+  }
+
+  void link_rounds(BlockDraft& block) {
+    std::map<BlockId, Link> links;  // by the sender
+    for (auto& [number, round] : block.rounds) {
+      for (const auto& [sender, last] : link_senders(round, links)) {
         Link& link = links[sender];
         if (round_of(*last) <= link.covered) continue;
         link.covered = round_of(*last);
@@ -295,7 +302,7 @@ class BlockWriter {
     }
     // The NIC works while the block does the rest.
     const auto on_ports = [](const Op& op) { return op.channel_type == ChannelType::port; };
-    std::ranges::stable_partition(ops, on_ports);
+    std::ranges::partition(ops, on_ports);
     const auto is_port = [](const auto& id) { return id.first == ChannelType::port; };
     if (std::ranges::count_if(round.signals, is_port) == std::ssize(ports)) {
       std::erase_if(round.signals, is_port);

@@ -24,7 +24,7 @@ namespace {
 void require_no_earlier_files(const std::filesystem::path& folder, Collective collective) {
   std::error_code error;
   if (!std::filesystem::exists(folder, error)) return;
-  std::filesystem::directory_iterator entries(folder, error);
+  const std::filesystem::directory_iterator entries(folder, error);
   if (error)
     throw InputError("{} cannot be read as a folder: {}", folder.string(), error.message());
   for (const std::filesystem::directory_entry& entry : entries) {

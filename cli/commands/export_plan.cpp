@@ -117,7 +117,7 @@ void export_plan(const ExportJob& job) {
   PlanSearch search =
       at_place(spec, [&] { return PlanSearch(job.choice, job.problem, profile, options); });
   TimedPlan made = at_place(spec, [&] { return best_plan(search, sizes, arguments.has("size")); });
-  const std::string text =
+  std::string text =
       finish_plan(made.plan, job.name, sizes.least, sizes.most.value_or(limits::largest_size));
   const std::vector<std::string> notes = plan_notes(search, made, sizes);
   const Seconds own_time = search.algorithm_timing(sizes.target).time;
@@ -152,7 +152,7 @@ void export_plan(const ExportJob& job) {
                    {{"time:", fmt::format("{} us at {}, where the algorithm takes {} us",
                                           rounded(microseconds(made.time)), to_string(sizes.target),
                                           rounded(microseconds(own_time)))}}),
-      build_report, {{job.file, [&] { return text; }}});
+      build_report, {{job.file, [&] { return std::move(text); }}});
 }
 
 }  // namespace collsim::cli

@@ -31,7 +31,8 @@ class Deploy(ProgramTest):
                 self.assertAlmostEqual(row["speedup_over_nccl"], time / own, 4)
 
     def test_each_plan_has_its_band_and_protocol_and_is_timed_as_written(self):
-        report = self.report("deploy a100:1 -s 1KiB,64KiB,1MiB,16MiB,1GiB --placement in-place -o out")
+        report = self.report(
+            "deploy a100:1 -s 1KiB,64KiB,1MiB,16MiB,1GiB --placement in-place -o out")
         self.check_bands("a100:1", report)
         self.assertEqual(report["bands"][0]["protocol"], "LL")
         self.assertEqual(report["bands"][-1]["protocol"], "Simple")
@@ -42,7 +43,8 @@ class Deploy(ProgramTest):
             self.assertEqual((plan["name"], plan["protocol"], plan["min_message_size"]),
                              (band["name"], band["protocol"], band["min_size_bytes"]))
             multiple = band["size_multiple_bytes"]
-            self.assertEqual(plan["max_message_size"], band["max_size_bytes"] // multiple * multiple)
+            self.assertEqual(plan["max_message_size"],
+                             band["max_size_bytes"] // multiple * multiple)
 
     def test_xml_files_are_timed_without_hints(self):
         fabric = "a100:1 -c allgather"
@@ -51,8 +53,9 @@ class Deploy(ProgramTest):
         self.check_bands(fabric, report, ":hints=0")
         for band in report["bands"]:
             algo = ElementTree.parse(self.folder / band["file"]).getroot()
-            self.assertEqual((algo.get("proto"), int(algo.get("minBytes")), int(algo.get("maxBytes"))),
-                             (band["protocol"], band["min_size_bytes"], band["max_size_bytes"]))
+            self.assertEqual(
+                (algo.get("proto"), int(algo.get("minBytes")), int(algo.get("maxBytes"))),
+                (band["protocol"], band["min_size_bytes"], band["max_size_bytes"]))
 
     def test_nothing_is_written_where_nccl_wins(self):
         done = self.call("collsim deploy a100:1 -a star -s 64MiB,1GiB -o out")

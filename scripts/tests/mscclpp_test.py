@@ -59,8 +59,9 @@ class Export(PlanTest):
 
     def test_ranks_forward_where_the_fabric_has_no_direct_link(self):
         plan = self.export(f"dgx1 -a direct -c alltoall {SMALL}")
-        wired = {frozenset((link["from"], link["to"])) for link in self.report("topo dgx1")["links"]}
-        names = [node["id"] for node in self.report("topo dgx1")["nodes"] if node["kind"] == "gpu"]
+        fabric = self.report("topo dgx1")
+        wired = {frozenset((link["from"], link["to"])) for link in fabric["links"]}
+        names = [node["id"] for node in fabric["nodes"] if node["kind"] == "gpu"]
         for gpu in plan["gpus"]:
             for remote in gpu["remote_buffers"]:
                 self.assertIn({names[gpu["id"]], names[remote["rank"]]}, wired)
@@ -83,7 +84,8 @@ class Export(PlanTest):
                                 ("allgather", "-a ring --placement in-place"),
                                 ("reducescatter", "-a direct --protocol LL --placement in-place"),
                                 ("alltoall", "-a bruck"), ("broadcast", "-a tree"),
-                                ("reduce", "-a ring --placement in-place"), ("gather", "-a direct")):
+                                ("reduce", "-a ring --placement in-place"),
+                                ("gather", "-a direct")):
             self.export(f"{TWO_BOXES} -c {collective} {how}")
             run = self.report(f"run --local 4 -c {collective} -a plan.json -s 1003,1MiB -w 1 -n 2")
             self.assertEqual([result["wrong"] for result in run["results"]], [0, 0])
@@ -91,10 +93,12 @@ class Export(PlanTest):
     def test_the_time_is_that_of_the_file_and_within_a_tenth_or_explained(self):
         explained = []
         for fabric, collective, algorithm, size in (
-                ("a100:1", "allreduce", "ring", "256MiB"), ("h100:1", "allreduce", "nvls", "256MiB"),
+                ("a100:1", "allreduce", "ring", "256MiB"),
+                ("h100:1", "allreduce", "nvls", "256MiB"),
                 ("a100:2", "allgather", "hierarchical", "256MiB"),
                 ("dgx1", "allgather", "ring", "256MiB"), ("star:8", "broadcast", "ring", "64MiB"),
-                ("h100:1", "allreduce", "direct", "8KiB"), ("h100:2", "allreduce", "nvls", "256MiB"),
+                ("h100:1", "allreduce", "direct", "8KiB"),
+                ("h100:2", "allreduce", "nvls", "256MiB"),
                 ("h100:2", "allreduce", "recursive-doubling", "64KiB")):
             self.export(f"{fabric} -c {collective} -a {algorithm} --size {size}")
             times = [self.report(f"compare {fabric} -c {collective} -a {one} -s {size}")
@@ -184,10 +188,11 @@ class Export(PlanTest):
                              (64 << 10, 1 << 20))
             self.assertEqual(self.report("verify plan.json")["max_size_bytes"], 1 << 20)
         # It takes a chunk of scratch from the input's allocation, and doubles that twice.
-        plan = self.export("h100:1,gpus=3 -a direct -c allgather --protocol LL --placement in-place")
+        plan = self.export("h100:1,gpus=3 -a direct -c allgather --protocol LL "
+                           "--placement in-place")
         gpu = plan["gpus"][0]
-        self.assertEqual(self.exported["scratch_bytes"],
-                         plan["max_message_size"] // gpu["input_chunks"] * gpu["scratch_chunks"] * 4)
+        chunk = plan["max_message_size"] // gpu["input_chunks"]
+        self.assertEqual(self.exported["scratch_bytes"], chunk * gpu["scratch_chunks"] * 4)
         self.assertLess(self.exported["scratch_bytes"], 2 ** 32)
         self.assertEqual(gpu["scratch_chunks"] % 8, 0)
 
@@ -246,8 +251,8 @@ def pair(*blocks, collective="sendrecv", chunks=1, **keys):
             "use_double_scratch_buffer": False, **keys, "gpus": [
                 {"id": rank, "input_chunks": chunks, "output_chunks": chunks, "scratch_chunks": 4,
                  "channels": [{"channel_type": kind, "connected_to": [1 - rank]} for kind in kinds],
-                 "remote_buffers": [{"rank": 1 - rank, "type": buffer, "access_channel_types": kinds}
-                                    for buffer in "ios"],
+                 "remote_buffers": [{"rank": 1 - rank, "type": buffer,
+                                     "access_channel_types": kinds} for buffer in "ios"],
                  "semaphores": [{"init_value": 0}],
                  "threadblocks": [
                      {"id": number, "ops": ops,
@@ -309,7 +314,8 @@ class Verify(PlanTest):
             self.assertIsNone(self.fault(plan))
             on = f"-c {plan['collective']} -a changed.json -s 1KiB"
             self.assertEqual(self.report(f"run --local 2 {on} -w 0 -n 2")["results"][0]["wrong"], 0)
-            self.assertGreater(self.report(f"compare h100:1,gpus=2 {on}")["results"][0]["time_us"], 0)
+            (result,) = self.report(f"compare h100:1,gpus=2 {on}")["results"]
+            self.assertGreater(result["time_us"], 0)
 
     def test_each_rule_names_the_operation_that_breaks_it(self):
         stage = op("copy", [local("i", 0, 2)], [local("s", 0, 2)])
@@ -340,7 +346,8 @@ class Verify(PlanTest):
                 (pair(MEET + [PUT] + MEET, MEET), "both wait on memory channel 0"),
                 (pair(MEET + [loop(PUT, NOP, op("signal")), op("wait")]), "at a size of"),
                 (pair(MEET + [loop(part(PUT, 0, 2), part(PUT, 1, 2))] + MEET), "past its end"),
-                (pair([part(stage, 0, 2)], [part(stage, 1, 2), NOP] + to_output, chunks=2), "races"),
+                (pair([part(stage, 0, 2)], [part(stage, 1, 2), NOP] + to_output, chunks=2),
+                 "races"),
                 (pair([op("copy", [local("i")], [local("o")])]), "data of rank 0, not of rank 1"),
                 (pair([op("re", [local("i"), local("i")], [local("o")])], collective="allreduce"),
                  "(re) counts the contribution of rank 0 to chunk 0 twice"),
@@ -373,7 +380,7 @@ class Verify(PlanTest):
 
     def test_an_unreadable_plan_is_told_its_place(self):
         for change, message in (
-                ({"name": "scatter_all"}, 'threadblocks[0]: ops[0]: unknown operation "scatter_all"'),
+                ({"name": "spread"}, 'threadblocks[0]: ops[0]: unknown operation "spread"'),
                 ({"src_buff": [{"type": "i", "index": -1, "size": 1}]}, "src_buff[0]: index: -1"),
                 ({"channel_type": "proxy"}, 'unknown type of channel "proxy"')):
             self.write("plan.json", pair([{**PUT, **change}]))

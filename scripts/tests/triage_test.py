@@ -29,7 +29,7 @@ class TriageTest(ProgramTest):
     def test_the_transport_is_said_when_assumed_and_shapes_the_advice(self):
         (self.folder / "log.csv").write_text(
             "collective,size_bytes,time_us\n" + "".join(
-                f"allgather,{size << 20},{size * 4.9}\n" for size in (256, 512, 1024)))
+                f"allgather,{size << 20},{size * 5.3}\n" for size in (256, 512, 1024)))
         assumed = self.call("collsim triage h100:2 log.csv")
         self.assertIn("it is taken as ib", assumed.stderr)
         self.assertIn("ibstat", assumed.stdout)
