@@ -1,5 +1,6 @@
 // Reads an MSCCL++ plan. Like the runtime, it passes over keys that it does not know.
 #include <algorithm>
+#include <cmath>
 
 #include "algorithms/mscclpp/document.hpp"
 #include "base/io/json_numbers.hpp"
@@ -52,7 +53,11 @@ std::vector<int> numbers_at(const Json& object, const std::string& key) {
 
 Bytes bytes_at(const Json& object, const std::string& key, Bytes fallback, Bytes most) {
   if (!object.contains(key)) return fallback;
-  const Json& value = object[key];
+  Json value = object[key];
+  // A script's arithmetic may turn 4 into 4.0, and the greatest size into 2^64.
+  if (const double real = value.is_number_float() ? value.get<double>() : -1;
+      real >= 0 && real == std::floor(real))
+    value = real < 0x1p64 ? static_cast<std::uint64_t>(real) : Document().max_size.count;
   if (!value.is_number_unsigned() || value.get<std::uint64_t>() > most.count)
     throw InputError("{}: {} is not a whole number from 0 to {}", key, json_text(value),
                      most.count);

@@ -303,7 +303,7 @@ class Verify(PlanTest):
     def test_right_plans_of_other_styles_are_proved_simulated_and_run(self):
         total = op("rres", [local("i"), remote("i")], [local("o")])
         for plan in (
-                pair(MEET + [PUT] + MEET),
+                pair(MEET + [PUT] + MEET, min_message_size=0.0, max_message_size=2.0 ** 64),
                 pair(MEET + [op("get", [remote("i")], [local("o")])] + MEET),
                 pair(MEET + [{**PORT_PUT, "name": "pwsf"}, op("wait", channel="port")]),
                 pair(PACKETS, protocol="LL", use_double_scratch_buffer=True),
