@@ -76,7 +76,7 @@ std::vector<std::string> plan_notes(PlanSearch& search, const TimedPlan& made,
                                     const PlanSizes& sizes) {
   std::vector<std::string> notes;
   const mscclpp::Document& plan = made.plan;
-  if (std::optional<std::string> why = search.shortfall(made, sizes.target))
+  if (std::optional<std::string> why = search.explain_time(made, sizes.target))
     notes.push_back(*std::move(why));
   if (sizes.most && sizes.most->count - plan.max_size.count >= plan.size_multiple().count) {
     notes.push_back(

@@ -112,6 +112,11 @@ class Export(PlanTest):
         self.assertIn("switch operations write to every member", explained[0])
         self.assertIn("runs under ll128", explained[1])
 
+    def test_a_plan_that_outruns_its_algorithms_rounds_says_so(self):
+        self.export("h100:1 -a binomial")
+        self.assertLess(self.exported["time_us"] * 1.1, self.exported["algorithm_time_us"])
+        self.assertIn("less time than its algorithm", str(self.exported["notes"]))
+
     def test_shortcuts_do_not_change_a_plans_time(self):
         for how in ("-a hierarchical", "-a direct --protocol LL", "-a nvls"):
             self.export(f"{TWO_BOXES} {how} --instances 2")

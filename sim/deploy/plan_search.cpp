@@ -206,10 +206,17 @@ TimedPlan PlanSearch::best(Bytes size) {
 }
 
 // Each cause is measured by taking it away.
-std::optional<std::string> PlanSearch::shortfall(const TimedPlan& made, Bytes size) {
+std::optional<std::string> PlanSearch::explain_time(const TimedPlan& made, Bytes size) {
   constexpr double tolerated = 1.1;
   constexpr double notable = 1.03;
   const Timing& own = algorithm_timing(size);
+  if (made.time * tolerated < own.time) {
+    return fmt::format(
+        "at {} the plan takes {:.0f}% less time than its algorithm: each piece of data waits only "
+        "for what it needs, and not for the algorithm's rounds, and it takes the runtime's own "
+        "paths",
+        to_string(size), 100 * (1 - (made.time / own.time)));
+  }
   if (made.time <= own.time * tolerated) return std::nullopt;
   const auto percent = [](double ratio) { return 100 * (ratio - 1); };
   std::vector<std::string> causes;

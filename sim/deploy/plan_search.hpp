@@ -55,8 +55,8 @@ class PlanSearch {
   const Timing& algorithm_timing(Bytes size);
   /// Throws a LimitPassed if the algorithm fits the runtime in no way.
   TimedPlan best(Bytes size);
-  /// Says why the plan is over 10% slower than the algorithm, if it is.
-  std::optional<std::string> shortfall(const TimedPlan& made, Bytes size);
+  /// Says why the plan is over 10% slower or faster than the algorithm, if it is.
+  std::optional<std::string> explain_time(const TimedPlan& made, Bytes size);
 
  private:
   /// The search at one size.
