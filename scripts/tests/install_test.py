@@ -40,7 +40,8 @@ class Installed(ProgramTest):
         prefix = (self.folder / "first").rename(self.folder / ".local")
         self.assert_works(prefix)
         for path in prefix.rglob("*.cmake"):
-            self.assertNotIn(str(SOURCE), path.read_text())
+            # A checkout in /collsim must not be mistaken for the end of include/collsim.
+            self.assertNotRegex(path.read_text(), rf"(?<![\w}}]){re.escape(str(SOURCE))}")
 
         script = code_block_containing("try-an-algorithm.md", "CMAKE_PREFIX_PATH")
         printed = self.call(shlex.join(["bash", "-ec", script]), HOME=str(self.folder)).stdout
