@@ -85,7 +85,10 @@ Json run_as_rank(const Job& job, const std::string& fabric_name, const Rendezvou
     try {
       const std::optional<Json> report = partial.read(reason);
       redirect.reset();
-      if (report) report_failure(*report);
+      if (report)
+        report_failure(*report);
+      else if (job.settings.backend == "mpi")  // which may never return to say so
+        print_error(fmt::format("collsim: stopping, as {}\n", reason));
     } catch (const std::exception& error) {
       print_error(fmt::format("collsim: {}\n", error.what()));
     }

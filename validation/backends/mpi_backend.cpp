@@ -1,4 +1,5 @@
 // The mpi back end: starts and ends MPI, and runs its own collectives.
+#include <cstdlib>
 #include <cstring>
 
 #include "base/text.hpp"
@@ -39,6 +40,8 @@ std::pair<std::vector<int>, std::vector<int>> counts_and_offsets(const NativeCal
 class MpiBackend : public Backend {
  public:
   explicit MpiBackend(const RankContext& context) {
+    // Open MPI 5 aborts as soon as a peer's socket closes. This leaves time to say which rank died.
+    setenv("OMPI_MCA_opal_abort_delay", "1", 0);
     int provided = 0;
     check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
