@@ -21,16 +21,15 @@ CallOrder::CallOrder(const Ordering& order) : ends_(order.ends) {
   }
 }
 
-bool CallOrder::precedes_in_later_call(EventId earlier, EventId later, int calls_apart) const {
-  Ranks begun = started_[later];
-  for (; !begun.intersects(unended_[earlier]); --calls_apart) {
-    if (calls_apart == 1) return false;
+CallOrder::Ranks CallOrder::ended_before(EventId event, int calls_apart) const {
+  Ranks begun = started_[event];
+  for (; calls_apart > 1 && !begun.all(); --calls_apart) {
     // Those ranks have ended the call before, and so others have begun it.
     for (const Ranks ended = begun; const Rank rank : ends_.ids()) {
       if (ended[rank.value]) begun |= started_[ends_[rank]];
     }
   }
-  return true;
+  return begun;
 }
 
 }  // namespace collsim::mscclpp

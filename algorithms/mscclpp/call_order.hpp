@@ -12,16 +12,18 @@ namespace collsim::mscclpp {
 /// the other follows.
 class CallOrder {
  public:
+  using Ranks = boost::dynamic_bitset<>;
+
   explicit CallOrder(const Ordering& order);
 
   bool follows_start(EventId event, Rank rank) const { return started_[event][rank.value]; }
   bool precedes_end(EventId event, Rank rank) const { return unended_[event][rank.value]; }
-  /// True if `earlier` always comes before the event `later` of the call `calls_apart` calls on.
-  bool precedes_in_later_call(EventId earlier, EventId later, int calls_apart) const;
+  /// Returns the ranks that cannot have ended the call by the event.
+  const Ranks& unended_at(EventId event) const { return unended_[event]; }
+  /// Returns the ranks that must have ended a call by the event of the call `calls_apart` calls on.
+  Ranks ended_before(EventId event, int calls_apart) const;
 
  private:
-  using Ranks = boost::dynamic_bitset<>;
-
   IdVector<Rank, EventId> ends_;
   IdVector<EventId, Ranks> started_;  // the ranks that must have begun by each event
   IdVector<EventId, Ranks> unended_;  // and those that cannot have ended

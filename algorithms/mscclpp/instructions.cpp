@@ -294,6 +294,15 @@ class Unroller {
     emit(Action::move);
   }
 
+  void add_packing() {
+    add_copy(false, true);
+    Instruction& added = kernels_.instructions.back();
+    const Place from = added.sources.front();
+    if (op_->parts == 1 && from.space == Space::scratch &&
+        from.first == 2 * added.destinations.front().first)
+      added.destinations = {from, {from.rank, from.space, from.first + added.count}};
+  }
+
   void add_for_channels(Action action, std::size_t count) {
     for (std::size_t index = 0; index < count; ++index)
       emit(action, static_cast<int>(index), channel(index, action != Action::wait));
@@ -348,9 +357,10 @@ class Unroller {
       case switch_store:
         return add_copy(false, false);
       case copy_packets:
+        return add_packing();
       case unpack_packets:
       case switch_store_packets:
-        return add_copy(op.code != copy_packets, op.code != unpack_packets);
+        return add_copy(true, op.code != unpack_packets);
       case reduce:
       case reduce_send:
       case read_reduce:
@@ -460,6 +470,12 @@ std::string Kernels::describe(Place cell) const {
   constexpr std::array names{"input", "output", "scratch", "packets in scratch"};
   return fmt::format("rank {}'s {}[{}]", cell.rank.value,
                      names.at(static_cast<std::size_t>(cell.space)), cell.first / cells_per_chunk);
+}
+
+std::string Kernels::flush_hint(InstructionId id) const {
+  return instructions[id].action == Action::port_put
+             ? "; a port channel works later, and a flush needs a dst_buff entry for each channel"
+             : "";
 }
 
 std::uint64_t even_chunk_bytes(const Document& plan) {

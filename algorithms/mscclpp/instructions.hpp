@@ -63,6 +63,9 @@ struct Instruction {
            code == Opcode::switch_store_packets;
   }
   bool touches_packets() const;
+  /// True if it packs plain scratch over itself. The threads race, so only the flags are defined.
+  /// Its destinations are then the two plain runs that the packets cover.
+  bool wipes() const { return code == Opcode::copy_packets && destinations.size() == 2; }
 };
 
 using InstructionId = Id<struct InstructionTag>;
@@ -88,6 +91,8 @@ struct Kernels {
   std::string describe(InstructionId id) const;
   /// Returns text such as "rank 1's scratch[4]".
   std::string describe(Place cell) const;
+  /// Returns what to add to the message of a race, if the instruction is a port channel's.
+  std::string flush_hint(InstructionId id) const;
 };
 
 /// Returns the least size of a chunk that every group of thread blocks shares out evenly.

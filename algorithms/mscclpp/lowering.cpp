@@ -7,6 +7,7 @@
 #include "algorithms/mscclpp/placement.hpp"
 #include "algorithms/mscclpp/structure.hpp"
 #include "algorithms/mscclpp/thread_blocks.hpp"
+#include "algorithms/mscclpp/wipes.hpp"
 #include "base/limits.hpp"
 
 namespace collsim::mscclpp {
@@ -61,7 +62,8 @@ Document lower(const Dataflow& flow, const Problem& problem, const Lowering& how
   // Placing can only estimate the operations that signals will add.
   for (int budget = max_operations;;) {
     place_tasks(graph, how, budget);
-    Document plan = write_thread_blocks(graph, how);
+    Document plan =
+        how.packets ? write_thread_blocks(with_wipes(graph), how) : write_thread_blocks(graph, how);
     if (const int excess = plan.most_operations() - max_operations; excess > 0) {
       budget -= std::min(excess + 1, 8);
       continue;

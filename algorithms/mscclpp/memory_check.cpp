@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "algorithms/mscclpp/call_order.hpp"
+#include "algorithms/mscclpp/scratch_reuse.hpp"
 #include "algorithms/verifier/contributors.hpp"
 #include "algorithms/verifier/structure.hpp"
 
@@ -34,11 +34,8 @@ class SymbolicMemory {
       if (kernels_.instructions[id].moves_data()) perform(id);
     }
     for (const Rank rank : cells_.ids()) check_output(rank);
-    for (const Rank rank : cells_.ids()) {
-      check_next_calls(rank, Space::scratch);
-      check_next_calls(rank, Space::packets);
-      check_packets_apart(rank);
-    }
+    for (const Rank rank : cells_.ids())
+      check_scratch_reuse(plan_, kernels_, calls_, scratch_uses(rank));
   }
 
  private:
@@ -46,10 +43,6 @@ class SymbolicMemory {
   struct Value {
     std::int64_t cell = -1;  ///< -1 if undefined
     verifier::SetId from{};
-  };
-  struct Access {
-    InstructionId instruction;
-    EventId event;
   };
   struct Cell {
     Value value;
@@ -71,13 +64,8 @@ class SymbolicMemory {
   void require_order(Access earlier, Access later, Place place) const {
     if (!earlier.event.valid() || order_.graph.precedes(earlier.event, later.event)) return;
     verifier::fail(Fault::race, "{} races with {} on {}: one writes it, and nothing orders them{}",
-                   name(later), name(earlier), kernels_.describe(place), flush_hint(earlier));
-  }
-
-  std::string flush_hint(Access access) const {
-    return kernels_.instructions[access.instruction].action == Action::port_put
-               ? "; a port channel works later, and a flush needs a dst_buff entry for each channel"
-               : "";
+                   name(later), name(earlier), kernels_.describe(place),
+                   kernels_.flush_hint(earlier.instruction));
   }
 
   /// Before and after a rank's kernel, its input and output belong to the caller.
@@ -88,7 +76,8 @@ class SymbolicMemory {
                      kernels_.describe(place));
     if (!calls_.precedes_end(access.event, place.rank))
       verifier::fail(Fault::race, "{} may use {} after that rank has ended the call{}",
-                     name(access), kernels_.describe(place), flush_hint(access));
+                     name(access), kernels_.describe(place),
+                     kernels_.flush_hint(access.instruction));
   }
 
   Value read(Place place, Access access) {
@@ -156,7 +145,7 @@ class SymbolicMemory {
         value = value.cell < 0 ? more : sum(value, more, access);
       }
       for (const Place& to : one.destinations)
-        write({to.rank, to.space, to.first + cell}, value, access);
+        write({to.rank, to.space, to.first + cell}, one.wipes() ? Value() : value, access);
     }
   }
 
@@ -192,39 +181,19 @@ class SymbolicMemory {
     }
   }
 
-  /// Scratch outlives a call, so its last uses must precede its first write in a later call.
-  void check_next_calls(Rank rank, Space space) {
-    const int calls_apart = plan_.double_scratch ? 2 : 1;
-    for (std::int64_t index = 0; const Cell& cell : cells_of(rank, space)) {
-      const Place place{rank, space, index++};
-      const auto require_before_next = [&](Access last) {
-        if (calls_.precedes_in_later_call(last.event, cell.first_writer.event, calls_apart)) return;
-        verifier::fail(Fault::race, "{} of a later call may overtake {} of this one, on {}{}",
-                       name(cell.first_writer), name(last), kernels_.describe(place),
-                       flush_hint(last));
-      };
-      if (cell.readers.empty() && cell.writer.event.valid()) require_before_next(cell.writer);
-      std::ranges::for_each(cell.readers, require_before_next);
+  std::vector<ScratchUse> scratch_uses(Rank rank) {
+    std::vector<ScratchUse> uses;
+    for (const Space space : {Space::scratch, Space::packets}) {
+      for (std::int64_t index = 0; const Cell& cell : cells_of(rank, space)) {
+        const Place place{rank, space, index++};
+        if (!cell.writer.event.valid()) continue;
+        uses.push_back({place, cell.first_writer, cell.writer,
+                        cell.readers.empty() ? std::span(&cell.writer, 1)
+                                             : std::span(cell.readers.data(), cell.readers.size()),
+                        space == Space::scratch && cell.value.cell >= 0});
+      }
     }
-  }
-
-  /// The packets of chunk c take the memory of chunks 2c and 2c + 1.
-  void check_packets_apart(Rank rank) {
-    const std::vector<Cell>& plain = cells_of(rank, Space::scratch);
-    std::vector<InstructionId> packet_writers(chunk_of(std::ssize(plain)) + 1);
-    for (std::int64_t index = 0; const Cell& cell : cells_of(rank, Space::packets)) {
-      const std::int64_t chunk = chunk_of(index++);
-      if (chunk < std::ssize(packet_writers) && cell.writer.event.valid())
-        packet_writers[chunk] = cell.writer.instruction;
-    }
-    for (std::int64_t index = 0; index < std::ssize(plain); ++index) {
-      const InstructionId packets = packet_writers[chunk_of(index) / 2];
-      if (!plain[index].writer.event.valid() || !packets.valid()) continue;
-      verifier::fail(Fault::race,
-                     "{} writes {}, where the packets of {} lie, as they take twice the room",
-                     name(plain[index].writer), kernels_.describe({rank, Space::scratch, index}),
-                     kernels_.describe(packets));
-    }
+    return uses;
   }
 
   const Document& plan_;

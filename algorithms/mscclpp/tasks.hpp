@@ -43,7 +43,8 @@ struct Task {
 struct TaskGraph {
   Shape shape;
   int chunks_per_block = 1;
-  int plain_scratch = 0;  ///< chunks; the packets come after them
+  /// In chunks. Plain data and packets both start at chunk 0, until with_wipes lays them out.
+  int plain_scratch = 0;
   int packet_scratch = 0;
   IdVector<TaskId, Task> tasks{};
   IdVector<Rank, int> boxes{};

@@ -235,15 +235,14 @@ class BlockWriter {
   BufferRef ref_of(const Task& task, const Location& at) {
     Gpu& gpu = plan_.gpus[task.rank];
     ThreadBlock& block = gpu.blocks[task.block];
-    const int first = at.first + (at.packets ? graph_.plain_scratch : 0);
-    if (at.rank == task.rank) return {BufferRef::Reach::local, at.buffer, 0, first, task.chunks};
+    if (at.rank == task.rank) return {BufferRef::Reach::local, at.buffer, 0, at.first, task.chunks};
     if (!at.rank.valid()) {
       const int channel =
           place_in(gpu.switch_channels, {at.buffer, graph_.switch_groups[task.rank]});
       return {BufferRef::Reach::multicast,
               {},
               place_in(block.channels[ChannelType::nvls], channel),
-              first,
+              at.first,
               task.chunks};
     }
     const auto [known, added] =
@@ -253,7 +252,7 @@ class BlockWriter {
     return {BufferRef::Reach::remote,
             {},
             place_in(block.remote_buffers[task.channel], known->second),
-            first,
+            at.first,
             task.chunks};
   }
 

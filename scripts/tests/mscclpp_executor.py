@@ -1,13 +1,18 @@
 """Runs an MSCCL++ plan on numbers, as threads that a hostile scheduler interleaves.
 
 It shares nothing with collsim's prover, and judges only by results: each rank checks its output as
-its kernel ends, and at once fills its buffers for the next call, as a real caller may.
+its kernel ends, and at once fills its buffers for the next call, as a real caller may. The
+calls differ in size, and any plain value that lies where a flag should is taken for the right flag.
 """
 
 import random
 from collections import Counter, defaultdict, deque
 
 CALLS = 3
+
+
+class Flag(int):
+    """The second word of a packet: the number of the call that wrote it."""
 
 
 class Broken(Exception):
@@ -36,24 +41,29 @@ class Machine:
         self.agents = {}
         loops = [op["iter_context"] for gpu in self.gpus for block in gpu["threadblocks"]
                  for op in block["ops"] if op["name"] == "pipeline"]
-        # A unit stands for one element of each chunk, so that loops take two turns.
-        self.chunk = 2
+        # A unit stands for one element of each chunk, so that loops take up to three turns.
         self.turn = min((loop["unit_size"] // loop["num_chunks"] for loop in loops), default=1)
         for rank, gpu in enumerate(self.gpus):
             for number, semaphore in enumerate(gpu["semaphores"]):
                 self.counts["semaphore", rank, number] = semaphore["init_value"]
             self.agents[rank, "caller"] = self.caller(rank)
 
+    def chunk(self, call):
+        """Returns the elements of a chunk. They grow with the calls, or shrink."""
+        return abs(call) if self.seed % 2 else CALLS + 1 - abs(call)
+
     def address(self, rank, buffer, index, call):
+        """Returns that of a word. A packet has two, its data and then its flag."""
         gpu = self.gpus[rank]
         chunks = {"i": gpu["input_chunks"], "o": gpu["output_chunks"]}
-        if not 0 <= index < chunks.get(buffer, gpu["scratch_chunks"]) * self.chunk:
+        scratch = gpu["scratch_chunks"] * (2 if self.plan["protocol"] == "LL" else 1)
+        if not 0 <= index < chunks.get(buffer, scratch) * self.chunk(call):
             raise Broken(f"{buffer}[{index}] is out of bounds")
         if buffer not in chunks:
             return rank, buffer, index, self.plan["use_double_scratch_buffer"] and call % 2
         if self.plan["inplace"]:
             if chunks[buffer] < max(chunks.values()):
-                index += rank * chunks[buffer] * self.chunk
+                index += rank * chunks[buffer] * self.chunk(call)
             buffer = "i"
         return rank, buffer, index
 
@@ -64,7 +74,7 @@ class Machine:
     def wanted(self, rank, index, call):
         """Returns what an element of the output must be, or None if it does not matter."""
         collective, root, gpu = self.plan["collective"], self.plan.get("root"), self.gpus[rank]
-        block = min(gpu["input_chunks"], gpu["output_chunks"]) * self.chunk
+        block = min(gpu["input_chunks"], gpu["output_chunks"]) * self.chunk(call)
         if collective == "alltoall":
             block //= self.ranks
         source, within = divmod(index, block)
@@ -82,18 +92,18 @@ class Machine:
 
     def fill(self, rank, call):
         gpu = self.gpus[rank]
-        for index in range(gpu["output_chunks"] * self.chunk):
+        for index in range(gpu["output_chunks"] * self.chunk(call)):
             self.memory[self.address(rank, "o", index, call)] = -call
-        for index in range(gpu["input_chunks"] * self.chunk):
+        for index in range(gpu["input_chunks"] * self.chunk(call)):
             self.memory[self.address(rank, "i", index, call)] = self.given(rank, index, call)
 
     def check(self, rank, call):
         gpu = self.gpus[rank]
-        for index in range(gpu["output_chunks"] * self.chunk):
+        for index in range(gpu["output_chunks"] * self.chunk(call)):
             if self.wanted(rank, index, call) not in (
                     None, self.memory[self.address(rank, "o", index, call)]):
                 raise Broken(f"call {call}: rank {rank}'s output[{index}] is wrong")
-        for index in range(0 if self.plan["inplace"] else gpu["input_chunks"] * self.chunk):
+        for index in range(0 if self.plan["inplace"] else gpu["input_chunks"] * self.chunk(call)):
             if self.memory[self.address(rank, "i", index, call)] != self.given(rank, index, call):
                 raise Broken(f"call {call}: rank {rank}'s input was overwritten")
 
@@ -151,6 +161,7 @@ class Thread:
     def __init__(self, machine, rank, block, number, threads, call):
         self.machine, self.rank, self.block, self.call = machine, rank, block, call
         self.number, self.threads, self.gpu = number, threads, machine.gpus[rank]
+        self.chunk = machine.chunk(call)
         self.meetings = 0
         self.position = 0
 
@@ -161,7 +172,7 @@ class Thread:
                 yield from self.perform(op, None)
                 continue
             step = max(op["iter_context"]["unit_size"] // machine.turn, 1)
-            for start in range(0, op["iter_context"]["num_chunks"] * machine.chunk, step):
+            for start in range(0, op["iter_context"]["num_chunks"] * self.chunk, step):
                 for inner in op["ops"]:
                     yield from self.perform(inner, range(start, start + step))
 
@@ -181,6 +192,7 @@ class Thread:
         return (kind, self.rank, peer, nth), (kind, peer, self.rank, nth)
 
     def addresses(self, op, ref, element, packets=False):
+        """Returns, for each rank that `ref` names, the addresses of an element's words."""
         if "type" in ref:
             places = [(self.rank, ref["type"])]
         elif "buffer_id" in ref:
@@ -193,12 +205,17 @@ class Thread:
                            self.listed("channels", "channel_type", "switch", "channel_ids",
                                        ref["switch_channel_id"]))
             places = [(rank, switch["buffer_type"]) for rank in switch["rank_groups"][0]["ranks"]]
-        return [self.machine.address(rank, "packets" if packets else buffer,
-                                     ref["index"] * self.machine.chunk + element, self.call)
+        index = ref["index"] * self.chunk + element
+        words = [2 * index, 2 * index + 1] if packets else [index]
+        return [[self.machine.address(rank, buffer, word, self.call) for word in words]
                 for rank, buffer in places]
 
+    def has_come(self, flag_at):
+        word = self.machine.memory.get(flag_at, Flag(0))
+        return not isinstance(word, Flag) or word == self.call
+
     def elements(self, ref, turn):
-        return turn or range(ref["size"] * self.machine.chunk)
+        return turn or range(ref["size"] * self.chunk)
 
     def meet(self):
         key = "meeting", self.rank, self.block["id"], self.call, self.meetings
@@ -214,12 +231,12 @@ class Thread:
                 continue
             total = 0
             for ref, packets in sources:
-                for at in self.addresses(op, ref, element, packets):
-                    yield lambda: not packets or memory.get(at, (0, 0))[1] == self.call
-                    total += memory[at][0] if packets else memory.get(at, 0)
+                for at, *flag in self.addresses(op, ref, element, packets):
+                    yield lambda: all(map(self.has_come, flag))
+                    total += memory.get(at, 0)
             for ref, packets in destinations:
-                for at in self.addresses(op, ref, element, packets):
-                    memory[at] = (total, self.call) if packets else total
+                for words in self.addresses(op, ref, element, packets):
+                    memory.update(zip(words, (total, Flag(self.call))))
 
     def signal(self, channel):
         counts = self.machine.counts
@@ -238,7 +255,7 @@ class Thread:
             [at] = self.addresses(op, source, element, packets)
             [to] = self.addresses(op, op["dst_buff"][self.number], element, packets)
             self.machine.give_to_port(outgoing, lambda at=at, to=to: memory.update(
-                {to: memory.get(at, (0, 0) if packets else 0)}))
+                zip(to, [memory.get(word, Flag(0)) for word in at])))
         if op["name"] == "pws":
             self.signal(outgoing)
 

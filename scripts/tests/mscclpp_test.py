@@ -44,6 +44,20 @@ class Export(PlanTest):
                     written += 1
         self.assertGreater(written, 50)
 
+    def test_an_ll_plan_leaves_no_sum_that_a_call_of_another_size_takes_for_flags(self):
+        for how in ("-a ring", "-a ring -c reducescatter", "-a tree -c reduce",
+                    "-a halving-doubling --placement in-place"):
+            plan = self.export(f"h100:1,gpus=4 {how} --protocol LL --instances 2")
+            late = [(rank,) for rank in range(4) for _ in range(2)]
+            self.assertIsNone(fault_of(plan, late), how)
+            for gpu in plan["gpus"]:
+                for block in gpu["threadblocks"]:
+                    block["ops"] = [one for one in block["ops"] if one["name"] != "cpkt"]
+            self.assertIn("is wrong", fault_of(plan, late), how)
+            self.assertIn("may take for the flags", self.fault(plan), how)
+            self.assertIsNone(self.fault({**plan, "min_message_size": 4096,
+                                          "max_message_size": 4096}), how)
+
     def test_a_flush_covers_the_puts_that_another_thread_has_signalled(self):
         for collective in ("allgather", "alltoall"):
             self.export(f"a100:2 -a bruck -c {collective} --instances 1")
@@ -366,6 +380,33 @@ class Verify(PlanTest):
                 (pair([{**op("signal"), "channel_ids": [1]}]), "needs channel 1")):
             with self.subTest(fault):
                 self.assertIn(fault, self.fault(plan) or "nothing")
+
+    def test_calls_of_two_sizes_must_not_meet_in_scratch(self):
+        # Each half is read before the answer that lets the peer's next call write it again. But at
+        # another size, the first half lies on the second, which has no such answer.
+        steps = [[op("put", [local("i", at)], [remote("s", at)]), *MEET,
+                  op("copy", [local("s", at)], [local("o", at)]), NOP] for at in (0, 1)]
+        plan = pair(steps[0] + steps[1], chunks=2)
+        self.assertIn("(put) of a later call of another size may overtake", self.fault(plan))
+        self.assertIn("is wrong", fault_of(plan, laggards(plan, 0, 0) * 4))
+        self.assertIsNone(self.fault({**plan, "min_message_size": 64, "max_message_size": 64}))
+        self.assertIsNone(self.fault(pair(steps[0] + steps[1] + MEET, chunks=2)))
+
+    def test_plain_data_may_stay_in_scratch_where_no_size_has_packets(self):
+        def plan(most, *more):
+            return pair([op("ppkt", [local("i")], [remote("s", 3)]),
+                         op("upkt", [local("s", 3)], [local("o")]),
+                         op("copy", [local("i")], [local("s")]), *more], protocol="LL",
+                        use_double_scratch_buffer=True, min_message_size=64, max_message_size=most)
+
+        # At 64 bytes, the packets start at byte 2 * 3 * 64 = 384.
+        self.assertIsNone(self.fault(plan(384)))
+        self.assertIn("(copy) leaves plain data in rank 0's scratch[0]", self.fault(plan(400)))
+        wipe = op("cpkt", [local("s")], [local("s")])
+        self.assertIsNone(self.fault(plan(400, NOP, wipe)))
+        self.assertIn("races", self.fault(plan(400, wipe)))
+        self.assertIn("nothing must have written", self.fault(
+            plan(400, NOP, wipe, NOP, op("copy", [local("s")], [local("s", 2)]))))
 
     def test_a_root_that_is_not_stated_is_found(self):
         plan = self.export(f"{TWO_BOXES} -c broadcast --root 2 -a tree {SMALL}")
