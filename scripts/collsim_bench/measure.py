@@ -1,6 +1,7 @@
 """Measures a program's time and memory, and prints Markdown tables."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = ROOT / "build" / "collsim"
+PROGRAM = Path(os.environ.get("COLLSIM_BINARY_DIR", ROOT / "build")) / "collsim"
 
 
 @dataclass

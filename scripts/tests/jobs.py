@@ -22,13 +22,14 @@ def sizes(count):
 def session_of(leader):
     """Returns the pids of the live processes in the POSIX session whose leader is `leader`."""
     found = []
-    for path in Path("/proc").glob("[0-9]*/stat"):
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
         try:
-            state, _, _, session = path.read_text().rpartition(")")[2].split()[:4]
+            stat = Path(f"/proc/{pid}/stat").read_text()
+            state, _, _, session = stat.rpartition(")")[2].split()[:4]
         except (OSError, ValueError):  # the process has just exited, or is unreadable
             continue
         if int(session) == leader and state != "Z":
-            found.append(int(path.parent.name))
+            found.append(pid)
     return found
 
 
