@@ -50,7 +50,10 @@ Binding bind_sizes(const Schedule& schedule, std::uint64_t block_elements, int s
 }
 
 std::uint64_t Binding::slice_start(int slice) const {
-  return part_start(block_elements / grain, slices, slice) * grain;
+  const std::uint64_t grains = block_elements / grain;
+  if (last_slice >= 1 || slice == slices) return part_start(grains, slices, slice) * grain;
+  const double share = slice / (slices - 1 + last_slice);
+  return static_cast<std::uint64_t>(static_cast<double>(grains) * share) * grain;
 }
 
 std::uint64_t Binding::elements(Rank rank, const Chunks& chunks, int slice) const {

@@ -36,6 +36,8 @@ struct Binding {
   using BlockStarts = IdVector<Rank, std::array<std::vector<std::uint64_t>, 3>>;
   std::shared_ptr<const BlockStarts> uneven{};
 
+  double last_slice = 1;  ///< its size over that of each other slice
+
   /// Returns the offset of `slice` within a block of weight 1, in elements.
   std::uint64_t slice_start(int slice) const;
   /// Returns the offset of a block within a rank's buffer or, after the last block, its length.

@@ -1,6 +1,7 @@
 // Collectives that run on one fabric at once, and the record of what they did.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -22,6 +23,10 @@ struct Job {
   IdVector<Rank, NodeId> gpus{};
   int protocol = 0;                ///< see Profile::under
   const Lumping* lumps = nullptr;  ///< if set, `schedule` is its schedule, and the job runs alone
+  double last_slice = 1;  ///< its size over that of each other slice; 1 if the job is lumped
+
+  /// The job's size over that of its first slice.
+  double full_slices() const { return std::max(slices - 1 + last_slice, 1.0); }
 };
 
 /// `overhead` is the per-message cost, and `flight` is the latency after a transfer.

@@ -49,7 +49,7 @@ JobScale job_scale(const Schedule& schedule, const PathKinds& kinds) {
   return scale;
 }
 
-JobCosts job_costs(const JobScale& scale, const Profile& profile, Bytes size, int slices) {
+JobCosts job_costs(const JobScale& scale, const Profile& profile, Bytes size, double slices) {
   constexpr double half_crowded_bytes = 32 << 10;  // fill one thread block
   constexpr int launched_peers = 4;                // a launch covers those of a double binary tree
   constexpr double leaf_ports = 32;
@@ -67,7 +67,8 @@ JobCosts job_costs(const JobScale& scale, const Profile& profile, Bytes size, in
                 (costs.per_network_peer * std::max(scale.network_peers - launched_peers, 0));
   // The first slice is copied into the switch's buffers, and the last one out of them.
   if (scale.nvls && costs.staging_rate)
-    job.launch += Seconds(2 * bytes / std::max(slices, 1) / costs.staging_rate->bytes_per_second());
+    job.launch +=
+        Seconds(2 * bytes / std::max(slices, 1.0) / costs.staging_rate->bytes_per_second());
   job.stretch *= 1 + (costs.network_loss * doublings(scale.network_senders / leaf_ports));
   job.stretch = std::max(job.stretch, 1.0);
   return job;

@@ -43,7 +43,7 @@ struct JobCosts {
   Seconds total(Seconds steps) const { return launch + (steps * stretch); }
 };
 
-/// `profile` has the costs of one protocol.
-JobCosts job_costs(const JobScale& scale, const Profile& profile, Bytes size, int slices);
+/// `profile` has the costs of one protocol. `slices` is the size over that of the first slice.
+JobCosts job_costs(const JobScale& scale, const Profile& profile, Bytes size, double slices);
 
 }  // namespace collsim

@@ -20,7 +20,7 @@ class LongestPathSolver {
       : schedule_(*job.schedule), slices_(job.slices), work_(job, profile) {
     const PathKinds kinds(schedule_, fabric);
     costs_ = kinds.costs(profile);
-    job_costs_ = job_costs(job_scale(schedule_, kinds), profile, job.size, job.slices);
+    job_costs_ = job_costs(job_scale(schedule_, kinds), profile, job.size, job.full_slices());
     for (const ConnectionId id : schedule_.connections.ids()) queues_.add({&costs_[kinds.of(id)]});
     for (const Rank rank : schedule_.programs.ids()) {
       const auto& lanes = schedule_.programs[rank].lanes;

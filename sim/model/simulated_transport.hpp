@@ -35,7 +35,7 @@ class SimulatedTransport : public Transport {
     const PathKinds kinds(schedule_, fabric);
     costs_ = kinds.costs(profile);
     job_costs_ = job_costs(lumps_ != nullptr ? lumps_->scale : job_scale(schedule_, kinds), profile,
-                           job.size, job.slices);
+                           job.size, job.full_slices());
     connections_.reserve(schedule_.connections.size());
     for (const ConnectionId id : schedule_.connections.ids()) {
       const Connection& connection = schedule_.connections[id];

@@ -25,6 +25,7 @@ class StepWork {
         receive_rate_(profile.receive_rate),
         block_rate_(profile.channel_rate),
         binding_(bind_sizes(schedule_, schedule_.shape.block_size(job.size).count, job.slices)) {
+    binding_.last_slice = job.last_slice;
     for (int slice = 0; slice < job.slices; ++slice) {
       const std::uint64_t length = binding_.slice_start(slice + 1) - binding_.slice_start(slice);
       const bool even = !binding_.uneven && length % binding_.chunks_per_block == 0;

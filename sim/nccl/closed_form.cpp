@@ -106,11 +106,13 @@ Seconds ClosedForm::pipeline_time(std::span<const HopTime> hops, int slices) con
   return least + ((most - least) * usual_overlap);
 }
 
-ClosedFormTime ClosedForm::time(const Profile& costs, Bytes size, int slices) const {
+ClosedFormTime ClosedForm::time(const Profile& costs, Bytes size, double slices) const {
   constexpr double calls_in_a_row = 20;  // nccl-tests' default
   boost::container::small_vector<const ClassCosts*, 4> classes;
   for (const LinkId link : classes_) classes.push_back(&costs.costs(fabric_->link(link)));
   const double slice = static_cast<double>(size.count) / slices;
+  const auto whole = static_cast<int>(slices);
+  boost::container::small_vector<HopTime, 16> short_hops;  // of a last slice that is not full
   boost::container::small_vector<HopTime, 16> hops;
   ClosedFormTime result;
   Seconds sending{};
@@ -118,7 +120,13 @@ ClosedFormTime ClosedForm::time(const Profile& costs, Bytes size, int slices) co
   for (const Hop& hop : hops_) {
     const HopTime& time =
         hops.emplace_back(time_of(hop, costs, {classes.data(), classes.size()}, slice));
-    sending = std::max(sending, time.span(slices, time.transfer) + time.transfer);
+    Seconds span = time.span(whole, time.transfer) + time.transfer;
+    if (slices > whole) {
+      const HopTime& last = short_hops.emplace_back(
+          time_of(hop, costs, {classes.data(), classes.size()}, slice * (slices - whole)));
+      span += last.busy(last.transfer);
+    }
+    sending = std::max(sending, span);
     longest_hop = std::max(longest_hop, time.overhead + time.latency);
     if (time.transfer <= result.transfer) continue;
     result.transfer = time.transfer;
@@ -130,9 +138,11 @@ ClosedFormTime ClosedForm::time(const Profile& costs, Bytes size, int slices) co
   Seconds steps{};
   if (ring_) {
     for (const HopCounts& path : paths_)
-      steps = std::max(steps, ring_time(path, {hops.data(), hops.size()}, receive, slices));
+      steps = std::max(steps, ring_time(path, {hops.data(), hops.size()}, receive, whole));
   } else {
-    steps = pipeline_time({hops.data(), hops.size()}, slices);
+    steps = pipeline_time({hops.data(), hops.size()}, whole);
+    const std::span last(short_hops.data(), short_hops.size());
+    if (!last.empty()) steps += pipeline_time(last, whole + 1) - pipeline_time(last, whole);
   }
   const JobCosts job = job_costs(scale_, costs, size, slices);
   result.time = result.back_to_back = job.total(steps);

@@ -26,8 +26,9 @@ class ClosedForm {
   ClosedForm(const NcclLayout& layout, const std::vector<NcclBox>& boxes, const Problem& problem,
              int thread_blocks);
 
-  /// `costs` are those of one protocol.
-  ClosedFormTime time(const Profile& costs, Bytes size, int slices) const;
+  /// `costs` are those of one protocol. A fraction in `slices` is a shorter last slice, which a
+  /// ring must not have.
+  ClosedFormTime time(const Profile& costs, Bytes size, double slices) const;
   /// The number of messages that the schedule has for each slice.
   double messages() const { return messages_; }
   const JobScale& scale() const { return scale_; }

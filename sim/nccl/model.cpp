@@ -35,7 +35,7 @@ bool NcclPlan::is_simulated() const {
   constexpr double max_connections = 20'000;  // each costs as much as many messages
   constexpr double max_messages = 500'000;
   const bool ring = method.algorithm == NcclAlgorithm::ring && !is_rooted(call.collective);
-  return closed_form->messages() * slices <= max_messages &&
+  return closed_form->messages() * slice_count() <= max_messages &&
          (ring || closed_form->messages() <= max_connections);
 }
 
@@ -69,18 +69,21 @@ Shape NcclModel::shape_of(const NcclCall& call) const {
   return {call.collective, layout_.ranks, call.root, call.in_place, call.matrix};
 }
 
-int NcclModel::slices_of(const NcclCall& call, NcclAlgorithm algorithm,
-                         const Tiling& tiling) const {
+double NcclModel::slices_of(const NcclCall& call, NcclAlgorithm algorithm,
+                            const Tiling& tiling) const {
   using enum NcclAlgorithm;
   if (algorithm == pairs || layout_.ranks == 1) return 1;  // nothing is passed on
   double parts = 1;  // of a channel's data, one of which is the largest that a connection carries
-  if (algorithm == ring && !is_rooted(call.collective)) parts = layout_.ranks;
+  const bool round_a_ring = algorithm == ring && !is_rooted(call.collective);
+  if (round_a_ring) parts = layout_.ranks;
   if (algorithm == pat) parts = 2;
   if (algorithm == nvls || algorithm == nvls_tree || algorithm == collnet_direct)
     parts = wiring_.heads();
   const double slices = static_cast<double>(call.size.count) / parts / tiling.channels /
                         static_cast<double>(tiling.message.count);
-  return static_cast<int>(std::clamp<double>(std::ceil(slices - 1e-3), 1, max_slices));
+  const double count = std::ceil(slices - 1e-3);
+  // The first slice fills a pipeline, so it must have its full size. A ring has none to fill.
+  return std::clamp<double>(round_a_ring ? count : std::min(slices, count), 1, max_slices);
 }
 
 std::vector<NcclMethod> NcclModel::methods(const NcclCall& call,
@@ -97,7 +100,7 @@ std::vector<NcclMethod> NcclModel::methods(const NcclCall& call,
 NcclPlan NcclModel::cut_through(NcclPlan plan) {
   const auto [known, added] = usual_costs_.try_emplace(plan.method.protocol);
   if (added) known->second = protocol_costs(default_nccl_costs(links_), links_, known->first);
-  const auto time = [&](int slices) {
+  const auto time = [&](double slices) {
     return plan.closed_form->time(known->second, plan.call.size, slices).time;
   };
   while (2 * plan.slices <= max_slices && time(2 * plan.slices) < time(plan.slices) * 0.98)
@@ -153,7 +156,11 @@ Job NcclModel::job(const NcclPlan& plan, const Profile& profile) {
         schedule_of(wiring_.lay(problem.shape(), plan.method.algorithm, plan.tiling), problem);
     schedules_[key] = std::move(schedule);
   }
-  return {&schedules_[key], call.size, plan.slices, {}, protocol_index(profile, plan.method)};
+  return {.schedule = &schedules_[key],
+          .size = call.size,
+          .slices = plan.slice_count(),
+          .protocol = protocol_index(profile, plan.method),
+          .last_slice = plan.slices - (plan.slice_count() - 1)};
 }
 
 void NcclModel::visit_transfers(const NcclPlan& plan,
@@ -178,7 +185,7 @@ Prediction NcclModel::predict_here(const NcclPlan& plan, const Profile& profile,
   const ClosedFormTime ideal = plan.closed_form->time({}, call.size, plan.slices);
   Prediction prediction{.method = plan.method,
                         .channels = plan.tiling.channels,
-                        .slices = plan.slices,
+                        .slices = plan.slice_count(),
                         .time = estimate.time,
                         .transfer = estimate.transfer,
                         .network_bound = estimate.network_bound};

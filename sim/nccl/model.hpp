@@ -2,6 +2,7 @@
 // command that says what NCCL would do asks this. See docs/nccl.md.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <map>
 
@@ -18,9 +19,10 @@ struct NcclPlan {
   NcclCall call;
   NcclMethod method;
   Tiling tiling;
-  int slices = 1;
+  double slices = 1;  ///< a fraction is a last slice that is shorter than the others
   const ClosedForm* closed_form = nullptr;  ///< points into the model
 
+  int slice_count() const { return static_cast<int>(std::ceil(slices)); }
   /// The time in closed form. `costs` are those of the method's protocol.
   Seconds estimate(const Profile& costs, double enqueue_us = 0) const;
   /// True if the schedule is small enough that a prediction tries to simulate it.
@@ -65,7 +67,7 @@ class NcclModel {
   using Key = std::tuple<Collective, Rank, bool, SharedMatrix, NcclAlgorithm, int>;
   static Key key_of(const NcclCall& call, NcclMethod method, const Tiling& tiling);
   Shape shape_of(const NcclCall& call) const;
-  int slices_of(const NcclCall& call, NcclAlgorithm algorithm, const Tiling& tiling) const;
+  double slices_of(const NcclCall& call, NcclAlgorithm algorithm, const Tiling& tiling) const;
   NcclPlan cut_through(NcclPlan plan);
 
   Problem problem_;

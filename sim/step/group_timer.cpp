@@ -121,7 +121,7 @@ std::optional<CallTiming> GroupTimer::time_as(const workloads::Call& call, int a
     const NcclPlan plan = nccl_plan(call, algorithm);
     const Prediction predicted = nccl_->predict_here(plan, nccl_profile_, SimGridDriver::fastest);
     return CallTiming{.timing = {.time = predicted.time,
-                                 .slices = plan.slices,
+                                 .slices = plan.slice_count(),
                                  .protocol = protocol_index(nccl_profile_, plan.method)},
 
                       .algorithm = algorithm,

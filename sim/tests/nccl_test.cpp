@@ -92,7 +92,9 @@ TEST(NcclModel, TheClosedFormOfEveryMethodAgreesWithItsSchedule) {
     Cluster cluster(preset, edits);
     std::vector<NcclPlan> plans;
     for (const Collective collective : all_collectives) {
-      for (const Bytes size : parse_sizes("4KiB,1MiB,32MiB,512MiB")) {
+      // Where there are slices, two more sizes leave the last of them short.
+      const std::string uneven = is_personalised(collective) ? "" : ",3000KiB,13MiB";
+      for (const Bytes size : parse_sizes("4KiB,1MiB,32MiB,512MiB" + uneven)) {
         for (const NcclMethod method : cluster.model.methods(cluster.call(collective, size), {})) {
           if (method.protocol != Protocol::ll || size.count <= 1 << 20)
             plans.push_back(cluster.model.plan(cluster.call(collective, size), method));
@@ -117,6 +119,30 @@ TEST(NcclModel, TheClosedFormOfEveryMethodAgreesWithItsSchedule) {
   for (const auto& [algorithm, all] : errors) {
     EXPECT_LT(std::reduce(all.begin(), all.end()) / static_cast<double>(all.size()), 0.03)
         << to_string(algorithm);
+  }
+}
+
+// At these sizes the slices are full, so a little more data starts another.
+TEST(NcclModel, ALittleMoreDataTakesALittleLonger) {
+  for (const auto& [preset, collective, text] :
+       std::vector<std::tuple<std::string, Collective, std::string>>{
+           {"h100:2", allreduce, "8MiB"},
+           {"h100:2", allreduce, "16MiB"},
+           {"h100", allreduce, "8MiB"},
+           {"gb200:gpus=16", allreduce, "12MiB"},
+           {"a100", broadcast, "12MiB"},
+           {"a100", reduce, "24MiB"}}) {
+    Cluster cluster(preset);
+    const Bytes size = parse_size(text);
+    const NcclPlan full = cluster.model.plan({collective, size}, {}, cluster.profile);
+    const NcclPlan more = cluster.model.plan({collective, {size.count / 16 * 17}}, full.method);
+    ASSERT_EQ(more.slice_count(), full.slice_count() + 1) << preset << " " << text;
+    const Profile& costs = cluster.profile.under(protocol_index(cluster.profile, full.method));
+    for (const double ratio : {cluster.predict(more).time / cluster.predict(full).time,
+                               more.estimate(costs) / full.estimate(costs)}) {
+      EXPECT_GE(ratio, 1) << preset << " " << text;
+      EXPECT_LT(ratio, 1.1) << preset << " " << text;
+    }
   }
 }
 
