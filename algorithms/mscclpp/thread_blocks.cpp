@@ -7,8 +7,8 @@
 #include <set>
 #include <tuple>
 
-#include "algorithms/mscclpp/op_list.hpp"
-#include "algorithms/mscclpp/placement.hpp"
+#include "algorithms/mscclpp/counters.hpp"
+#include "algorithms/mscclpp/handshakes.hpp"
 #include "algorithms/mscclpp/structure.hpp"
 
 namespace collsim::mscclpp {
@@ -24,8 +24,6 @@ struct Round {
 
 struct BlockDraft {
   std::map<int, Round> rounds;
-  SyncIds entry_waits;
-  SyncIds exit_signals;
   std::vector<int> port_channels;  ///< on which it puts
 };
 
@@ -66,9 +64,10 @@ class BlockWriter {
       for (BlockDraft& block : drafts_[rank]) link_rounds(block);
     }
     declare_switch_channels();
-    shake_hands();
+    GatesByBlock gates = add_handshakes(plan_, graph_);
     for (const Rank rank : drafts_.ids()) {
-      for (std::size_t id = 0; id < drafts_[rank].size(); ++id) write_block(rank, id);
+      for (int id = 0; id < std::ssize(drafts_[rank]); ++id)
+        write_block(rank, id, gates[{rank, id}]);
     }
     for (const Rank rank : drafts_.ids()) {
       Gpu& gpu = plan_.gpus[rank];
@@ -77,7 +76,7 @@ class BlockWriter {
       for (const RemoteBuffer& remote : gpu.remote_buffers) {
         if (remote.reachable_by[ChannelType::memory] &&
             std::ranges::count(gpu.peers[ChannelType::memory], remote.rank) == 0)
-          new_counter(rank, remote.rank);
+          add_counter(plan_, graph_, rank, remote.rank);
       }
     }
     return std::move(plan_);
@@ -85,34 +84,13 @@ class BlockWriter {
 
  private:
   using BlockId = std::pair<Rank, int>;
-  /// A counter, by its numbers at the sender and at the receiver.
-  struct Ends {
-    std::pair<ChannelType, int> sender;
-    std::pair<ChannelType, int> receiver;
-  };
   struct Link {
-    Ends ends;
+    CounterEnds ends;
     int covered = -1;  ///< the sender's last round that the receiver has waited for
   };
 
   Round& round_at(const Task& task) {
     return drafts_[task.rank][task.block].rounds[round_of(task)];
-  }
-
-  Ends new_counter(Rank from, Rank to) {
-    if (from == to) {
-      std::vector<int>& semaphores = plan_.gpus[from].semaphores;
-      const std::pair id(ChannelType::none, static_cast<int>(semaphores.size()));
-      semaphores.push_back(0);
-      return {id, id};
-    }
-    const ChannelType type = graph_.channel_between(from, to);
-    const auto connect = [&](Rank own, Rank peer) {
-      std::vector<Rank>& peers = plan_.gpus[own].peers[type];
-      peers.push_back(peer);
-      return std::pair(type, static_cast<int>(peers.size()) - 1);
-    };
-    return {connect(from, to), connect(to, from)};
   }
 
   /// Makes a counter from each other block that the round needs a task of, if it has none yet.
@@ -128,7 +106,7 @@ class BlockWriter {
         const BlockId sender(earlier.rank, earlier.block);
         if (sender == BlockId(task.rank, task.block)) continue;
         const auto [link, added] = links.try_emplace(sender);
-        if (added) link->second.ends = new_counter(earlier.rank, task.rank);
+        if (added) link->second.ends = add_counter(plan_, graph_, earlier.rank, task.rank);
         if (port_put && earlier.rank != task.rank)
           port_channel_of_[before] = link->second.ends.sender.second;
         const Task*& last = latest[sender];
@@ -167,71 +145,6 @@ class BlockWriter {
     }
   }
 
-  /// What a block does that tells up to 16 peers that its GPU has begun, and hears the same of
-  /// them. After switch operations, they also tell each other that those have ended.
-  struct Handshake {
-    SyncIds entry_signals;
-    SyncIds entry_waits;
-    SyncIds releases;
-    SyncIds acquires;
-    SyncIds exit_signals;
-    SyncIds exit_waits;
-  };
-
-  void shake_hands() {
-    const IdVector<Rank, std::vector<Rank>> peers = graph_.handshake_peers();
-    IdVector<Rank, std::vector<Handshake>> handshakes;
-    for (const std::vector<Rank>& own : peers)
-      handshakes.emplace_back(handshake_blocks(own.size()));
-    const auto with = [&](Rank rank, Rank peer) -> Handshake& {
-      return handshakes[rank][(std::ranges::lower_bound(peers[rank], peer) - peers[rank].begin()) /
-                              max_block_channels];
-    };
-    std::map<std::pair<Rank, Rank>, Ends> channels;
-    std::set<std::tuple<const void*, const void*, bool>> joined;
-    const auto is_new = [&](const void* a, const void* b, bool at_exit) {
-      return joined.emplace(a, b, at_exit).second;
-    };
-    for (const Task& task : tasks_) {
-      BlockDraft& block = drafts_[task.rank][task.block];
-      for (const Rank peer : task.unmet) {
-        if (!channels.contains({task.rank, peer})) {
-          const Ends ends = channels[{task.rank, peer}] = new_counter(task.rank, peer);
-          channels[{peer, task.rank}] = {ends.receiver, ends.sender};
-        }
-        const Ends& channel = channels[{task.rank, peer}];
-        Handshake& own = with(task.rank, peer);
-        Handshake& other = with(peer, task.rank);
-        if (is_new(&channel, nullptr, false)) {
-          other.entry_signals.push_back(channel.receiver);
-          own.entry_waits.push_back(channel.sender);
-        }
-        if (is_new(&own, &block, false))
-          own.releases.push_back(
-              block.entry_waits.emplace_back(new_counter(task.rank, task.rank).sender));
-        if (task.channel != ChannelType::nvls) continue;
-        if (is_new(&channel, nullptr, true)) {
-          own.exit_signals.push_back(channel.sender);
-          other.exit_waits.push_back(channel.receiver);
-        }
-        if (is_new(&own, &block, true))
-          own.acquires.push_back(
-              block.exit_signals.emplace_back(new_counter(task.rank, task.rank).sender));
-      }
-    }
-    for (const Rank rank : handshakes.ids()) {
-      for (const Handshake& handshake : handshakes[rank]) {
-        OpList ops(plan_.gpus[rank].blocks.emplace_back());
-        ops.signal(handshake.entry_signals, true);
-        ops.wait(handshake.entry_waits, true);
-        ops.signal(handshake.releases);
-        ops.wait(handshake.acquires);
-        ops.signal(handshake.exit_signals);
-        ops.wait(handshake.exit_waits);
-      }
-    }
-  }
-
   BufferRef ref_of(const Task& task, const Location& at) {
     Gpu& gpu = plan_.gpus[task.rank];
     ThreadBlock& block = gpu.blocks[task.block];
@@ -262,7 +175,7 @@ class BlockWriter {
     const Task& task = tasks_[id];  // its packets need no signal, and so have no channel yet
     const Rank peer = task.destinations.front().rank;
     const auto [known, added] = packet_ports_.try_emplace({task.rank, task.block, peer});
-    if (added) known->second = new_counter(task.rank, peer).sender.second;
+    if (added) known->second = add_counter(plan_, graph_, task.rank, peer).sender.second;
     return known->second;
   }
 
@@ -313,16 +226,16 @@ class BlockWriter {
     list.signal(round.signals);
   }
 
-  void write_block(Rank rank, std::size_t id) {
+  void write_block(Rank rank, int id, const BlockGates& gates) {
     BlockDraft& block = drafts_[rank][id];
     OpList list(plan_.gpus[rank].blocks[id]);
-    list.wait(block.entry_waits);
+    list.wait(gates.entry_waits);
     if (how_.loops) list.begin_loop(tasks_[block.rounds.begin()->second.tasks.front()].chunks);
     for (auto& [number, round] : block.rounds) write_round(list, block, round);
     if (how_.loops) list.end_loop();
     // A port channel must have read the caller's buffers before the kernel ends.
     if (!how_.packets) list.flush(block.port_channels);
-    list.signal(block.exit_signals);
+    list.signal(gates.exit_signals);
   }
 
   const TaskGraph& graph_;
