@@ -267,6 +267,15 @@ std::string diagnose_outliers(const TriageRows& rows) {
       listed(sizes, 6));
 }
 
+/// A healthy verdict goes by most of the large sizes, so the largest may still be slow.
+std::string diagnose_largest(const Experiment& experiment, const TriageRow& row) {
+  if (slowness(row) <= 1) return "";
+  return fmt::format(
+      "But the largest size is slow: {}. Measure it again with larger ones, which show the links "
+      "best.",
+      figures_of(experiment, row));
+}
+
 /// A section's rows by ascending size, and those of them that show each thing.
 struct SortedRows {
   TriageRows all{};
@@ -336,6 +345,8 @@ Diagnosis diagnose(const StatedRun& run, const TriageSection& section) {
   Diagnosis diagnosis;
   std::vector<std::string>& sentences = diagnosis.sentences;
   if (!rows.large.empty()) diagnosis = diagnose_times(run, section, rows.all, rows.large, pace);
+  if (!rows.large.empty() && pace.verdict == Verdict::healthy)
+    sentences.push_back(diagnose_largest(experiment, *rows.large.back()));
   if (!rows.above.empty() && !run.findings.other_machine) {
     const bool expected = rows.above.back()->fabric <= rows.above.back()->logged->measured;
     const bool leads = !expected && diagnosis.verdict < Verdict::above_the_bound;

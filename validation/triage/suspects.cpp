@@ -135,7 +135,7 @@ class SuspectList {
           {changes::cap_nics(speed, everywhere)}, sharp_spread);
       if (count > 1 && slower * 4 >= gigabits)
         add(FaultKind::slow_nics,
-            fmt::format("one NIC at {:.4g} Gbps instead of {:.4g}", slower, gigabits),
+            fmt::format("one or more NICs at {:.4g} Gbps instead of {:.4g}", slower, gigabits),
             {changes::cap_nics(speed, one_device)}, sharp_spread, 0.1);
     }
   }

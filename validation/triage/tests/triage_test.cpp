@@ -58,6 +58,20 @@ TEST(Triage, NamesTheFault) {
                  "the log has 16 ranks, but h100 has 8; if that is one host, add --nodes 2"));
 }
 
+TEST(Triage, DoesNotPassOverALargestSizeThatAloneIsSlow) {
+  MeasurementLog log = predicted_log("h100:4", {allreduce});
+  std::vector<Sample>& points = log.series[0].points;
+  const Sample largest = points.back();
+  for (const int factor : {2, 4}) {
+    points.push_back(largest);
+    points.back().size.count *= factor;
+    points.back().time *= factor;
+  }
+  EXPECT_FALSE(contains(verdict_on("h100:4", log), "largest size"));
+  points.back().time *= 1.6;
+  EXPECT_TRUE(contains(verdict_on("h100:4", log), "But the largest size is slow"));
+}
+
 TEST(Triage, BlamesNoLinkOnSizesThatAreMostlyLatency) {
   MeasurementLog log = predicted_log("h100:10,nics=4", {allreduce});
   std::erase_if(log.series[0].points,
