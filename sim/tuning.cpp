@@ -46,7 +46,7 @@ Timing Tuner::best(Bytes size, int slices) const {
     const Schedule& schedule = candidates_[i].schedule();
     if (i > 0 && !suits(schedule, size)) continue;
     const int own = slices == automatic ? schedule.own_slices(size).value_or(automatic) : slices;
-    for (const int protocol : protocols_for(schedule, *profile_))
+    for (const int protocol : protocols_for(schedule, *profile_, candidates_[i].may_use_ll128()))
       trials.push_back(
           {i, protocol, {{&schedule, size, own, {}, protocol}, candidates_[i], *profile_}});
   }

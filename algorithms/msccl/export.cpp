@@ -8,6 +8,7 @@
 #include "algorithms/msccl/gpu_limits.hpp"
 #include "algorithms/msccl/import.hpp"
 #include "algorithms/msccl/lowering.hpp"
+#include "algorithms/msccl/protocol_choice.hpp"
 #include "algorithms/msccl/sizes.hpp"
 #include "algorithms/msccl/xml_algorithm.hpp"
 #include "algorithms/verifier.hpp"
@@ -35,13 +36,8 @@ std::vector<std::string> notes_on(const Document& document, const Problem& probl
                     "of {} elements",
                     document.chunks_per_loop));
   }
-  const ResidentBlockLimit resident = resident_block_limit(problem);
-  if (const int blocks = usage_of(document).blocks;
-      blocks > resident.blocks && !resident.gpu.empty()) {
-    notes.push_back(
-        fmt::format("its {} blocks hang on a GPU with fewer SMs, and {} may have only {}", blocks,
-                    resident.gpu, resident.blocks));
-  }
+  if (const auto note = resident_blocks_note(usage_of(document).blocks, problem))
+    notes.push_back(*note);
   if (document.root.valid()) {
     notes.push_back(fmt::format(
         "the runtime does not look at a call's root, and this file is right for root {} only",
@@ -94,7 +90,7 @@ Export write_and_verify(LoweredSchedule lowered, const Problem& problem,
   }
   Document& document = lowered.document;
   document.name = options.name;
-  document.protocol = parse_protocol(options.protocol);
+  document.protocol = safe_protocol(document, problem, options.protocol);
   document.collective = options.runtime.spelling(shape.collective);
   document.in_place = shape.in_place;
   document.out_of_place = !shape.in_place;
@@ -114,6 +110,11 @@ Export write_and_verify(LoweredSchedule lowered, const Problem& problem,
   if (std::cmp_greater(result.xml.size(), limits::file_bytes.most)) {
     throw LimitPassed("its file would be too large to verify, at {} MiB; use fewer --ranks",
                       result.xml.size() >> 20);
+  }
+  if (options.protocol.empty() && document.protocol != "Simple") {
+    result.notes.push_back(
+        fmt::format("it runs under {}, since under Simple the runtimes would hang across a network",
+                    document.protocol));
   }
   if (const Bytes safe = safe_max_size(document, max_size); safe < max_size) {
     result.notes.push_back(

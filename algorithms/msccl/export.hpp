@@ -13,7 +13,8 @@ namespace collsim::msccl {
 struct ExportOptions {
   Runtime runtime = runtimes[0];
   int instances = 1;
-  std::string protocol = "Simple";
+  /// Empty for Simple or, where that would hang, the faster safe one of LL128 and LL.
+  std::string protocol{};
   std::string name = "collsim";
   /// The sizes that the runtime is to use the file for, both ends included.
   Bytes min_size{0};

@@ -1,5 +1,7 @@
 #include "algorithms/msccl/gpu_limits.hpp"
 
+#include <fmt/format.h>
+
 #include <limits>
 
 #include "topologies/hardware.hpp"
@@ -19,6 +21,13 @@ ResidentBlockLimit resident_block_limit(const Problem& problem) {
     if (own.blocks < least.blocks) least = own;
   }
   return least;
+}
+
+std::optional<std::string> resident_blocks_note(int blocks, const Problem& problem) {
+  const ResidentBlockLimit resident = resident_block_limit(problem);
+  if (blocks <= resident.blocks || resident.gpu.empty()) return std::nullopt;
+  return fmt::format("its {} blocks hang on a GPU with fewer SMs, and {} may have only {}", blocks,
+                     resident.gpu, resident.blocks);
 }
 
 Runtime default_runtime(const Problem& problem) {

@@ -1,6 +1,7 @@
 // The limits and defaults of an export that depend on the model of GPU.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "algorithms/msccl/runtime.hpp"
@@ -15,6 +16,8 @@ struct ResidentBlockLimit {
   int blocks;
 };
 ResidentBlockLimit resident_block_limit(const Problem& problem);
+/// Returns a warning if a file of this many blocks passes that limit on a GPU that is named.
+std::optional<std::string> resident_blocks_note(int blocks, const Problem& problem);
 
 /// Returns RCCL for AMD's GPUs, where no other runtime works, and otherwise Microsoft's runtime.
 Runtime default_runtime(const Problem& problem);

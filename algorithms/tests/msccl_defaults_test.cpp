@@ -47,7 +47,6 @@ void expect_usable(const Document& document, int multiprocessors) {
       << document.chunks_per_loop;
   EXPECT_EQ(document.min_bytes, 0U);
   EXPECT_GT(document.max_bytes.value_or(0), gibibyte);
-  EXPECT_EQ(document.protocol, "Simple");
   EXPECT_TRUE(ReferenceInterpreter(document, false).computes(1));
 }
 
@@ -75,6 +74,9 @@ TEST_P(MscclDefaults, SuitTheGpuForEveryAlgorithmAndCollective) {
       const Export result = export_algorithm(configure(algorithm, algorithm.name), problem,
                                              {.runtime = default_runtime(problem)});
       expect_usable(result.document, GetParam().multiprocessors);
+      const bool two_hosts =
+          fabric.node(fabric.gpus().front()).host != fabric.node(fabric.gpus().back()).host;
+      EXPECT_EQ(result.document.protocol, is_rooted(collective) && two_hosts ? "LL128" : "Simple");
       EXPECT_EQ(reason_not_loadable(result.document, parse_runtime(GetParam().runtime)),
                 std::nullopt);
       ++files;

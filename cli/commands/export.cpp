@@ -76,7 +76,8 @@ Command export_command() {
             "copies that run side by side, each on a share of the data (default: 1 in XML, and "
             "the fastest in a plan)"},
            Flag{"protocol", 0, "NAME",
-                "Simple, LL or, in XML, LL128 (default: the fastest in a plan; in XML Simple, or "
+                "Simple, LL or, in XML, LL128 (default: the fastest in a plan; in XML Simple where "
+                "safe, or "
                 "the file's own)"}
                .with_choices({"Simple", "LL", "LL128"}),
            Flag{"placement", 0, "WHICH",

@@ -89,12 +89,8 @@ std::vector<std::string> plan_notes(PlanSearch& search, const TimedPlan& made,
     notes.push_back(fmt::format("the runtime refuses a size that is no multiple of {} bytes",
                                 plan.size_multiple().count));
   }
-  if (const msccl::ResidentBlockLimit resident = msccl::resident_block_limit(search.problem());
-      plan.most_blocks() > resident.blocks && !resident.gpu.empty()) {
-    notes.push_back(
-        fmt::format("its {} blocks hang on a GPU with fewer SMs, and {} may have only {}",
-                    plan.most_blocks(), resident.gpu, resident.blocks));
-  }
+  if (const auto note = msccl::resident_blocks_note(plan.most_blocks(), search.problem()))
+    notes.push_back(*note);
   if (plan.root.valid())
     notes.push_back(fmt::format(
         "the runtime knows of no root, and this plan is right for root {} only", plan.root.value));

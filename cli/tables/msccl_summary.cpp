@@ -33,9 +33,12 @@ std::string scratch_needed(const msccl::Document& document) {
 
 std::string msccl_summary(const std::string& file, const msccl::Document& document) {
   const msccl::Usage usage = msccl::usage_of(document);
+  const bool one_host = is_rooted(parse_collective(document.collective)) &&
+                        msccl::parse_protocol(document.protocol) == "Simple";
   std::vector<Row> rows{
       {"placement:", placement_of(document)},
-      {"protocol:", document.protocol},
+      {"protocol:",
+       document.protocol + (one_host ? ", under which it hangs across a network" : "")},
       {"sizes:", sizes_served(document)},
       {"scratch:", scratch_needed(document)},
       {"uses:", fmt::format("{} a loop, {}, up to {} a rank and {} a block",

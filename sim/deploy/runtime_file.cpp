@@ -1,5 +1,6 @@
 #include "sim/deploy/runtime_file.hpp"
 
+#include "algorithms/msccl/protocol_choice.hpp"
 #include "algorithms/msccl/sizes.hpp"
 #include "algorithms/msccl/xml_algorithm.hpp"
 #include "base/text.hpp"
@@ -64,6 +65,8 @@ FileMaker xml_maker(const AlgorithmChoice& choice, const Problem& given, const P
     try {
       for (options.instances = 1; options.instances <= max_instances; options.instances *= 2)
         files.push_back(std::make_shared<const RuntimeFile>(xml_file(choice, problem, options)));
+    } catch (const msccl::UnsafeProtocol&) {
+      continue;
     } catch (const InputError&) {
       if (files.empty()) throw;
     }

@@ -1,11 +1,22 @@
 #include "sim/model/schedule_protocols.hpp"
 
+#include <algorithm>
+
+#include "algorithms/ll128_paths.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace collsim {
 
-std::vector<int> protocols_for(const Schedule& schedule, const Profile& profile) {
+bool may_use_ll128(const Schedule& schedule, const Fabric& fabric) {
+  if (!schedule.protocol.empty()) return lower(schedule.protocol) == "ll128";
+  Ll128Paths paths(fabric);
+  return std::ranges::all_of(schedule.connections, [&](const Connection& connection) {
+    return paths.obstacle(connection.path).empty();
+  });
+}
+
+std::vector<int> protocols_for(const Schedule& schedule, const Profile& profile, bool ll128) {
   if (profile.protocols.empty()) return {0};
   const std::string needed = lower(schedule.protocol);
   std::vector<int> protocols;
@@ -19,6 +30,8 @@ std::vector<int> protocols_for(const Schedule& schedule, const Profile& profile)
     throw InputError("it runs under {}, which profile {} does not allow",
                      needed.empty() ? "a protocol" : "protocol " + schedule.protocol, profile.name);
   }
+  if (!ll128 && protocols.size() > 1)
+    std::erase_if(protocols, [&](int number) { return profile.protocols[number].name == "ll128"; });
   return protocols;
 }
 

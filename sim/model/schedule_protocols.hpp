@@ -8,8 +8,12 @@
 
 namespace collsim {
 
-/// The indices (see Profile::under) of the protocols that the schedule can run under. Throws an
-/// InputError if there is none.
-std::vector<int> protocols_for(const Schedule& schedule, const Profile& profile);
+/// True if the schedule names LL128 itself, or if that is safe on all its paths.
+bool may_use_ll128(const Schedule& schedule, const Fabric& fabric);
+
+/// The indices (see Profile::under) of the protocols that the schedule can run under. Without
+/// `ll128`, that one is left out unless the profile has no other. Throws an InputError if there is
+/// none.
+std::vector<int> protocols_for(const Schedule& schedule, const Profile& profile, bool ll128 = true);
 
 }  // namespace collsim
