@@ -1,6 +1,7 @@
 #include "algorithms/mscclpp/wipes.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 namespace collsim::mscclpp {
@@ -13,7 +14,8 @@ struct PlainSum {
 };
 using PlainSums = std::map<std::pair<Rank, int>, PlainSum>;  // by where they were
 
-void for_each_scratch_location(TaskGraph& graph, const auto& visit) {
+void for_each_scratch_location(TaskGraph& graph,
+                               const std::function<void(TaskId, Location&)>& visit) {
   for (const TaskId id : graph.tasks.ids()) {
     for (auto* locations : {&graph.tasks[id].sources, &graph.tasks[id].destinations}) {
       for (Location& at : *locations) {
