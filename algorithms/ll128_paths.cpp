@@ -9,12 +9,15 @@
 namespace collsim {
 
 Ll128Paths::LinkFacts Ll128Paths::facts_of(const Link& link) const {
-  if (is_gpu_link(*fabric_, link)) return {};
   const Node& from = fabric_->node(link.from);
   const Node& to = fabric_->node(link.to);
-  const auto is_c2c = [&](LinkId id) { return lower(fabric_->link(id).link_class) == "c2c"; };
   const GpuModel* model = from.kind == NodeKind::gpu ? recognise_gpu(from.model) : nullptr;
-  LinkFacts facts{.obstacle = {}, .pcie = lower(link.link_class).starts_with("pci")};
+  const bool before_hopper = model != nullptr && model->generation < Generation::hopper;
+  if (before_hopper && model->amd) return {.obstacle = "the links of AMD's GPUs before the MI300"};
+  if (is_gpu_link(*fabric_, link)) return {};
+  const auto is_c2c = [&](LinkId id) { return lower(fabric_->link(id).link_class) == "c2c"; };
+  LinkFacts facts{.pcie = lower(link.link_class).starts_with("pci"),
+                  .before_hopper = before_hopper};
   facts.leaves_host = from.host.empty() ? !facts.pcie : from.host != to.host;
   if (facts.leaves_host && fabric_->transport == NetworkTransport::tcp) {
     facts.obstacle = "a TCP network";
@@ -30,14 +33,18 @@ Ll128Paths::LinkFacts Ll128Paths::facts_of(const Link& link) const {
 std::string_view Ll128Paths::obstacle(const Path& path) {
   bool pcie = false;
   bool leaves_host = false;
+  bool before_hopper = false;
   for (const LinkId id : path) {
     std::optional<LinkFacts>& known = links_[id];
     if (!known) known = facts_of(fabric_->link(id));
     if (!known->obstacle.empty()) return known->obstacle;
     pcie = pcie || known->pcie;
     leaves_host = leaves_host || known->leaves_host;
+    before_hopper = before_hopper || known->before_hopper;
   }
-  return pcie && !leaves_host ? "PCIe between two GPUs" : "";
+  if (leaves_host && before_hopper && fabric_->transport == NetworkTransport::efa)
+    return "EFA before the H100";
+  return pcie && !leaves_host ? pcie_between_gpus : "";
 }
 
 }  // namespace collsim

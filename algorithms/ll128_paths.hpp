@@ -1,5 +1,6 @@
 // Where LL128 is safe. It has one flag for each 128 bytes, so a path that may deliver those in
-// parts gives wrong values in silence. NCCL turns it off there (src/graph/tuning.cc).
+// parts gives wrong values in silence. NCCL (src/graph/tuning.cc), RCCL and EFA's plugin turn it
+// off there.
 #pragma once
 
 #include <optional>
@@ -11,6 +12,8 @@ namespace collsim {
 
 class Ll128Paths {
  public:
+  static constexpr std::string_view pcie_between_gpus = "PCIe between two GPUs";
+
   /// `fabric` must outlive this object.
   explicit Ll128Paths(const Fabric& fabric) : fabric_(&fabric), links_(fabric.links().size()) {}
 
@@ -19,9 +22,10 @@ class Ll128Paths {
 
  private:
   struct LinkFacts {
-    std::string_view obstacle;
+    std::string_view obstacle{};
     bool pcie = false;
     bool leaves_host = false;
+    bool before_hopper = false;  ///< it leaves such a GPU
   };
 
   LinkFacts facts_of(const Link& link) const;

@@ -1,6 +1,7 @@
 #include "algorithms/msccl/protocol_choice.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "algorithms/ll128_paths.hpp"
 #include "algorithms/msccl/planes.hpp"
@@ -15,25 +16,45 @@ struct Hazards {
   std::string_view ll128_obstacle{};
 };
 
+/// Returns a path to each GPU that NVLink or xGMI joins to `gpu`, directly or through switches.
+std::map<NodeId, Path> gpu_link_paths(const Fabric& fabric, NodeId gpu) {
+  std::map<NodeId, Path> paths{{gpu, {}}};
+  for (std::vector<NodeId> open{gpu}; !open.empty();) {
+    const NodeId node = open.back();
+    open.pop_back();
+    for (const LinkId id : fabric.links_at(node, Direction::forward)) {
+      const Link& link = fabric.link(id);
+      if (paths.contains(link.to) || !is_gpu_link(fabric, link)) continue;
+      paths.emplace(link.to, paths.at(node)).first->second.push_back(id);
+      if (fabric.node(link.to).kind != NodeKind::gpu) open.push_back(link.to);
+    }
+  }
+  return paths;
+}
+
+// A schedule may borrow PCIe or the network between two GPUs. A runtime takes their nearest way.
 Hazards hazards_of(const Document& document, const Problem& problem) {
   const Fabric& fabric = problem.fabric();
   const Planes planes(fabric);
   Ll128Paths ll128(fabric);
+  const auto on_gpu_links = [&](LinkId id) { return is_gpu_link(fabric, fabric.link(id)); };
   Hazards hazards;
-  for (const Gpu& gpu : document.gpus) {
-    for (const Block& block : gpu.blocks) {
-      if (block.path.empty()) continue;
-      const NodeId from = fabric.link(block.path.front()).from;
-      const std::string& host = fabric.node(from).host;
-      const bool on_network = planes.of(block.path) != Planes::none;
-      // A schedule may borrow the network for two GPUs of one host. A runtime takes their NVLink.
-      if (on_network && !host.empty() &&
-          host == fabric.node(fabric.link(block.path.back()).to).host &&
-          std::ranges::any_of(fabric.links_at(from, Direction::forward),
-                              [&](LinkId id) { return is_gpu_link(fabric, fabric.link(id)); }))
-        continue;
-      hazards.network = hazards.network || on_network;
-      if (hazards.ll128_obstacle.empty()) hazards.ll128_obstacle = ll128.obstacle(block.path);
+  for (const Rank rank : document.gpus.ids()) {
+    const std::map<NodeId, Path> nearby = gpu_link_paths(fabric, problem.node(rank));
+    const std::string& host = fabric.node(problem.node(rank)).host;
+    for (const Block& block : document.gpus[rank].blocks) {
+      if (!block.send.valid()) continue;
+      const NodeId peer = problem.node(block.send);
+      const Path& path = nearby.contains(peer) ? nearby.at(peer) : block.path;
+      std::string_view obstacle = ll128.obstacle(path);
+      if (!std::ranges::all_of(path, on_gpu_links)) {
+        const bool on_network = planes.of(path) != Planes::none;
+        if (host.empty() || host != fabric.node(peer).host)
+          hazards.network = hazards.network || on_network;
+        else if (on_network)
+          obstacle = Ll128Paths::pcie_between_gpus;
+      }
+      if (hazards.ll128_obstacle.empty()) hazards.ll128_obstacle = obstacle;
     }
   }
   return hazards;

@@ -37,8 +37,8 @@ std::string msccl_summary(const std::string& file, const msccl::Document& docume
                         msccl::parse_protocol(document.protocol) == "Simple";
   std::vector<Row> rows{
       {"placement:", placement_of(document)},
-      {"protocol:",
-       document.protocol + (one_host ? ", under which it hangs across a network" : "")},
+      {"protocol:", document.protocol +
+                        (one_host ? "; for one host, since it would hang across a network" : "")},
       {"sizes:", sizes_served(document)},
       {"scratch:", scratch_needed(document)},
       {"uses:", fmt::format("{} a loop, {}, up to {} a rank and {} a block",

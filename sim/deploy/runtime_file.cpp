@@ -59,18 +59,20 @@ FileMaker xml_maker(const AlgorithmChoice& choice, const Problem& given, const P
                         file_options.in_place);
   msccl::ExportOptions options{.runtime = runtime, .max_blocks = file_options.max_blocks};
   SharedFiles files;
+  std::string unsafe;
   for (const Profile& costs : profile.protocols) {
     if (costs.for_switches) continue;
     options.protocol = msccl::parse_protocol(costs.name);
     try {
       for (options.instances = 1; options.instances <= max_instances; options.instances *= 2)
         files.push_back(std::make_shared<const RuntimeFile>(xml_file(choice, problem, options)));
-    } catch (const msccl::UnsafeProtocol&) {
-      continue;
+    } catch (const msccl::UnsafeProtocol& error) {
+      unsafe = error.what();
     } catch (const InputError&) {
       if (files.empty()) throw;
     }
   }
+  if (files.empty()) throw InputError("the profile allows no safe protocol: {}", unsafe);
   return [files](Bytes /*size*/) { return files; };
 }
 

@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/os/interruption.hpp"
 #include "base/os/isolation.hpp"
+#include "sim/model/schedule_protocols.hpp"
 #include "sim/nccl/protocols.hpp"
 #include "sim/simulate.hpp"
 #include "topologies/routing/link_loads.hpp"
@@ -186,8 +187,12 @@ class WhatIfAnalysis {
     if (kind == SpeedKind::rebuilt) return speed_on(*problem, *request_.algorithm);
     Job job = job_of(present_, 0);
     const Schedule schedule = kept_schedule(*problem, changed.links());
-    job.schedule = &schedule;
     const Profile profile = with_protocols(request_.profile, problem->fabric());
+    if (profile.under(job.protocol).name == "ll128" &&
+        may_use_ll128(*job.schedule, problem_.fabric()) &&
+        !may_use_ll128(schedule, problem->fabric()))
+      job.protocol = protocols_for(schedule, profile, false).front();
+    job.schedule = &schedule;
     const Seconds time =
         simulate_together({&job, 1}, problem->fabric(), profile, false, request_.driver)
             .jobs.front()
