@@ -12,6 +12,7 @@
 #include "algorithms/mscclpp/ordering.hpp"
 #include "algorithms/mscclpp/proof.hpp"
 #include "algorithms/mscclpp/routes.hpp"
+#include "algorithms/mscclpp/unroll.hpp"
 #include "algorithms/plan_file/plan_algorithm.hpp"
 #include "algorithms/schedule_builder.hpp"
 #include "base/error.hpp"

@@ -7,6 +7,7 @@
 
 #include "algorithms/mscclpp/memory_check.hpp"
 #include "algorithms/mscclpp/structure.hpp"
+#include "algorithms/mscclpp/unroll.hpp"
 #include "algorithms/verifier.hpp"
 
 namespace collsim::mscclpp {
