@@ -103,7 +103,8 @@ std::optional<Simulation> simulate_within(const Job& job, const Fabric& fabric,
 
 Simulation simulate(const Schedule& schedule, const Fabric& fabric, const Profile& profile,
                     Bytes size, int slices, SimGridDriver driver) {
-  const Job job{&schedule, size, slices, {}, protocols_for(schedule, profile).front()};
+  const bool ll128 = may_use_ll128(schedule, fabric, profile);
+  const Job job{&schedule, size, slices, {}, protocols_for(schedule, profile, ll128).front()};
   return run_isolated([&] { return simulate_here(job, fabric, profile, driver); });
 }
 

@@ -37,7 +37,10 @@ Tuner::Tuner(std::span<const Schedule> candidates, const Fabric& fabric, const P
              SimGridDriver driver)
     : profile_(&profile) {
   candidates_.reserve(candidates.size());
-  for (const Schedule& schedule : candidates) candidates_.emplace_back(schedule, fabric, driver);
+  for (const Schedule& schedule : candidates) {
+    candidates_.emplace_back(schedule, fabric, driver);
+    may_use_ll128_.push_back(may_use_ll128(schedule, fabric, profile));
+  }
 }
 
 Timing Tuner::best(Bytes size, int slices) const {
@@ -46,7 +49,7 @@ Timing Tuner::best(Bytes size, int slices) const {
     const Schedule& schedule = candidates_[i].schedule();
     if (i > 0 && !suits(schedule, size)) continue;
     const int own = slices == automatic ? schedule.own_slices(size).value_or(automatic) : slices;
-    for (const int protocol : protocols_for(schedule, *profile_, candidates_[i].may_use_ll128()))
+    for (const int protocol : protocols_for(schedule, *profile_, may_use_ll128_[i]))
       trials.push_back(
           {i, protocol, {{&schedule, size, own, {}, protocol}, candidates_[i], *profile_}});
   }

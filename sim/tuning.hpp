@@ -41,6 +41,7 @@ class Tuner {
 
  private:
   std::vector<Candidate> candidates_;
+  std::vector<bool> may_use_ll128_;  // for each candidate
   const Profile* profile_;
 };
 

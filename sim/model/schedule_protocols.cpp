@@ -8,7 +8,8 @@
 
 namespace collsim {
 
-bool may_use_ll128(const Schedule& schedule, const Fabric& fabric) {
+bool may_use_ll128(const Schedule& schedule, const Fabric& fabric, const Profile& profile) {
+  if (std::ranges::count(profile.protocols, "ll128", &Profile::name) == 0) return false;
   if (!schedule.protocol.empty()) return lower(schedule.protocol) == "ll128";
   Ll128Paths paths(fabric);
   return std::ranges::all_of(schedule.connections, [&](const Connection& connection) {

@@ -1,16 +1,12 @@
 #include "sim/search/candidate.hpp"
 
-#include "sim/model/schedule_protocols.hpp"
 #include "sim/search/pipeline_model.hpp"
 #include "sim/symmetry/long_ring.hpp"
 
 namespace collsim {
 
 Candidate::Candidate(const Schedule& schedule, const Fabric& fabric, SimGridDriver driver)
-    : schedule_(&schedule),
-      fabric_(&fabric),
-      driver_(driver),
-      may_use_ll128_(collsim::may_use_ll128(schedule, fabric)) {
+    : schedule_(&schedule), fabric_(&fabric), driver_(driver) {
   // Beyond this, looking for classes costs about as much as it gains. The messages that a rank adds
   // up wait for one another, and so fall into more classes.
   const std::size_t most_connections = is_reducing(schedule.shape.collective) ? 600'000 : 3'000'000;

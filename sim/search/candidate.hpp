@@ -17,7 +17,6 @@ class Candidate {
 
   const Schedule& schedule() const { return *schedule_; }
   const TrafficCount& count() const { return *count_; }
-  bool may_use_ll128() const { return may_use_ll128_; }
   /// The number of messages that a simulation of the job takes one by one.
   double work(const Job& job) const;
   /// A lower bound on the job's time, as if no flow slowed another. `costs` are of one protocol.
@@ -32,7 +31,6 @@ class Candidate {
   const Schedule* schedule_;
   const Fabric* fabric_;
   SimGridDriver driver_;
-  bool may_use_ll128_;
   std::shared_ptr<const Lumping> lumps_;
   std::shared_ptr<const LongRing> ring_;
   std::shared_ptr<const TrafficCount> count_;

@@ -64,7 +64,7 @@ Seconds exhaustive_best(const std::vector<Schedule>& schedules, const Fabric& fa
   for (const Schedule& schedule : schedules) {
     if (!suits(schedule, size)) continue;
     const TrafficCount count(schedule, fabric);
-    for (const int protocol : protocols_for(schedule, profile)) {
+    for (const int protocol : protocols_for(schedule, profile, true)) {
       for (int slices = 1; slices <= 64; slices *= 2) {
         const Job job{&schedule, size, slices, {}, protocol};
         const Seconds time = simulate_here(job, fabric, profile, SimGridDriver::fastest).time;

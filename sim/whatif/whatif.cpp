@@ -189,8 +189,8 @@ class WhatIfAnalysis {
     const Schedule schedule = kept_schedule(*problem, changed.links());
     const Profile profile = with_protocols(request_.profile, problem->fabric());
     if (profile.under(job.protocol).name == "ll128" &&
-        may_use_ll128(*job.schedule, problem_.fabric()) &&
-        !may_use_ll128(schedule, problem->fabric()))
+        may_use_ll128(*job.schedule, problem_.fabric(), profile) &&
+        !may_use_ll128(schedule, problem->fabric(), profile))
       job.protocol = protocols_for(schedule, profile, false).front();
     job.schedule = &schedule;
     const Seconds time =
