@@ -13,6 +13,7 @@ namespace {
 /// What the paths that a runtime would take have on them.
 struct Hazards {
   bool network = false;
+  bool unnamed_hosts = false;  ///< a path may cross a network, though the fabric does not say so
   std::string_view ll128_obstacle{};
 };
 
@@ -48,6 +49,7 @@ Hazards hazards_of(const Document& document, const Problem& problem) {
       const Path& path = nearby.contains(peer) ? nearby.at(peer) : block.path;
       std::string_view obstacle = ll128.obstacle(path);
       if (!std::ranges::all_of(path, on_gpu_links)) {
+        hazards.unnamed_hosts = hazards.unnamed_hosts || host.empty();
         const bool on_network = planes.of(path) != Planes::none;
         if (host.empty() || host != fabric.node(peer).host)
           hazards.network = hazards.network || on_network;
@@ -64,11 +66,12 @@ Hazards hazards_of(const Document& document, const Problem& problem) {
 
 std::string safe_protocol(const Document& document, const Problem& problem,
                           const std::string& wanted) {
-  const auto [crosses_network, obstacle] = hazards_of(document, problem);
+  const auto [crosses_network, unnamed_hosts, obstacle] = hazards_of(document, problem);
   // For these collectives the runtimes' network proxy counts one step for a message under Simple,
   // and their kernel four.
   const bool simple_hangs = crosses_network && is_rooted(problem.collective());
   std::string best = "Simple";
+  if (unnamed_hosts && is_rooted(problem.collective())) best = "LL";  // right on any path
   if (simple_hangs) best = obstacle.empty() ? "LL128" : "LL";
   std::string protocol = wanted.empty() ? best : parse_protocol(wanted);
   if (protocol == "Simple" && simple_hangs) {

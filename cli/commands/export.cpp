@@ -77,8 +77,7 @@ Command export_command() {
             "the fastest in a plan)"},
            Flag{"protocol", 0, "NAME",
                 "Simple, LL or, in XML, LL128 (default: the fastest in a plan; in XML Simple where "
-                "safe, or "
-                "the file's own)"}
+                "safe, or the file's own)"}
                .with_choices({"Simple", "LL", "LL128"}),
            Flag{"placement", 0, "WHICH",
                 "out-of-place, in-place or both (default: out-of-place, or an XML file's own)"}

@@ -63,6 +63,10 @@ class Protocols(ProgramTest):
                 self.assertEqual(self.exported(f"{RDMA} {on} --ranks 0,1"), "Simple")
         self.assertIn("hang across a network", self.call("collsim verify ring.xml").stdout)
         self.assertEqual(self.exported(f"{RDMA} -c allgather"), "Simple")
+        self.write("bare.json", {"nodes": [{"id": name, "kind": "gpu"} for name in "ab"],
+                                 "links": [{"from": "a", "to": "b", "bandwidth": "25GB/s"}]})
+        self.assertEqual(self.exported("bare.json -c broadcast"), "LL")
+        self.assertEqual(self.exported("bare.json -c broadcast --protocol Simple"), "Simple")
         self.assertNotIn("Simple", self.deployed("a100:2 -c broadcast", "rooted"))
 
     def test_ll128_is_not_used_where_its_lines_can_tear(self):
